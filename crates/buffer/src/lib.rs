@@ -1,0 +1,1 @@
+//! The ordered log of raw binlog events between the reader and the decoder.

@@ -1,0 +1,3 @@
+//! The rowtide command.
+
+fn main() {}

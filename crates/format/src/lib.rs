@@ -1,0 +1,1 @@
+//! Changes to bytes: filters, values and messages in Maxwell's format.

@@ -1,0 +1,1 @@
+//! Follows the binlog of MySQL or MariaDB and delivers every committed row change as JSON.

@@ -1,0 +1,1 @@
+//! The catalog of tables, and the DDL parser that changes it.

@@ -1,0 +1,1 @@
+//! The destinations of rowtide's messages, behind one trait.

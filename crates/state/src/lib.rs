@@ -1,0 +1,1 @@
+//! What a stream remembers: its position, schema history and prepared transactions.

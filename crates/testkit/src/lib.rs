@@ -1,0 +1,1 @@
+//! Throw-away real servers and the judges that rowtide's tests share.

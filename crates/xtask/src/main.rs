@@ -1,0 +1,3 @@
+//! The project's tasks: demo and test.
+
+fn main() {}
