@@ -1,1 +1,5 @@
 //! Changes to bytes: filters, values and messages in Maxwell's format.
+
+mod options;
+
+pub use options::{ExcludedColumns, ExcludedColumnsError, Naming, OutputOptions};

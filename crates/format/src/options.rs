@@ -1,0 +1,191 @@
+//! What goes into a message, and how its fields are named.
+
+use std::borrow::Cow;
+
+use regex::Regex;
+
+/// The choices that shape a message. The default is Maxwell's.
+#[derive(Debug, Clone)]
+pub struct OutputOptions {
+    /// Write `xid`, and `commit` on the last row of a transaction.
+    pub commit_info: bool,
+    /// Write `xoffset`, the row's place in its transaction. Needs `commit_info`.
+    pub xoffset: bool,
+    /// Write columns whose value is NULL.
+    pub nulls: bool,
+    /// Write `position`.
+    pub binlog_position: bool,
+    /// Write `gtid`.
+    pub gtid_position: bool,
+    /// Write `server_id`.
+    pub server_id: bool,
+    /// Write `thread_id`.
+    pub thread_id: bool,
+    /// Write `schema_id`.
+    pub schema_id: bool,
+    /// Write `query`, the statement that changed the row, where the server logs it.
+    pub row_query: bool,
+    /// Write `primary_key`, the values of the key.
+    pub primary_keys: bool,
+    /// Write `primary_key_columns`, the names in the key.
+    pub primary_key_columns: bool,
+    /// Write `push_ts`, the time at which the message was made.
+    pub push_timestamp: bool,
+    /// Send a message for each change of a database or table definition.
+    pub ddl: bool,
+    /// Treat zero dates as NULL.
+    pub null_zerodates: bool,
+    /// Send a message when a table or partition is emptied.
+    pub truncate: bool,
+    /// The most UTF-16 units of `query` to write; 0 is no limit.
+    pub row_query_max_length: usize,
+    /// How fields and columns are named.
+    pub naming: Naming,
+    /// Columns to leave out of `data` and `old`.
+    pub exclude_columns: ExcludedColumns,
+}
+
+impl Default for OutputOptions {
+    fn default() -> Self {
+        Self {
+            commit_info: true,
+            xoffset: true,
+            nulls: true,
+            binlog_position: false,
+            gtid_position: false,
+            server_id: false,
+            thread_id: false,
+            schema_id: false,
+            row_query: false,
+            primary_keys: false,
+            primary_key_columns: false,
+            push_timestamp: false,
+            ddl: false,
+            null_zerodates: false,
+            truncate: false,
+            row_query_max_length: 0,
+            naming: Naming::AsIs,
+            exclude_columns: ExcludedColumns::default(),
+        }
+    }
+}
+
+/// How the fields of a message and the columns of a row are named.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Naming {
+    /// As they are.
+    #[default]
+    AsIs,
+    /// `server_id` becomes `serverId`: Maxwell's `underscore_to_camelcase`.
+    CamelCase,
+}
+
+impl Naming {
+    /// The spelling of `name` in a message.
+    pub fn apply(self, name: &str) -> Cow<'_, str> {
+        let words = name.trim_start_matches('_');
+        if self == Self::AsIs || words.is_empty() || !name.contains('_') {
+            return Cow::Borrowed(name);
+        }
+        let mut renamed = String::with_capacity(words.len());
+        let mut letters = words.chars();
+        while let Some(letter) = letters.next() {
+            match letter {
+                '_' => renamed.extend(letters.next().map(capital)),
+                _ => renamed.push(letter),
+            }
+        }
+        Cow::Owned(renamed)
+    }
+}
+
+/// One letter for one, as in Java: `ß`, whose capital is two letters, stays.
+fn capital(letter: char) -> char {
+    let mut capitals = letter.to_uppercase();
+    match (capitals.next(), capitals.next()) {
+        (Some(capital), None) if letter.is_lowercase() => capital,
+        _ => letter,
+    }
+}
+
+/// Columns to leave out of every table's rows. The default leaves out none.
+#[derive(Debug, Clone, Default)]
+pub struct ExcludedColumns {
+    names: Vec<String>,
+    patterns: Vec<Regex>,
+}
+
+/// An entry of the list given to [`ExcludedColumns::parse`] that cannot be used.
+#[derive(Debug, thiserror::Error)]
+pub enum ExcludedColumnsError {
+    /// An entry opens a pattern and does not close it.
+    #[error("the pattern {0} has no closing `/` (a comma ends an entry, even inside a pattern)")]
+    Unclosed(String),
+    /// A pattern is not a regular expression.
+    #[error("the pattern {0} is not a regular expression that rowtide can use: {1}")]
+    Pattern(String, regex::Error),
+}
+
+impl ExcludedColumns {
+    /// Reads a comma-separated list of exact names and `/patterns/`. A pattern must match a whole name.
+    pub fn parse(list: &str) -> Result<Self, ExcludedColumnsError> {
+        let mut excluded = Self::default();
+        for entry in list.split(',').map(str::trim).filter(|entry| !entry.is_empty()) {
+            let Some(opened) = entry.strip_prefix('/') else {
+                excluded.names.push(entry.to_owned());
+                continue;
+            };
+            let pattern = opened.strip_suffix('/').ok_or_else(|| ExcludedColumnsError::Unclosed(entry.to_owned()))?;
+            // Checked alone first, since `a)|(b` would pass once it is wrapped.
+            let whole_name = Regex::new(pattern).and_then(|_| Regex::new(&format!("^(?:{pattern})$")));
+            excluded.patterns.push(whole_name.map_err(|error| ExcludedColumnsError::Pattern(entry.to_owned(), error))?);
+        }
+        Ok(excluded)
+    }
+
+    /// Whether the column `name` is left out. Case matters.
+    pub fn contains(&self, name: &str) -> bool {
+        self.names.iter().any(|excluded| excluded == name) || self.patterns.iter().any(|pattern| pattern.is_match(name))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn camel_case_follows_maxwell() {
+        let cases = [
+            ("server_id", "serverId"),
+            ("_a_b", "aB"),
+            ("a__b", "a_b"),
+            ("a_1", "a1"),
+            ("A_B", "AB"),
+            ("a_", "a"),
+            ("__", "__"),
+            ("a_é_ß", "aÉß"),
+        ];
+        for (name, expected) in cases {
+            assert_eq!(Naming::CamelCase.apply(name), expected);
+            assert_eq!(Naming::AsIs.apply(name), name);
+        }
+    }
+
+    #[test]
+    fn names_and_patterns_match_whole_names() {
+        let excluded = ExcludedColumns::parse("a.b, /secret|pin_.*/,").unwrap();
+        for name in ["a.b", "secret", "pin_code"] {
+            assert!(excluded.contains(name), "{name}");
+        }
+        for name in ["", "axb", "A.B", "secrets", "my_pin_code"] {
+            assert!(!excluded.contains(name), "{name}");
+        }
+    }
+
+    #[test]
+    fn a_broken_pattern_is_an_error() {
+        for list in ["/a", "/", "/a{1,2}/", "/(/", "/a)|(b/"] {
+            assert!(ExcludedColumns::parse(list).is_err(), "{list}");
+        }
+    }
+}
