@@ -1,0 +1,123 @@
+//! The databases and tables of a server at one point in its log.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::iter;
+use std::sync::Arc;
+
+use rowtide_charset::Charset;
+
+use crate::{Edit, NameCase, Table, TableName};
+
+/// The most temporary tables that are remembered. Beyond it, those of the oldest sessions are forgotten, and later
+/// DDL on one of them marks the real table of that name unknown.
+const MAX_TEMPORARY_TABLES: usize = 10_000;
+
+/// The databases and tables of a server at one point in its log.
+///
+/// [`replay`](Self::replay) is the only code that changes a catalog, so its stored edits always rebuild it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Catalog {
+    name_case: NameCase,
+    /// Every name that serves as a key, here and below, is in the form of [`NameCase::key`].
+    databases: BTreeMap<String, Database>,
+    temporary: BTreeSet<(u32, TableName)>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+struct Database {
+    charset: Option<Charset>,
+    /// `None` marks a table as unknown.
+    tables: BTreeMap<String, Option<Arc<Table>>>,
+}
+
+impl Catalog {
+    /// An empty catalog.
+    pub fn new(name_case: NameCase) -> Self {
+        Self { name_case, databases: BTreeMap::new(), temporary: BTreeSet::new() }
+    }
+
+    /// How the names of databases and tables are compared.
+    pub fn name_case(&self) -> NameCase {
+        self.name_case
+    }
+
+    /// A table's definition; `None` if it is absent or marked unknown.
+    pub fn table(&self, database: &str, table: &str) -> Option<&Arc<Table>> {
+        self.database(database)?.tables.get(&*self.name_case.key(table))?.as_ref()
+    }
+
+    /// Every known definition, ordered by database and name.
+    pub fn tables(&self) -> impl Iterator<Item = &Arc<Table>> {
+        self.databases.values().flat_map(|database| database.tables.values().flatten())
+    }
+
+    /// The default character set of a database, if known.
+    pub fn database_charset(&self, database: &str) -> Option<Charset> {
+        self.database(database)?.charset
+    }
+
+    /// Whether `name` means a temporary table in the session `thread_id`.
+    pub fn is_temporary(&self, thread_id: u32, name: &TableName) -> bool {
+        self.temporary.contains(&(thread_id, self.name_case.table_key(name)))
+    }
+
+    /// Makes one edit.
+    pub fn replay(&mut self, edit: &Edit) {
+        let case = self.name_case;
+        match edit {
+            Edit::Reset { name_case } => *self = Self::new(*name_case),
+            Edit::PutDatabase { name, charset } => self.database_entry(name).charset = Some(*charset),
+            Edit::MarkDatabaseUnknown { name } => self.database_entry(name).charset = None,
+            Edit::DropDatabase { name } => {
+                self.databases.remove(&*case.key(name));
+            }
+            Edit::PutTable(table) => self.put(&table.name, Some(Arc::clone(table))),
+            Edit::MarkUnknown(name) => self.put(name, None),
+            Edit::DropTable(name) => {
+                if let Some(database) = self.databases.get_mut(&*case.key(&name.database)) {
+                    database.tables.remove(&*case.key(&name.table));
+                }
+            }
+            Edit::PutTemporaryTable { thread_id, name } => {
+                self.temporary.insert((*thread_id, case.table_key(name)));
+                if self.temporary.len() > MAX_TEMPORARY_TABLES {
+                    self.temporary.pop_first();
+                }
+            }
+            Edit::DropTemporaryTable { thread_id, name } => {
+                self.temporary.remove(&(*thread_id, case.table_key(name)));
+            }
+            Edit::ForgetTemporaryTables => self.temporary.clear(),
+        }
+    }
+
+    /// The edits that turn any catalog into this one.
+    pub fn snapshot(&self) -> impl Iterator<Item = Edit> {
+        let databases = self.databases.iter().flat_map(|(name, database)| {
+            let itself = match database.charset {
+                Some(charset) => Edit::PutDatabase { name: name.clone(), charset },
+                None => Edit::MarkDatabaseUnknown { name: name.clone() },
+            };
+            iter::once(itself).chain(database.tables.iter().map(move |(table, definition)| match definition {
+                Some(definition) => Edit::PutTable(Arc::clone(definition)),
+                None => Edit::MarkUnknown(TableName::new(name, table)),
+            }))
+        });
+        let temporary =
+            self.temporary.iter().cloned().map(|(thread_id, name)| Edit::PutTemporaryTable { thread_id, name });
+        iter::once(Edit::Reset { name_case: self.name_case }).chain(databases).chain(temporary)
+    }
+
+    fn database(&self, name: &str) -> Option<&Database> {
+        self.databases.get(&*self.name_case.key(name))
+    }
+
+    fn database_entry(&mut self, name: &str) -> &mut Database {
+        self.databases.entry(self.name_case.key(name).into_owned()).or_default()
+    }
+
+    fn put(&mut self, name: &TableName, definition: Option<Arc<Table>>) {
+        let key = self.name_case.key(&name.table).into_owned();
+        self.database_entry(&name.database).tables.insert(key, definition);
+    }
+}

@@ -1,0 +1,118 @@
+//! What a statement did to the catalog: edits to store, and changes to announce.
+
+use std::sync::Arc;
+
+use rowtide_charset::Charset;
+use serde::{Deserialize, Serialize};
+
+use crate::{NameCase, Table, TableName};
+
+/// One step in the history of a catalog.
+///
+/// An edit states a result, never a statement, so replaying it does not depend on the parser's release. Its
+/// serialized form is the stored format of schema history: names may be added, but never changed.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Edit {
+    /// Empties the catalog. Every snapshot starts with it.
+    Reset {
+        /// How names are compared from here on.
+        name_case: NameCase,
+    },
+    /// Adds a database, or sets its default character set.
+    PutDatabase {
+        /// The database.
+        name: String,
+        /// The default for new tables.
+        charset: Charset,
+    },
+    /// Records that a database may exist, with a default character set that is not known.
+    MarkDatabaseUnknown {
+        /// The database.
+        name: String,
+    },
+    /// Removes a database with its tables.
+    DropDatabase {
+        /// The database.
+        name: String,
+    },
+    /// Adds or replaces a table.
+    PutTable(Arc<Table>),
+    /// Removes a table.
+    DropTable(TableName),
+    /// Records that a table may exist, with a definition that is not known.
+    MarkUnknown(TableName),
+    /// Records a temporary table, which hides any real one of that name from one session.
+    PutTemporaryTable {
+        /// The session.
+        thread_id: u32,
+        /// The table.
+        name: TableName,
+    },
+    /// Removes a temporary table.
+    DropTemporaryTable {
+        /// The session.
+        thread_id: u32,
+        /// The table.
+        name: TableName,
+    },
+    /// Removes all temporary tables, as a restart of the server does.
+    ForgetTemporaryTables,
+}
+
+/// The outcome of one statement.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Applied {
+    /// Replayed on the catalog as it was, these give the catalog as it is. Empty if nothing changed.
+    pub edits: Vec<Edit>,
+    /// The DDL messages, in order.
+    pub changes: Vec<Change>,
+    /// Rows that were removed without row events.
+    pub truncated: Vec<Truncation>,
+    /// The tables that were marked unknown, each with the reason.
+    pub unknown: Vec<(TableName, String)>,
+}
+
+/// The content of a DDL message.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Change {
+    /// `database-create`.
+    DatabaseCreate {
+        /// The database.
+        database: String,
+        /// As given, else the server's default.
+        charset: Charset,
+    },
+    /// `database-alter`.
+    DatabaseAlter {
+        /// The database.
+        database: String,
+        /// `None` if the statement leaves it alone.
+        charset: Option<Charset>,
+    },
+    /// `database-drop`.
+    DatabaseDrop {
+        /// The database.
+        database: String,
+    },
+    /// `table-create`.
+    TableCreate(Arc<Table>),
+    /// `table-alter`, which covers renames.
+    TableAlter {
+        /// The definition before.
+        old: Arc<Table>,
+        /// The definition after; it may be the same.
+        new: Arc<Table>,
+    },
+    /// `table-drop`.
+    TableDrop(TableName),
+}
+
+/// A table, or some of its partitions, emptied by DDL.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Truncation {
+    /// The table.
+    pub table: TableName,
+    /// The partitions that were truncated or dropped; empty for the whole table.
+    pub partitions: Vec<String>,
+}
