@@ -1,0 +1,196 @@
+//! Which tables and rows are delivered: Maxwell's `filter` language.
+//!
+//! Names are tested once per table, by [`Filter::for_table`]. What is left for each row is a short list of
+//! [`ValueRule`]s, and for most tables nothing.
+
+mod java;
+mod parse;
+mod pattern;
+#[cfg(test)]
+mod tests;
+
+use std::fmt;
+use std::str::FromStr;
+use std::sync::Arc;
+
+pub use parse::FilterError;
+use pattern::Pattern;
+
+/// A list of rules, each `include|exclude|blacklist: DATABASE.TABLE[.column=VALUE]`.
+///
+/// Everything starts as included and the last matching rule wins, except that nothing undoes a `blacklist` of a table.
+///
+/// ```
+/// let filter: rowtide_format::Filter = "exclude: shop.*, include: shop./^order/".parse()?;
+/// assert!(filter.includes_table("shop", "orders"));
+/// assert!(!filter.includes_table("shop", "carts"));
+/// # Ok::<(), rowtide_format::FilterError>(())
+/// ```
+#[derive(Debug, Clone, Default)]
+pub struct Filter {
+    rules: Arc<[Rule]>,
+}
+
+#[derive(Debug)]
+struct Rule {
+    action: Action,
+    database: Pattern,
+    table: Pattern,
+    value: Option<ValueRule>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Action {
+    Include,
+    Exclude,
+    Blacklist,
+}
+
+/// What a [`Filter`] does with the rows of one table.
+#[derive(Debug, Clone)]
+pub enum TableFilter {
+    /// Deliver them all.
+    Include,
+    /// Deliver none.
+    Exclude,
+    /// It depends on the row.
+    ByValue(ValueRules),
+}
+
+/// The rules that decide on each row of one table.
+#[derive(Debug, Clone)]
+pub struct ValueRules {
+    /// Whether a row that no rule matches is delivered.
+    pub default: bool,
+    rules: Vec<ValueRule>,
+}
+
+/// A test of one column's value. It is skipped for a row that lacks the column.
+#[derive(Debug, Clone)]
+pub struct ValueRule {
+    column: Arc<str>,
+    includes: bool,
+    pattern: Arc<Pattern>,
+    /// The pattern is the word `null`, in any case.
+    wants_null: bool,
+}
+
+impl Filter {
+    /// Decides as much as the names allow.
+    pub fn for_table(&self, database: &str, table: &str) -> TableFilter {
+        if is_cloud_heartbeat(database, table) {
+            return TableFilter::Exclude;
+        }
+        let (mut default, mut rules) = (true, Vec::new());
+        for rule in self.rules.iter().filter(|rule| rule.applies_to(database, table)) {
+            match (&rule.value, rule.action) {
+                (None, Action::Blacklist) => return TableFilter::Exclude,
+                (None, action) => {
+                    default = action == Action::Include;
+                    rules.clear();
+                }
+                // Until some rule departs from the default, one that agrees with it changes nothing.
+                (Some(value), _) if rules.is_empty() && value.includes == default => {}
+                (Some(value), _) => rules.push(value.clone()),
+            }
+        }
+        match (rules.is_empty(), default) {
+            (true, true) => TableFilter::Include,
+            (true, false) => TableFilter::Exclude,
+            (false, _) => TableFilter::ByValue(ValueRules { default, rules }),
+        }
+    }
+
+    /// Whether the table is included when rules on columns are ignored, as they are for DDL.
+    pub fn includes_table(&self, database: &str, table: &str) -> bool {
+        match self.for_table(database, table) {
+            TableFilter::Include => true,
+            TableFilter::Exclude => false,
+            TableFilter::ByValue(rules) => rules.default,
+        }
+    }
+}
+
+/// Tables that Amazon RDS writes to, only to keep its own binlog moving.
+fn is_cloud_heartbeat(database: &str, table: &str) -> bool {
+    database == "mysql" && (table == "ha_health_check" || table.starts_with("rds_heartbeat"))
+}
+
+impl FromStr for Filter {
+    type Err = FilterError;
+
+    fn from_str(text: &str) -> Result<Self, FilterError> {
+        Ok(Self { rules: parse::rules(text)?.into() })
+    }
+}
+
+/// Parsing this spelling gives the same filter.
+impl fmt::Display for Filter {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (index, rule) in self.rules.iter().enumerate() {
+            let separator = if index == 0 { "" } else { ", " };
+            write!(f, "{separator}{}: {}.{}", rule.action.keyword(), rule.database, rule.table)?;
+            if let Some(value) = &rule.value {
+                write!(f, ".{}={}", value.column, value.pattern)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Rule {
+    fn applies_to(&self, database: &str, table: &str) -> bool {
+        let in_doubt = self.action == Action::Include;
+        self.database.matches(database, in_doubt) && self.table.matches(table, in_doubt)
+    }
+}
+
+impl Action {
+    const ALL: [Self; 3] = [Self::Include, Self::Exclude, Self::Blacklist];
+
+    fn keyword(self) -> &'static str {
+        match self {
+            Self::Include => "include",
+            Self::Exclude => "exclude",
+            Self::Blacklist => "blacklist",
+        }
+    }
+}
+
+impl ValueRules {
+    /// The rules in their written order. The last one that matches decides.
+    pub fn rules(&self) -> &[ValueRule] {
+        &self.rules
+    }
+}
+
+impl ValueRule {
+    fn new(action: Action, column: &str, pattern: Pattern) -> Self {
+        let wants_null = pattern.literal().is_some_and(|text| text.eq_ignore_ascii_case("null"));
+        Self { column: column.into(), includes: action == Action::Include, pattern: Arc::new(pattern), wants_null }
+    }
+
+    /// The column, as written in the rule. Find it with [`Self::is_for_column`].
+    pub fn column(&self) -> &str {
+        &self.column
+    }
+
+    /// Whether this rule tests the column `name`. As on the server, the case of column names does not matter.
+    pub fn is_for_column(&self, name: &str) -> bool {
+        self.column.chars().flat_map(char::to_lowercase).eq(name.chars().flat_map(char::to_lowercase))
+    }
+
+    /// Whether a row that matches is delivered.
+    pub fn includes(&self) -> bool {
+        self.includes
+    }
+
+    /// Whether the text of a value matches. `None` is NULL, which matches only `*` and `null`.
+    pub fn matches(&self, value: Option<&str>) -> bool {
+        match value {
+            None => self.wants_null || self.pattern.is_any(),
+            Some(text) if self.wants_null => matches!(text, "null" | "NULL"),
+            Some(text) => self.pattern.matches(text, self.includes),
+        }
+    }
+}

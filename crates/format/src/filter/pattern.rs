@@ -1,0 +1,88 @@
+//! One test of a name or a value.
+
+use std::fmt;
+use std::sync::Once;
+
+use fancy_regex::{Regex, RegexBuilder};
+
+use super::java::{self, RegexError};
+use super::parse::is_word;
+
+/// Bounds the time that one match takes. Only look-around, back-references, atomic groups and the like backtrack.
+const MAX_BACKTRACKS: usize = 1_000_000;
+
+/// A Java regular expression, searched for anywhere in a text.
+#[derive(Debug)]
+pub(super) struct Pattern {
+    /// As it stood in the filter, with its quotes or slashes.
+    written: Box<str>,
+    matcher: Matcher,
+}
+
+#[derive(Debug)]
+enum Matcher {
+    Any,
+    /// `^text$`, with nothing special in the text.
+    Literal(Box<str>),
+    Regex {
+        regex: Box<Regex>,
+        warning: Once,
+    },
+}
+
+impl Pattern {
+    /// Compiles `source`, the regular expression that `written` stands for.
+    pub(super) fn new(written: &str, source: &str) -> Result<Self, RegexError> {
+        let anchored = source.strip_prefix('^').and_then(|rest| rest.strip_suffix('$'));
+        let matcher = match anchored {
+            _ if source.is_empty() => Matcher::Any,
+            Some(text) if !text.contains(java::METACHARACTERS) => Matcher::Literal(text.into()),
+            _ => {
+                let regex = RegexBuilder::new(&java::translate(source)?).backtrack_limit(MAX_BACKTRACKS).build()?;
+                Matcher::Regex { regex: Box::new(regex), warning: Once::new() }
+            }
+        };
+        Ok(Self { written: written.into(), matcher })
+    }
+
+    pub(super) fn is_any(&self) -> bool {
+        matches!(self.matcher, Matcher::Any)
+    }
+
+    pub(super) fn literal(&self) -> Option<&str> {
+        match &self.matcher {
+            Matcher::Literal(text) => Some(text),
+            _ => None,
+        }
+    }
+
+    /// Whether `text` matches, or `in_doubt` if finding out takes too long. Callers pass the answer that keeps the
+    /// row: a row too many can be deleted downstream, and a row too few is never noticed.
+    pub(super) fn matches(&self, text: &str, in_doubt: bool) -> bool {
+        match &self.matcher {
+            Matcher::Any => true,
+            Matcher::Literal(literal) => text.strip_prefix(&**literal).is_some_and(|rest| java::ends_at(literal, rest)),
+            Matcher::Regex { regex, warning } => regex.is_match(text).unwrap_or_else(|_| {
+                warning.call_once(|| {
+                    tracing::warn!(
+                        "the filter pattern {self} gave up after {MAX_BACKTRACKS} steps on a text of {} bytes; it never \
+                         excludes a row that it cannot decide on. Anchor it with `^`, or write it without look-around \
+                         and back-references",
+                        text.len()
+                    );
+                });
+                in_doubt
+            }),
+        }
+    }
+}
+
+impl fmt::Display for Pattern {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match &self.matcher {
+            Matcher::Any => "*",
+            Matcher::Literal(text) if is_word(text) => text,
+            _ => &self.written,
+        })
+    }
+}
