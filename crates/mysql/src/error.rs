@@ -1,0 +1,131 @@
+//! What can go wrong, sorted by what happens next: try again, or stop with a remedy.
+
+use std::io;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use crate::server_error::ServerError;
+
+/// The result of talking to a server.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// A failure in talking to a server. Its message names the server, the cause and the remedy, and never a password.
+#[derive(Debug, thiserror::Error)]
+#[error("server {server}: {cause}")]
+pub struct Error {
+    server: String,
+    cause: Box<Cause>,
+}
+
+impl Error {
+    pub(crate) fn new(server: &str, cause: impl Into<Cause>) -> Self {
+        Self { server: server.to_owned(), cause: Box::new(cause.into()) }
+    }
+
+    /// Whether the same request may succeed on a new connection, with nobody changing anything.
+    pub fn is_transient(&self) -> bool {
+        match &*self.cause {
+            Cause::Unreachable(_)
+            | Cause::Lost(_)
+            | Cause::Closed
+            | Cause::Silent(_)
+            | Cause::OutOfStep
+            | Cause::Unsettled(_)
+            | Cause::Passing(_) => true,
+            Cause::Server(error) => error.is_transient(),
+            Cause::Refused { .. }
+            | Cause::Protocol(_)
+            | Cause::PacketTooLarge
+            | Cause::Plugin { .. }
+            | Cause::CleartextWithoutTls
+            | Cause::NoTls
+            | Cause::NoCommonTls(_)
+            | Cause::Tls { .. }
+            | Cause::TlsFile { .. }
+            | Cause::Unfit(_) => false,
+        }
+    }
+
+    /// The server's error number, if the server reported the failure.
+    pub fn code(&self) -> Option<u16> {
+        self.server_error().map(|error| error.code)
+    }
+
+    fn server_error(&self) -> Option<&ServerError> {
+        match &*self.cause {
+            Cause::Server(error) | Cause::Passing(error) | Cause::Refused { error, .. } => Some(error),
+            _ => None,
+        }
+    }
+
+    /// Lets a caller that knows what was asked say what the server's error means.
+    pub(crate) fn explained(self, explain: impl FnOnce(ServerError) -> Cause) -> Self {
+        let cause = match *self.cause {
+            Cause::Server(error) => explain(error),
+            cause => cause,
+        };
+        Self { server: self.server, cause: Box::new(cause) }
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Cause {
+    #[error("cannot connect: {0}. Check the host and port, and that the server is running and listens there")]
+    Unreachable(io::Error),
+    #[error("the connection was lost: {0}")]
+    Lost(io::Error),
+    #[error("the connection was closed")]
+    Closed,
+    #[error("the connection was silent for {0:?}")]
+    Silent(Duration),
+    #[error("the connection cannot be used after an unfinished request")]
+    OutOfStep,
+    /// Something that has to hold still for a moment did not.
+    #[error("{0} kept changing while it was read")]
+    Unsettled(&'static str),
+
+    /// The server's error, judged by its number alone.
+    #[error(transparent)]
+    Server(#[from] ServerError),
+    /// The server's error, known to pass by itself.
+    #[error(transparent)]
+    Passing(ServerError),
+    /// The server's error, known to need an operator.
+    #[error("{error}. {remedy}")]
+    Refused { error: ServerError, remedy: String },
+
+    #[error("unreadable {0}. Check that the port is that of a MySQL or MariaDB server's classic protocol")]
+    Protocol(&'static str),
+    #[error("a packet is larger than 1 GiB, the protocol's limit")]
+    PacketTooLarge,
+    #[error(
+        "cannot log in with the plugin {name:?}: {why}. Use an account with caching_sha2_password, \
+         mysql_native_password, sha256_password or ed25519"
+    )]
+    Plugin { name: String, why: String },
+    #[error("the account's login sends the password in the clear, which needs TLS. Set --ssl=VERIFY_IDENTITY")]
+    CleartextWithoutTls,
+
+    #[error("it does not offer TLS. Give the server a certificate (ssl_cert, ssl_key), or set --ssl=PREFERRED")]
+    NoTls,
+    #[error(
+        "no TLS version and cipher in common ({0}). rowtide needs TLS 1.3, or TLS 1.2 with ECDHE and AES-GCM or \
+         ChaCha20, which MySQL 5.7 has from 5.7.28 on. Upgrade the server, widen its tls_version and ssl_cipher, or \
+         use a tunnel and --ssl=DISABLED"
+    )]
+    NoCommonTls(String),
+    #[error("TLS failed: {why}. {remedy}")]
+    Tls { why: String, remedy: &'static str },
+    #[error("cannot use --{option} {path:?}: {why}. It must be a readable PEM file, not encrypted")]
+    TlsFile { option: &'static str, path: PathBuf, why: String },
+
+    /// The server works, but not in a way that rowtide can follow. The text holds the remedy.
+    #[error("{0}")]
+    Unfit(String),
+}
+
+impl From<io::Error> for Cause {
+    fn from(error: io::Error) -> Self {
+        if error.kind() == io::ErrorKind::UnexpectedEof { Self::Closed } else { Self::Lost(error) }
+    }
+}

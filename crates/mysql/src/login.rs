@@ -1,0 +1,231 @@
+//! From a TCP connection to an authenticated one: greeting, TLS, and the plugin's exchange.
+
+use std::collections::HashMap;
+
+use mysql_common::auth::plugins::{AuthProc, ChallengeResponsePlugin, Context, Response};
+use mysql_common::constants::CapabilityFlags as Flags;
+use mysql_common::io::ParseBuf;
+use mysql_common::packets::{AuthPlugin, AuthSwitchRequest, HandshakePacket, HandshakeResponse, SslRequest};
+use mysql_common::proto::MySerialize;
+use rustls::pki_types::SubjectPublicKeyInfoDer;
+use rustls::pki_types::pem::PemObject;
+use x509_parser::prelude::{FromDer, SubjectPublicKeyInfo};
+use x509_parser::public_key::PublicKey;
+
+use crate::error::Cause;
+use crate::options::{ConnectOptions, SslMode};
+use crate::server_error::{ServerError, code};
+use crate::tls;
+use crate::wire::{MAX_PACKET, OK, Wire};
+
+const NEEDED: Flags = Flags::CLIENT_PROTOCOL_41.union(Flags::CLIENT_SECURE_CONNECTION).union(Flags::CLIENT_PLUGIN_AUTH);
+/// Multiple statements and LOCAL INFILE are left out on purpose: the server then refuses both.
+const WANTED: Flags = NEEDED
+    .union(Flags::CLIENT_LONG_PASSWORD)
+    .union(Flags::CLIENT_LONG_FLAG)
+    .union(Flags::CLIENT_TRANSACTIONS)
+    .union(Flags::CLIENT_PLUGIN_AUTH_LENENC_CLIENT_DATA)
+    .union(Flags::CLIENT_CONNECT_ATTRS);
+
+const PROTOCOL_VERSION: u8 = 10;
+const MORE_DATA: u8 = 0x01;
+const NEXT_FACTOR: u8 = 0x02;
+const SWITCH_PLUGIN: u8 = 0xfe;
+/// The longest real exchange has four replies: switch, cache miss, public key, success.
+const MAX_REPLIES: usize = 8;
+
+/// Connects and logs in.
+pub(crate) fn log_in(options: &ConnectOptions) -> Result<Wire, Cause> {
+    let outcome = match attempt(options, options.tls.mode) {
+        Err(cause @ Cause::NoCommonTls(_)) if options.tls.mode == SslMode::Preferred => {
+            tracing::warn!("server {}: going on without encryption: {cause}", options.address());
+            attempt(options, SslMode::Disabled)
+        }
+        outcome => outcome,
+    };
+    outcome.map_err(|cause| match cause {
+        Cause::Server(error) => explain(error),
+        cause => cause,
+    })
+}
+
+/// Adds the remedy to a refused login.
+pub(crate) fn explain(error: ServerError) -> Cause {
+    let remedy = match error.code {
+        code::ACCESS_DENIED | code::ACCESS_DENIED_NO_PASSWORD => {
+            "Check the user and password, and whether the account requires TLS or a client certificate"
+        }
+        code::HOST_NOT_PRIVILEGED => "Access is denied to this host: create an account for it",
+        code::HOST_IS_BLOCKED => "Empty the server's host cache, and raise its max_connect_errors",
+        code::MUST_CHANGE_PASSWORD | code::MUST_CHANGE_PASSWORD_LOGIN => "Give the account a new password",
+        code::SECURE_TRANSPORT_REQUIRED => "Set --ssl=REQUIRED or a stricter mode",
+        _ => return error.into(),
+    };
+    error.with_remedy(remedy)
+}
+
+fn attempt(options: &ConnectOptions, mode: SslMode) -> Result<Wire, Cause> {
+    // Before connecting: the server counts every abandoned login against this host.
+    let session = (mode != SslMode::Disabled).then(|| tls::session(options)).transpose()?;
+    let mut wire = Wire::connect(options)?;
+    let greeting = read_greeting(wire.receive()?).ok_or(Cause::Protocol("greeting"))?;
+    let offers_tls = greeting.capabilities().contains(Flags::CLIENT_SSL);
+    if !offers_tls && !matches!(mode, SslMode::Disabled | SslMode::Preferred) {
+        return Err(Cause::NoTls);
+    }
+
+    let mut flags = WANTED & greeting.capabilities();
+    if let Some(session) = session.filter(|_| offers_tls) {
+        flags |= Flags::CLIENT_SSL;
+        const UTF8MB4_GENERAL_CI: u8 = 45;
+        wire.send(&serialized(&SslRequest::new(flags, MAX_PACKET as u32, UTF8MB4_GENERAL_CI)))?;
+        wire.start_tls(session).map_err(tls::explain_io)?;
+    }
+    authenticate(&mut wire, &greeting, flags, options).map_err(|cause| match cause {
+        Cause::Lost(error) => tls::explain_io(error),
+        cause => cause,
+    })?;
+    Ok(wire)
+}
+
+fn read_greeting(packet: &[u8]) -> Option<HandshakePacket<'static>> {
+    let greeting: HandshakePacket = ParseBuf(packet).parse(()).ok()?;
+    (greeting.protocol_version() == PROTOCOL_VERSION && greeting.capabilities().contains(NEEDED))
+        .then(|| greeting.into_owned())
+}
+
+fn authenticate(
+    wire: &mut Wire,
+    greeting: &HandshakePacket,
+    flags: Flags,
+    options: &ConnectOptions,
+) -> Result<(), Cause> {
+    // The greeting names the server's default plugin. If the account has another, the server asks for a switch.
+    let first = match greeting.auth_plugin() {
+        Some(AuthPlugin::CachingSha2Password) => AuthPlugin::CachingSha2Password,
+        _ => AuthPlugin::MysqlNativePassword,
+    };
+    let encrypted = wire.is_encrypted();
+    let credentials = |nonce: &[u8]| Credentials { options, encrypted, nonce: nonce.to_vec() };
+    let (mut exchange, proof) = Exchange::start(&first, credentials(&greeting.nonce()))?;
+    let attributes = flags.contains(Flags::CLIENT_CONNECT_ATTRS).then(attributes);
+    let (user, database) = (Some(options.user.as_bytes()), None::<&[u8]>);
+    // The version only picks the session's character set: utf8mb4 for all that rowtide supports.
+    let version = (5, 7, 0);
+    let response = HandshakeResponse::new(
+        proof.data(),
+        version,
+        user,
+        database,
+        Some(first),
+        flags,
+        attributes,
+        MAX_PACKET as u32,
+    );
+    wire.send(&serialized(&response))?;
+
+    for _ in 0..MAX_REPLIES {
+        let answer = match wire.receive()? {
+            [OK, ..] => return Ok(()),
+            [MORE_DATA, challenge @ ..] => exchange.answer(challenge)?,
+            [NEXT_FACTOR, ..] => return Err(exchange.failure("the account needs a second factor")),
+            packet @ [SWITCH_PLUGIN, ..] => {
+                let switch: AuthSwitchRequest = ParseBuf(packet).parse(()).map_err(|_| Cause::Protocol("login"))?;
+                let answer;
+                (exchange, answer) = Exchange::start(&switch.auth_plugin(), credentials(switch.plugin_data()))?;
+                answer
+            }
+            _ => break,
+        };
+        if let Some(packet) = answer.data() {
+            wire.send(packet)?;
+        }
+    }
+    Err(Cause::Protocol("login"))
+}
+
+/// What `performance_schema.session_connect_attrs` shows of this client.
+fn attributes() -> HashMap<String, String> {
+    [("program_name", "rowtide"), ("_client_name", "rowtide"), ("_client_version", env!("CARGO_PKG_VERSION"))]
+        .map(|(name, value)| (name.to_owned(), value.to_owned()))
+        .into()
+}
+
+pub(crate) fn serialized(packet: &impl MySerialize) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    packet.serialize(&mut bytes);
+    bytes
+}
+
+/// One plugin's challenges and answers.
+struct Exchange<'a> {
+    name: String,
+    plugin: AuthProc,
+    credentials: Credentials<'a>,
+}
+
+impl<'a> Exchange<'a> {
+    fn start(plugin: &AuthPlugin, credentials: Credentials<'a>) -> Result<(Self, Response), Cause> {
+        let name = String::from_utf8_lossy(plugin.as_bytes()).into_owned();
+        let plugin = match plugin {
+            AuthPlugin::MysqlClearPassword if !credentials.encrypted => return Err(Cause::CleartextWithoutTls),
+            // The old scheme gives the password away to whoever asks for it.
+            AuthPlugin::MysqlOldPassword | AuthPlugin::Parsec => None,
+            plugin => plugin.init().ok(),
+        };
+        let Some(plugin) = plugin else { return Err(Cause::Plugin { name, why: "it is not supported".to_owned() }) };
+        let mut exchange = Self { name, plugin, credentials };
+        let answer = exchange.plugin.run(&exchange.credentials, &exchange.credentials.nonce);
+        let answer = answer.map_err(|error| exchange.failure(error))?;
+        Ok((exchange, answer))
+    }
+
+    /// After the first, a challenge is a status byte or an RSA key, on which the plugins panic unless it is sound.
+    fn answer(&mut self, challenge: &[u8]) -> Result<Response, Cause> {
+        if challenge.len() > 1 && !is_rsa_key(challenge) {
+            return Err(self.failure("without TLS the server must send an RSA public key, and did not"));
+        }
+        self.plugin.run(&self.credentials, challenge).map_err(|error| self.failure(error))
+    }
+
+    fn failure(&self, why: impl ToString) -> Cause {
+        Cause::Plugin { name: self.name.clone(), why: why.to_string() }
+    }
+}
+
+fn is_rsa_key(pem: &[u8]) -> bool {
+    const MIN_MODULUS_BYTES: usize = 128;
+    let Ok(der) = SubjectPublicKeyInfoDer::from_pem_slice(pem) else { return false };
+    let Ok((_, key)) = SubjectPublicKeyInfo::from_der(&der) else { return false };
+    let is_large = |modulus: &[u8]| modulus.iter().skip_while(|&&byte| byte == 0).count() >= MIN_MODULUS_BYTES;
+    let is_alone = String::from_utf8_lossy(pem).matches("-----BEGIN").count() == 1;
+    is_alone && matches!(key.parsed(), Ok(PublicKey::RSA(key)) if is_large(key.modulus))
+}
+
+struct Credentials<'a> {
+    options: &'a ConnectOptions,
+    encrypted: bool,
+    nonce: Vec<u8>,
+}
+
+impl Context for &Credentials<'_> {
+    fn pass(&self) -> &[u8] {
+        self.options.password.expose().as_bytes()
+    }
+
+    fn is_ipc_transport(&self) -> bool {
+        false
+    }
+
+    fn is_tls_transport(&self) -> bool {
+        self.encrypted
+    }
+
+    fn scramble(&self) -> &[u8] {
+        &self.nonce
+    }
+
+    fn server_key_pem(&self) -> Option<&[u8]> {
+        None
+    }
+}
