@@ -1,1 +1,32 @@
-//! Throw-away real servers and the judges that rowtide's tests share.
+//! Throw-away real servers, and the judges that rowtide's tests share.
+//!
+//! ```no_run
+//! use rowtide_testkit::{Kind, Server};
+//!
+//! let server = Server::builder(Kind::MySql84).gtids().flag("--binlog-row-metadata=FULL").start();
+//! server.sql("CREATE DATABASE shop");
+//! assert_eq!(server.value("SELECT @@gtid_mode"), "ON");
+//! ```
+//!
+//! Being made for tests, most functions panic when they fail, with what is needed to see why.
+
+mod cache;
+mod certificates;
+mod forwarder;
+mod kind;
+mod port;
+mod process;
+mod programs;
+mod server;
+mod template;
+mod wait;
+mod warden;
+
+pub use certificates::{Certificates, Identity};
+pub use forwarder::Forwarder;
+pub use kind::Kind;
+pub use port::Port;
+pub use programs::Programs;
+pub use server::{PASSWORD, Server, ServerBuilder, USER};
+pub use wait::{PATIENCE, wait_for, wait_until};
+pub use warden::Folder;

@@ -1,0 +1,65 @@
+//! Child processes that cannot outlive the test.
+
+use std::fs;
+use std::path::Path;
+use std::process::{Child, Command, ExitStatus, Stdio};
+
+use anyhow::{Context, Result, ensure};
+use rustix::process::{Pid, Signal, kill_process};
+
+use crate::wait::wait_for;
+use crate::warden::Warden;
+
+/// A running command, killed on drop.
+#[derive(Debug)]
+pub(crate) struct Process {
+    child: Child,
+    _warden: Warden,
+}
+
+impl Process {
+    pub(crate) fn spawn(command: &mut Command) -> Result<Self> {
+        let warden = Warden::over(command)?;
+        let child = command.spawn().with_context(|| format!("cannot run {}", command.get_program().display()))?;
+        Ok(Self { child, _warden: warden })
+    }
+
+    /// `None` while it runs.
+    pub(crate) fn status(&mut self) -> Option<ExitStatus> {
+        self.child.try_wait().expect("the status of a child")
+    }
+
+    /// Does nothing once it has ended, as its id may then be another's.
+    pub(crate) fn signal(&mut self, signal: Signal) {
+        if self.status().is_none() {
+            kill_process(Pid::from_child(&self.child), signal).expect("a child takes signals");
+        }
+    }
+
+    #[track_caller]
+    pub(crate) fn wait(&mut self) -> ExitStatus {
+        wait_for("a process to exit", || self.status())
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}
+
+/// Runs `command` to its end and returns its standard output. The error of a failure quotes what it printed.
+pub(crate) fn run(command: &mut Command) -> Result<String> {
+    let _warden = Warden::over(command)?;
+    let output = command.stdin(Stdio::null()).output();
+    let output = output.with_context(|| format!("cannot run {}", command.get_program().display()))?;
+    let (stdout, stderr) = (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
+    ensure!(output.status.success(), "{command:?} ended with {}:\n{stdout}{stderr}", output.status);
+    Ok(stdout.into_owned())
+}
+
+/// The text of a log, which is empty until it exists.
+pub(crate) fn read_log(path: &Path) -> String {
+    String::from_utf8_lossy(&fs::read(path).unwrap_or_default()).into_owned()
+}

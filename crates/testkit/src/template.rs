@@ -1,0 +1,82 @@
+//! Empty data directories. Initialising one takes seconds, so it is done once and the result is copied.
+
+use std::fs::{self, File};
+use std::io::Read;
+use std::os::unix::fs::FileExt;
+use std::path::Path;
+use std::process::Command;
+
+use anyhow::Result;
+
+use crate::process::run;
+use crate::{Folder, Kind, Programs, cache};
+
+/// Raise this when templates are made differently, so that cached ones are left aside.
+const REVISION: u32 = 1;
+
+/// Settings that cannot change once a data directory exists.
+const FIXED_SETTINGS: [&str; 2] = ["lower-case-table-names=", "innodb-page-size="];
+
+/// Creates the data directory `data` for a server that will be started with `flags`.
+pub(crate) fn create_data(programs: &Programs, flags: &[String], data: &Path) -> Result<()> {
+    let settings = flags.iter().map(|flag| flag.trim_start_matches('-').replace('_', "-"));
+    let fixed: Vec<_> = settings.filter(|flag| FIXED_SETTINGS.iter().any(|name| flag.starts_with(name))).collect();
+    let name = [&[format!("empty{REVISION}"), programs.version().to_owned()], &fixed[..]].concat().join("-");
+    let template = cache::entry(&name, |template| {
+        let temporary = Folder::create();
+        let mut command = match programs.kind() {
+            Kind::MariaDb => programs.command("mariadb-install-db"),
+            _ => programs.daemon(),
+        };
+        add_base_flags(&mut command, programs, template, temporary.path());
+        match programs.kind() {
+            Kind::MariaDb => command.args(["--auth-root-authentication-method=normal", "--skip-test-db", "--force"]),
+            _ => command.arg("--initialize-insecure"),
+        };
+        run(command.args(fixed.iter().map(|flag| format!("--{flag}")))).map(drop)
+    })?;
+    copy_folder(&template, data)
+}
+
+/// The flags with which a data directory is both made and used.
+pub(crate) fn add_base_flags(command: &mut Command, programs: &Programs, data: &Path, temporary: &Path) {
+    command.arg("--no-defaults").arg(format!("--basedir={}", programs.prefix().display()));
+    // A server that starts deletes the temporary tables it finds, so no two may share the folder.
+    command.arg(format!("--datadir={}", data.display())).arg(format!("--tmpdir={}", temporary.display()));
+    if rustix::process::geteuid().is_root() {
+        command.arg("--user=root");
+    }
+    command.args(programs.kind().light_flags());
+}
+
+fn copy_folder(from: &Path, to: &Path) -> Result<()> {
+    fs::create_dir(to)?;
+    for entry in fs::read_dir(from)? {
+        let entry = entry?;
+        let copy = to.join(entry.file_name());
+        if entry.file_type()?.is_dir() {
+            copy_folder(&entry.path(), &copy)?;
+        } else if entry.file_name() != "auto.cnf" {
+            // Without that file each copy makes up a UUID of its own.
+            copy_sparsely(&entry.path(), &copy)?;
+        }
+    }
+    Ok(())
+}
+
+/// Most of a template is zeros, which are left as holes.
+fn copy_sparsely(from: &Path, to: &Path) -> Result<()> {
+    static ZEROS: [u8; 1 << 16] = [0; _];
+    let (mut source, copy) = (File::open(from)?, File::create(to)?);
+    let (mut block, mut offset) = (ZEROS, 0);
+    loop {
+        let length = source.read(&mut block)?;
+        if length == 0 {
+            return Ok(copy.set_len(offset)?);
+        }
+        if block[..length] != ZEROS[..length] {
+            copy.write_all_at(&block[..length], offset)?;
+        }
+        offset += length as u64;
+    }
+}
