@@ -10,13 +10,18 @@
 //!
 //! Being made for tests, most functions panic when they fail, with what is needed to see why.
 
+pub mod cases;
+pub mod oracle;
+
 mod cache;
 mod certificates;
 mod forwarder;
 mod kind;
+mod ledger;
 mod port;
 mod process;
 mod programs;
+mod rowtide;
 mod server;
 mod template;
 mod wait;
@@ -25,6 +30,9 @@ mod warden;
 pub use certificates::{Certificates, Identity};
 pub use forwarder::Forwarder;
 pub use kind::Kind;
+pub use ledger::{Audit, Ledger};
+pub use rowtide::Rowtide;
+pub use rustix::process::Signal;
 pub use port::Port;
 pub use programs::Programs;
 pub use server::{PASSWORD, Server, ServerBuilder, USER};

@@ -24,6 +24,10 @@ impl Process {
         Ok(Self { child, _warden: warden })
     }
 
+    pub(crate) fn id(&self) -> u32 {
+        self.child.id()
+    }
+
     /// `None` while it runs.
     pub(crate) fn status(&mut self) -> Option<ExitStatus> {
         self.child.try_wait().expect("the status of a child")

@@ -3,7 +3,7 @@
 use std::fs::{self, File};
 use std::io::{Seek, Write};
 use std::path::PathBuf;
-use std::process::Stdio;
+use std::process::{Command, Stdio};
 use std::thread;
 
 use anyhow::{Context, Result, anyhow};
@@ -198,11 +198,16 @@ impl Server {
     pub fn script(&self, script: impl AsRef<[u8]>) {
         let mut input = tempfile::tempfile().expect("a temporary file");
         input.write_all(script.as_ref()).and_then(|()| input.rewind()).expect("room for the script");
+        let output = self.client().stdin(input).stdout(Stdio::null()).output().expect("the client runs");
+        assert!(output.status.success(), "{}: {}", self.kind(), String::from_utf8_lossy(&output.stderr));
+    }
+
+    /// The command-line client, logging in as root.
+    pub(crate) fn client(&self) -> Command {
         let mut client = self.programs.command(if self.kind() == Kind::MariaDb { "mariadb" } else { "mysql" });
         client.args(["--no-defaults", "--host=127.0.0.1", "--user=root", &format!("--port={}", self.port())]);
         client.args(["--default-character-set=utf8mb4", "--comments", "--max-allowed-packet=256M"]);
-        let output = client.stdin(input).stdout(Stdio::null()).output().expect("the client runs");
-        assert!(output.status.success(), "{}: {}", self.kind(), String::from_utf8_lossy(&output.stderr));
+        client
     }
 
     /// Commits a row to `probe.marks` and returns its unique text, by which a test finds its place in a stream.
