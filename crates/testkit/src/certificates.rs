@@ -55,7 +55,10 @@ impl Certificates {
         let issue = |name: &str, hosts: &[&str]| -> Result<Identity> {
             let key = KeyPair::generate()?;
             let cert = subject(name, hosts)?.signed_by(&key, &ca)?;
-            Ok(Identity { cert: save(name.into(), cert.pem())?, key: save(format!("{name}-key"), key.serialize_pem())? })
+            Ok(Identity {
+                cert: save(name.into(), cert.pem())?,
+                key: save(format!("{name}-key"), key.serialize_pem())?,
+            })
         };
         Ok(Self {
             ca: save("ca".into(), ca.pem())?,

@@ -70,7 +70,8 @@ impl Drop for Forwarder {
         self.routes.lock().closed = true;
         self.cut();
         // A connection wakes the acceptor.
-        if let (Ok(_), Some(acceptor)) = (TcpStream::connect((Ipv4Addr::LOCALHOST, self.port())), self.acceptor.take()) {
+        if let (Ok(_), Some(acceptor)) = (TcpStream::connect((Ipv4Addr::LOCALHOST, self.port())), self.acceptor.take())
+        {
             let _ = acceptor.join();
         }
     }

@@ -37,7 +37,8 @@ impl<'s> Ledger<'s> {
     /// Creates and fills the table.
     pub fn create(server: &'s Server) -> Self {
         let rows: Vec<_> = (0..ROWS).map(|id| format!("({id}, 0, REPEAT('x', 100))")).collect();
-        server.sql_all(["CREATE DATABASE bank", "CREATE TABLE bank.ledger (id INT PRIMARY KEY, version INT, pad TEXT)"]);
+        server
+            .sql_all(["CREATE DATABASE bank", "CREATE TABLE bank.ledger (id INT PRIMARY KEY, version INT, pad TEXT)"]);
         server.sql(format!("INSERT INTO bank.ledger VALUES {}", rows.join(", ")));
         Self { server, commits: AtomicU64::new(0) }
     }
@@ -75,9 +76,12 @@ impl<'s> Ledger<'s> {
     pub fn audit(&self, lines: &[String]) -> Audit {
         let mut audit = Audit::default();
         let mut delivered = vec![BTreeSet::new(); ROWS];
-        for line in lines.iter().filter(|line| line.starts_with(r#"{"database":"bank","table":"ledger","type":"update""#)) {
+        for line in
+            lines.iter().filter(|line| line.starts_with(r#"{"database":"bank","table":"ledger","type":"update""#))
+        {
             let message: serde_json::Value = serde_json::from_str(line).unwrap_or_else(|_| panic!("not JSON: {line}"));
-            let [id, version] = ["id", "version"].map(|column| message["data"][column].as_u64().expect("a number") as usize);
+            let [id, version] =
+                ["id", "version"].map(|column| message["data"][column].as_u64().expect("a number") as usize);
             if !delivered[id].insert(version) {
                 audit.repeated += 1;
             } else if delivered[id].last() != Some(&version) {
@@ -102,7 +106,8 @@ impl<'s> Ledger<'s> {
         while !over.load(Ordering::Relaxed) {
             let count = [1, 3, 20, 60][chance.usize(..4)];
             let first = chance.usize(..=ROWS - count);
-            let update = format!("UPDATE bank.ledger SET version = version + 1 WHERE id >= {first} AND id < {}", first + count);
+            let update =
+                format!("UPDATE bank.ledger SET version = version + 1 WHERE id >= {first} AND id < {}", first + count);
             if connection.as_mut().is_some_and(|connection| connection.execute(&update).is_ok()) {
                 self.commits.fetch_add(1, Ordering::Relaxed);
             } else {

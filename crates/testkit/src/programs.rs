@@ -27,7 +27,8 @@ impl Programs {
     /// If there are none to be had. The error says what to install.
     pub fn obtain(kind: Kind) -> Result<&'static Self> {
         static OBTAINED: [OnceLock<Result<Programs>>; Kind::ALL.len()] = [const { OnceLock::new() }; _];
-        let obtained = OBTAINED[kind as usize].get_or_init(|| Self::present(kind).map_or_else(|| Self::install(kind), Ok));
+        let obtained =
+            OBTAINED[kind as usize].get_or_init(|| Self::present(kind).map_or_else(|| Self::install(kind), Ok));
         obtained.as_ref().map_err(|error| anyhow!("{error:#}"))
     }
 

@@ -47,7 +47,11 @@ impl<'s> Rowtide<'s> {
         };
         let output = rowtide.output_file();
         let rowtide = rowtide.with("host", "127.0.0.1").with("port", server.port());
-        rowtide.with("user", USER).with("password", PASSWORD).with("producer", "file").with("output_file", output.display())
+        rowtide
+            .with("user", USER)
+            .with("password", PASSWORD)
+            .with("producer", "file")
+            .with("output_file", output.display())
     }
 
     /// Adds the flag `--name=value`.
@@ -193,7 +197,9 @@ impl<'s> Rowtide<'s> {
     /// The messages about `database`, parsed.
     #[track_caller]
     pub fn messages(&mut self, database: &str) -> Vec<serde_json::Value> {
-        let parse = |line: &String| serde_json::from_str::<serde_json::Value>(line).unwrap_or_else(|_| panic!("not JSON: {line}"));
+        let parse = |line: &String| {
+            serde_json::from_str::<serde_json::Value>(line).unwrap_or_else(|_| panic!("not JSON: {line}"))
+        };
         self.lines().iter().map(parse).filter(|message| message["database"] == database).collect()
     }
 

@@ -65,10 +65,12 @@ impl Case {
         let header = |name: &str| text.lines().find_map(|line| line.strip_prefix(&format!("-- {name}: ")));
         let servers = header("servers").context("the header `-- servers:` is missing")?.split_whitespace();
         let servers = servers.map(|name| Kind::from_name(name).with_context(|| format!("no server is called {name}")));
-        let exemptions = Mode::ALL.into_iter().filter_map(|mode| Some((mode, header(&format!("not {mode}"))?.to_owned())));
+        let exemptions =
+            Mode::ALL.into_iter().filter_map(|mode| Some((mode, header(&format!("not {mode}"))?.to_owned())));
 
         let lines: Vec<_> = bytes.split_inclusive(|byte| *byte == b'\n').collect();
-        let closing = lines.iter().position(|line| *line == CLOSING).context("the line `-- touch every row` is missing")?;
+        let closing =
+            lines.iter().position(|line| *line == CLOSING).context("the line `-- touch every row` is missing")?;
         ensure!(closing + 1 < lines.len(), "no update follows `-- touch every row`");
         Ok(Self {
             name: path.file_stem().unwrap_or_default().display().to_string(),
@@ -86,7 +88,8 @@ pub(super) struct Statement(pub(super) Vec<u8>);
 
 impl Statement {
     pub(super) fn is_ddl(&self) -> bool {
-        const PATTERN: &str = r"(?mi-u)^(/\*M?!\d*\s*|/\*.*?\*/\s*|SET STATEMENT .* FOR )?(ALTER|CREATE|DROP|RENAME|TRUNCATE)\b";
+        const PATTERN: &str =
+            r"(?mi-u)^(/\*M?!\d*\s*|/\*.*?\*/\s*|SET STATEMENT .* FOR )?(ALTER|CREATE|DROP|RENAME|TRUNCATE)\b";
         static DDL: LazyLock<Regex> = LazyLock::new(|| Regex::new(PATTERN).expect("valid"));
         DDL.is_match(&self.0)
     }
@@ -111,7 +114,9 @@ fn split(lines: &[&[u8]]) -> Vec<Statement> {
     let mut in_block = false;
     for line in lines {
         match statements.last_mut() {
-            Some(Statement(open)) if in_block || line.starts_with(b" ") || !open.ends_with(b";\n") => open.extend(*line),
+            Some(Statement(open)) if in_block || line.starts_with(b" ") || !open.ends_with(b";\n") => {
+                open.extend(*line)
+            }
             _ => statements.push(Statement(line.to_vec())),
         }
         if line.starts_with(b"DELIMITER ;") || line.starts_with(b"UNLOCK TABLES") {

@@ -53,7 +53,12 @@ pub fn check(before: &Snapshot, messages: &[Message<'_>], after: &Snapshot, imag
         let rows = replayed.remove(name).unwrap_or_else(|| starting_rows(name));
         if rows != table.rows {
             let (missing, extra) = (table.rows.without(&rows), rows.without(&table.rows));
-            bail!("{}.{} {}\n  only in the table: {missing}\n  only in the stream: {extra}", name.0, name.1, table.heading());
+            bail!(
+                "{}.{} {}\n  only in the table: {missing}\n  only in the stream: {extra}",
+                name.0,
+                name.1,
+                table.heading()
+            );
         }
     }
     Ok(())
@@ -103,7 +108,8 @@ fn overlay(mut row: Row, image: &Image) -> Row {
 
 fn find_by_key(table: &Table, rows: &Rows, data: &Image, old: &Image) -> Result<Row> {
     let given = |column| old.iter().chain(data).find(|(index, _)| *index == column).context("a key column is missing");
-    let key: Vec<_> = (0..table.columns.len()).filter(|&column| table.columns[column].in_key).map(given).collect::<Result<_>>()?;
+    let key: Vec<_> =
+        (0..table.columns.len()).filter(|&column| table.columns[column].in_key).map(given).collect::<Result<_>>()?;
     match rows.distinct().filter(|row| key.iter().all(|(column, cell)| row[*column] == *cell)).collect::<Vec<_>>()[..] {
         [row] => Ok(row.clone()),
         _ => bail!("no single row has this key"),

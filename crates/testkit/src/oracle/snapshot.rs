@@ -35,7 +35,8 @@ impl Snapshot {
         server.sql("SET time_zone = '+00:00', sql_mode = ''");
         let mut tables = BTreeMap::new();
         for database in databases.iter().map(AsRef::as_ref) {
-            let listing = format!("SHOW FULL TABLES FROM {} WHERE table_type NOT IN ('VIEW', 'SEQUENCE')", quote_name(database));
+            let listing =
+                format!("SHOW FULL TABLES FROM {} WHERE table_type NOT IN ('VIEW', 'SEQUENCE')", quote_name(database));
             for name in server.column(listing) {
                 let table = Table::read(server, database, &name);
                 tables.insert((database.to_owned(), name), table);
@@ -72,7 +73,8 @@ impl Table {
         };
         let target = format!("{}.{}", quote_name(database), quote_name(name));
         let describe = |row: &rowtide_mysql::Row| {
-            let [name, declared, key] = [0, 1, 3].map(|index| String::from_utf8_lossy(row.bytes(index).unwrap_or_default()));
+            let [name, declared, key] =
+                [0, 1, 3].map(|index| String::from_utf8_lossy(row.bytes(index).unwrap_or_default()));
             let is_json = checks.contains(&format!("json_valid({})", quote_name(&name)));
             let form = if is_json { Some(Form::Json) } else { Form::of(&declared) };
             let form = form.unwrap_or_else(|| panic!("the oracle does not know the type {declared}"));
@@ -124,7 +126,8 @@ impl Rows {
     }
 
     pub(super) fn without(&self, other: &Self) -> Self {
-        let surplus = self.0.iter().map(|(row, copies)| (row.clone(), copies.saturating_sub(*other.0.get(row).unwrap_or(&0))));
+        let surplus =
+            self.0.iter().map(|(row, copies)| (row.clone(), copies.saturating_sub(*other.0.get(row).unwrap_or(&0))));
         Self(surplus.filter(|(_, copies)| *copies > 0).collect())
     }
 }
@@ -138,6 +141,7 @@ impl fmt::Display for Rows {
 }
 
 pub(super) fn show(row: &Row) -> String {
-    let cells = row.iter().map(|cell| cell.as_ref().map_or("NULL".into(), |text| format!("{:?}", format!("{text:.120}"))));
+    let cells =
+        row.iter().map(|cell| cell.as_ref().map_or("NULL".into(), |text| format!("{:?}", format!("{text:.120}"))));
     format!("({:.1500})", cells.collect::<Vec<_>>().join(", "))
 }

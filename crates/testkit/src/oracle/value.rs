@@ -75,7 +75,9 @@ impl Form {
             Self::Binary => BASE64_STANDARD.encode(bytes),
             Self::Set => format!("{:?}", text()?.split_terminator(',').collect::<Vec<_>>()),
             Self::Geometry => geometry(text()?),
-            Self::Vector => format!("{:?}", bytes.as_chunks().0.iter().map(|item| f32::from_le_bytes(*item)).collect::<Vec<_>>()),
+            Self::Vector => {
+                format!("{:?}", bytes.as_chunks().0.iter().map(|item| f32::from_le_bytes(*item)).collect::<Vec<_>>())
+            }
             _ => return self.read_json(text()?.trim()),
         };
         Ok(Some(canonical.into()))
@@ -141,7 +143,8 @@ fn document(json: &str) -> Result<String> {
 
 /// The words, commas and numbers of well-known text. Servers differ in its brackets.
 fn geometry(text: &str) -> String {
-    static TOKEN: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"[-+]?[0-9.]+(?:[eE][-+]?[0-9]+)?|[A-Z]+|,").expect("valid"));
+    static TOKEN: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"[-+]?[0-9.]+(?:[eE][-+]?[0-9]+)?|[A-Z]+|,").expect("valid"));
     let tokens = TOKEN.find_iter(text).map(|token| token.as_str()).filter(|token| *token != "EMPTY");
     let canonical = |token: &str| match token.parse::<f64>() {
         Ok(number) => format!("{:?} ", number + 0.0),
