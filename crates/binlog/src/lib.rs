@@ -1,7 +1,27 @@
 //! Binlog events, positions, GTID sets, row images and values, as borrowed views of bytes.
 
 mod column;
+mod cursor;
+mod error;
+mod event;
+mod framer;
+mod group;
+mod gtid;
+mod inflate;
+mod position;
+mod reader;
 mod version;
 
 pub use column::{ColumnType, TemporalKind, Width};
+pub use error::EventError;
+pub use event::{
+    Cell, Description, Event, EventKind, Image, MAX_EVENT_BYTES, MappedColumn, MappedTable, Operation, QueryEvent,
+    QuerySession, Row, RowBuffer, Rows, RowsEvent, TableMap, XaId, XaOutcome, XaPrepare,
+};
+pub use framer::Role;
+pub use group::Group;
+pub use gtid::{Gtid, GtidSet, InvalidGtidSet};
+pub use inflate::Inflater;
+pub use position::Position;
+pub use reader::LogReader;
 pub use version::{Flavor, ServerVersion};

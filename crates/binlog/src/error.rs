@@ -1,0 +1,27 @@
+//! What can be wrong with a binlog's bytes.
+
+/// An event that cannot be read. The caller knows where it is, and adds the position.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum EventError {
+    /// A field runs past the event's end.
+    #[error("the event is cut short")]
+    Truncated,
+    /// The CRC32 is not that of the event's bytes.
+    #[error("the event's CRC32 is {stored:#010x}, but its bytes give {computed:#010x}")]
+    Checksum {
+        /// What the event ends in.
+        stored: u32,
+        /// What it should end in.
+        computed: u32,
+    },
+    /// A field holds what no server writes.
+    #[error("the event holds {0}")]
+    Malformed(&'static str),
+    /// An event that may matter, of a type from a newer server.
+    #[error("events of type {0} are not known to this version of rowtide")]
+    UnknownEvent(u8),
+    /// A column of a type from a newer server, or from before MySQL 5.0.
+    #[error("columns of type {0} are not known to this version of rowtide")]
+    UnknownColumnType(u8),
+}

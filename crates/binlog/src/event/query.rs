@@ -1,0 +1,94 @@
+//! Statements, with the session settings that decide how they are read.
+
+use std::borrow::Cow;
+
+use super::Event;
+use crate::EventError;
+use crate::cursor::Cursor;
+use crate::inflate::inflate_mariadb;
+
+pub(super) const EXECUTE_LOAD: u8 = 18;
+pub(super) const COMPRESSED: u8 = 165;
+const THREAD_SPECIFIC_FLAG: u16 = 0x04;
+
+/// A statement: BEGIN or COMMIT, DDL, or DML in statement format.
+#[derive(Debug, Clone)]
+pub struct QueryEvent<'a> {
+    /// The connection that ran it.
+    pub thread_id: u32,
+    /// The error that it ended in after it had changed something, or 0.
+    pub error_code: u16,
+    /// Whether the server says that it depends on its session, as when it uses a temporary table.
+    pub thread_specific: bool,
+    /// The default database, in UTF-8; empty if there is none.
+    pub database: &'a [u8],
+    /// The statement, in the client's charset.
+    pub text: Cow<'a, [u8]>,
+    status: &'a [u8],
+}
+
+/// The settings under which a statement ran.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct QuerySession {
+    /// The bits of `sql_mode`, in the numbering of the server that logged it.
+    pub sql_mode: u64,
+    /// A collation id of `character_set_client`.
+    pub client_collation: Option<u32>,
+    /// The id of `collation_connection`.
+    pub connection_collation: Option<u32>,
+    /// The id of `collation_server`.
+    pub server_collation: Option<u32>,
+}
+
+impl<'a> QueryEvent<'a> {
+    /// Reads an [`EventKind::Query`](super::EventKind::Query).
+    #[inline]
+    pub fn parse(event: &Event<'a>) -> Result<Self, EventError> {
+        let mut body = Cursor(event.body);
+        let (thread_id, _duration, database_length) = (body.u32()?, body.u32()?, body.u8()?);
+        let (error_code, status_length) = (body.u16()?, body.u16()?);
+        if event.code == EXECUTE_LOAD {
+            let _file_id_and_place_in_text = body.take(13)?;
+        }
+        let status = body.take(usize::from(status_length))?;
+        let (database, _terminator) = (body.take(usize::from(database_length))?, body.u8()?);
+        let mut text = Cow::Borrowed(body.0);
+        if event.code == COMPRESSED {
+            let mut inflated = Vec::new();
+            inflate_mariadb(body.0, &mut inflated)?;
+            text = Cow::Owned(inflated);
+        }
+        let thread_specific = event.flags & THREAD_SPECIFIC_FLAG != 0;
+        Ok(Self { thread_id, error_code, thread_specific, database, text, status })
+    }
+
+    /// The settings under which it ran.
+    pub fn session(&self) -> QuerySession {
+        let (mut status, mut session) = (Cursor(self.status), QuerySession::default());
+        while let Ok(true) = read_setting(&mut status, &mut session) {}
+        session
+    }
+}
+
+/// Returns whether to go on. Settings have no lengths, so only known ones can be passed; ours come before the rest.
+fn read_setting(status: &mut Cursor<'_>, session: &mut QuerySession) -> Result<bool, EventError> {
+    const FLAGS: u8 = 0;
+    const SQL_MODE: u8 = 1;
+    const AUTO_INCREMENT: u8 = 3;
+    const CHARSETS: u8 = 4;
+    const TIME_ZONE: u8 = 5;
+    const CATALOG: u8 = 6;
+
+    match status.u8()? {
+        FLAGS | AUTO_INCREMENT => _ = status.u32()?,
+        TIME_ZONE | CATALOG => _ = status.short_bytes()?,
+        SQL_MODE => session.sql_mode = status.u64()?,
+        CHARSETS => {
+            session.client_collation = Some(status.u16()?.into());
+            session.connection_collation = Some(status.u16()?.into());
+            session.server_collation = Some(status.u16()?.into());
+        }
+        _ => return Ok(false),
+    }
+    Ok(true)
+}

@@ -1,0 +1,59 @@
+//! Whole groups of events that have been checked already and lie in memory.
+
+use crate::event::split_event;
+use crate::framer::{Framer, end_of};
+use crate::{Description, Event, EventError, Gtid, Inflater, Role};
+
+/// A transaction, or a statement on its own.
+#[derive(Debug, Clone, Copy)]
+pub struct Group<'a> {
+    /// Its raw events.
+    pub bytes: &'a [u8],
+    /// How to read them.
+    pub description: Description,
+    /// Where it starts in its file.
+    pub offset: u64,
+    /// Where it ends.
+    pub end_offset: u64,
+    /// Its global id, unless it is anonymous.
+    pub gtid: Option<Gtid>,
+    /// Whether it only announces or withdraws one of MariaDB's two-phase ALTERs, which is logged again if it commits.
+    pub is_tentative: bool,
+}
+
+impl<'a> Group<'a> {
+    /// Splits the first group off `bytes`, which hold whole groups from `offset` of their file on.
+    #[inline]
+    pub fn split_off(bytes: &mut &'a [u8], offset: u64, description: Description) -> Result<Self, EventError> {
+        let (all, mut framer, mut start) = (*bytes, Framer::at(offset), None);
+        loop {
+            let raw = split_event(bytes)?;
+            let mut event = Event::parse(raw, description.checksums, framer.offset)?;
+            let role = framer.step(&mut event, raw.len())?;
+            let offset = *start.get_or_insert(event.offset);
+            if role == Role::Ends {
+                let (gtid, is_tentative) = (framer.opening.gtid, framer.opening.is_tentative);
+                let bytes = &all[..all.len() - bytes.len()];
+                return Ok(Self { bytes, description, offset, end_offset: framer.offset, gtid, is_tentative });
+            }
+        }
+    }
+
+    /// Shows `visit` each event in order; of a compressed transaction, those inside it.
+    #[inline]
+    pub fn walk<E: From<EventError>>(
+        &self,
+        inflater: &mut Inflater,
+        mut visit: impl FnMut(&Event<'_>) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let (mut rest, mut offset) = (self.bytes, self.offset);
+        while !rest.is_empty() {
+            let raw = split_event(&mut rest)?;
+            let mut event = Event::parse(raw, self.description.checksums, offset)?;
+            offset = end_of(&event, offset, raw.len());
+            event.offset = offset.saturating_sub(raw.len() as u64);
+            inflater.expand(&event, &mut visit)?;
+        }
+        Ok(())
+    }
+}

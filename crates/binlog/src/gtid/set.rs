@@ -1,0 +1,212 @@
+//! Sets of GTIDs: their text, their wire form, and containment.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+use super::{DomainGtid, Form, Gtid, Source, Tag};
+
+/// The transactions that a stream has seen: ranges per source on MySQL, the latest of each domain on MariaDB.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct GtidSet {
+    /// Each list is sorted, and its ranges neither overlap nor touch.
+    sources: BTreeMap<Source, Vec<Range<u64>>>,
+    domains: BTreeMap<u32, DomainGtid>,
+}
+
+/// Text that is no GTID set.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{0:?} is not a GTID set: write UUID[:TAG]:FIRST-LAST for MySQL, or DOMAIN-SERVER-SEQUENCE for MariaDB")]
+pub struct InvalidGtidSet(String);
+
+impl GtidSet {
+    /// Reads either family's text. Of several MariaDB GTIDs in one domain the last counts, as in `gtid_binlog_state`.
+    pub fn parse(text: &str) -> Result<Self, InvalidGtidSet> {
+        let mut set = Self::default();
+        for part in text.split(',').map(str::trim).filter(|part| !part.is_empty()) {
+            let added = if part.contains(':') { set.add_mysql_text(part) } else { set.add_mariadb_text(part) };
+            added.filter(|()| set.sources.is_empty() || set.domains.is_empty()).ok_or(InvalidGtidSet(part.into()))?;
+        }
+        Ok(set)
+    }
+
+    /// Notes that `gtid` has been seen.
+    pub fn add(&mut self, gtid: &Gtid) {
+        match gtid.0 {
+            Form::MySql { source, number } => self.add_range(source, number..number.saturating_add(1)),
+            Form::MariaDb(gtid) => _ = self.domains.insert(gtid.domain, gtid),
+        }
+    }
+
+    /// Whether every transaction of `other` is in this set.
+    pub fn covers(&self, other: &Self) -> bool {
+        let has_range = |source: &Source, wanted: &Range<u64>| {
+            let mut ranges = self.sources.get(source).into_iter().flatten();
+            ranges.any(|range| range.start <= wanted.start && wanted.end <= range.end)
+        };
+        let has_reached =
+            |wanted: &DomainGtid| self.domains.get(&wanted.domain).is_some_and(|own| own.sequence >= wanted.sequence);
+        other.sources.iter().all(|(source, ranges)| ranges.iter().all(|range| has_range(source, range)))
+            && other.domains.values().all(has_reached)
+    }
+
+    /// The set as `COM_BINLOG_DUMP_GTID` carries it.
+    pub fn encode_for_mysql_dump(&self) -> Vec<u8> {
+        // The tagged form, which servers before 8.3 cannot read, is marked in the count's first and last byte.
+        let tagged = self.sources.keys().any(|source| !source.tag.is_empty());
+        let count = self.sources.len() as u64;
+        let mut bytes = if tagged { 1 << 56 | count << 8 | 1 } else { count }.to_le_bytes().to_vec();
+        for (source, ranges) in &self.sources {
+            bytes.extend(source.uuid.as_bytes());
+            if tagged {
+                let tag = source.tag.as_str();
+                bytes.push((tag.len() as u8) << 1);
+                bytes.extend(tag.as_bytes());
+            }
+            bytes.extend((ranges.len() as u64).to_le_bytes());
+            bytes.extend(ranges.iter().flat_map(|range| [range.start, range.end]).flat_map(u64::to_le_bytes));
+        }
+        bytes
+    }
+
+    /// The set as MariaDB's `@slave_connect_state` carries it.
+    pub fn mariadb_connect_state(&self) -> String {
+        self.domains.values().map(DomainGtid::to_string).collect::<Vec<_>>().join(",")
+    }
+
+    fn add_range(&mut self, source: Source, new: Range<u64>) {
+        let ranges = self.sources.entry(source).or_default();
+        if let Some(last) = ranges.last_mut().filter(|last| last.end == new.start) {
+            last.end = new.end;
+            return;
+        }
+        let first = ranges.partition_point(|range| range.end < new.start);
+        let past = ranges.partition_point(|range| range.start <= new.end);
+        let merged = ranges.drain(first..past).fold(new, |a, b| a.start.min(b.start)..a.end.max(b.end));
+        ranges.insert(first, merged);
+    }
+
+    fn add_mysql_text(&mut self, text: &str) -> Option<()> {
+        let mut fields = text.split(':').map(str::trim);
+        let mut source = Source { uuid: Uuid::try_parse(fields.next()?).ok()?, tag: Tag::default() };
+        let mut ends_in_range = false;
+        for field in fields {
+            ends_in_range = field.starts_with(|c: char| c.is_ascii_digit());
+            if ends_in_range {
+                let (first, last) = field.split_once('-').unwrap_or((field, field));
+                let range = first.parse().ok()?..last.parse::<u64>().ok()?.checked_add(1)?;
+                self.add_range(source, Some(range).filter(|range| range.start > 0 && !range.is_empty())?);
+            } else {
+                source.tag = Tag::new(field.as_bytes())?;
+            }
+        }
+        ends_in_range.then_some(())
+    }
+
+    fn add_mariadb_text(&mut self, text: &str) -> Option<()> {
+        let mut fields = text.splitn(3, '-');
+        let (domain, server) = (fields.next()?.parse().ok()?, fields.next()?.parse().ok()?);
+        self.domains.insert(domain, DomainGtid { domain, server, sequence: fields.next()?.parse().ok()? });
+        Some(())
+    }
+}
+
+impl fmt::Display for GtidSet {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut previous = None;
+        for (source, ranges) in &self.sources {
+            match previous.replace(source.uuid) {
+                None => write!(f, "{}", source.uuid)?,
+                Some(uuid) if uuid != source.uuid => write!(f, ",{}", source.uuid)?,
+                Some(_) => {}
+            }
+            if !source.tag.is_empty() {
+                write!(f, ":{}", source.tag.as_str())?;
+            }
+            for range in ranges {
+                write!(f, ":{}", range.start)?;
+                if range.end - range.start > 1 {
+                    write!(f, "-{}", range.end - 1)?;
+                }
+            }
+        }
+        f.write_str(&self.mariadb_connect_state())
+    }
+}
+
+impl TryFrom<String> for GtidSet {
+    type Error = InvalidGtidSet;
+
+    fn try_from(text: String) -> Result<Self, InvalidGtidSet> {
+        Self::parse(&text)
+    }
+}
+
+impl From<GtidSet> for String {
+    fn from(set: GtidSet) -> Self {
+        set.to_string()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    const A: &str = "3e11fa47-71ca-11e1-9e33-c80aa9429562";
+    const B: &str = "ae11fa47-71ca-11e1-9e33-c80aa9429562";
+
+    fn set(text: &str) -> GtidSet {
+        GtidSet::parse(text).unwrap()
+    }
+
+    #[test]
+    fn text_is_normalised_as_the_server_does() {
+        let messy = format!("{B}:7,\n{A}:Late:3:early:1-2, {A}:4-9:1-3:11");
+        assert_eq!(set(&messy).to_string(), format!("{A}:1-9:11:early:1-2:late:3,{B}:7"));
+        assert_eq!(set("1-5-9,0-1-7,0-2-8").to_string(), "0-2-8,1-5-9");
+        assert_eq!(set(" ").to_string(), "");
+    }
+
+    #[test]
+    fn bad_text_is_refused() {
+        let long_tag = format!("{A}:{}:1", "t".repeat(33));
+        for text in
+            ["x", "0-1", "0-1-2-3", "a:1", A, &format!("{A}:0"), &format!("{A}:5-4"), &format!("{A}:tag"), &long_tag]
+        {
+            assert!(GtidSet::parse(text).is_err(), "{text}");
+        }
+        assert!(GtidSet::parse(&format!("0-1-2,{A}:1")).is_err());
+    }
+
+    #[test]
+    fn tags_and_domains_are_covered_separately() {
+        assert!(!set(&format!("{A}:1-9")).covers(&set(&format!("{A}:t:1"))));
+        assert!(set("0-1-9,1-1-3").covers(&set("0-2-9")) && !set("0-1-9").covers(&set("0-1-1,1-1-1")));
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        #[test]
+        fn behaves_as_a_set_of_numbers(own in prop::collection::vec(1..20u64, 0..40), other in prop::collection::vec(1..20u64, 0..4)) {
+            let source = Source { uuid: Uuid::try_parse(A).unwrap(), tag: Tag::default() };
+            let build = |numbers: &[u64]| {
+                let mut set = GtidSet::default();
+                numbers.iter().for_each(|&number| set.add(&Gtid(Form::MySql { source, number })));
+                (set, numbers.iter().copied().collect::<BTreeSet<_>>())
+            };
+            let ((own, own_model), (other, other_model)) = (build(&own), build(&other));
+            prop_assert_eq!(own.covers(&other), own_model.is_superset(&other_model));
+            prop_assert_eq!(&set(&own.to_string()), &own);
+        }
+    }
+}

@@ -1,0 +1,106 @@
+//! Follows a stream of raw events: checks each, and knows the position after the last whole group.
+
+use std::sync::Arc;
+
+use crate::cursor::Cursor;
+use crate::event::{CHECKSUM_BYTES, FLAGS_AT};
+use crate::framer::Framer;
+use crate::{Description, Event, EventError, EventKind, Position, Role};
+
+/// Reads the events of one dump, in order.
+#[derive(Debug, Clone)]
+pub struct LogReader {
+    position: Position,
+    description: Option<Description>,
+    checksums: bool,
+    framer: Framer,
+    /// Made once, because making one looks up the processor's features.
+    hasher: crc32fast::Hasher,
+}
+
+impl LogReader {
+    /// For a dump from `start`. `checksums` says whether the events before the first format description have one.
+    pub fn new(start: Position, checksums: bool) -> Self {
+        let framer = Framer::at(start.offset);
+        Self { position: start, description: None, checksums, framer, hasher: crc32fast::Hasher::new() }
+    }
+
+    /// Where to resume: after the last whole group, or at the start of a later file.
+    pub fn position(&self) -> &Position {
+        &self.position
+    }
+
+    /// The offset of the next event in the position's file.
+    pub fn offset(&self) -> u64 {
+        self.framer.offset
+    }
+
+    /// The description of the position's file, once it has been read.
+    pub fn description(&self) -> Option<Description> {
+        self.description
+    }
+
+    /// Whether the statement being read is one that changes nothing yet: see [`Group::is_tentative`](crate::Group).
+    pub fn is_tentative(&self) -> bool {
+        self.framer.opening.is_tentative
+    }
+
+    /// Checks and takes in the next event.
+    #[inline]
+    pub fn read<'a>(&mut self, raw: &'a [u8]) -> Result<(Event<'a>, Role), EventError> {
+        let parsed = Event::parse(raw, self.checksums, self.framer.offset);
+        if let Ok(event @ Event { kind: EventKind::FormatDescription, .. }) = &parsed {
+            self.describe(event, raw)?;
+        } else if self.checksums {
+            // First, because damage explains any other fault.
+            self.verify(raw)?;
+        }
+        let mut event = parsed?;
+        let role = self.framer.step(&mut event, raw.len())?;
+        match role {
+            Role::OpensFile if event.kind == EventKind::Rotate => self.rotate(&event)?,
+            Role::Inside | Role::Ends if self.description.is_none() => {
+                return Err(EventError::Malformed("changes that no format description came before"));
+            }
+            Role::Ends => self.position.pass(self.framer.offset, self.framer.opening.gtid.as_ref()),
+            _ => {}
+        }
+        Ok((event, role))
+    }
+
+    #[inline]
+    fn verify(&self, raw: &[u8]) -> Result<(), EventError> {
+        let (covered, stored) = raw.split_last_chunk::<CHECKSUM_BYTES>().ok_or(EventError::Truncated)?;
+        let mut hasher = self.hasher.clone();
+        hasher.update(covered);
+        let (stored, computed) = (u32::from_le_bytes(*stored), hasher.finalize());
+        if stored == computed { Ok(()) } else { Err(EventError::Checksum { stored, computed }) }
+    }
+
+    fn describe(&mut self, event: &Event<'_>, raw: &[u8]) -> Result<(), EventError> {
+        let description = Description::parse(event)?;
+        if description.checksums {
+            // The checksum is that of the closed file: without the flag that says that it is in use.
+            let mut closed = raw.to_vec();
+            closed[FLAGS_AT] &= !1;
+            self.verify(&closed)?;
+        }
+        self.checksums = description.checksums;
+        self.description = Some(description);
+        Ok(())
+    }
+
+    fn rotate(&mut self, event: &Event<'_>) -> Result<(), EventError> {
+        let mut body = Cursor(event.body);
+        let offset = body.u64()?;
+        let file = str::from_utf8(body.0).map_err(|_| EventError::Malformed("a file name that is not UTF-8"))?;
+        // A dump opens with a rotation to the file that it is in, which must not take the position back.
+        if file != &*self.position.file {
+            (self.position.file, self.position.offset) = (Arc::from(file), offset);
+            self.description = None;
+        }
+        // A dump by GTID picks its own place to begin.
+        self.framer.offset = if self.position.gtids.is_some() { offset } else { self.position.offset };
+        Ok(())
+    }
+}
