@@ -1,1 +1,38 @@
 //! What a stream remembers: its position, schema history and prepared transactions.
+//!
+//! A [`State`] lives either in a database, beside Maxwell's tables, or in a local directory. Both keep the same
+//! promises: one instance at a time, every [`Update`] stored whole or not at all, and an error rather than a fresh
+//! start when something is damaged or was written by a newer release. `docs/state.md` describes the formats.
+//!
+//! ```no_run
+//! use rowtide_state::{Location, State, StoreOptions};
+//!
+//! let mut state = State::open(StoreOptions {
+//!     location: Location::Directory("/var/lib/rowtide".into()),
+//!     client_id: "search".into(),
+//!     server_id: 1,
+//!     read_only: false,
+//!     max_schemas: None,
+//! })?;
+//! if let Some(checkpoint) = state.stored()?.checkpoint {
+//!     let catalog = state.catalog_at(&checkpoint.position)?;
+//! }
+//! # Ok::<(), rowtide_state::StateError>(())
+//! ```
+
+mod database;
+mod directory;
+mod error;
+mod history;
+mod names;
+mod payload;
+mod state;
+mod store;
+mod types;
+
+pub use error::StateError;
+pub use names::stored_client_id;
+pub use state::State;
+pub use types::{
+    Checkpoint, HistoryEntry, Location, PreparedTransaction, ServerCheckpoint, StoreOptions, Stored, Update,
+};

@@ -1,0 +1,166 @@
+//! A state in a database, beside Maxwell's tables.
+//!
+//! A commit is one InnoDB transaction, made on the connection that holds the client's lock. The server ends a
+//! session's transaction before it frees its locks, so whoever gets the lock sees the final outcome of every earlier
+//! commit. The lock is lost with the connection, though, and Maxwell takes none. So each transaction first reads the
+//! client's record and heartbeats, and goes on only if nobody else has written them and nothing has been lost.
+
+mod client;
+mod heartbeats;
+mod parts;
+mod positions;
+mod record;
+mod session;
+mod tables;
+
+use std::io::Write;
+
+use rowtide_mysql::{ConnectOptions, Connection};
+
+use self::client::Client;
+use self::heartbeats::Heartbeats;
+use self::record::{Fence, Record};
+use self::session::{Connector, Session};
+use self::tables::{Existing, HEARTBEATS, HISTORY, POSITIONS, STREAMS};
+use crate::error::{Result, StateError};
+use crate::store::{Commit, Contents, Payloads, StateStore};
+use crate::types::{ServerCheckpoint, StoreOptions};
+
+pub(crate) struct DatabaseStore {
+    connector: Connector,
+    /// `None` after an error, until it is needed again.
+    session: Option<Session>,
+    client: Client,
+    tables: Existing,
+    /// `None` if read-only.
+    fence: Option<Fence>,
+    /// As last read or written.
+    record: Record,
+}
+
+impl DatabaseStore {
+    pub(crate) fn open(server: &ConnectOptions, database: &str, options: &StoreOptions) -> Result<Self> {
+        let client = Client::new(server, database, options);
+        let mut connector = Connector::new(server, options.read_only);
+        let session = Some(connector.connect(&client)?);
+        let (tables, record) = (Existing::default(), Record::fresh());
+        let mut store = Self { connector, session, client, tables, fence: None, record };
+        store.tables = store.run(Existing::find)?;
+        if !options.read_only {
+            store.claim()?;
+        }
+        Ok(store)
+    }
+
+    /// Makes the state this instance's. A restart after rowtide's own stop or kill only reads.
+    fn claim(&mut self) -> Result<()> {
+        let tables = self.tables.clone();
+        let stored = if tables.has(STREAMS) { self.run(Record::read)? } else { None };
+        let is_new = stored.is_none();
+        let mut record = stored.unwrap_or_else(Record::fresh);
+        let fence = Fence::new(&record);
+        self.run(|connection, client| {
+            let beats = if tables.has(HEARTBEATS) {
+                heartbeats::read_when_quiet(connection, client, &record.heartbeats)?
+            } else {
+                Heartbeats::new()
+            };
+            tables.create_missing(connection, client)?;
+            if is_new || heartbeats::foreign(&beats, &record.heartbeats).next().is_some() {
+                record.heartbeats = beats;
+                fence.sign(&mut record);
+                record.write(connection, client)?;
+            }
+            Ok(())
+        })?;
+        (self.tables, self.fence, self.record) = (Existing::all(), Some(fence), record);
+        Ok(())
+    }
+
+    /// Runs `work` on a live session. After an error the session is dropped, which rolls its transaction back.
+    fn run<T>(&mut self, work: impl FnOnce(&mut Connection, &Client) -> Result<T>) -> Result<T> {
+        let outcome = self.take_session().and_then(|mut session| {
+            let value = work(&mut session.connection, &self.client)?;
+            self.session = Some(session.used());
+            Ok(value)
+        });
+        outcome.map_err(|error| self.connector.explain(error, &self.client, self.fence.is_some()))
+    }
+
+    fn take_session(&mut self) -> Result<Session> {
+        if let Some(session) = self.session.take().and_then(Session::if_alive) {
+            return Ok(session);
+        }
+        let mut session = self.connector.connect(&self.client)?;
+        if let Some(fence) = &self.fence {
+            self.record = fence.check(&mut session.connection, &self.client, &self.record)?;
+        }
+        Ok(session)
+    }
+
+    /// Runs `change` in a transaction that also writes the record, as `change` leaves it.
+    fn transact(&mut self, change: impl FnOnce(&mut Connection, &Client, &mut Record) -> Result<()>) -> Result<()> {
+        let Some(fence) = self.fence else { return Ok(()) };
+        let known = self.record.clone();
+        self.record = self.run(|connection, client| {
+            connection.execute("START TRANSACTION")?;
+            let mut record = fence.check(connection, client, &known)?;
+            fence.sign(&mut record);
+            change(connection, client, &mut record)?;
+            record.write(connection, client)?;
+            connection.execute("COMMIT")?;
+            Ok(record)
+        })?;
+        Ok(())
+    }
+}
+
+impl StateStore for DatabaseStore {
+    fn load(&mut self) -> Result<Contents> {
+        // Under the lock the record is current, once `run` has reconnected.
+        if self.fence.is_none()
+            && self.tables.has(STREAMS)
+            && let Some(record) = self.run(Record::read)?
+        {
+            self.record = record;
+        }
+        let history = if self.tables.has(HISTORY) { self.run(parts::read_headers)? } else { Vec::new() };
+        Ok(Contents { stream: self.record.stream.clone(), history })
+    }
+
+    fn checkpoints(&mut self) -> Result<Vec<ServerCheckpoint>> {
+        if !self.tables.has(POSITIONS) {
+            return Ok(Vec::new());
+        }
+        let saved = self.record.stream.saved.clone();
+        self.run(|connection, client| positions::read(connection, client, saved.as_ref()))
+    }
+
+    fn read(&mut self, payloads: &Payloads<'_>, out: &mut dyn Write) -> Result<()> {
+        self.run(|connection, client| parts::read(connection, client, payloads, out))
+    }
+
+    fn commit(&mut self, commit: &Commit<'_>) -> Result<()> {
+        let part_bytes = self.connector.part_bytes();
+        self.transact(|connection, client, record| {
+            parts::write(connection, client, commit, part_bytes)?;
+            if let Some(saved) = &commit.stream.saved {
+                positions::write(connection, client, saved, record.stream.saved.as_ref())?;
+            }
+            record.set_stream(commit);
+            Ok(())
+        })
+    }
+
+    fn damaged(&self, payloads: &Payloads<'_>, why: String) -> StateError {
+        self.client.damaged(parts::locate(payloads).0, why)
+    }
+
+    fn heartbeat(&mut self) -> Result<()> {
+        self.transact(|connection, client, record| heartbeats::write(connection, client, &mut record.heartbeats))
+    }
+
+    fn keep_alive(&mut self) -> Result<()> {
+        self.run(|connection, _| Ok(connection.ping()?))
+    }
+}

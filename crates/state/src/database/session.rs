@@ -1,0 +1,148 @@
+//! The connection to the state server, and the lock that lives and dies with it.
+//!
+//! The server frees the lock when the socket closes, so a restart after a kill does not wait. If the peer vanishes
+//! without closing it, the server hangs up after [`IDLE_SECONDS`], which is within [`LOCK_WAIT_SECONDS`].
+//!
+//! Each session first takes a second lock, whose name only this instance knows. Failing to get that one means that an
+//! earlier session of its own lingers, which passes. Failing to get only the client's means that there is a rival.
+
+use std::time::{Duration, Instant};
+
+use rowtide_mysql::{ConnectOptions, Connection, Row, quote_name, quote_text};
+use uuid::Uuid;
+
+use super::client::Client;
+use crate::error::{Result, StateError};
+use crate::names::digest;
+
+const IDLE_SECONDS: u64 = 8;
+const LOCK_WAIT_SECONDS: u64 = 10;
+
+/// Both waits for a lock, and a margin.
+const MIN_READ_TIMEOUT: Duration = Duration::from_secs(2 * LOCK_WAIT_SECONDS + 2);
+
+/// A session that was not used for this long is tested first, in case the server has hung up.
+const SUSPECT_AFTER: Duration = Duration::from_secs(IDLE_SECONDS / 2);
+
+/// In hexadecimal, this fits the 4 MiB that MySQL 5.7 allows a statement by default.
+const MAX_PART_BYTES: usize = 1 << 20;
+
+pub(super) mod code {
+    pub(in crate::database) const NO_DATABASE: u16 = 1049;
+    pub(super) const NO_TABLE: u16 = 1146;
+    /// For a database, a table and a column.
+    pub(super) const DENIED: [u16; 3] = [1044, 1142, 1143];
+    /// By `read_only`, `transaction_read_only` and `innodb_read_only`.
+    pub(super) const READ_ONLY: [u16; 3] = [1290, 1792, 1836];
+}
+
+pub(super) struct Session {
+    pub(super) connection: Connection,
+    last_used: Instant,
+}
+
+impl Session {
+    pub(super) fn used(self) -> Self {
+        Self { last_used: Instant::now(), ..self }
+    }
+
+    pub(super) fn if_alive(mut self) -> Option<Self> {
+        (self.last_used.elapsed() < SUSPECT_AFTER || self.connection.ping().is_ok()).then_some(self)
+    }
+}
+
+pub(super) struct Connector {
+    server: ConnectOptions,
+    /// `None` if read-only, when nothing is locked.
+    own_lock: Option<String>,
+    /// What the server said at the last connection, if there has been one.
+    facts: Option<Facts>,
+}
+
+struct Facts {
+    /// As GRANT spells it.
+    account: String,
+    max_packet_bytes: usize,
+}
+
+impl Connector {
+    pub(super) fn new(server: &ConnectOptions, read_only: bool) -> Self {
+        let server = ConnectOptions { read_timeout: server.read_timeout.max(MIN_READ_TIMEOUT), ..server.clone() };
+        let own_lock = (!read_only).then(|| format!("rowtide-instance-{}", Uuid::new_v4().simple()));
+        Self { server, own_lock, facts: None }
+    }
+
+    /// Connects and, unless read-only, takes the client's lock.
+    pub(super) fn connect(&mut self, client: &Client) -> Result<Session> {
+        let mut connection = Connection::open(&self.server)?;
+        // Ids that Maxwell's collation counts as equal share their rows, so they must share the lock.
+        let row = query_row(
+            &mut connection,
+            &format!(
+                "SELECT CURRENT_USER(), @@max_allowed_packet, @@global.read_only, @@global.innodb_read_only, \
+                 IF(@@lower_case_table_names = 0, {database}, LOWER({database})), \
+                 HEX(WEIGHT_STRING(RTRIM(CONVERT({} USING latin1)) COLLATE latin1_swedish_ci))",
+                client.key,
+                database = quote_text(&client.database),
+            ),
+        )?;
+        let text = |column| row.text(column).unwrap_or_default();
+        let (user, host) = text(0).rsplit_once('@').unwrap_or_default();
+        let account = format!("{}@{}", quote_name(user), quote_name(host));
+        let again =
+            self.facts.replace(Facts { account, max_packet_bytes: row.parse(1).unwrap_or(usize::MAX) }).is_some();
+
+        if let Some(own_lock) = &self.own_lock {
+            // Checked rather than tried: a privileged account could write, and leave errant transactions on a replica.
+            if ![text(2), text(3)].iter().all(|setting| matches!(*setting, "0" | "OFF")) {
+                return Err(read_only(client, again));
+            }
+            let client_lock = format!("rowtide-{}", digest(&format!("{}/{}", text(4), text(5))));
+            if !lock(&mut connection, client, own_lock, &client_lock)? {
+                return Err(if again { client.taken_over() } else { client.already_running() });
+            }
+        }
+        Ok(Session { connection, last_used: Instant::now() })
+    }
+
+    /// How much of a payload fits one statement.
+    pub(super) fn part_bytes(&self) -> usize {
+        self.facts.as_ref().map_or(MAX_PART_BYTES, |facts| (facts.max_packet_bytes / 4).clamp(1, MAX_PART_BYTES))
+    }
+
+    /// Adds the remedy to a refusal by the server. `claimed` says that the state has been opened for writing.
+    pub(super) fn explain(&self, error: StateError, client: &Client, claimed: bool) -> StateError {
+        let StateError::Server(cause) = error else { return error };
+        match (cause.code(), &self.facts) {
+            (Some(code), Some(facts)) if code::DENIED.contains(&code) => {
+                let privileges = if self.own_lock.is_some() { "ALL" } else { "SELECT" };
+                let grant = format!("GRANT {privileges} ON {}.* TO {}", quote_name(&client.database), facts.account);
+                StateError::MissingGrant { grant, cause }
+            }
+            (Some(code), _) if code::READ_ONLY.contains(&code) => read_only(client, claimed),
+            (Some(code::NO_DATABASE | code::NO_TABLE), _) if claimed => client.lost(),
+            _ => cause.into(),
+        }
+    }
+}
+
+/// Whether the client's lock could be had.
+fn lock(connection: &mut Connection, client: &Client, own_lock: &str, client_lock: &str) -> Result<bool> {
+    connection.execute(&format!(
+        "SET wait_timeout = {IDLE_SECONDS}, net_read_timeout = {IDLE_SECONDS}, net_write_timeout = {IDLE_SECONDS}"
+    ))?;
+    let get = |name| format!("GET_LOCK('{name}', {LOCK_WAIT_SECONDS})");
+    let row = query_row(connection, &format!("SELECT IF({}, {}, NULL)", get(own_lock), get(client_lock)))?;
+    let got = row.parse::<u8>(0).ok_or_else(|| StateError::LockPending { address: client.address.clone() })?;
+    Ok(got == 1)
+}
+
+fn read_only(client: &Client, after_start: bool) -> StateError {
+    let address = client.address.clone();
+    if after_start { StateError::BecameReadOnly { address } } else { StateError::ReadOnly { address } }
+}
+
+/// The first row of a result; without one, every value reads as NULL.
+pub(super) fn query_row(connection: &mut Connection, sql: &str) -> Result<Row> {
+    Ok(connection.query(sql)?.into_iter().next().unwrap_or_default())
+}

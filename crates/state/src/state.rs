@@ -1,0 +1,228 @@
+//! The logic above both stores.
+//!
+//! What must hold: whatever checkpoint is stored, the history and prepared transactions that it needs are stored too.
+//! It does because a store changes only by whole commits, and each leaves such a state: a save carries the checkpoint
+//! with all that it needs, history is forgotten only together with a new checkpoint, and a fold replaces entries that
+//! the stored checkpoint has passed with their sum.
+//!
+//! A commit that fails may still have been stored. So the copy of the contents in memory is dropped on any failure,
+//! and a retry is planned against what the store really holds. That is what makes a save idempotent.
+
+use std::collections::BTreeSet;
+
+use rowtide_binlog::Position;
+use rowtide_schema::{Catalog, Edit};
+use uuid::Uuid;
+
+use crate::database::DatabaseStore;
+use crate::directory::DirectoryStore;
+use crate::error::{Result, StateError};
+use crate::history::{self, Place};
+use crate::store::{Commit, Contents, EntryHeader, Payloads, StateStore};
+use crate::types::{HistoryEntry, Location, PreparedTransaction, ServerCheckpoint, StoreOptions, Stored, Update};
+use crate::{names, payload};
+
+/// One client's state, locked against other instances until it is dropped.
+///
+/// After a [transient](StateError::is_transient) error, any call may be made again; it reconnects as needed.
+pub struct State {
+    store: Box<dyn StateStore>,
+    options: StoreOptions,
+    stream_id: Uuid,
+    /// `None` when it has to be read again.
+    contents: Option<Contents>,
+    /// Entries with this id or a higher one are forgotten, and go with the next save.
+    forgotten_from: Option<u64>,
+}
+
+impl State {
+    /// Takes the lock, refuses a newer format, and creates what is missing.
+    pub fn open(options: StoreOptions) -> Result<Self> {
+        let mut store: Box<dyn StateStore> = match &options.location {
+            Location::Database { server, database } => Box::new(DatabaseStore::open(server, database, &options)?),
+            Location::Directory(root) => Box::new(DirectoryStore::open(root, &options)?),
+        };
+        let contents = load(store.as_mut(), None)?;
+        Ok(Self { store, options, stream_id: contents.stream.id, contents: Some(contents), forgotten_from: None })
+    }
+
+    /// The random id made at the first start. A read-only state that does not exist has a new one each time.
+    pub fn stream_id(&self) -> Uuid {
+        self.stream_id
+    }
+
+    /// Where this client has got to, under this server id and any other.
+    pub fn stored(&mut self) -> Result<Stored> {
+        let (saved, mut elsewhere) =
+            self.read(|store, contents| Ok((contents.stream.saved.clone(), store.checkpoints()?)))?;
+        let own = elsewhere.iter().position(|stored| stored.server_id == self.options.server_id);
+        let checkpoint = own.map(|index| elsewhere.remove(index).checkpoint);
+        elsewhere.sort_by_key(|stored| std::cmp::Reverse(stored.checkpoint.last_heartbeat_read));
+        let (followed_server_id, followed_to) = saved.map(|saved| (saved.server_id, saved.checkpoint.position)).unzip();
+        Ok(Stored { checkpoint, followed_to, followed_server_id, elsewhere })
+    }
+
+    /// The catalog at `position` with the id of its last entry, or `None` if history does not reach back that far.
+    ///
+    /// Past [`Stored::followed_to`], it lacks whatever DDL lies in between.
+    pub fn catalog_at(&mut self, position: &Position) -> Result<Option<(u64, Catalog)>> {
+        let place = Place { server_id: self.options.server_id, position };
+        self.read(|store, contents| {
+            let entries = history::entries_at(contents, place);
+            entries.last().map(|last| Ok((last.id, payload::read_catalog(store, entries)?))).transpose()
+        })
+    }
+
+    /// Forgets the entries after `id`, or all of them, so that their ids can be used again.
+    ///
+    /// They leave the store with the next [`save`](Self::save), since until then the stored checkpoint needs them.
+    pub fn forget_history_after(&mut self, id: Option<u64>) -> Result<()> {
+        let mut contents = self.take_contents()?;
+        let kept = history::up_to(&contents.history, id).len();
+        if let Some(first_forgotten) = contents.history.get(kept) {
+            self.forgotten_from = Some(first_forgotten.id);
+            contents.history.truncate(kept);
+        }
+        self.contents = Some(contents);
+        Ok(())
+    }
+
+    /// The transactions that were prepared and not resolved, in the order of their keys.
+    pub fn prepared(&mut self) -> Result<Vec<PreparedTransaction>> {
+        self.read(|store, contents| {
+            let keys = contents.stream.prepared.iter();
+            keys.map(|key| Ok(PreparedTransaction { key: key.clone(), bytes: payload::read_prepared(store, key)? }))
+                .collect()
+        })
+    }
+
+    /// Stores all of `update` or none of it, then compacts history if that is due. Does nothing if read-only.
+    ///
+    /// After an error, call it again with the same update, or with a later one that includes it.
+    pub fn save(&mut self, update: &Update) -> Result<()> {
+        if self.options.read_only {
+            return Ok(());
+        }
+        let mut contents = self.take_contents()?;
+        let commit = self.plan(&contents, update)?;
+        self.store.commit(&commit)?;
+        self.forgotten_from = None;
+        contents.stream = commit.stream;
+        contents.history.extend(commit.history.into_iter().map(|(header, _)| header));
+        self.compact(&mut contents)?;
+        self.contents = Some(contents);
+        Ok(())
+    }
+
+    /// Writes the time to Maxwell's `heartbeats` table. Does nothing for a directory, or if read-only.
+    pub fn heartbeat(&mut self) -> Result<()> {
+        if self.options.read_only { Ok(()) } else { self.store.heartbeat() }
+    }
+
+    /// Keeps the lock, or takes it again. To be called every second.
+    pub fn keep_alive(&mut self) -> Result<()> {
+        if self.options.read_only { Ok(()) } else { self.store.keep_alive() }
+    }
+
+    fn take_contents(&mut self) -> Result<Contents> {
+        self.contents.take().map_or_else(|| load(self.store.as_mut(), self.forgotten_from), Ok)
+    }
+
+    fn read<T>(&mut self, read: impl Fn(&mut dyn StateStore, &Contents) -> Result<T>) -> Result<T> {
+        let attempt = |state: &mut Self| {
+            let contents = state.take_contents()?;
+            let value = read(state.store.as_mut(), &contents)?;
+            state.contents = Some(contents);
+            Ok(value)
+        };
+        match attempt(self) {
+            // Without the lock, what is missing may just have been dropped by the running instance.
+            Err(StateError::Damaged { .. }) if self.options.read_only => attempt(self),
+            outcome => outcome,
+        }
+    }
+
+    /// The part of `update` that is not stored yet.
+    fn plan<'a>(&self, contents: &Contents, update: &'a Update) -> Result<Commit<'a>> {
+        let server_id = self.options.server_id;
+        let mut commit = Commit::new(contents.stream.clone());
+        commit.dropped_history = self.forgotten_from.map(|id| id..=u64::MAX);
+        for entry in unsaved(&contents.history, &update.history)? {
+            let header = EntryHeader::new(entry.id, server_id, entry.position.clone(), &entry.edits);
+            commit.history.push((header, &entry.edits));
+        }
+
+        let stream = &mut commit.stream;
+        let resolved: BTreeSet<&str> = update.resolved.iter().map(String::as_str).collect();
+        for transaction in update.prepared.iter().filter(|transaction| !resolved.contains(transaction.key.as_str())) {
+            if !names::is_prepared_key(&transaction.key) {
+                return Err(StateError::InvalidUpdate(format!("{:?} is not a transaction's key", transaction.key)));
+            }
+            if stream.prepared.insert(transaction.key.clone()) {
+                commit.prepared.push(transaction);
+            }
+        }
+        commit.resolved.extend(resolved.into_iter().filter(|key| stream.prepared.remove(*key)));
+
+        let added = commit.history.iter().map(|(header, _)| header);
+        let place = Place { server_id, position: &update.checkpoint.position };
+        stream.schema_id = history::id_at_checkpoint(contents, added, place);
+        stream.history_entries = contents.history.len() + commit.history.len();
+        stream.saved = Some(ServerCheckpoint { server_id, checkpoint: update.checkpoint.clone() });
+        Ok(commit)
+    }
+
+    fn compact(&mut self, contents: &mut Contents) -> Result<()> {
+        let Some(older @ [.., last]) = self.options.max_schemas.and_then(|max| history::foldable(contents, max)) else {
+            return Ok(());
+        };
+        let catalog = payload::read_catalog(self.store.as_mut(), history::from_snapshot(older))?;
+        let edits: Vec<Edit> = catalog.snapshot().collect();
+        let snapshot = EntryHeader::new(last.id, last.server_id, last.position.clone(), &edits);
+        let folded = older.len();
+
+        let mut commit = Commit::new(contents.stream.clone());
+        commit.stream.history_entries -= folded - 1;
+        commit.dropped_history = Some(0..=snapshot.id);
+        commit.history.push((snapshot.clone(), &edits));
+        self.store.commit(&commit)?;
+        tracing::info!(entries = folded, schema_id = snapshot.id, "folded old schema history into a snapshot");
+        contents.stream = commit.stream;
+        contents.history.splice(..folded, [snapshot]);
+        Ok(())
+    }
+}
+
+fn load(store: &mut dyn StateStore, forgotten_from: Option<u64>) -> Result<Contents> {
+    let mut contents = store.load()?;
+    let (found, expected) = (contents.history.len(), contents.stream.history_entries);
+    if found != expected {
+        let why = format!("it has {found} entries instead of {expected}");
+        return Err(store.damaged(&Payloads::History(0..=u64::MAX), why));
+    }
+    contents.history.retain(|entry| forgotten_from.is_none_or(|id| entry.id < id));
+    Ok(contents)
+}
+
+/// The entries of an update that an earlier attempt has not stored.
+fn unsaved<'a>(stored: &[EntryHeader], entries: &'a [HistoryEntry]) -> Result<&'a [HistoryEntry]> {
+    let invalid = |why: String| Err(StateError::InvalidUpdate(why));
+    if !entries.is_sorted_by(|a, b| a.id < b.id) {
+        return invalid("the ids of its history do not ascend".to_owned());
+    }
+    let last_id = stored.last().map(|entry| entry.id);
+    let (repeated, new) = entries.split_at(entries.partition_point(|entry| Some(entry.id) <= last_id));
+    for entry in repeated {
+        // An entry before the first one has been folded into it.
+        let same = |found: &EntryHeader| found.id == entry.id && found.position == entry.position;
+        if !history::up_to(stored, Some(entry.id)).last().is_none_or(same) {
+            return invalid(format!("history already has an entry {} at another position", entry.id));
+        }
+    }
+    match new.first() {
+        Some(first) if stored.is_empty() && !matches!(first.edits.first(), Some(Edit::Reset { .. })) => {
+            invalid("history does not start with a snapshot".to_owned())
+        }
+        _ => Ok(new),
+    }
+}
