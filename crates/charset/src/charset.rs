@@ -1,24 +1,15 @@
-//! The list of character sets.
+//! A character set as a small value.
 
 use std::fmt;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
-use crate::collation;
+use crate::definitions::{DEFINITIONS, Definition, Form};
+use crate::{collation, unicode};
 
 /// A character set of MySQL or MariaDB. It is stored as its name.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Charset(u8);
-
-#[rustfmt::skip]
-const CHARSETS: [(&str, u8); 42] = [
-    ("binary", 1), ("utf8", 3), ("utf8mb3", 3), ("utf8mb4", 4), ("latin1", 1), ("ucs2", 2), ("ascii", 1),
-    ("utf16", 4), ("utf16le", 4), ("utf32", 4), ("armscii8", 1), ("big5", 2), ("cp1250", 1), ("cp1251", 1),
-    ("cp1256", 1), ("cp1257", 1), ("cp850", 1), ("cp852", 1), ("cp866", 1), ("cp932", 2), ("dec8", 1),
-    ("eucjpms", 3), ("euckr", 2), ("gb18030", 4), ("gb2312", 2), ("gbk", 2), ("geostd8", 1), ("greek", 1),
-    ("hebrew", 1), ("hp8", 1), ("keybcs2", 1), ("koi8r", 1), ("koi8u", 1), ("latin2", 1), ("latin5", 1),
-    ("latin7", 1), ("macce", 1), ("macroman", 1), ("sjis", 2), ("swe7", 1), ("tis620", 1), ("ujis", 3),
-];
 
 impl Charset {
     /// Bytes that are not text.
@@ -38,7 +29,7 @@ impl Charset {
 
     /// The character set called `name`, in any case.
     pub fn from_name(name: &str) -> Option<Self> {
-        (0..).zip(CHARSETS).find(|(_, (known, _))| known.eq_ignore_ascii_case(name)).map(|(index, _)| Self(index))
+        (0..).map(Self).take(DEFINITIONS.len()).find(|charset| charset.name().eq_ignore_ascii_case(name))
     }
 
     /// The character set of a collation; `None` if the name holds none, as with `uca1400_ai_ci`.
@@ -46,14 +37,14 @@ impl Charset {
         Self::from_name(name.split('_').next()?)
     }
 
-    /// The character set of a collation number of either server family.
+    /// The character set of a collation number of either server family. `utf8` and `utf8mb3` both give the latter.
     pub fn from_collation_id(id: u32) -> Option<Self> {
         Self::from_name(collation::charset_name(id)?)
     }
 
     /// The name, in lower case.
     pub fn name(self) -> &'static str {
-        CHARSETS[usize::from(self.0)].0
+        self.definition().name
     }
 
     /// Whether the two differ in spelling at most.
@@ -63,7 +54,7 @@ impl Charset {
 
     /// The length of the longest character.
     pub fn max_char_bytes(self) -> u8 {
-        CHARSETS[usize::from(self.0)].1
+        self.definition().max_char_bytes
     }
 
     /// Whether this is `utf8`, `utf8mb3` or `utf8mb4`.
@@ -73,32 +64,47 @@ impl Charset {
 
     /// Whether a string of bytes below 0x80 means the same as in ASCII.
     pub fn is_ascii_compatible(self) -> bool {
-        !matches!(self.name(), "ucs2" | "utf16" | "utf16le" | "utf32" | "swe7")
+        match &self.definition().form {
+            Form::Utf8 => true,
+            Form::Utf16Be | Form::Utf16Le | Form::Utf32 => false,
+            Form::Legacy(legacy) => legacy.is_ascii_compatible(),
+        }
     }
 
-    /// Whether `character` exists in this character set.
+    /// Whether `character` exists in this character set. The server stores `?` for one that does not.
     pub fn can_encode(self, character: char) -> bool {
-        match self {
-            Self::UTF8 | Self::UTF8MB3 | Self::UCS2 => character.len_utf16() == 1,
-            Self::ASCII => character.is_ascii(),
-            _ => true,
+        match &self.definition().form {
+            Form::Legacy(legacy) => legacy.contains(character),
+            _ => character.len_utf16() == 1 || self.max_char_bytes() == 4 || self == Self::BINARY,
         }
     }
 
-    /// The text that `bytes` stand for, borrowed from them if possible and else from `scratch`.
+    /// The text that `bytes` stand for. [`BINARY`](Self::BINARY) is read as UTF-8.
+    ///
+    /// Valid UTF-8, and ASCII in a compatible character set, are borrowed from `bytes`. Other text replaces what
+    /// `scratch` held. Nothing else is allocated, except a character set's table at its first use.
+    ///
+    /// A byte that starts no well-formed character is replaced alone, so it never swallows a quote that follows it.
     pub fn decode<'a>(self, bytes: &'a [u8], scratch: &'a mut String) -> &'a str {
-        let encoding = match self.name() {
-            "latin1" => encoding_rs::WINDOWS_1252,
-            "ucs2" | "utf16" => encoding_rs::UTF_16BE,
-            name => encoding_rs::Encoding::for_label(name.as_bytes()).unwrap_or(encoding_rs::UTF_8),
-        };
-        match encoding.decode_without_bom_handling(bytes).0 {
-            std::borrow::Cow::Borrowed(text) => text,
-            std::borrow::Cow::Owned(text) => {
-                *scratch = text;
-                scratch
-            }
+        let form = &self.definition().form;
+        if (matches!(form, Form::Utf8) || (bytes.is_ascii() && self.is_ascii_compatible()))
+            && let Ok(text) = simdutf8::basic::from_utf8(bytes)
+        {
+            return text;
         }
+        scratch.clear();
+        match form {
+            Form::Utf8 => unicode::decode_damaged_utf8(bytes, scratch),
+            Form::Utf16Be => unicode::decode_utf16(bytes, u16::from_be_bytes, scratch),
+            Form::Utf16Le => unicode::decode_utf16(bytes, u16::from_le_bytes, scratch),
+            Form::Utf32 => unicode::decode_utf32(bytes, scratch),
+            Form::Legacy(legacy) => legacy.decode(bytes, scratch),
+        }
+        scratch
+    }
+
+    fn definition(self) -> &'static Definition {
+        &DEFINITIONS[usize::from(self.0)]
     }
 }
 
