@@ -1,0 +1,89 @@
+//! The command line, as Maxwell reads it: `--a=v`, `--a v`, one dash or two, abbreviations and bare booleans.
+//!
+//! The usual crates take neither long names after one dash nor families such as `--kafka.*`, and their errors quote
+//! the offending word, which may be a password.
+
+use std::ffi::OsString;
+
+use super::names;
+use super::report::{ConfigError, Origin};
+use super::settings::{Given, Layer};
+use super::spec::{Kind, Spec, alternatives};
+
+/// More candidates for an abbreviation than this are no help.
+const MOST_CANDIDATES: usize = 8;
+
+/// Reads the words after the program's name.
+pub(super) fn read(arguments: impl IntoIterator<Item = OsString>) -> Result<Layer, ConfigError> {
+    let words = arguments.into_iter().zip(1..).map(|(word, number)| match word.into_string() {
+        Ok(word) => Ok((word, Origin::Argument(number))),
+        Err(_) => Err(ConfigError::Syntax { origin: Origin::Argument(number), problem: "not valid UTF-8".into() }),
+    });
+    let mut words = words.collect::<Result<Vec<_>, _>>()?.into_iter().peekable();
+
+    let mut layer = Layer::default();
+    let mut previous = None;
+    while let Some((word, origin)) = words.next() {
+        let mistake = |problem| ConfigError::Syntax { origin: origin.clone(), problem };
+        let (name, attached) = split(&word).ok_or_else(|| mistake(describe_stray(previous)))?;
+        // After a password, even a word with two dashes may be the rest of it, cut off at a space.
+        let follows_secret = attached.is_none() && previous.is_some_and(|spec: Spec| spec.kind == Kind::Secret);
+        let spec = resolve(name, word.starts_with("--") && !follows_secret).map_err(mistake)?;
+        let name = if spec.is_named(name) { name } else { spec.name };
+
+        let separate = || words.next_if(|(next, _)| is_value_for(spec, next)).map(|(next, _)| next);
+        let value = match (attached.map(str::to_owned).or_else(separate), spec.kind) {
+            (Some(value), _) => value,
+            (None, Kind::Boolean) => "true".to_owned(),
+            (None, Kind::OptionalText) => String::new(),
+            (None, _) => return Err(mistake(format!("`{name}` needs a value, as in --{name}=VALUE"))),
+        };
+        layer.insert_once(Given { name: name.to_owned(), spec, value, origin })?;
+        previous = Some(spec);
+    }
+    Ok(layer)
+}
+
+/// The name in a flag, and the value after its `=`.
+fn split(word: &str) -> Option<(&str, Option<&str>)> {
+    let flag = word.strip_prefix("--").or_else(|| word.strip_prefix('-'))?;
+    Some(flag.split_once('=').map_or((flag, None), |(name, value)| (name, Some(value))))
+}
+
+fn resolve(name: &str, placed_as_name: bool) -> Result<Spec, String> {
+    if let Some((start, _)) = name.split_once(char::is_whitespace)
+        && let [spec] = names::expand(start)[..]
+    {
+        return Err(format!("`{0}` and its value are one word; write --{0}=VALUE", spec.name));
+    }
+    match &names::expand(name)[..] {
+        [] => Err(names::describe_unknown(name, placed_as_name)),
+        [spec] => Ok(*spec),
+        several if several.len() > MOST_CANDIDATES => Err(format!("`{name}` starts {} options", several.len())),
+        several => {
+            let candidates: Vec<_> = several.iter().map(|spec| spec.name).collect();
+            Err(format!("`{name}` could be {}", alternatives(&candidates)))
+        }
+    }
+}
+
+/// Whether `word` is the value of the flag before it.
+///
+/// In `--user $UNSET --password=x` it is not: the password would be sent, and logged, as a user's name.
+fn is_value_for(spec: Spec, word: &str) -> bool {
+    match (spec.kind, split(word)) {
+        (Kind::Boolean, _) => spec.kind.normalize(word).is_ok(),
+        (_, None) => true,
+        (Kind::Secret, Some((name, _))) => names::expand(name).len() != 1,
+        (_, Some(_)) => word.parse::<i64>().is_ok(),
+    }
+}
+
+fn describe_stray(previous: Option<Spec>) -> String {
+    let advice = match previous {
+        Some(Spec { name, kind: Kind::Boolean, .. }) => format!("`{name}` takes only true or false"),
+        Some(Spec { name, .. }) => format!("if it belongs to the value of `{name}`, put quotes around that value"),
+        None => "options look like --name=value".to_owned(),
+    };
+    format!("not an option (and not shown, in case it is a secret); {advice}")
+}

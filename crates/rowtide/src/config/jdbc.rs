@@ -1,0 +1,118 @@
+//! The options of Connector/J that mean something without Java. Values may be passwords: only names are shown.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use rowtide_mysql::SslMode;
+
+use super::report::{ConfigError, Note};
+use super::settings::Settings;
+use super::spec::alternatives;
+use super::tls::{MODE_NAMES, mode_named};
+
+/// A shorter `socketTimeout` would take the pause between two of the server's heartbeats for a dead connection.
+const LEAST_READ_TIMEOUT: Duration = Duration::from_secs(15);
+
+/// Options that narrow TLS or reroute the connection, so that going without them deserves a warning.
+const SAFEGUARDS: [&str; 6] = [
+    "tlsVersions",
+    "enabledTLSProtocols",
+    "tlsCiphersuites",
+    "enabledSSLCipherSuites",
+    "socksProxyHost",
+    "socketFactory",
+];
+
+/// What one server's `jdbc_options` ask for.
+pub(super) struct Jdbc {
+    pub(super) mode: Option<SslMode>,
+    /// The option that names a Java store of authorities, if it is given.
+    pub(super) trust_store: Option<&'static str>,
+    /// The same, for the client's certificate.
+    pub(super) key_store: Option<&'static str>,
+    pub(super) connect_timeout: Option<Duration>,
+    pub(super) read_timeout: Option<Duration>,
+}
+
+impl Jdbc {
+    /// Reads `option`, which is `jdbc_options` or one of its forms.
+    pub(super) fn read(settings: &Settings, option: &str, notes: &mut Vec<Note>) -> Result<Self, ConfigError> {
+        let mut pairs = Pairs::new(settings.text(option).unwrap_or_default());
+        let jdbc = pairs.take_meaningful().map_err(|problem| settings.invalid(option, problem))?;
+        for safeguard in SAFEGUARDS.into_iter().filter(|name| pairs.take(name).is_some()) {
+            let problem =
+                format!("has `{safeguard}`, which is not applied: rowtide connects directly, with TLS 1.2 or 1.3");
+            notes.push(settings.warning(option, problem));
+        }
+        let rest: Vec<_> = pairs.0.into_values().map(|(name, _)| name).collect();
+        if !rest.is_empty() {
+            notes.push(Note::Info(format!("no effect from `{}` in `{option}`", rest.join("`, `"))));
+        }
+        Ok(jdbc)
+    }
+}
+
+/// The pairs not yet dealt with, as written, by their names in lower case.
+struct Pairs<'a>(BTreeMap<String, (&'a str, &'a str)>);
+
+impl<'a> Pairs<'a> {
+    fn new(text: &'a str) -> Self {
+        // Anything else is no option of Connector/J's, and may be the part of a password after an `&`.
+        let is_name = |name: &str| name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '.');
+        let pairs = text.split('&').filter_map(|pair| pair.split_once('='));
+        let pairs = pairs.map(|(name, value)| (name.trim_matches(['?', '"', '\'', ' ']), value.trim()));
+        let pairs = pairs.map(|(name, value)| (name.strip_prefix("amp;").unwrap_or(name), value));
+        Self(pairs.filter(|(name, _)| is_name(name)).map(|pair| (pair.0.to_lowercase(), pair)).collect())
+    }
+
+    fn take(&mut self, name: &str) -> Option<&'a str> {
+        self.0.remove(&name.to_lowercase()).map(|(_, value)| value)
+    }
+
+    fn take_meaningful(&mut self) -> Result<Jdbc, String> {
+        let mut store = |name| self.take(name).filter(|url| !url.is_empty()).map(|_| name);
+        Ok(Jdbc {
+            trust_store: store("trustCertificateKeyStoreUrl"),
+            key_store: store("clientCertificateKeyStoreUrl"),
+            mode: self.take_mode()?,
+            connect_timeout: self.take_timeout("connectTimeout")?,
+            read_timeout: self.take_timeout("socketTimeout")?.map(|timeout| timeout.max(LEAST_READ_TIMEOUT)),
+        })
+    }
+
+    /// As Connector/J 8 decides: `sslMode` if it is there, else the three older options.
+    fn take_mode(&mut self) -> Result<Option<SslMode>, String> {
+        let enabled = self.take_boolean("useSSL")?;
+        let required = self.take_boolean("requireSSL")?;
+        let verified = self.take_boolean("verifyServerCertificate")?;
+        if let Some(name) = self.take("sslMode") {
+            let allowed = || format!("has an `sslMode` that is not {}", alternatives(&MODE_NAMES));
+            return mode_named(name).map(Some).ok_or_else(allowed);
+        }
+        Ok(match (enabled, required, verified) {
+            (Some(false), _, _) => Some(SslMode::Disabled),
+            (_, _, Some(true)) => Some(SslMode::VerifyCa),
+            (_, Some(true), _) => Some(SslMode::Required),
+            (Some(true), _, _) => Some(SslMode::Preferred),
+            (None, _, _) => None,
+        })
+    }
+
+    fn take_boolean(&mut self, name: &str) -> Result<Option<bool>, String> {
+        match self.take(name).map(str::to_lowercase).as_deref() {
+            None => Ok(None),
+            Some("true" | "yes") => Ok(Some(true)),
+            Some("false" | "no") => Ok(Some(false)),
+            Some(_) => Err(format!("has a `{name}` that is not true or false")),
+        }
+    }
+
+    /// 0 asks for no timeout, which leaves ours in force: nothing here waits for ever.
+    fn take_timeout(&mut self, name: &str) -> Result<Option<Duration>, String> {
+        match self.take(name).map(str::parse::<u32>) {
+            None | Some(Ok(0)) => Ok(None),
+            Some(Ok(milliseconds)) => Ok(Some(Duration::from_millis(milliseconds.into()))),
+            Some(Err(_)) => Err(format!("has a `{name}` that is not a number of milliseconds")),
+        }
+    }
+}

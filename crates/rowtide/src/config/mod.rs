@@ -1,0 +1,182 @@
+//! The configuration: Maxwell's options, from Maxwell's sources, in Maxwell's order.
+//!
+//! `options` declares each option once. A source (`flags`, `environment`, `properties`, or a library user's pairs)
+//! gives a layer of names and text; `settings` keeps the strongest value of each and checks it against its
+//! declaration; and [`Config`] is what the values mean together. Nothing here prints, exits or connects.
+
+mod command;
+mod environment;
+mod flags;
+mod help;
+mod init_position;
+mod jdbc;
+mod names;
+mod options;
+mod properties;
+mod report;
+mod servers;
+mod settings;
+mod spec;
+mod text_file;
+mod tls;
+
+use std::path::PathBuf;
+
+use rowtide_format::{ExcludedColumns, Filter, Naming, OutputOptions};
+use rowtide_mysql::ConnectOptions;
+
+pub use command::Command;
+pub(crate) use init_position::InitPosition;
+pub use report::{ConfigError, Note, Origin};
+use servers::Servers;
+use settings::{Given, Layer, Settings};
+
+/// What to follow and where to deliver it, checked and with every fallback resolved. `Debug` shows no secret.
+#[derive(Debug, Clone)]
+pub struct Config {
+    /// The server that holds the state, unless `state_dir` does.
+    pub(crate) main: ConnectOptions,
+    /// The server whose binlog is followed.
+    pub(crate) replication: ConnectOptions,
+    /// The server that table definitions are read from.
+    pub(crate) schema: ConnectOptions,
+    pub(crate) schema_database: String,
+    pub(crate) state_dir: Option<PathBuf>,
+    pub(crate) client_id: String,
+    pub(crate) replica_server_id: u32,
+    pub(crate) gtid_mode: bool,
+    /// May be a file and an offset without GTIDs even under `gtid_mode`.
+    pub(crate) init_position: Option<InitPosition>,
+    pub(crate) replay: bool,
+    pub(crate) recapture_schema: bool,
+    /// `None`: the history is never compacted.
+    pub(crate) max_schemas: Option<usize>,
+    pub(crate) filter: Filter,
+    pub(crate) output: OutputOptions,
+    pub(crate) producer: Producer,
+    pub(crate) ignore_missed_changes: bool,
+}
+
+/// Where messages go.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) enum Producer {
+    Stdout,
+    File(PathBuf),
+    None,
+}
+
+impl Config {
+    /// Builds a configuration from options' full names and their values, and gives the notes that belong in a log.
+    ///
+    /// Neither the environment nor a properties file is read. An unknown or repeated name is an error.
+    ///
+    /// ```
+    /// let pairs = [("host", "db.example.com"), ("user", "cdc"), ("filter", "exclude: *.*, include: shop.*")];
+    /// let (config, notes) = rowtide::Config::from_pairs(pairs)?;
+    /// assert!(notes.is_empty());
+    /// # Ok::<(), rowtide::ConfigError>(())
+    /// ```
+    pub fn from_pairs(
+        pairs: impl IntoIterator<Item = (impl Into<String>, impl Into<String>)>,
+    ) -> Result<(Self, Vec<Note>), ConfigError> {
+        let mut layer = Layer::default();
+        for ((name, value), number) in pairs.into_iter().zip(1..) {
+            let (name, origin) = (name.into(), Origin::Pair(number));
+            let Some(spec) = options::find(&name) else {
+                return Err(ConfigError::Syntax { origin, problem: names::describe_unknown(&name, true) });
+            };
+            if options::PROGRAM.specs().any(|spec| spec.is_named(&name)) {
+                let problem = "is an option of the rowtide command, not of the library".to_owned();
+                return Err(ConfigError::Invalid { option: name, origin, problem });
+            }
+            layer.insert_once(Given { name, spec, value: value.into(), origin })?;
+        }
+        let (mut settings, mut notes) = (Settings::new(layer), Vec::new());
+        settings.check(&mut notes)?;
+        Ok((Self::from_settings(&settings, &mut notes)?, notes))
+    }
+
+    fn from_settings(settings: &Settings, notes: &mut Vec<Note>) -> Result<Self, ConfigError> {
+        let gtid_mode = settings.is_true("gtid_mode");
+        if settings.is_true("output_gtid_position") && !gtid_mode {
+            return Err(settings.invalid("output_gtid_position", "needs `gtid_mode`"));
+        }
+        let init_position = settings.text("init_position").map(|text| InitPosition::parse(text, gtid_mode));
+        let init_position = init_position.transpose().map_err(|problem| settings.invalid("init_position", problem))?;
+        let max_schemas = match settings.parsed("max_schemas")? {
+            0 => None,
+            1 => return Err(settings.invalid("max_schemas", "is `1`, but must be at least 2, or 0 for no limit")),
+            entries => Some(entries),
+        };
+        let filter = settings.text("filter").map(str::parse::<Filter>).transpose();
+        let filter = filter.map_err(|error| settings.invalid("filter", format!("cannot be read: {error}")))?;
+        let output = output(settings, notes)?;
+        let producer = producer(settings, notes)?;
+        let Servers { main, replication, schema } = Servers::read(settings, notes)?;
+        Ok(Self {
+            main,
+            replication,
+            schema,
+            schema_database: settings.parsed("schema_database")?,
+            state_dir: settings.path("state_dir"),
+            client_id: settings.parsed("client_id")?,
+            replica_server_id: settings.parsed("replica_server_id")?,
+            gtid_mode,
+            init_position,
+            replay: settings.is_true("replay"),
+            recapture_schema: settings.is_true("recapture_schema"),
+            max_schemas,
+            filter: filter.unwrap_or_default(),
+            output,
+            producer,
+            ignore_missed_changes: settings.is_true("ignore_missed_changes"),
+        })
+    }
+}
+
+fn producer(settings: &Settings, notes: &mut Vec<Note>) -> Result<Producer, ConfigError> {
+    match (settings.text("producer"), settings.path("output_file")) {
+        (Some("file"), Some(path)) => Ok(Producer::File(path)),
+        (Some("file"), None) => Err(settings.invalid("producer", "is `file`, which needs `output_file`")),
+        (other, path) => {
+            notes.extend(path.map(|_| settings.warning("output_file", "is ignored without `producer=file`")));
+            Ok(if other == Some("none") { Producer::None } else { Producer::Stdout })
+        }
+    }
+}
+
+fn output(settings: &Settings, notes: &mut Vec<Note>) -> Result<OutputOptions, ConfigError> {
+    let naming = match settings.text("output_naming_strategy") {
+        Some("underscore_to_camelcase") => Naming::CamelCase,
+        // Not an error, since Maxwell runs with any value.
+        Some(_) => {
+            let problem = "is ignored: the only strategy is `underscore_to_camelcase`";
+            notes.push(settings.warning("output_naming_strategy", problem));
+            Naming::AsIs
+        }
+        None => Naming::AsIs,
+    };
+    let exclude_columns = ExcludedColumns::parse(settings.text("exclude_columns").unwrap_or_default())
+        .map_err(|error| settings.invalid("exclude_columns", format!("cannot be read: {error}")))?;
+    Ok(OutputOptions {
+        commit_info: settings.is_true("output_commit_info"),
+        xoffset: settings.is_true("output_xoffset"),
+        nulls: settings.is_true("output_nulls"),
+        binlog_position: settings.is_true("output_binlog_position"),
+        gtid_position: settings.is_true("output_gtid_position"),
+        server_id: settings.is_true("output_server_id"),
+        thread_id: settings.is_true("output_thread_id"),
+        schema_id: settings.is_true("output_schema_id"),
+        row_query: settings.is_true("output_row_query"),
+        primary_keys: settings.is_true("output_primary_keys"),
+        primary_key_columns: settings.is_true("output_primary_key_columns"),
+        push_timestamp: settings.is_true("output_push_timestamp"),
+        ddl: settings.is_true("output_ddl"),
+        null_zerodates: settings.is_true("output_null_zerodates"),
+        truncate: settings.is_true("output_truncate"),
+        // To Maxwell, a negative length is no limit too.
+        row_query_max_length: settings.parsed::<i64>("row_query_max_length")?.try_into().unwrap_or(0),
+        naming,
+        exclude_columns,
+    })
+}

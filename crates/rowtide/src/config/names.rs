@@ -1,0 +1,60 @@
+//! Names that are not exactly an option's: abbreviations, misspellings, and things that are no name at all.
+
+use super::options::{self, REPLACED};
+use super::spec::{Kind, Spec};
+
+/// Longer text is neither compared nor shown.
+const LONGEST_NAME: usize = 64;
+
+/// The options that the flag `name` may stand for. Exactly one means that it is understood.
+///
+/// Maxwell's options go first, so that adding one of our own (`password_file`) breaks no abbreviation (`--pass`).
+pub(super) fn expand(name: &str) -> Vec<Spec> {
+    if let Some(spec) = options::find(if name == "h" { "help" } else { name }) {
+        return vec![spec];
+    }
+    let (own, maxwells): (Vec<_>, Vec<_>) = options::all()
+        .filter(|spec| !name.is_empty() && spec.name.starts_with(name) && !spec.name.ends_with('*'))
+        .partition(|spec| spec.own);
+    if maxwells.is_empty() { own } else { maxwells }
+}
+
+/// Says that `name` is not an option, and what was probably meant.
+///
+/// It may be a password (`-phunter2`, or a line that an editor wrapped), so it is shown only if it is close to an
+/// option's name, or if it looks like a name and is `placed_as_name`.
+pub(super) fn describe_unknown(name: &str, placed_as_name: bool) -> String {
+    if let Some((_, successor)) = REPLACED.iter().find(|(dropped, _)| *dropped == name) {
+        return format!("`{name}` is no longer an option; `{successor}` replaces it");
+    }
+    if let Some(secret) = secret_run_into_value(name) {
+        return format!("unknown option `{secret}…`; did you mean `{secret}=…`?");
+    }
+    let looks_like_name = (1..=LONGEST_NAME).contains(&name.len())
+        && name.chars().all(|letter| letter.is_ascii_alphanumeric() || "_-.".contains(letter));
+    match closest(name) {
+        Some(meant) => format!("unknown option `{}`; did you mean `{meant}`?", name.escape_debug()),
+        None if placed_as_name && looks_like_name => format!("unknown option `{name}`"),
+        None => "unknown option (not shown, in case it is a secret)".to_owned(),
+    }
+}
+
+/// The secret option whose `=` is missing in `name`, as in `passwordhunter2`.
+fn secret_run_into_value(name: &str) -> Option<&'static str> {
+    let runs_on = |spec: &Spec| name.strip_prefix(spec.name).is_some_and(|rest| !rest.starts_with(['_', '-']));
+    options::all().find(|spec| spec.kind == Kind::Secret && runs_on(spec)).map(|spec| spec.name)
+}
+
+/// The option that `name` is a slip of the hand away from, or whose last words it is (`ddl`).
+fn closest(name: &str) -> Option<&'static str> {
+    if name.len() > LONGEST_NAME {
+        return None;
+    }
+    let name = name.trim_start_matches('-').to_lowercase().replace('-', "_");
+    let slips = (name.len() / 4).clamp(1, 3);
+    let names = || options::all().map(|spec| spec.name);
+    let nearest = names().map(|known| (strsim::damerau_levenshtein(&name, known), known)).min_by_key(|found| found.0);
+    nearest
+        .and_then(|(distance, known)| (distance <= slips).then_some(known))
+        .or_else(|| names().find(|known| known.strip_suffix(&name).is_some_and(|start| start.ends_with('_'))))
+}

@@ -1,0 +1,64 @@
+//! Every option, declared once. Parsing, checking, `--help` and `docs/configuration.md` all read these tables.
+
+mod monitoring;
+mod mysql;
+mod operation;
+mod output;
+mod producers;
+
+pub(super) use mysql::MYSQL;
+pub(super) use operation::PROGRAM;
+
+use super::spec::{Group, Spec};
+
+/// In the order of the help.
+pub(super) const GROUPS: &[Group] = &[
+    PROGRAM,
+    MYSQL,
+    mysql::REPLICATION,
+    mysql::SCHEMA,
+    operation::OPERATION,
+    producers::PRODUCER,
+    producers::FILE,
+    output::OUTPUT,
+    output::FILTERING,
+    producers::KAFKA,
+    producers::KINESIS,
+    producers::SQS,
+    producers::SNS,
+    producers::NATS,
+    producers::PUBSUB,
+    producers::BIGQUERY,
+    producers::RABBITMQ,
+    producers::REDIS,
+    producers::CUSTOM,
+    monitoring::METRICS,
+    monitoring::HTTP,
+];
+
+/// Options that Maxwell has dropped, each with the one that took its place.
+pub(super) const REPLACED: &[(&str, &str)] = &[
+    ("include_dbs", "filter"),
+    ("exclude_dbs", "filter"),
+    ("include_tables", "filter"),
+    ("exclude_tables", "filter"),
+    ("blacklist_dbs", "filter"),
+    ("blacklist_tables", "filter"),
+    ("include_column_values", "filter"),
+    ("kafka_partition_by", "producer_partition_by"),
+    ("kafka_partition_columns", "producer_partition_columns"),
+    ("kafka_partition_by_fallback", "producer_partition_by_fallback"),
+    ("metrics_http_port", "http_port"),
+    ("redis_pub_channel", "redis_key"),
+    ("redis_list_key", "redis_key"),
+    ("redis_stream_key", "redis_key"),
+];
+
+pub(super) fn all() -> impl Iterator<Item = Spec> {
+    GROUPS.iter().flat_map(Group::specs)
+}
+
+/// The option with exactly this name. A family such as `kafka.*` is declared after its named members.
+pub(super) fn find(name: &str) -> Option<Spec> {
+    all().find(|spec| spec.is_named(name))
+}

@@ -1,0 +1,66 @@
+//! Options of the program as a process, and of where the stream starts and keeps its state.
+
+use crate::config::spec::Kind::{self, Boolean, Choice, Number, OptionalText, Path, Text};
+use crate::config::spec::{Group, Standing, option, switch};
+
+const NO_JGROUPS: &str = "rowtide does not use JGroups";
+const OWN_BUFFER: &str = "rowtide sizes its own buffer";
+
+/// These belong to the command; a program that embeds the library has no use for them.
+pub(in crate::config) const PROGRAM: Group = Group {
+    name: "program",
+    title: "The program",
+    standing: Standing::Works,
+    options: &[
+        option("config", Path, "Properties file to read. Without it, `config.properties` is read if it exists.")
+            .flag_only(),
+        option("env_config", Text, "Name of a variable that holds options as a JSON object.").flag_only(),
+        option("env_config_prefix", Text, "Read options from the variables whose names start with this, in any case."),
+        option(
+            "log_level",
+            Choice(&["all", "trace", "debug", "info", "warn", "error", "fatal", "off"]),
+            "How much to log to stderr. Errors are always logged.",
+        )
+        .default("info"),
+        switch("daemon", "Run in the background, appending all output to `logs/RowtideDaemon.out`.").flag_only(),
+        option("help", OptionalText, "Show the options that work, those of one section, or `all`.").flag_only(),
+        option("version", Boolean, "Show the version.").flag_only().own(),
+    ],
+};
+
+pub(super) const OPERATION: Group = Group {
+    name: "operation",
+    title: "Position and state",
+    standing: Standing::Works,
+    options: &[
+        option("client_id", Text, "Name of this instance. Each name has its own position.").default("maxwell"),
+        option("replica_server_id", Number(1, u32::MAX as i64), "Server id to use as a replica. Unique per source.")
+            .default("6379"),
+        option("schema_database", Text, "Database on `host` that holds the state.").default("maxwell"),
+        option("state_dir", Path, "Keep the state in this directory, and write nothing to any server.").own(),
+        switch("gtid_mode", "Follow by GTID. True by default if the variable `GTID_MODE` exists."),
+        option("init_position", Text, "Start at `FILE:OFFSET[:HEARTBEAT]` or, under `gtid_mode`, after a GTID set.")
+            .flag_only(),
+        switch("replay", "Store nothing: no position, schema or heartbeat.").flag_only(),
+        switch("recapture_schema", "Read the table definitions from the server again.").flag_only(),
+        option("max_schemas", Kind::COUNT, "Compact the schema history at this many entries; 0 for never.")
+            .default("10000"),
+        switch(
+            "ignore_missed_changes",
+            "Count statement-format DML on followed tables and INCIDENT events and go on, rather than stop.",
+        )
+        .own(),
+        switch("master_recovery", "Find the position on a new primary by heartbeat.").refused_except(&["false"]),
+        switch("ha", "Elect a leader among instances.").refused_except(&["false"]),
+        option("jgroups_config", Path, "JGroups configuration for `ha`.").noted(NO_JGROUPS),
+        option("raft_member_id", Text, "Member name for `ha`.").noted(NO_JGROUPS),
+        option("bootstrapper", Choice(&["async", "sync", "none"]), "How tables are loaded.")
+            .noted("bootstrapping is not built yet, so requests in the `bootstrap` table wait"),
+        option("binlog_heartbeat", Boolean, "Watch the binlog connection for silence.")
+            .noted("rowtide always watches for silence, and by default reconnects after 25 s of it"),
+        option("replication_reconnection_retries", Kind::INTEGER, "Attempts to reconnect.")
+            .noted("once started, rowtide reconnects for ever"),
+        option("buffer_memory_usage", Text, "Share of the Java heap for one transaction.").noted(OWN_BUFFER),
+        option("binlog_event_queue_size", Kind::INTEGER, "Events to read ahead.").noted(OWN_BUFFER),
+    ],
+};

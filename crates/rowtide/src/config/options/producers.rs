@@ -1,0 +1,169 @@
+//! Options of where messages go.
+
+use crate::config::spec::Kind::{self, Boolean, Choice, Path, Secret, Text};
+use crate::config::spec::{Group, Spec, Standing, option};
+
+const NO_PARTITIONS: &str = "the stdout and file producers have no partitions";
+
+const PRODUCERS: &[&str] = &[
+    "stdout", "file", "none", "kafka", "kinesis", "sqs", "sns", "nats", "pubsub", "bigquery", "rabbitmq", "redis",
+    "custom", "profiler", "buffer",
+];
+
+pub(super) const PRODUCER: Group = Group {
+    name: "producer",
+    title: "The producer",
+    standing: Standing::Works,
+    options: &[
+        option("producer", Choice(PRODUCERS), "Where messages go.")
+            .default("stdout")
+            .refused_except(&["stdout", "file", "none"]),
+        option("ignore_producer_error", Boolean, "Skip messages that cannot be sent.")
+            .noted("the stdout and file producers never skip a message"),
+        option("producer_ack_timeout", Kind::INTEGER, "Milliseconds to wait for a broker.")
+            .noted("the stdout and file producers wait for no broker"),
+        option("producer_partition_by", Text, "What decides a message's partition.").noted(NO_PARTITIONS),
+        option("producer_partition_columns", Text, "Columns to partition by.").noted(NO_PARTITIONS),
+        option("producer_partition_by_fallback", Text, "What decides without those columns.").noted(NO_PARTITIONS),
+    ],
+};
+
+pub(super) const FILE: Group = Group {
+    name: "file_producer",
+    title: "The file producer",
+    standing: Standing::Works,
+    options: &[option("output_file", Path, "File to append messages to. Required with `producer=file`.")],
+};
+
+/// A producer that cannot be selected, though a configuration may carry its settings.
+const fn unbuilt(name: &'static str, title: &'static str, options: &'static [Spec]) -> Group {
+    Group { name, title, standing: Standing::Noted("another producer is selected"), options }
+}
+
+pub(super) const KAFKA: Group = unbuilt(
+    "kafka",
+    "Kafka",
+    &[
+        option("kafka.bootstrap.servers", Text, "Brokers to ask first."),
+        option("kafka.*", Secret, "Any setting of the Kafka client."),
+        option("kafka_topic", Text, "Topic for rows."),
+        option("ddl_kafka_topic", Text, "Topic for DDL messages."),
+        option("dead_letter_topic", Text, "Topic for rows that cannot be sent."),
+        option("kafka_key_format", Text, "hash or array."),
+        option("kafka_partition_hash", Text, "default or murmur3."),
+        option("kafka_version", Text, "Version of the Java client.").noted("rowtide loads no Java client"),
+    ],
+);
+
+pub(super) const KINESIS: Group = unbuilt(
+    "kinesis",
+    "Kinesis",
+    &[option("kinesis_stream", Text, "Stream name."), option("kinesis_md5_keys", Boolean, "Hash partition keys.")],
+);
+
+pub(super) const SQS: Group = unbuilt(
+    "sqs",
+    "SQS",
+    &[
+        option("sqs_queue_uri", Text, "Queue address."),
+        option("sqs_service_endpoint", Text, "Service address."),
+        option("sqs_signing_region", Text, "Region to sign for."),
+    ],
+);
+
+pub(super) const SNS: Group = unbuilt(
+    "sns",
+    "SNS",
+    &[
+        option("sns_topic", Text, "Topic ARN."),
+        option("sns_attrs", Text, "Fields to send as attributes."),
+        option("sns_service_endpoint", Text, "Service address."),
+        option("sns_signing_region", Text, "Region to sign for."),
+    ],
+);
+
+pub(super) const NATS: Group = unbuilt(
+    "nats",
+    "NATS",
+    &[option("nats_url", Secret, "Server addresses."), option("nats_subject", Text, "Subject template.")],
+);
+
+pub(super) const PUBSUB: Group = unbuilt(
+    "pubsub",
+    "Pub/Sub",
+    &[
+        option("pubsub_project_id", Text, "Project."),
+        option("pubsub_topic", Text, "Topic for rows."),
+        option("ddl_pubsub_topic", Text, "Topic for DDL messages."),
+        option("pubsub_message_ordering_key", Text, "Ordering key template."),
+        option("pubsub_emulator", Text, "Address of an emulator."),
+        option("pubsub_request_bytes_threshold", Kind::INTEGER, "Bytes that fill a batch."),
+        option("pubsub_message_count_batch_size", Kind::INTEGER, "Messages that fill a batch."),
+        option("pubsub_publish_delay_threshold", Kind::INTEGER, "Milliseconds that a batch may wait."),
+        option("pubsub_retry_delay", Kind::INTEGER, "Milliseconds before the first retry."),
+        option("pubsub_retry_delay_multiplier", Text, "Growth of that delay."),
+        option("pubsub_max_retry_delay", Kind::INTEGER, "Longest delay, in seconds."),
+        option("pubsub_initial_rpc_timeout", Kind::INTEGER, "Seconds for the first call."),
+        option("pubsub_rpc_timeout_multiplier", Text, "Growth of that timeout."),
+        option("pubsub_max_rpc_timeout", Kind::INTEGER, "Longest timeout, in seconds."),
+        option("pubsub_total_timeout", Kind::INTEGER, "Seconds for all attempts."),
+    ],
+);
+
+pub(super) const BIGQUERY: Group = unbuilt(
+    "bigquery",
+    "BigQuery",
+    &[
+        option("bigquery_project_id", Text, "Project."),
+        option("bigquery_dataset", Text, "Data set."),
+        option("bigquery_table", Text, "Table."),
+    ],
+);
+
+pub(super) const RABBITMQ: Group = unbuilt(
+    "rabbitmq",
+    "RabbitMQ",
+    &[
+        option("rabbitmq_uri", Secret, "Broker address, as a URI."),
+        option("rabbitmq_host", Text, "Broker host."),
+        option("rabbitmq_port", Kind::INTEGER, "Broker port."),
+        option("rabbitmq_user", Text, "User."),
+        option("rabbitmq_pass", Secret, "Password."),
+        option("rabbitmq_virtual_host", Text, "Virtual host."),
+        option("rabbitmq_use_ssl", Boolean, "Use TLS."),
+        option("rabbitmq_handshake_timeout", Kind::INTEGER, "Milliseconds for the handshake."),
+        option("rabbitmq_exchange", Text, "Exchange name."),
+        option("rabbitmq_exchange_type", Text, "Exchange type."),
+        option("rabbitmq_declare_exchange", Boolean, "Declare the exchange."),
+        option("rabbitmq_exchange_durable", Boolean, "Declare it durable."),
+        option("rabbitmq_exchange_autodelete", Boolean, "Have it deleted once unused."),
+        option("rabbitmq_routing_key_template", Text, "Routing key template."),
+        option("rabbitmq_message_persistent", Boolean, "Send persistent messages."),
+    ],
+);
+
+pub(super) const REDIS: Group = unbuilt(
+    "redis",
+    "Redis",
+    &[
+        option("redis_host", Text, "Server host."),
+        option("redis_port", Kind::INTEGER, "Server port."),
+        option("redis_auth", Secret, "Password."),
+        option("redis_database", Kind::INTEGER, "Database number."),
+        option("redis_type", Text, "pubsub, lpush, rpush or xadd."),
+        option("redis_key", Text, "Channel or key template."),
+        option("redis_stream_json_key", Text, "Field of a stream entry that holds the message."),
+        option("redis_sentinels", Text, "Sentinel addresses."),
+        option("redis_sentinel_master_name", Text, "Name of the primary among sentinels."),
+    ],
+);
+
+pub(super) const CUSTOM: Group = unbuilt(
+    "custom_producer",
+    "A producer in Java",
+    &[
+        option("custom_producer.factory", Text, "Java class that takes the place of `producer`.").refused_except(&[]),
+        option("custom_producer.*", Secret, "Any setting of that class."),
+        option("custom_producer_*", Secret, "The same, for variables."),
+    ],
+);

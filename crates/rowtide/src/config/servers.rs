@@ -1,0 +1,128 @@
+//! The three servers, and how each falls back on the one before it.
+//!
+//! As in Maxwell, a server is either described in full or not at all: no password is ever sent to a host other than
+//! the one it was given for. Only TLS options are inherited singly.
+
+use std::cmp::Ordering;
+
+use rowtide_mysql::{ConnectOptions, Secret};
+
+use super::jdbc::Jdbc;
+use super::options;
+use super::report::{ConfigError, Note};
+use super::settings::Settings;
+use super::text_file;
+use super::tls::{Tls, stricter};
+
+pub(super) struct Servers {
+    pub(super) main: ConnectOptions,
+    pub(super) replication: ConnectOptions,
+    pub(super) schema: ConnectOptions,
+}
+
+impl Servers {
+    pub(super) fn read(settings: &Settings, notes: &mut Vec<Note>) -> Result<Self, ConfigError> {
+        let [main, replication, schema] = ["", "replication_", "schema_"].map(|prefix| Server { settings, prefix });
+        for login in ["user", "password", "password_file"] {
+            replication.needs(login, "host")?;
+        }
+        replication.needs("host", "user")?;
+        schema.needs("host", "user")?;
+        if ["password", "password_file"].iter().all(|name| settings.rank(&schema.name(name)).is_none()) {
+            schema.needs("host", "password")?;
+        }
+
+        let main_tls = Tls::default().overridden(settings, main.prefix)?;
+        let main = main.is_set("user").then(|| main.connect_options(&main_tls, notes)).transpose()?;
+        let (replication, mut replication_tls) = match replication.separate(&main_tls, notes)? {
+            Some(separate) => separate,
+            None => (main.clone().ok_or(ConfigError::NoUser)?, main_tls.clone()),
+        };
+        replication_tls.mode = stricter(replication_tls.mode, main_tls.mode);
+        let schema = schema.separate(&replication_tls, notes)?.map_or_else(|| replication.clone(), |(own, _)| own);
+        // With the state in a directory, nothing connects to the main server.
+        let main = main.or_else(|| settings.is_set("state_dir").then(|| replication.clone()));
+        Ok(Self { main: main.ok_or(ConfigError::NoUser)?, replication, schema })
+    }
+}
+
+/// The options whose names start with `prefix`.
+struct Server<'a> {
+    settings: &'a Settings,
+    prefix: &'static str,
+}
+
+impl Server<'_> {
+    fn name(&self, option: &str) -> String {
+        format!("{}{option}", self.prefix)
+    }
+
+    fn is_set(&self, option: &str) -> bool {
+        self.settings.is_set(&self.name(option))
+    }
+
+    fn needs(&self, option: &str, other: &str) -> Result<(), ConfigError> {
+        if self.is_set(option) && !self.is_set(other) {
+            return Err(self.settings.invalid(&self.name(option), format!("needs `{}` too", self.name(other))));
+        }
+        Ok(())
+    }
+
+    /// This server, if it has a host of its own.
+    fn separate(&self, inherited: &Tls, notes: &mut Vec<Note>) -> Result<Option<(ConnectOptions, Tls)>, ConfigError> {
+        if self.is_set("host") {
+            let tls = inherited.overridden(self.settings, self.prefix)?;
+            return Ok(Some((self.connect_options(&tls, notes)?, tls)));
+        }
+        for unused in options::MYSQL.specs().filter(|spec| self.is_set(spec.name)) {
+            let problem = format!("is ignored without `{}`", self.name("host"));
+            notes.push(self.settings.warning(&self.name(unused.name), problem));
+        }
+        Ok(None)
+    }
+
+    fn connect_options(&self, tls: &Tls, notes: &mut Vec<Note>) -> Result<ConnectOptions, ConfigError> {
+        let jdbc = Jdbc::read(self.settings, &self.name("jdbc_options"), notes)?;
+        let defaults = ConnectOptions::default();
+        Ok(ConnectOptions {
+            host: self.host()?,
+            port: self.settings.parsed(&self.name("port"))?,
+            user: self.settings.parsed(&self.name("user"))?,
+            password: self.password()?,
+            tls: tls.resolve(&jdbc, self.settings, self.prefix, notes)?,
+            connect_timeout: jdbc.connect_timeout.unwrap_or(defaults.connect_timeout),
+            read_timeout: jdbc.read_timeout.unwrap_or(defaults.read_timeout),
+        })
+    }
+
+    /// The host appears in logs, so a URL, which may hold a password, is stopped here.
+    fn host(&self) -> Result<String, ConfigError> {
+        let name = self.name("host");
+        let host = self.settings.text(&name).unwrap_or_default().trim();
+        let is_plain = host.chars().all(|letter| letter.is_alphanumeric() || "-_.:%[]".contains(letter));
+        if host.is_empty() || !is_plain || host.matches(':').count() == 1 || host.contains("]:") {
+            let problem = format!("must be a host name or address alone; the port goes in `{}`", self.name("port"));
+            return Err(self.settings.invalid(&name, problem));
+        }
+        Ok(host.to_owned())
+    }
+
+    /// `password` or `password_file`, whichever comes from the stronger source.
+    fn password(&self) -> Result<Secret, ConfigError> {
+        let (settings, inline, file) = (self.settings, self.name("password"), self.name("password_file"));
+        let given = || Ok(Secret::new(settings.text(&inline).unwrap_or_default()));
+        let Some(path) = settings.path(&file) else { return given() };
+        match settings.is_set(&inline).then(|| settings.rank(&inline).cmp(&settings.rank(&file))) {
+            Some(Ordering::Less) => return given(),
+            Some(Ordering::Equal) => return Err(settings.invalid(&file, format!("and `{inline}` exclude each other"))),
+            Some(Ordering::Greater) | None => {}
+        }
+        // The path is not shown: it may be the password itself, given to the wrong option.
+        let text =
+            text_file::read(&path).map_err(|cause| settings.invalid(&file, format!("cannot be read: {cause}")))?;
+        match text.trim_end_matches(['\r', '\n']) {
+            password if !password.is_empty() && !password.contains('\n') => Ok(Secret::new(password)),
+            _ => Err(settings.invalid(&file, "must name a file of one line, the password")),
+        }
+    }
+}

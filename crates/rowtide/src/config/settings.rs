@@ -1,0 +1,182 @@
+//! The value in force for each option, and where it came from.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::str::FromStr;
+
+use super::report::{ConfigError, Note, Origin, excerpt};
+use super::spec::{Kind, Spec, Standing, alternatives};
+use super::{names, options};
+
+/// One option as it was given. It may hold a secret, so it has no `Debug`.
+pub(super) struct Given {
+    pub(super) name: String,
+    pub(super) spec: Spec,
+    pub(super) value: String,
+    pub(super) origin: Origin,
+}
+
+/// The options from one source, such as the file.
+#[derive(Default)]
+pub(super) struct Layer(BTreeMap<String, Given>);
+
+impl Layer {
+    pub(super) fn value(&self, name: &str) -> Option<&str> {
+        self.0.get(name).map(|given| given.value.as_str())
+    }
+
+    /// Adds a setting of the command line or of a library user, where saying a thing twice is a mistake.
+    pub(super) fn insert_once(&mut self, given: Given) -> Result<(), ConfigError> {
+        if let Some(earlier) = self.0.get(&given.name) {
+            return Err(given.invalid(format!("is given twice (also {})", earlier.origin)));
+        }
+        self.0.insert(given.name.clone(), given);
+        Ok(())
+    }
+
+    /// Adds a setting of a file or variable. Maxwell passes over their mistakes, so these are only warnings.
+    pub(super) fn insert_leniently(&mut self, name: &str, value: String, origin: Origin, notes: &mut Vec<Note>) {
+        let mut warn = |problem| notes.push(Note::Warning(format!("{origin}: {problem}")));
+        let Some(spec) = options::find(name) else {
+            let has_value = !value.trim_matches('=').is_empty();
+            return warn(format!("ignored: {}", names::describe_unknown(name, has_value)));
+        };
+        if spec.flag_only {
+            return warn(format!("ignored: `{name}` is read only from the command line"));
+        }
+        if let Some(earlier) = self.0.get(name).filter(|earlier| earlier.value != value) {
+            warn(format!("`{name}` replaces an earlier value ({})", earlier.origin));
+        }
+        self.0.insert(name.to_owned(), Given { name: name.to_owned(), spec, value, origin });
+    }
+}
+
+impl Given {
+    fn invalid(&self, problem: String) -> ConfigError {
+        ConfigError::Invalid { option: self.name.clone(), origin: self.origin.clone(), problem }
+    }
+
+    /// Checks the value against the declaration, and gives it its one spelling.
+    fn normalize(&mut self) -> Result<(), ConfigError> {
+        let Spec { kind, default, standing, .. } = self.spec;
+        if self.value.is_empty() && default.is_none() {
+            return Ok(());
+        }
+        self.value = match kind.normalize(&self.value) {
+            // Falling back on the default could be, say, taking over the position of another `client_id`.
+            Ok(value) if value.is_empty() => return Err(self.invalid("is empty; give a value or remove it".into())),
+            Ok(value) => value,
+            Err(allowed) => {
+                let allowed = match standing {
+                    Standing::Refused { except } if kind != Kind::Boolean => alternatives(except),
+                    _ => allowed,
+                };
+                return Err(self.invalid(format!("is {}, but must be {allowed}", excerpt(&self.value))));
+            }
+        };
+        match standing {
+            Standing::Refused { except } if !except.contains(&self.value.as_str()) => Err(self.not_built(except)),
+            _ => Ok(()),
+        }
+    }
+
+    fn not_built(&self, except: &[&str]) -> ConfigError {
+        let (setting, remedy) = match except {
+            [] => (self.name.clone(), "remove it".to_owned()),
+            _ => (format!("{}={}", self.name, self.value), format!("set it to {}", alternatives(except))),
+        };
+        ConfigError::NotBuilt { setting, origin: self.origin.clone(), remedy }
+    }
+}
+
+/// All sources together. Each option keeps its strongest value, with the rank of that source (0 is the strongest).
+#[derive(Default)]
+pub(super) struct Settings {
+    values: BTreeMap<String, (usize, Given)>,
+    ranks: usize,
+}
+
+impl Settings {
+    pub(super) fn new(strongest: Layer) -> Self {
+        let mut settings = Self::default();
+        settings.add_weaker(strongest);
+        settings
+    }
+
+    pub(super) fn add_weaker(&mut self, layer: Layer) {
+        for (name, given) in layer.0 {
+            self.values.entry(name).or_insert((self.ranks, given));
+        }
+        self.ranks += 1;
+    }
+
+    /// Checks each value in force, refuses what is not built, and notes what has no effect.
+    pub(super) fn check(&mut self, notes: &mut Vec<Note>) -> Result<(), ConfigError> {
+        self.values.values_mut().try_for_each(|(_, given)| given.normalize())?;
+
+        // One line for each reason, however many options it covers.
+        let mut idle: BTreeMap<(&str, bool), Vec<&str>> = BTreeMap::new();
+        for (_, given) in self.values.values().filter(|(_, given)| !given.value.is_empty()) {
+            match given.spec.standing {
+                Standing::Noted(why) => idle.entry((why, false)).or_default().push(&given.name),
+                Standing::Warned(why) => idle.entry((why, true)).or_default().push(&given.name),
+                Standing::Works | Standing::Refused { .. } => {}
+            }
+        }
+        notes.extend(idle.into_iter().map(|((why, is_warning), names)| {
+            let text = format!("no effect from `{}`: {why}", names.join("`, `"));
+            if is_warning { Note::Warning(text) } else { Note::Info(text) }
+        }));
+        Ok(())
+    }
+
+    fn given(&self, name: &str) -> Option<&(usize, Given)> {
+        debug_assert!(options::find(name).is_some(), "`{name}` is not declared");
+        self.values.get(name)
+    }
+
+    /// The rank of the source that mentions `name`, even if with an empty value.
+    pub(super) fn rank(&self, name: &str) -> Option<usize> {
+        self.given(name).map(|(rank, _)| *rank)
+    }
+
+    /// Whether `name` was given a value. An empty one hides those of weaker sources, and counts as none.
+    pub(super) fn is_set(&self, name: &str) -> bool {
+        self.given(name).is_some_and(|(_, given)| !given.value.is_empty())
+    }
+
+    pub(super) fn origin(&self, name: &str) -> Origin {
+        self.given(name).map_or(Origin::Default, |(_, given)| given.origin.clone())
+    }
+
+    /// The value of `name`, or else its default.
+    pub(super) fn text(&self, name: &str) -> Option<&str> {
+        match self.given(name) {
+            Some((_, given)) if !given.value.is_empty() => Some(&given.value),
+            _ => options::find(name)?.default,
+        }
+    }
+
+    pub(super) fn path(&self, name: &str) -> Option<PathBuf> {
+        self.text(name).map(PathBuf::from)
+    }
+
+    pub(super) fn is_true(&self, name: &str) -> bool {
+        self.text(name) == Some("true")
+    }
+
+    /// The value of an option that has a default, as the type that its declared range fits.
+    pub(super) fn parsed<T: FromStr>(&self, name: &str) -> Result<T, ConfigError> {
+        self.text(name).and_then(|text| text.parse().ok()).ok_or_else(|| self.invalid(name, "is out of range"))
+    }
+
+    /// An error about `name`. `problem` continues a sentence that starts with the name.
+    pub(super) fn invalid(&self, name: &str, problem: impl Into<String>) -> ConfigError {
+        ConfigError::Invalid { option: name.to_owned(), origin: self.origin(name), problem: problem.into() }
+    }
+
+    /// A warning about `name`, worded as for [`Self::invalid`].
+    pub(super) fn warning(&self, name: &str, problem: impl Into<String>) -> Note {
+        Note::Warning(self.invalid(name, problem).to_string())
+    }
+}

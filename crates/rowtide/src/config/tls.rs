@@ -1,0 +1,92 @@
+//! How strictly a server's connection uses TLS. No option ever weakens what another asks for.
+
+use std::path::PathBuf;
+
+use rowtide_mysql::{SslMode, TlsOptions};
+
+use super::jdbc::Jdbc;
+use super::report::{ConfigError, Note};
+use super::settings::Settings;
+
+/// The values of `ssl`, from the laxest to the strictest.
+pub(super) const MODE_NAMES: [&str; 5] = ["DISABLED", "PREFERRED", "REQUIRED", "VERIFY_CA", "VERIFY_IDENTITY"];
+
+const MODES: [SslMode; 5] =
+    [SslMode::Disabled, SslMode::Preferred, SslMode::Required, SslMode::VerifyCa, SslMode::VerifyIdentity];
+
+pub(super) fn mode_named(name: &str) -> Option<SslMode> {
+    MODE_NAMES.iter().zip(MODES).find_map(|(known, mode)| known.eq_ignore_ascii_case(name).then_some(mode))
+}
+
+/// `None`, for nothing stated, ranks below every mode.
+fn strictness(mode: Option<SslMode>) -> Option<usize> {
+    MODES.iter().position(|&known| Some(known) == mode)
+}
+
+pub(super) fn stricter(one: Option<SslMode>, other: Option<SslMode>) -> Option<SslMode> {
+    std::cmp::max_by_key(one, other, |&mode| strictness(mode))
+}
+
+/// The `ssl*` options of one server, which the next server inherits.
+#[derive(Clone, Default)]
+pub(super) struct Tls {
+    pub(super) mode: Option<SslMode>,
+    ca: Option<PathBuf>,
+    /// Certificate and key, which are inherited only together.
+    identity: Option<(PathBuf, Option<PathBuf>)>,
+}
+
+impl Tls {
+    /// These options, overridden by those whose names start with `prefix`.
+    pub(super) fn overridden(&self, settings: &Settings, prefix: &str) -> Result<Self, ConfigError> {
+        let [mode, ca, cert, key] = ["ssl", "ssl_ca", "ssl_cert", "ssl_key"].map(|name| format!("{prefix}{name}"));
+        let identity = match (settings.path(&cert), settings.path(&key)) {
+            (Some(cert), key) => Some((cert, key)),
+            (None, Some(_)) => return Err(settings.invalid(&key, format!("needs `{cert}` too"))),
+            (None, None) => self.identity.clone(),
+        };
+        Ok(Self {
+            mode: settings.text(&mode).and_then(mode_named).or(self.mode),
+            ca: settings.path(&ca).or_else(|| self.ca.clone()),
+            identity,
+        })
+    }
+
+    /// What the connection does, once the server's `jdbc_options` have had their say.
+    pub(super) fn resolve(
+        &self,
+        jdbc: &Jdbc,
+        settings: &Settings,
+        prefix: &str,
+        notes: &mut Vec<Note>,
+    ) -> Result<TlsOptions, ConfigError> {
+        let name = |option: &str| format!("{prefix}{option}");
+        let unreadable = |store: &str, remedy: String| {
+            let problem = format!("names a Java key store in `{store}`, which rowtide cannot read; {remedy}");
+            Err(settings.invalid(&name("jdbc_options"), problem))
+        };
+        if let (Some(store), None) = (jdbc.trust_store, &self.ca) {
+            return unreadable(store, format!("export it with `keytool -exportcert -rfc` and set `{prefix}ssl_ca`"));
+        }
+        if let (Some(store), None) = (jdbc.key_store, &self.identity) {
+            let options = format!("`{prefix}ssl_cert` and `{prefix}ssl_key` (`{prefix}ssl_ca` for the authorities)");
+            return unreadable(store, format!("export it as PEM and set {options}"));
+        }
+
+        // As with the mysql client, whoever names certificates wants them used.
+        let implied = self.ca.as_ref().map(|_| SslMode::VerifyCa).or(self.identity.as_ref().map(|_| SslMode::Required));
+        let mode = stricter(self.mode.or(implied), jdbc.mode);
+        if jdbc.mode.is_some() && jdbc.mode != mode {
+            let problem = "asks for less TLS than the `ssl` options do; the stricter mode is used";
+            notes.push(settings.warning(&name("jdbc_options"), problem));
+        }
+        for (file, needs) in [("ssl_ca", SslMode::VerifyCa), ("ssl_cert", SslMode::Preferred)] {
+            if settings.is_set(&name(file)) && stricter(mode, Some(needs)) != mode {
+                let problem = format!("is not used in this `{prefix}ssl` mode; set VERIFY_CA or VERIFY_IDENTITY");
+                notes.push(settings.warning(&name(file), problem));
+            }
+        }
+        let (cert, key) = self.identity.clone().unzip();
+        Ok(TlsOptions { mode: mode.unwrap_or(SslMode::Disabled), ca: self.ca.clone(), cert, key: key.flatten() })
+    }
+}
