@@ -57,9 +57,13 @@ impl Kind {
         flags.extend(["--innodb-flush-method=nosync", "--innodb-flush-log-at-trx-commit=2", "--sync-binlog=0"]);
         flags.extend(["--innodb-buffer-pool-load-at-startup=0", "--innodb-buffer-pool-dump-at-shutdown=0"]);
         match self {
-            Self::MariaDb => flags.extend(["--innodb-log-file-size=32M", "--debug-no-sync"]),
+            Self::MariaDb => flags.extend(["--innodb-log-file-size=32M", "--loose-debug-no-sync"]),
             Self::MySql57 => flags.extend(["--innodb-log-file-size=16M", "--sync-frm=0"]),
-            _ => flags.extend(["--innodb-redo-log-capacity=32M", "--innodb-log-writer-threads=0", "--mysqlx=OFF"]),
+            _ => flags.extend([
+                "--loose-innodb-redo-log-capacity=32M",
+                "--loose-innodb-log-writer-threads=0",
+                "--loose-mysqlx=OFF",
+            ]),
         }
         if self != Self::MariaDb {
             // Sizing these tables is a good part of the start-up time and of the memory.

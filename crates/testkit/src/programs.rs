@@ -50,7 +50,10 @@ impl Programs {
                 Kind::MySql80 => from_conda(entry, &["mysql-server=8.0.33", "mysql-client=8.0.33"]),
                 Kind::MySql84 => from_conda(entry, &["mysql-server=8.4.2", "mysql-client=8.4.2"]),
                 Kind::MySql96 => from_conda(entry, &["mysql-server=9.6.0", "mysql-client=9.6.0"]),
-                Kind::MariaDb => from_debian(entry, "mariadb-server"),
+                Kind::MariaDb => from_debian(
+                    entry,
+                    &["mariadb-server", "mariadb-server-core", "mariadb-client", "mariadb-client-core"],
+                ),
             }
         });
         let remedy = match kind {
@@ -87,10 +90,10 @@ impl Programs {
         self.command(daemon_name(self.kind))
     }
 
-    /// A command that runs the installation's program `name`, such as `mysqlbinlog`.
+    /// A command that runs the installation's program `name`, such as `mysqlbinlog`, or else the one on `PATH`.
     pub fn command(&self, name: &str) -> Command {
         let places = ["bin", "sbin", "scripts"].map(|folder| self.prefix.join(folder).join(name));
-        let mut command = Command::new(places.iter().find(|path| path.exists()).unwrap_or(&places[0]));
+        let mut command = Command::new(places.into_iter().find(|path| path.exists()).unwrap_or_else(|| name.into()));
         let libraries = self.prefix.join(UNPACKED_LIBRARIES);
         if libraries.exists() {
             command.env("LD_LIBRARY_PATH", libraries);
@@ -117,13 +120,15 @@ fn search_path() -> Vec<PathBuf> {
 
 fn from_conda(prefix: &Path, packages: &[&str]) -> Result<()> {
     let mut micromamba = Command::new("micromamba");
-    micromamba.args(["create", "--yes", "--quiet", "--channel", "conda-forge", "--prefix"]).arg(prefix);
+    micromamba
+        .args(["create", "--yes", "--quiet", "--override-channels", "--channel", "conda-forge", "--prefix"])
+        .arg(prefix);
     run(micromamba.args(packages)).map(drop)
 }
 
-/// Unpacks `package`, and whatever it needs that the system lacks, under `root`. This takes no privileges, and unlike
+/// Unpacks `packages`, and whatever they need that the system lacks, under `root`. This takes no privileges, and unlike
 /// an installation it starts no service.
-fn from_debian(root: &Path, package: &str) -> Result<()> {
+fn from_debian(root: &Path, packages: &[&str]) -> Result<()> {
     let work = root.join("apt");
     for folder in ["lists/partial", "archives/partial"] {
         fs::create_dir_all(work.join(folder))?;
@@ -136,7 +141,7 @@ fn from_debian(root: &Path, package: &str) -> Result<()> {
         apt
     };
     run(apt().arg("update"))?;
-    run(apt().args(["install", "--download-only", "--no-install-recommends", package]))?;
+    run(apt().args(["install", "--download-only", "--reinstall", "--no-install-recommends"]).args(packages))?;
     for archive in fs::read_dir(work.join("archives"))? {
         let archive = archive?.path();
         if archive.extension().is_some_and(|extension| extension == "deb") {
