@@ -1,3 +1,28 @@
-//! The project's tasks: demo and test.
+//! The project's tasks: `cargo xtask demo` and `cargo xtask test`.
 
-fn main() {}
+mod cargo;
+mod demo;
+mod test;
+
+use std::process::ExitCode;
+
+use clap::Command;
+
+fn main() -> ExitCode {
+    let task = Command::new("cargo xtask")
+        .about("rowtide's tasks. Each installs the servers that it needs.")
+        .subcommand_required(true)
+        .arg_required_else_help(true)
+        .subcommand(Command::new("demo").about("Show the stream of a small shop on a throw-away server"))
+        .subcommand(Command::new("test").about("Check format, lints and docs, and run every test"))
+        .get_matches();
+    let outcome = match task.subcommand_name() {
+        Some("demo") => demo::run(),
+        _ => test::run(),
+    };
+    if let Err(error) = outcome {
+        eprintln!("error: {error:#}");
+        return ExitCode::FAILURE;
+    }
+    ExitCode::SUCCESS
+}

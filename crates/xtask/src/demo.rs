@@ -1,0 +1,93 @@
+//! A small shop's day, and what rowtide makes of it.
+//!
+//! Ctrl-C needs no handler: the test kit removes its processes and files however this program ends.
+
+use std::io::{self, IsTerminal, Write};
+use std::thread;
+use std::time::Duration;
+
+use anyhow::{Result, anyhow};
+use rowtide_testkit::{Kind, Programs, Rowtide, Server};
+
+use crate::cargo;
+
+/// Exists before rowtide starts.
+const SHOP: [&str; 4] = [
+    "CREATE DATABASE shop CHARACTER SET utf8mb4",
+    "USE shop",
+    "CREATE TABLE products (sku VARCHAR(12) PRIMARY KEY, price DECIMAL(8,2), stock INT, details JSON)",
+    "CREATE TABLE orders (id INT PRIMARY KEY, customer VARCHAR(40), sku VARCHAR(12), state ENUM('new','paid','sent'))",
+];
+
+/// Each scene's title and statements.
+const SCENES: [(&str, &[&str]); 6] = [
+    (
+        "The shelves are filled",
+        &[r#"INSERT INTO products VALUES ('tea', 4.50, 20, '{"origin": "Uji"}'), ('cup', 12.00, 5, NULL)"#],
+    ),
+    (
+        "An order: one transaction, whose last row has \"commit\"",
+        &[
+            "BEGIN",
+            "INSERT INTO orders VALUES (1, 'Zoë', 'tea', 'new')",
+            "UPDATE products SET stock = stock - 1 WHERE sku = 'tea'",
+            "COMMIT",
+        ],
+    ),
+    ("It is paid: \"old\" holds what changed", &["UPDATE orders SET state = 'paid' WHERE id = 1"]),
+    (
+        "An order that is rolled back never shows",
+        &["BEGIN", "INSERT INTO orders VALUES (2, 'Sam', 'cup', 'new')", "ROLLBACK"],
+    ),
+    (
+        "The table changes, and the messages with it",
+        &["ALTER TABLE orders ADD sent_at DATETIME", "UPDATE orders SET state = 'sent', sent_at = NOW() WHERE id = 1"],
+    ),
+    ("Cups are taken off the shelf", &["DELETE FROM products WHERE sku = 'cup'"]),
+];
+
+/// Time to read a scene.
+const PAUSE: Duration = Duration::from_millis(1200);
+
+pub(crate) fn run() -> Result<()> {
+    let kind = easiest_server()?;
+    let program = cargo::build_rowtide()?;
+    eprintln!("starting a throw-away {kind} server");
+    let server = Server::builder(kind).try_start()?;
+    server.sql_all(SHOP);
+    let mut rowtide = Rowtide::new(program, &server).started();
+    eprintln!("rowtide is following 127.0.0.1:{}", server.port());
+
+    let mut out = io::stdout().lock();
+    let mut shown = 0;
+    for (title, statements) in SCENES {
+        writeln!(out, "\n-- {title}")?;
+        for statement in statements {
+            writeln!(out, "sql> {statement};")?;
+            server.sql(statement);
+        }
+        let lines = &rowtide.catch_up().lines()[shown..];
+        shown += lines.len();
+        for line in lines.iter().filter(|line| line.starts_with(r#"{"database":"shop""#)) {
+            writeln!(out, "{line}")?;
+        }
+        if out.is_terminal() {
+            thread::sleep(PAUSE);
+        }
+    }
+    rowtide.stop();
+    eprintln!("\ndone; removing the server and its files");
+    Ok(())
+}
+
+/// One that is here already, or else the first that can be installed.
+fn easiest_server() -> Result<Kind> {
+    const PREFERRED: [Kind; 5] = [Kind::MySql84, Kind::MariaDb, Kind::MySql80, Kind::MySql96, Kind::MySql57];
+    if let Some(kind) = PREFERRED.into_iter().find(|&kind| Programs::present(kind).is_some()) {
+        return Ok(kind);
+    }
+    Programs::obtain(Kind::MySql84).map(|_| Kind::MySql84).or_else(|mysql| {
+        let mariadb = Programs::obtain(Kind::MariaDb);
+        mariadb.map(|_| Kind::MariaDb).map_err(|mariadb| anyhow!("either server would do:\n- {mysql}\n- {mariadb}"))
+    })
+}

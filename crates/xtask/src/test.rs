@@ -1,0 +1,49 @@
+//! Everything that a change must pass.
+
+use std::process::Command;
+use std::time::Instant;
+
+use anyhow::{Context, Result, ensure};
+use rowtide_testkit::{Kind, Programs};
+
+use crate::cargo;
+
+/// Cargo's arguments for each check, the quickest first.
+const CHECKS: [&str; 4] = [
+    "fmt --all --check",
+    "clippy --workspace --all-targets --locked -- --deny warnings",
+    "doc --workspace --no-deps --document-private-items --locked",
+    "test --workspace --no-fail-fast --locked",
+];
+
+pub(crate) fn run() -> Result<()> {
+    install_components()?;
+    for kind in Kind::ALL {
+        eprintln!("{kind}: {}", Programs::obtain(kind)?.version());
+    }
+    // One failed check does not hide the others.
+    let mut failed = Vec::new();
+    for check in CHECKS {
+        eprintln!("\n$ cargo {check}");
+        let started = Instant::now();
+        let status =
+            cargo::command(check).env("RUSTDOCFLAGS", "--deny warnings").status().context("cannot run cargo")?;
+        eprintln!("{} after {:.0?}", if status.success() { "passed" } else { "FAILED" }, started.elapsed());
+        if !status.success() {
+            failed.push(format!("`cargo {check}`"));
+        }
+    }
+    ensure!(failed.is_empty(), "{} failed", failed.join(" and "));
+    Ok(())
+}
+
+/// Rustup's minimal profile leaves these out.
+fn install_components() -> Result<()> {
+    for (probe, component) in [("fmt --version", "rustfmt"), ("clippy --version", "clippy")] {
+        if !cargo::command(probe).output().context("cannot run cargo")?.status.success() {
+            let added = Command::new("rustup").args(["component", "add", component]).status();
+            ensure!(added.is_ok_and(|status| status.success()), "{component} is missing: install it beside cargo");
+        }
+    }
+    Ok(())
+}
