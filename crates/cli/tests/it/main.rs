@@ -1,0 +1,38 @@
+//! The `rowtide` binary against real servers.
+
+/// Makes a module of one test for each kind of server, from a function that takes the kind.
+macro_rules! on_every_kind {
+    ($name:ident, $test:expr) => {
+        mod $name {
+            use super::*;
+            on_every_kind!(@ $test; mysql57 MySql57, mysql80 MySql80, mysql84 MySql84, mysql96 MySql96, mariadb MariaDb);
+        }
+    };
+    (@ $test:expr; $($name:ident $kind:ident),*) => {
+        $(#[test] fn $name() { $test(rowtide_testkit::Kind::$kind) })*
+    };
+}
+
+mod capture;
+mod cases;
+mod configuration;
+mod messages;
+mod refusals;
+mod resuming;
+mod sinks;
+mod state;
+mod staying_up;
+
+use rowtide_testkit::{Rowtide, Server};
+
+const PROGRAM: &str = env!("CARGO_BIN_EXE_rowtide");
+
+/// An instance that is yet to be started.
+fn rowtide(server: &Server) -> Rowtide<'_> {
+    Rowtide::new(PROGRAM, server)
+}
+
+/// Creates `shop.items (id, name)`.
+fn create_items(server: &Server) {
+    server.sql_all(["CREATE DATABASE shop", "CREATE TABLE shop.items (id INT PRIMARY KEY, name VARCHAR(20))"]);
+}
