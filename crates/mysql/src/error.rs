@@ -30,7 +30,6 @@ impl Error {
             | Cause::Closed
             | Cause::Silent(_)
             | Cause::OutOfStep
-            | Cause::Unsettled(_)
             | Cause::Passing(_) => true,
             Cause::Server(error) => error.is_transient(),
             Cause::Refused { .. }
@@ -68,6 +67,14 @@ impl Error {
     }
 }
 
+/// Turns the server's refusal into `None`, for requests that the caller can do without.
+pub(crate) fn if_allowed<T>(result: Result<T>) -> Result<Option<T>> {
+    match result {
+        Err(error) if error.code().is_some() && !error.is_transient() => Ok(None),
+        result => result.map(Some),
+    }
+}
+
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum Cause {
     #[error("cannot connect: {0}. Check the host and port, and that the server is running and listens there")]
@@ -80,9 +87,6 @@ pub(crate) enum Cause {
     Silent(Duration),
     #[error("the connection cannot be used after an unfinished request")]
     OutOfStep,
-    /// Something that has to hold still for a moment did not.
-    #[error("{0} kept changing while it was read")]
-    Unsettled(&'static str),
 
     /// The server's error, judged by its number alone.
     #[error(transparent)]

@@ -14,10 +14,12 @@ pub(crate) mod code {
     pub(crate) const TABLEACCESS_DENIED: u16 = 1142;
     pub(crate) const SPECIFIC_ACCESS_DENIED: u16 = 1227;
     pub(crate) const FATAL_ERROR_READING_BINLOG: u16 = 1236;
+    pub(crate) const NO_BINARY_LOGGING: u16 = 1381;
     pub(crate) const ACCESS_DENIED_NO_PASSWORD: u16 = 1698;
     pub(crate) const MUST_CHANGE_PASSWORD: u16 = 1820;
     pub(crate) const MUST_CHANGE_PASSWORD_LOGIN: u16 = 1862;
     pub(crate) const SECURE_TRANSPORT_REQUIRED: u16 = 3159;
+    pub(crate) const MARIADB_SLAVE_SAME_ID: u16 = 4052;
 }
 
 /// An error that the server reported.

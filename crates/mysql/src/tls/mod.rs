@@ -19,6 +19,7 @@ use crate::options::{ConnectOptions, SslMode, TlsOptions};
 /// A session that has not sent anything yet.
 pub(crate) fn session(options: &ConnectOptions) -> Result<ClientConnection, Cause> {
     let tls = &options.tls;
+    #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but builds with a C compiler alone")]
     let provider = Arc::new(ring::default_provider());
     let verifies = matches!(tls.mode, SslMode::VerifyCa | SslMode::VerifyIdentity);
     let trusted = if verifies { authorities(tls)? } else { Vec::new() };

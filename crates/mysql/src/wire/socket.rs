@@ -9,8 +9,9 @@ use rustix::io::Errno;
 use rustls::ClientConnection;
 use socket2::{SockRef, TcpKeepalive};
 
-/// Keeps an idle connection in the tables of firewalls and load balancers.
-const KEEPALIVE: Duration = Duration::from_secs(30);
+/// Notices a dead peer within 25 s even during a long query, and keeps an idle connection known to firewalls.
+const KEEPALIVE: TcpKeepalive =
+    TcpKeepalive::new().with_time(Duration::from_secs(10)).with_interval(Duration::from_secs(5)).with_retries(3);
 /// rustls asks for 4 KiB at a time, which would be a system call each.
 const CIPHERTEXT_BUFFER: usize = 128 << 10;
 
@@ -32,7 +33,7 @@ impl Socket {
             match TcpStream::connect_timeout(&address, timeout) {
                 Ok(tcp) => {
                     tcp.set_nodelay(true)?;
-                    SockRef::from(&tcp).set_tcp_keepalive(&TcpKeepalive::new().with_time(KEEPALIVE))?;
+                    SockRef::from(&tcp).set_tcp_keepalive(&KEEPALIVE)?;
                     return Ok(Self { tcp, tls: None });
                 }
                 Err(error) => failure = error,

@@ -1,0 +1,110 @@
+//! The server's settings, and whether it can be followed with them.
+
+use std::collections::HashMap;
+
+use rowtide_binlog::ServerVersion;
+use rowtide_schema::NameCase;
+
+use crate::connection::Connection;
+use crate::error::{Cause, Error, Result};
+
+/// SHOW passes over the names that a server does not have, where SELECT would fail.
+const VARIABLES: &str = "SHOW GLOBAL VARIABLES WHERE Variable_name IN ('server_id', 'server_uuid', 'log_bin', \
+    'lower_case_table_names', 'binlog_format', 'binlog_row_image', 'binlog_row_metadata', 'gtid_mode', 'read_only', \
+    'binlog_rows_query_log_events', 'binlog_annotate_row_events', 'log_slave_updates', 'log_replica_updates')";
+
+pub(crate) const BINLOG_IS_OFF: &str =
+    "log_bin is OFF, and must be ON. Restart the server with --log-bin, --binlog-format=ROW and a --server-id";
+
+/// The server's global settings, as they were when read. Sessions may override those of the binlog.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct ServerInfo {
+    /// The family and release.
+    pub version: ServerVersion,
+    /// `server_id`.
+    pub server_id: u32,
+    /// `server_uuid`, which MariaDB does not have.
+    pub uuid: Option<String>,
+    /// `lower_case_table_names`.
+    pub name_case: NameCase,
+    /// Whether rows are logged with all of their columns (`binlog_row_image`).
+    pub full_row_image: bool,
+    /// Whether table maps carry column names and labels (`binlog_row_metadata`).
+    pub full_row_metadata: bool,
+    /// Whether rows are logged with the statement that changed them.
+    pub logs_row_queries: bool,
+    address: String,
+    log_bin: bool,
+    binlog_format: String,
+    gtid_mode: String,
+    /// Read-only, so probably a replica, and not logging what it replicates.
+    is_mute_replica: bool,
+}
+
+impl Connection {
+    /// Reads the settings. It needs no privilege.
+    pub fn server_info(&mut self) -> Result<ServerInfo> {
+        let rows = self.query(VARIABLES)?;
+        let variables: HashMap<_, _> = rows.iter().filter_map(|row| row.text(0).zip(row.text(1))).collect();
+        let get = |name| variables.get(name).copied().unwrap_or_default();
+        let is_on = |name| get(name) == "ON";
+        Ok(ServerInfo {
+            version: self.version(),
+            server_id: get("server_id").parse().map_err(|_| self.unreadable("server_id"))?,
+            uuid: variables.get("server_uuid").map(ToString::to_string),
+            name_case: match get("lower_case_table_names") {
+                "0" => NameCase::Sensitive,
+                "1" => NameCase::Lowered,
+                "2" => NameCase::Insensitive,
+                _ => return Err(self.unreadable("lower_case_table_names")),
+            },
+            full_row_image: get("binlog_row_image") == "FULL",
+            full_row_metadata: get("binlog_row_metadata") == "FULL",
+            logs_row_queries: is_on("binlog_rows_query_log_events") || is_on("binlog_annotate_row_events"),
+            address: self.address.clone(),
+            log_bin: is_on("log_bin"),
+            binlog_format: get("binlog_format").to_owned(),
+            gtid_mode: get("gtid_mode").to_owned(),
+            is_mute_replica: is_on("read_only") && !is_on("log_slave_updates") && !is_on("log_replica_updates"),
+        })
+    }
+}
+
+impl ServerInfo {
+    /// Checks that the server's binlog can be followed: by GTID if `gtid_mode`, else by file and offset.
+    pub fn check_source(&self, gtid_mode: bool) -> Result<()> {
+        if let Some(fault) = self.fault(gtid_mode) {
+            return Err(Error::new(&self.address, Cause::Unfit(fault)));
+        }
+        if self.is_mute_replica {
+            tracing::warn!(
+                "server {} is read-only and has log_slave_updates OFF: if it is a replica, the changes that it \
+                 replicates are not in its binlog. Restart it with --log-slave-updates",
+                self.address
+            );
+        }
+        Ok(())
+    }
+
+    fn fault(&self, by_gtid: bool) -> Option<String> {
+        let Self { binlog_format, gtid_mode, .. } = self;
+        Some(if !self.log_bin {
+            BINLOG_IS_OFF.to_owned()
+        } else if self.server_id == 0 {
+            "server_id is 0, with which a server refuses replicas. Give it a --server-id of its own".to_owned()
+        } else if !matches!(binlog_format.as_str(), "ROW" | "") {
+            // MySQL has announced that it will drop the setting, and keep only rows.
+            format!(
+                "binlog_format is {binlog_format}, and must be ROW. Run SET GLOBAL binlog_format = 'ROW', put that in \
+                 the server's configuration too, and have its clients reconnect"
+            )
+        } else if by_gtid && !self.version.is_mariadb() && gtid_mode != "ON" {
+            format!(
+                "gtid_mode is {gtid_mode}, and must be ON for --gtid_mode. Turn on enforce_gtid_consistency and \
+                 gtid_mode on the server, or run without --gtid_mode"
+            )
+        } else {
+            return None;
+        })
+    }
+}
