@@ -26,9 +26,11 @@ pub(super) fn read(arguments: impl IntoIterator<Item = OsString>) -> Result<Laye
     while let Some((word, origin)) = words.next() {
         let mistake = |problem| ConfigError::Syntax { origin: origin.clone(), problem };
         let (name, attached) = split(&word).ok_or_else(|| mistake(describe_stray(previous)))?;
-        // After a password, even a word with two dashes may be the rest of it, cut off at a space.
-        let follows_secret = attached.is_none() && previous.is_some_and(|spec: Spec| spec.kind == Kind::Secret);
-        let spec = resolve(name, word.starts_with("--") && !follows_secret).map_err(mistake)?;
+        // Without an `=`, the word may be the end of a password with a space in it, or `--pasword` run into its value.
+        let is_near_secret =
+            previous.is_some_and(|spec: Spec| spec.kind == Kind::Secret) || name.to_lowercase().contains("pas");
+        let placed_as_name = word.starts_with("--") && (attached.is_some() || !is_near_secret);
+        let spec = resolve(name, placed_as_name).map_err(mistake)?;
         let name = if spec.is_named(name) { name } else { spec.name };
 
         let separate = || words.next_if(|(next, _)| is_value_for(spec, next)).map(|(next, _)| next);

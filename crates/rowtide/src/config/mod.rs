@@ -17,6 +17,8 @@ mod report;
 mod servers;
 mod settings;
 mod spec;
+#[cfg(test)]
+mod tests;
 mod text_file;
 mod tls;
 

@@ -32,9 +32,10 @@ pub(super) fn describe_unknown(name: &str, placed_as_name: bool) -> String {
     }
     let looks_like_name = (1..=LONGEST_NAME).contains(&name.len())
         && name.chars().all(|letter| letter.is_ascii_alphanumeric() || "_-.".contains(letter));
-    match closest(name) {
+    let is_safe = placed_as_name && looks_like_name;
+    match closest(name, is_safe) {
         Some(meant) => format!("unknown option `{}`; did you mean `{meant}`?", name.escape_debug()),
-        None if placed_as_name && looks_like_name => format!("unknown option `{name}`"),
+        None if is_safe => format!("unknown option `{name}`"),
         None => "unknown option (not shown, in case it is a secret)".to_owned(),
     }
 }
@@ -45,16 +46,19 @@ fn secret_run_into_value(name: &str) -> Option<&'static str> {
     options::all().find(|spec| spec.kind == Kind::Secret && runs_on(spec)).map(|spec| spec.name)
 }
 
-/// The option that `name` is a slip of the hand away from, or whose last words it is (`ddl`).
-fn closest(name: &str) -> Option<&'static str> {
+/// The option that `name` is a slip of the hand away from or, if `loosely`, that it resembles.
+fn closest(name: &str, loosely: bool) -> Option<&'static str> {
+    const LEAST_RESEMBLANCE: f64 = 0.9;
     if name.len() > LONGEST_NAME {
         return None;
     }
     let name = name.trim_start_matches('-').to_lowercase().replace('-', "_");
-    let slips = (name.len() / 4).clamp(1, 3);
     let names = || options::all().map(|spec| spec.name);
-    let nearest = names().map(|known| (strsim::damerau_levenshtein(&name, known), known)).min_by_key(|found| found.0);
-    nearest
-        .and_then(|(distance, known)| (distance <= slips).then_some(known))
-        .or_else(|| names().find(|known| known.strip_suffix(&name).is_some_and(|start| start.ends_with('_'))))
+    let (slips, nearest) = names().map(|known| (strsim::damerau_levenshtein(&name, known), known)).min()?;
+    if slips <= (name.len() / 4).clamp(1, 3) {
+        return Some(nearest);
+    }
+    let lacks_first_word = |known: &&str| known.split_once('_').is_some_and(|(_, rest)| rest == name);
+    let resembling = || Some(nearest).filter(|known| strsim::jaro_winkler(&name, known) >= LEAST_RESEMBLANCE);
+    loosely.then(|| names().find(lacks_first_word).or_else(resembling)).flatten()
 }
