@@ -10,6 +10,7 @@ mod gtid;
 mod inflate;
 mod position;
 mod reader;
+pub mod value;
 mod version;
 
 pub use column::{ColumnType, TemporalKind, Width};

@@ -1,0 +1,242 @@
+//! Binary JSON values.
+//!
+//! A value is a type byte and its data. A container's data is its count and size, a table of key entries if it is an
+//! object, a table of value entries, and then the keys and values that the entries point to. Counts, sizes and offsets
+//! take two bytes in the small form and four in the large; a scalar that fits in place of an offset is stored there.
+//!
+//! Offsets could point at one value many times, and so make a few bytes stand for an endless document. Two checks rule
+//! that out: a container's children together must fit in the space after its tables, and nesting is limited. By
+//! induction, a walk of the whole value visits no more bytes than the cell has. Unused space, which updates in place
+//! leave behind, is fine.
+
+use super::MAX_JSON_DEPTH;
+use crate::cursor::Cursor;
+use crate::value::{CellError, Date, DateTime, Decimal, Time};
+
+const SMALL_OBJECT: u8 = 0;
+const LARGE_OBJECT: u8 = 1;
+const SMALL_ARRAY: u8 = 2;
+const LARGE_ARRAY: u8 = 3;
+const LITERAL: u8 = 4;
+const INT16: u8 = 5;
+const UINT16: u8 = 6;
+const INT32: u8 = 7;
+const UINT32: u8 = 8;
+const INT64: u8 = 9;
+const UINT64: u8 = 10;
+const DOUBLE: u8 = 11;
+const STRING: u8 = 12;
+const OPAQUE: u8 = 15;
+
+// The server's numbers for the column types that it interprets inside an opaque value.
+const TYPE_TIMESTAMP: u8 = 7;
+const TYPE_DATE: u8 = 10;
+const TYPE_TIME: u8 = 11;
+const TYPE_DATETIME: u8 = 12;
+const TYPE_DECIMAL: u8 = 246;
+
+const MALFORMED: CellError = CellError::Malformed("JSON value");
+
+/// A JSON value. The children of a container are checked as they are reached.
+#[derive(Debug, Clone)]
+pub enum Json<'a> {
+    /// The literal `null`.
+    Null,
+    /// `true` or `false`.
+    Bool(bool),
+    /// A signed integer.
+    Int(i64),
+    /// An unsigned integer.
+    Uint(u64),
+    /// A double.
+    Double(f64),
+    /// A string in utf8mb4, not validated.
+    String(&'a [u8]),
+    /// An array.
+    Array(JsonArray<'a>),
+    /// An object.
+    Object(JsonObject<'a>),
+    /// An SQL DECIMAL.
+    Decimal(Decimal),
+    /// An SQL DATE.
+    Date(Date),
+    /// An SQL TIME.
+    Time(Time),
+    /// An SQL DATETIME or TIMESTAMP.
+    DateTime(DateTime),
+    /// A value of any other SQL type, such as a binary string.
+    Opaque {
+        /// The server's number for the column type.
+        column_type: u8,
+        /// The value.
+        bytes: &'a [u8],
+    },
+}
+
+/// The elements of an array.
+#[derive(Debug, Clone)]
+pub struct JsonArray<'a>(Container<'a>);
+
+/// The members of an object in stored order: shorter keys first, then by bytes. Keys are utf8mb4, not validated.
+#[derive(Debug, Clone)]
+pub struct JsonObject<'a>(Container<'a>);
+
+impl<'a> Json<'a> {
+    /// Reads a JSON cell. An empty one, which a NOT NULL column holds if it was never set, is `null`.
+    #[inline]
+    pub fn read(cell: &'a [u8]) -> Result<Self, CellError> {
+        match cell {
+            [] => Ok(Self::Null),
+            [kind, data @ ..] => Self::take(*kind, &mut Cursor(data), 0).ok_or(MALFORMED),
+        }
+    }
+
+    /// Takes a value that lies within `depth` containers off the front of `data`.
+    #[inline(always)]
+    fn take(kind: u8, data: &mut Cursor<'a>, depth: u8) -> Option<Self> {
+        Some(match kind {
+            SMALL_OBJECT | LARGE_OBJECT => Self::Object(JsonObject(Container::take(kind, data, depth)?)),
+            SMALL_ARRAY | LARGE_ARRAY => Self::Array(JsonArray(Container::take(kind, data, depth)?)),
+            LITERAL => match data.array().ok()? {
+                [0] => Self::Null,
+                [1] => Self::Bool(true),
+                [2] => Self::Bool(false),
+                _ => return None,
+            },
+            INT16 => Self::Int(i16::from_le_bytes(data.array().ok()?).into()),
+            UINT16 => Self::Uint(u16::from_le_bytes(data.array().ok()?).into()),
+            INT32 => Self::Int(i32::from_le_bytes(data.array().ok()?).into()),
+            UINT32 => Self::Uint(u32::from_le_bytes(data.array().ok()?).into()),
+            INT64 => Self::Int(i64::from_le_bytes(data.array().ok()?)),
+            UINT64 => Self::Uint(u64::from_le_bytes(data.array().ok()?)),
+            DOUBLE => Self::Double(f64::from_le_bytes(data.array().ok()?)),
+            STRING => Self::String(take_varint_bytes(data)?),
+            OPAQUE => Self::opaque(data.u8().ok()?, take_varint_bytes(data)?)?,
+            _ => return None,
+        })
+    }
+
+    fn opaque(column_type: u8, bytes: &'a [u8]) -> Option<Self> {
+        let packed = || bytes.try_into().ok().map(i64::from_le_bytes);
+        Some(match column_type {
+            TYPE_DECIMAL => {
+                let (&[precision, scale], digits) = bytes.split_first_chunk()?;
+                Self::Decimal(Decimal::read(digits, precision, scale).ok()?)
+            }
+            TYPE_DATE => Self::Date(DateTime::from_packed(packed()?)?.date),
+            TYPE_TIME => Self::Time(Time::from_packed(packed()?)?),
+            TYPE_DATETIME | TYPE_TIMESTAMP => Self::DateTime(DateTime::from_packed(packed()?)?),
+            _ => Self::Opaque { column_type, bytes },
+        })
+    }
+}
+
+impl<'a> Iterator for JsonArray<'a> {
+    type Item = Result<Json<'a>, CellError>;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Self::Item> {
+        self.0.next_with(Container::value)
+    }
+}
+
+impl<'a> Iterator for JsonObject<'a> {
+    type Item = Result<(&'a [u8], Json<'a>), CellError>;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Self::Item> {
+        self.0.next_with(
+            #[inline(always)]
+            |container| Some((container.key()?, container.value()?)),
+        )
+    }
+}
+
+/// A walk through an array or an object, which ends after an error.
+#[derive(Debug, Clone)]
+struct Container<'a> {
+    /// All of it: offsets count from here.
+    data: &'a [u8],
+    key_entries: Cursor<'a>,
+    value_entries: Cursor<'a>,
+    /// The space after the tables that no child has claimed yet.
+    unclaimed: usize,
+    large: bool,
+    /// 1 for the outermost.
+    depth: u8,
+}
+
+impl<'a> Container<'a> {
+    #[inline(always)]
+    fn take(kind: u8, input: &mut Cursor<'a>, outer_depth: u8) -> Option<Self> {
+        let large = matches!(kind, LARGE_OBJECT | LARGE_ARRAY);
+        let mut header = *input;
+        let (count, size) = (take_offset(&mut header, large)?, take_offset(&mut header, large)?);
+        let data = input.take(size).ok()?;
+
+        let offset_bytes = if large { 4 } else { 2 };
+        let key_entry_bytes = if matches!(kind, SMALL_OBJECT | LARGE_OBJECT) { offset_bytes + 2 } else { 0 };
+        let mut rest = data.get(2 * offset_bytes..)?;
+        let key_entries = Cursor(rest.split_off(..count.checked_mul(key_entry_bytes)?)?);
+        let value_entries = Cursor(rest.split_off(..count.checked_mul(1 + offset_bytes)?)?);
+        Some(Self { data, key_entries, value_entries, unclaimed: rest.len(), large, depth: outer_depth + 1 })
+    }
+
+    #[inline(always)]
+    fn next_with<T>(&mut self, read: impl FnOnce(&mut Self) -> Option<T>) -> Option<Result<T, CellError>> {
+        if self.value_entries.is_empty() {
+            return None;
+        }
+        let child = if self.depth > MAX_JSON_DEPTH { Err(CellError::TooDeep) } else { read(self).ok_or(MALFORMED) };
+        if child.is_err() {
+            self.value_entries = Cursor(&[]);
+        }
+        Some(child)
+    }
+
+    #[inline(always)]
+    fn key(&mut self) -> Option<&'a [u8]> {
+        let offset = take_offset(&mut self.key_entries, self.large)?;
+        let length = take_offset(&mut self.key_entries, false)?;
+        self.unclaimed = self.unclaimed.checked_sub(length)?;
+        self.data.get(offset..)?.get(..length)
+    }
+
+    #[inline(always)]
+    fn value(&mut self) -> Option<Json<'a>> {
+        let kind = self.value_entries.u8().ok()?;
+        let entry = self.value_entries.0;
+        let offset = take_offset(&mut self.value_entries, self.large)?;
+        let inlined = matches!(kind, LITERAL | INT16 | UINT16) || self.large && matches!(kind, INT32 | UINT32);
+
+        let data = if inlined { entry } else { self.data.get(offset..)? };
+        let mut rest = Cursor(data);
+        let value = Json::take(kind, &mut rest, self.depth)?;
+        if !inlined {
+            self.unclaimed = self.unclaimed.checked_sub(data.len() - rest.0.len())?;
+        }
+        Some(value)
+    }
+}
+
+#[inline(always)]
+fn take_offset(input: &mut Cursor<'_>, large: bool) -> Option<usize> {
+    match large {
+        true => usize::try_from(input.u32().ok()?).ok(),
+        false => input.u16().ok().map(usize::from),
+    }
+}
+
+/// Bytes after a length of up to five seven-bit groups, the lowest first.
+#[inline(always)]
+fn take_varint_bytes<'a>(input: &mut Cursor<'a>) -> Option<&'a [u8]> {
+    let mut length = 0;
+    for group in 0..5 {
+        let byte = input.u8().ok()?;
+        length |= u64::from(byte & 0x7F) << (7 * group);
+        if byte < 0x80 {
+            return input.take(usize::try_from(length).ok()?).ok();
+        }
+    }
+    None
+}

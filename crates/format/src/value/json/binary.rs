@@ -1,0 +1,77 @@
+//! MySQL's binary JSON as text that, once parsed, equals the server's own.
+
+use rowtide_binlog::value::Json;
+use rowtide_charset::Charset;
+
+use crate::escape::{Astral, write_encoded_string};
+use crate::value::binary::write_unquoted_base64;
+use crate::value::decimal::write_plain_decimal;
+use crate::value::digits::{write_signed, write_unsigned};
+use crate::value::float::write_double;
+use crate::value::temporal::{write_date, write_date_time, write_time};
+use crate::value::{ValueError, write_array, write_enclosed};
+
+/// Inside JSON the server shows all six digits of a second, whatever the source column had.
+const FRACTION: u8 = 6;
+/// The server breaks base64 into lines of 76 characters.
+const BYTES_PER_BASE64_LINE: usize = 57;
+
+/// Appends `value`. `decoded` is working space. The reader limits the depth, and with it this recursion.
+#[inline(always)]
+pub(in crate::value) fn write_json(out: &mut Vec<u8>, value: Json<'_>, decoded: &mut String) -> Result<(), ValueError> {
+    // The commonest scalars are written in their container's loop, where they never leave the registers.
+    match value {
+        Json::String(bytes) => write_json_string(out, bytes, decoded),
+        Json::Int(number) => write_signed(out, number),
+        Json::Uint(number) => write_unsigned(out, number),
+        other => return write_any(out, other, decoded),
+    }
+    Ok(())
+}
+
+/// Appends a key and its colon.
+#[inline]
+pub(super) fn write_key(out: &mut Vec<u8>, key: &[u8], decoded: &mut String) {
+    write_json_string(out, key, decoded);
+    out.push(b':');
+}
+
+fn write_any(out: &mut Vec<u8>, value: Json<'_>, decoded: &mut String) -> Result<(), ValueError> {
+    match value {
+        Json::String(_) | Json::Int(_) | Json::Uint(_) => write_json(out, value, decoded)?,
+        Json::Null => out.extend_from_slice(b"null"),
+        Json::Bool(true) => out.extend_from_slice(b"true"),
+        Json::Bool(false) => out.extend_from_slice(b"false"),
+        Json::Double(number) => write_double(out, number),
+        Json::Array(elements) => write_array(out, elements, |out, element| write_json(out, element?, decoded))?,
+        Json::Object(members) => write_enclosed(out, *b"{}", members, |out, member| {
+            let (key, value) = member?;
+            write_key(out, key, decoded);
+            write_json(out, value, decoded)
+        })?,
+        Json::Decimal(number) => write_plain_decimal(out, &number),
+        Json::Date(date) => write_date(out, date),
+        Json::Time(time) => write_time(out, time, FRACTION),
+        Json::DateTime(value) => write_date_time(out, value, FRACTION),
+        Json::Opaque { column_type, bytes } => write_opaque(out, column_type, bytes),
+    }
+    Ok(())
+}
+
+fn write_json_string(out: &mut Vec<u8>, bytes: &[u8], decoded: &mut String) {
+    write_encoded_string(out, bytes, Astral::Literal, |rest| Charset::UTF8MB4.decode(rest, decoded));
+}
+
+#[cold]
+fn write_opaque(out: &mut Vec<u8>, column_type: u8, bytes: &[u8]) {
+    out.extend_from_slice(b"\"base64:type");
+    write_unsigned(out, column_type.into());
+    out.push(b':');
+    for (index, line) in bytes.chunks(BYTES_PER_BASE64_LINE).enumerate() {
+        if index > 0 {
+            out.extend_from_slice(b"\\n");
+        }
+        write_unquoted_base64(out, line);
+    }
+    out.push(b'"');
+}

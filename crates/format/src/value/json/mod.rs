@@ -1,0 +1,9 @@
+//! JSON columns, embedded in the message: compact, on one line, and always valid.
+
+mod binary;
+mod patch;
+mod text;
+
+pub(super) use binary::write_json;
+pub(crate) use patch::write_patched_json;
+pub(super) use text::write_json_text;

@@ -1,0 +1,88 @@
+//! Column values in Maxwell's JSON.
+//!
+//! The spelling is Maxwell's wherever that keeps the value; elsewhere it is what SELECT gives with the time zone at UTC.
+//! This is the innermost loop: values go straight from the event's bytes to the output, and nothing is allocated once
+//! the buffers have grown, except for partial JSON updates.
+
+mod binary;
+mod decimal;
+mod digits;
+mod float;
+mod geometry;
+mod json;
+mod labels;
+mod string;
+mod temporal;
+mod writer;
+
+use rowtide_binlog::value::CellError;
+
+pub(crate) use json::write_patched_json;
+pub(crate) use writer::ValueWriter;
+
+/// Why a value cannot be written. The caller knows the table, the column and the position.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+pub enum ValueError {
+    /// An ENUM or SET value is beyond the known labels.
+    #[error(
+        "the value uses label number {number}, but only {known} are known: the column was changed by a statement that \
+         is not in the binlog; start once with --recapture_schema"
+    )]
+    UnknownLabel {
+        /// The label's number, from 1.
+        number: u64,
+        /// How many labels the catalog has.
+        known: usize,
+    },
+    /// The cell is not a value of its type.
+    #[error("{0}; check the row with SELECT, and leave the column out with --exclude_columns to get past it")]
+    Cell(CellError),
+    /// A partial JSON update names a place that the old value does not have.
+    #[error("a partial JSON update does not fit the old value; set binlog_row_value_options='' on the server")]
+    DiffMismatch,
+}
+
+impl From<CellError> for ValueError {
+    fn from(error: CellError) -> Self {
+        Self::Cell(error)
+    }
+}
+
+/// Buffers that are reused from one value to the next. None grows beyond a small multiple of the largest value.
+#[derive(Debug, Default)]
+pub(crate) struct Scratch {
+    text: string::TextScratch,
+    open_groups: Vec<geometry::OpenGroup>,
+    spelled: Vec<u8>,
+}
+
+/// Appends `items` as a JSON array.
+#[inline(always)]
+fn write_array<T>(
+    out: &mut Vec<u8>,
+    items: impl IntoIterator<Item = T>,
+    write: impl FnMut(&mut Vec<u8>, T) -> Result<(), ValueError>,
+) -> Result<(), ValueError> {
+    write_enclosed(out, *b"[]", items, write)
+}
+
+/// Appends `items` between brackets, with commas.
+#[inline(always)]
+fn write_enclosed<T>(
+    out: &mut Vec<u8>,
+    [open, close]: [u8; 2],
+    items: impl IntoIterator<Item = T>,
+    mut write: impl FnMut(&mut Vec<u8>, T) -> Result<(), ValueError>,
+) -> Result<(), ValueError> {
+    let mut before = open;
+    for item in items {
+        out.push(before);
+        write(out, item)?;
+        before = b',';
+    }
+    if before == open {
+        out.push(open);
+    }
+    out.push(close);
+    Ok(())
+}

@@ -1,0 +1,197 @@
+//! The choice of a spelling, made once for each column.
+
+use std::sync::Arc;
+
+use rowtide_binlog::value::{self, Date, Decimal, Json, TemporalFormat};
+use rowtide_binlog::{ColumnType, TemporalKind};
+use rowtide_charset::Charset;
+use rowtide_schema::DataType;
+
+use super::binary::{write_inet4, write_inet6, write_uuid};
+use super::decimal::write_decimal;
+use super::digits::{write_signed, write_unsigned};
+use super::float::{write_double, write_float};
+use super::geometry::write_geometry;
+use super::json::write_json;
+use super::labels::Labels;
+use super::string::{StringColumn, write_ascii_based};
+use super::temporal::{write_date, write_date_time, write_time};
+use super::{Scratch, ValueError, write_array};
+
+/// Writes the cells of one column.
+#[derive(Debug, Clone)]
+pub(crate) struct ValueWriter {
+    kind: Kind,
+    null_zerodates: bool,
+}
+
+#[derive(Debug, Clone)]
+// An explicit tag is read with one load; a niche would have to be decoded for every cell.
+#[repr(u8)]
+enum Kind {
+    Signed,
+    Unsigned,
+    Bit,
+    Year,
+    Float,
+    Double,
+    Decimal {
+        precision: u8,
+        scale: u8,
+    },
+    Date,
+    Time(TemporalFormat),
+    DateTime(TemporalFormat),
+    Timestamp(TemporalFormat),
+    /// The common case of `String`.
+    AsciiBased(Charset),
+    String(StringColumn),
+    Enum(Labels),
+    Set(Labels),
+    Json,
+    Geometry,
+    Vector,
+    Uuid,
+    Inet4,
+    Inet6,
+}
+
+impl ValueWriter {
+    /// The writer for a column that is logged as `stored`. The caller has checked that `declared` fits that.
+    pub(crate) fn new(stored: ColumnType, declared: &DataType, null_zerodates: bool) -> Self {
+        Self { kind: Kind::new(stored, declared), null_zerodates }
+    }
+
+    /// Whether the cell counts as SQL NULL: an ENUM's error value, a spatial value that was never set and, under
+    /// `null_zerodates`, a date whose year, month or day is 0. The JSON literal `null` does not.
+    #[inline]
+    pub(crate) fn is_null(&self, cell: &[u8]) -> bool {
+        match self.kind {
+            Kind::Enum(_) => value::unsigned(cell) == 0,
+            Kind::Geometry => cell.is_empty(),
+            _ => self.null_zerodates && self.is_zero_date(cell),
+        }
+    }
+
+    /// Appends the cell as JSON: `null` if it [counts as that](Self::is_null). An error may leave a part of it in `out`.
+    #[inline]
+    pub(crate) fn write(&self, cell: &[u8], out: &mut Vec<u8>, scratch: &mut Scratch) -> Result<(), ValueError> {
+        match &self.kind {
+            Kind::Date | Kind::DateTime(_) | Kind::Timestamp(_) | Kind::Geometry if self.is_null(cell) => {
+                out.extend_from_slice(b"null");
+            }
+            Kind::Signed => write_signed(out, value::signed(cell)),
+            Kind::Unsigned => write_unsigned(out, value::unsigned(cell)),
+            Kind::Bit => write_unsigned(out, value::bits(cell)),
+            Kind::Year => write_unsigned(out, value::year(cell)?.into()),
+            Kind::Float => write_float(out, value::float(cell)?),
+            Kind::Double => write_double(out, value::double(cell)?),
+            Kind::Decimal { precision, scale } => write_decimal(out, &Decimal::read(cell, *precision, *scale)?),
+            Kind::Date => write_date(out, Date::read(cell)?),
+            Kind::Time(format) => write_time(out, format.time(cell)?, format.fraction()),
+            Kind::DateTime(format) => write_date_time(out, format.date_time(cell)?, format.fraction()),
+            Kind::Timestamp(format) => write_date_time(out, format.timestamp(cell)?, format.fraction()),
+            Kind::AsciiBased(charset) => write_ascii_based(out, cell, *charset, &mut scratch.text),
+            Kind::String(column) => column.write(cell, out, &mut scratch.text)?,
+            Kind::Enum(labels) => labels.write_enum(out, value::unsigned(cell))?,
+            Kind::Set(labels) => labels.write_set(out, value::unsigned(cell))?,
+            Kind::Json => write_json(out, Json::read(cell)?, &mut scratch.text.decoded)?,
+            Kind::Geometry => write_geometry(out, cell, &mut scratch.open_groups)?,
+            Kind::Vector => write_array(out, value::vector(cell)?, |out, element| {
+                write_float(out, element);
+                Ok(())
+            })?,
+            Kind::Uuid => write_uuid(out, value::padded(cell)?),
+            Kind::Inet4 => write_inet4(out, value::padded(cell)?),
+            Kind::Inet6 => write_inet6(out, value::padded(cell)?),
+        }
+        Ok(())
+    }
+
+    /// Appends the cell as Java would print Maxwell's value: as in JSON, but a string bare and a SET as `[a, b]`.
+    pub(crate) fn write_text(&self, cell: &[u8], out: &mut String, scratch: &mut Scratch) -> Result<(), ValueError> {
+        let text = match &self.kind {
+            Kind::Enum(labels) => return labels.write_enum_text(out, value::unsigned(cell)),
+            Kind::Set(labels) => return labels.write_set_text(out, value::unsigned(cell)),
+            Kind::AsciiBased(charset) => Some(charset.decode(cell, &mut scratch.text.decoded)),
+            Kind::String(column) => column.text(cell, &mut scratch.text)?,
+            _ => None,
+        };
+        if let Some(text) = text {
+            out.push_str(text);
+            return Ok(());
+        }
+        let mut spelled = std::mem::take(&mut scratch.spelled);
+        spelled.clear();
+        self.write(cell, &mut spelled, scratch)?;
+        // No string of the remaining types has anything to escape, and a JSON column's text is its JSON.
+        let bare = match spelled.as_slice() {
+            [b'"', inner @ .., b'"'] if !matches!(self.kind, Kind::Json) => inner,
+            whole => whole,
+        };
+        out.push_str(&String::from_utf8_lossy(bare));
+        scratch.spelled = spelled;
+        Ok(())
+    }
+
+    fn is_zero_date(&self, cell: &[u8]) -> bool {
+        let date = match self.kind {
+            Kind::Date => Date::read(cell),
+            Kind::DateTime(format) => format.date_time(cell).map(|value| value.date),
+            Kind::Timestamp(format) => format.timestamp(cell).map(|value| value.date),
+            _ => return false,
+        };
+        date.is_ok_and(Date::has_zero_part)
+    }
+}
+
+impl Kind {
+    fn new(stored: ColumnType, declared: &DataType) -> Self {
+        let labels = || match declared {
+            DataType::Enum { labels, .. } | DataType::Set { labels, .. } => Labels::new(Arc::clone(labels)),
+            _ => Labels::new(Arc::default()),
+        };
+        match stored {
+            ColumnType::Int { .. } if matches!(declared, DataType::Int { unsigned: true, .. }) => Self::Unsigned,
+            ColumnType::Int { .. } => Self::Signed,
+            ColumnType::Float => Self::Float,
+            ColumnType::Double => Self::Double,
+            ColumnType::Decimal { precision, scale } => Self::Decimal { precision, scale },
+            ColumnType::Bit { .. } => Self::Bit,
+            ColumnType::Year => Self::Year,
+            ColumnType::Date => Self::Date,
+            ColumnType::Temporal { kind, fraction, legacy } => {
+                let format = TemporalFormat::new(fraction, legacy);
+                match kind {
+                    TemporalKind::Time => Self::Time(format),
+                    TemporalKind::DateTime => Self::DateTime(format),
+                    TemporalKind::Timestamp => Self::Timestamp(format),
+                }
+            }
+            ColumnType::Char { .. } | ColumnType::VarChar { .. } | ColumnType::Blob { .. } => {
+                Self::of_string(stored, declared)
+            }
+            ColumnType::Enum { .. } => Self::Enum(labels()),
+            ColumnType::Set { .. } => Self::Set(labels()),
+            ColumnType::Json { .. } => Self::Json,
+            ColumnType::Geometry { .. } => Self::Geometry,
+            ColumnType::Vector { .. } => Self::Vector,
+        }
+    }
+
+    fn of_string(stored: ColumnType, declared: &DataType) -> Self {
+        let column = match *declared {
+            DataType::Uuid => return Self::Uuid,
+            DataType::Inet4 => return Self::Inet4,
+            DataType::Inet6 => return Self::Inet6,
+            // MariaDB logs its vectors as VARBINARY.
+            DataType::Vector => return Self::Vector,
+            DataType::JsonText { charset, .. } => StringColumn::new(stored, charset, true),
+            DataType::Char { charset } | DataType::VarChar { charset } | DataType::Text { charset, .. } => {
+                StringColumn::new(stored, charset, false)
+            }
+            _ => StringColumn::new(stored, Charset::BINARY, false),
+        };
+        column.ascii_based().map_or(Self::String(column), Self::AsciiBased)
+    }
+}
