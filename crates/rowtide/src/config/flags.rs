@@ -40,6 +40,11 @@ pub(super) fn read(arguments: impl IntoIterator<Item = OsString>) -> Result<Laye
             (None, Kind::OptionalText) => String::new(),
             (None, _) => return Err(mistake(format!("`{name}` needs a value, as in --{name}=VALUE"))),
         };
+        if let Some(other) = flag_within(&value).filter(|_| spec.kind != Kind::Secret) {
+            return Err(mistake(format!(
+                "the value of `{name}` runs on into --{other}; pass each flag as its own word"
+            )));
+        }
         layer.insert_once(Given { name: name.to_owned(), spec, value, origin })?;
         previous = Some(spec);
     }
@@ -79,6 +84,12 @@ fn is_value_for(spec: Spec, word: &str) -> bool {
         (Kind::Secret, Some((name, _))) => names::expand(name).len() != 1,
         (_, Some(_)) => word.parse::<i64>().is_ok(),
     }
+}
+
+/// A flag inside a value, as when `"--user=a --password=b"` is one argument. It would be logged with the value.
+fn flag_within(value: &str) -> Option<&'static str> {
+    let flags = value.split_whitespace().filter(|word| word.starts_with("--")).filter_map(split);
+    flags.flat_map(|(name, _)| names::expand(name)).map(|spec| spec.name).next()
 }
 
 fn describe_stray(previous: Option<Spec>) -> String {

@@ -79,6 +79,7 @@ pub(super) fn describe_standing(standing: Standing) -> Option<String> {
         Standing::Noted(why) => format!("Accepted with a note: {why}."),
         Standing::Warned(why) => format!("Accepted with a warning: {why}."),
         Standing::Refused { except: [] } => "Not built yet, and refused.".to_owned(),
+        Standing::Refused { except: ["false"] } => "Not built yet, and refused if true.".to_owned(),
         Standing::Refused { except } => format!("Must be {}; the rest is not built yet.", alternatives(except)),
     })
 }

@@ -27,8 +27,16 @@ pub(super) fn read(text: &str, path: &Path, notes: &mut Vec<Note>) -> Result<Lay
             continue;
         }
         let origin = Origin::File { path: path.to_owned(), line };
-        let is_secret = options::find(split(first).0).is_some_and(|spec| spec.kind == Kind::Secret);
-        let entry = join(first, lines.by_ref().map(|(line, _)| line), is_secret);
+        let spec = options::find(split(first).0);
+        let is_secret = spec.is_some_and(|spec| spec.kind == Kind::Secret);
+        let mut swallowed = None;
+        let rest = lines.by_ref().map(|(line, _)| line).inspect(|line| swallowed = swallowed.or(option_set_by(line)));
+        let entry = join(first, rest, is_secret);
+        // A secret may well go on with `password=`, as Kafka's JAAS setting does. Any other value would be logged.
+        if let Some(other) = swallowed.filter(|_| spec.is_some() && !is_secret) {
+            let problem = format!(r"a final `\` continues this setting into the line of `{other}`; remove it");
+            return Err(ConfigError::Syntax { origin, problem });
+        }
         let (raw_name, padded) = split(&entry);
         let raw_value = trim_end_unescaped(padded);
         let (Some(name), Some(value)) = (unescape(raw_name), unescape(raw_value)) else {
@@ -42,6 +50,10 @@ pub(super) fn read(text: &str, path: &Path, notes: &mut Vec<Note>) -> Result<Lay
         layer.insert_leniently(&name, value, origin, notes);
     }
     Ok(layer)
+}
+
+fn option_set_by(line: &str) -> Option<&'static str> {
+    Some(options::find(line.split_once('=')?.0.trim_end())?.name)
 }
 
 /// Joins `first` with the lines that continue it.

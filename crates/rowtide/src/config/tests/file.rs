@@ -72,6 +72,13 @@ fn syntax_that_misleads_gets_a_warning() {
 }
 
 #[test]
+fn a_stray_backslash_does_not_swallow_the_next_setting() {
+    file("exclude_columns=a,\\\noutput_ddl=true").fails(&["line 1", "`output_ddl`"]);
+    file("exclude_columns=a,\\\npassword").config();
+    file("kafka.sasl.jaas.config=Module required \\\n  password=\"a\";").config();
+}
+
+#[test]
 fn mistaken_keys_are_warnings() {
     file("\r\noutput_dll=true").logs(&["WARN", "test.properties, line 2", "`output_dll`", "`output_ddl`"]);
     file("exclude_tables=a").logs(&["WARN", "`exclude_tables`", "`filter` replaces it"]);

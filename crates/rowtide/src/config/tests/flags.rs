@@ -70,6 +70,7 @@ fn repeated_flags_and_stray_words_are_errors() {
     for word in ["-", "--", "--=", "word", ""] {
         flags("").words([word]).fails(&["argument 1"]);
     }
+    flags("").words(["--client_id=a --port=1"]).fails(&["`client_id`", "runs on into --port"]);
     flags("").words(["--host db"]).fails(&["--host=VALUE"]);
     Start { arguments: vec![OsString::from_vec(vec![0xff])], ..Start::default() }.fails(&["argument 1", "UTF-8"]);
 }

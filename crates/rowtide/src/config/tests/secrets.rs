@@ -41,7 +41,9 @@ fn on_the_command_line() {
     ] {
         assert_keeps_the_secret(&flags(line));
     }
-    for word in ["--password hunter2", "--pasword hunter2", "--port=1 --password hunter2", "--host=a --pass=hunter2"] {
+    for word in
+        ["--password hunter2", "--pasword hunter2", "--port=1 --password hunter2", "--client_id=a --pass=hunter2"]
+    {
         assert_keeps_the_secret(&flags("").words([word]));
     }
 }
@@ -55,6 +57,7 @@ fn in_a_file() {
         "passwordhunter2",
         "--password=hunter2",
         "password=hunter2 \npassword=hunter2!",
+        "filter=exclude: a.b, \\\npassword=hunter2",
         "port=1\\\npassword=hunter2",
         "password=\\uhunter2",
         r#"{"password":"hunter2"}"#,
