@@ -48,6 +48,9 @@ impl Legacy {
 
     pub(crate) fn decode(&self, mut bytes: &[u8], out: &mut String) {
         let table = self.table();
+        if self.layout == Layout::SingleByte {
+            return out.extend(bytes.iter().map(|&byte| table.by_slot[usize::from(byte)]));
+        }
         out.reserve(bytes.len());
         while let Some((sequence, rest)) = bytes.split_at_checked(self.layout.char_length(bytes)) {
             out.push(match layout::slot(sequence) {
