@@ -13,6 +13,8 @@ use std::fmt;
 use std::str::FromStr;
 use std::sync::Arc;
 
+use rowtide_schema::{Change, TableName};
+
 pub use parse::FilterError;
 use pattern::Pattern;
 
@@ -107,6 +109,19 @@ impl Filter {
             TableFilter::Include => true,
             TableFilter::Exclude => false,
             TableFilter::ByValue(rules) => rules.default,
+        }
+    }
+
+    /// Whether a DDL message is delivered. A database is tested with an empty table name; a rename needs both names.
+    pub fn includes_change(&self, change: &Change) -> bool {
+        let includes = |name: &TableName| self.includes_table(&name.database, &name.table);
+        match change {
+            Change::DatabaseCreate { database, .. }
+            | Change::DatabaseAlter { database, .. }
+            | Change::DatabaseDrop { database } => self.includes_table(database, ""),
+            Change::TableCreate(table) => includes(&table.name),
+            Change::TableAlter { old, new } => includes(&old.name) && includes(&new.name),
+            Change::TableDrop(name) => includes(name),
         }
     }
 }

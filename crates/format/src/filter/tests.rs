@@ -1,5 +1,7 @@
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
+use rowtide_charset::Charset;
+use rowtide_schema::Table;
 
 use super::*;
 
@@ -81,6 +83,29 @@ fn rows_are_selected_by_the_last_matching_rule() {
 fn the_case_of_a_column_name_does_not_matter() {
     for (written, column) in [("Region", "Region"), ("region", "REGION"), ("ÉTAT", "état")] {
         assert!(delivers(&format!("exclude: *.*, include: shop.orders.{written}=EU"), &[(column, Some("EU"))]));
+    }
+}
+
+#[test]
+fn ddl_is_selected_by_names_alone() {
+    let table = |name: &str| {
+        let name = TableName { database: "shop".into(), table: name.into() };
+        Arc::new(Table::new(name, Charset::UTF8MB4, Vec::new(), Vec::new()))
+    };
+    let changes = [
+        Change::DatabaseDrop { database: "shop".into() },
+        Change::TableCreate(table("a")),
+        Change::TableAlter { old: table("a"), new: table("b") },
+        Change::TableDrop(table("b").name.clone()),
+    ];
+    let cases = [
+        ("exclude: *.*.id=*", [true, true, true, true]),
+        ("exclude: shop.a", [true, false, false, true]),
+        ("exclude: shop.*, include: shop.a", [false, true, false, false]),
+        ("blacklist: shop.*, include: *.*", [false, false, false, false]),
+    ];
+    for (text, expected) in cases {
+        assert_eq!(changes.each_ref().map(|change| filter(text).includes_change(change)), expected, "{text}");
     }
 }
 
