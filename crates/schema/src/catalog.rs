@@ -30,6 +30,13 @@ struct Database {
     tables: BTreeMap<String, Option<Arc<Table>>>,
 }
 
+/// What the catalog holds under a table's name.
+pub(crate) enum Entry {
+    Absent,
+    Unknown,
+    Known(Arc<Table>),
+}
+
 impl Catalog {
     /// An empty catalog.
     pub fn new(name_case: NameCase) -> Self {
@@ -106,6 +113,19 @@ impl Catalog {
         let temporary =
             self.temporary.iter().cloned().map(|(thread_id, name)| Edit::PutTemporaryTable { thread_id, name });
         iter::once(Edit::Reset { name_case: self.name_case }).chain(databases).chain(temporary)
+    }
+
+    pub(crate) fn has_database(&self, name: &str) -> bool {
+        self.database(name).is_some()
+    }
+
+    pub(crate) fn entry(&self, name: &TableName) -> Entry {
+        let key = self.name_case.key(&name.table);
+        match self.database(&name.database).and_then(|database| database.tables.get(&*key)) {
+            None => Entry::Absent,
+            Some(None) => Entry::Unknown,
+            Some(Some(table)) => Entry::Known(Arc::clone(table)),
+        }
     }
 
     fn database(&self, name: &str) -> Option<&Database> {

@@ -150,6 +150,22 @@ pub enum GeometryKind {
     GeometryCollection,
 }
 
+impl TextSize {
+    /// The smallest that holds `bytes`, or else the largest.
+    pub(crate) fn holding(bytes: u64) -> Self {
+        [Self::Tiny, Self::Normal, Self::Medium].into_iter().find(|size| bytes <= size.bytes()).unwrap_or(Self::Long)
+    }
+
+    pub(crate) fn bytes(self) -> u64 {
+        match self {
+            Self::Tiny => 0xff,
+            Self::Normal => 0xffff,
+            Self::Medium => 0xff_ffff,
+            Self::Long => 0xffff_ffff,
+        }
+    }
+}
+
 impl DataType {
     /// The `type` of a column in DDL messages.
     pub fn name(&self) -> &'static str {

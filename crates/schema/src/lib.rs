@@ -1,13 +1,41 @@
 //! The catalog of tables, and the DDL parser that changes it.
+//!
+//! A query event becomes a [`Statement`], which a [`Catalog`] applies. Neither step can fail: a table whose new
+//! definition cannot be worked out is marked unknown, never guessed.
+//!
+//! ```
+//! use rowtide_binlog::ServerVersion;
+//! use rowtide_schema::{Catalog, NameCase, Session, Statement};
+//!
+//! let session = Session::new(ServerVersion::parse("8.4.2").unwrap(), Some("shop"));
+//! let mut catalog = Catalog::new(NameCase::Sensitive);
+//! for sql in ["CREATE DATABASE shop", "CREATE TABLE item (id SERIAL)", "ALTER TABLE item ADD name TEXT FIRST"] {
+//!     catalog.apply(&Statement::new(sql.as_bytes(), &session));
+//! }
+//! assert_eq!(catalog.table("shop", "item").unwrap().column_index("id"), Some(1));
+//! ```
 
+mod apply;
+mod ast;
 mod catalog;
 mod data_type;
 mod edit;
+mod error;
 mod name;
+mod parse;
+mod reading;
+mod resolve;
+mod scope;
+mod session;
+mod statement;
 mod table;
 
 pub use catalog::Catalog;
 pub use data_type::{DataType, GeometryKind, IntSize, TextSize};
 pub use edit::{Applied, Change, Edit, Truncation};
+pub use error::NotUnderstood;
 pub use name::{NameCase, TableName, same_identifier};
+pub use scope::Scope;
+pub use session::Session;
+pub use statement::{Control, Statement};
 pub use table::{Column, Table, TableKind, UniqueKey};

@@ -50,6 +50,11 @@ impl NameCase {
         self.same(&left.table, &right.table) && self.same(&left.database, &right.database)
     }
 
+    /// The form in which the server keeps a new name.
+    pub(crate) fn stored(self, name: &str) -> String {
+        if self == Self::Lowered { self.key(name).into_owned() } else { name.to_owned() }
+    }
+
     /// The form in which a name is compared.
     pub(crate) fn key(self, name: &str) -> Cow<'_, str> {
         if self == Self::Sensitive || name.chars().all(|letter| lower(letter) == letter) {

@@ -90,7 +90,8 @@ impl Table {
     pub fn max_hash_columns(&self) -> usize {
         let key_bytes = |key: &UniqueKey| {
             let columns = key.columns.iter().filter_map(|&index| self.columns.get(index));
-            columns.map(Column::max_key_bytes).fold(0, u64::saturating_add)
+            // A hidden `row_end` may be one more part.
+            columns.map(Column::max_key_bytes).fold(FIXED_VALUE_BYTES, u64::saturating_add)
         };
         self.unique_keys.iter().filter(|key| key.using_hash || key_bytes(key) > UNHASHED_KEY_BYTES).count()
     }

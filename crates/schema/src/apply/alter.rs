@@ -1,0 +1,44 @@
+//! `ALTER TABLE`: which table it means, and what becomes of its name and partitions.
+
+use super::{Applier, MAYBE_TEMPORARY, Target, definition};
+use crate::Table;
+use crate::ast::{Alter, PartitionChange};
+use crate::catalog::Entry;
+
+impl Applier<'_> {
+    pub(super) fn alter_table(&mut self, alter: &Alter) {
+        let (name, new_name) = (&alter.name, alter.new_name.as_ref().unwrap_or(&alter.name));
+        let redefines = alter.clauses.redefine() || alter.new_name.is_some();
+        match (self.target(name), self.catalog.entry(name)) {
+            (Target::Temporary, _) if name == new_name => return,
+            (Target::Temporary, _) => return self.rename_temporary(name, new_name),
+            (_, Entry::Absent) if alter.if_exists => return,
+            (Target::Either, _) if redefines => {
+                [name, new_name].into_iter().for_each(|name| self.mark_unknown(name, MAYBE_TEMPORARY));
+            }
+            (_, Entry::Known(old)) => {
+                let inherited = self.catalog.database_charset(&name.database);
+                match definition::altered(&old, &alter.clauses, inherited, self.session) {
+                    Ok(new) => {
+                        let name = alter.new_name.as_ref().map_or(new.name, |name| self.stored(name));
+                        self.replace(old, Table { name, ..new }, alter.announced);
+                    }
+                    Err(reason) => self.move_unknown(name, new_name, reason),
+                }
+            }
+            (_, Entry::Absent | Entry::Unknown) => {
+                self.move_unknown(name, new_name, "it was altered while its definition was not known");
+            }
+        }
+        // A temporary table has no partitions, so these are a real table's whatever the flag says.
+        match &alter.partitions {
+            None => {}
+            Some(PartitionChange::Emptied(partitions)) => self.report_truncation(name, partitions.clone()),
+            Some(PartitionChange::ToTable { partition, table }) => {
+                self.report_truncation(name, vec![partition.clone()]);
+                self.put_new_table(table, self.copy(name, self.stored(table)));
+            }
+            Some(PartitionChange::FromTable(table)) => self.drop_table(table, false, false),
+        }
+    }
+}

@@ -1,0 +1,180 @@
+//! The columns of a table after a statement, in the server's order of work.
+//!
+//! Clauses do not run one after another. `DROP`, `CHANGE`, `MODIFY`, `RENAME` and `IF [NOT] EXISTS` all name columns
+//! of the old table, and are done in one pass over it; that is why two columns can swap names, and why one can be
+//! dropped and added again in either order. Only then are new and moved columns placed, in the order written, and
+//! `AFTER` names a column of the new table.
+
+use rowtide_charset::Charset;
+
+use super::convert;
+use crate::ast::{Clauses, ColumnClause, ColumnReference, DeclaredColumn, Place};
+use crate::error::{Result, quoted};
+use crate::{Column, NotUnderstood, Session, Table, same_identifier};
+
+/// The servers allow 4,096 columns. Twice that leaves room, and bounds the quadratic searches here.
+const MAX_CLAUSES: usize = 8192;
+
+#[derive(Clone, Copy)]
+pub(super) struct Charsets {
+    /// For columns that are declared without one.
+    pub(super) default: Charset,
+    /// From `CONVERT TO`: for all columns that are not binary, whatever they declare.
+    pub(super) conversion: Option<Charset>,
+}
+
+/// The new columns, each with where it came from.
+pub(super) struct Layout<'a> {
+    old: &'a Table,
+    slots: Vec<Slot>,
+}
+
+struct Slot {
+    column: Column,
+    /// Its index in the old table.
+    origin: Option<usize>,
+    declared_row_end: bool,
+}
+
+impl<'a> Layout<'a> {
+    pub(super) fn new(old: &'a Table, clauses: &Clauses, charsets: Charsets, session: &Session) -> Result<Self> {
+        if clauses.columns.len() + clauses.dropped_columns.len() + clauses.renamed_columns.len() > MAX_CLAUSES {
+            return Err(NotUnderstood::Outcome("it has more columns than a server allows"));
+        }
+        let mut layout = Self { old, slots: Vec::with_capacity(old.columns.len() + clauses.columns.len()) };
+        let effective = effective_clauses(old, &clauses.columns);
+        layout.carry_over(clauses, &effective, charsets, session)?;
+        for clause in effective {
+            layout.place(clause, charsets, session)?;
+        }
+        let mut names = layout.slots.iter().map(|slot| &*slot.column.name).enumerate();
+        match names.find(|&(index, name)| layout.position(name) != Some(index)) {
+            Some((_, repeated)) => Err(mismatch(repeated)),
+            None if layout.slots.is_empty() => Err(NotUnderstood::Outcome("the statement leaves it no column")),
+            None => Ok(layout),
+        }
+    }
+
+    /// The pass over the old table.
+    fn carry_over(
+        &mut self,
+        clauses: &Clauses,
+        effective: &[&ColumnClause],
+        charsets: Charsets,
+        session: &Session,
+    ) -> Result<()> {
+        let mut references = clauses.dropped_columns.iter().chain(clauses.renamed_columns.iter().map(|(old, _)| old));
+        if let Some(missing) = references.find(|old| !old.if_exists && self.old.column_index(&old.name).is_none()) {
+            return Err(mismatch(&missing.name));
+        }
+        for (index, old) in self.old.columns.iter().enumerate() {
+            let is_old = |reference: &ColumnReference| same_identifier(&reference.name, &old.name);
+            if clauses.dropped_columns.iter().any(is_old) {
+                continue;
+            }
+            let replaces_old = |name: &String| same_identifier(name, &old.name);
+            let mut column = match effective.iter().find(|clause| clause.replaces.as_ref().is_some_and(replaces_old)) {
+                Some(clause) => declare(&clause.column, Some(old), charsets, session)?,
+                None => charsets.conversion.map_or_else(|| Ok(old.clone()), |to| convert::column(old, to, session))?,
+            };
+            if let Some((_, name)) = clauses.renamed_columns.iter().find(|(reference, _)| is_old(reference)) {
+                column.name = name.as_str().into();
+            }
+            self.slots.push(Slot { column, origin: Some(index), declared_row_end: false });
+        }
+        Ok(())
+    }
+
+    fn place(&mut self, clause: &ColumnClause, charsets: Charsets, session: &Session) -> Result<()> {
+        let origin = clause.replaces.as_ref().and_then(|name| self.old.column_index(name));
+        let slot = if let Some(index) = origin.and_then(|origin| self.successor(origin)) {
+            if clause.place.is_none() {
+                return Ok(());
+            }
+            self.slots.remove(index)
+        } else {
+            if let Some(name) = &clause.replaces {
+                // MariaDB lets a column be declared again that this statement has added. It goes by the new name.
+                let added =
+                    |slot: &Slot| slot.origin.is_none() && same_identifier(&slot.column.name, &clause.column.name);
+                let index = self.slots.iter().position(added).ok_or_else(|| mismatch(name))?;
+                self.slots.remove(index);
+            }
+            let column = declare(&clause.column, None, charsets, session)?;
+            Slot { column, origin: None, declared_row_end: clause.column.row_end }
+        };
+        let index = match &clause.place {
+            None => self.slots.len(),
+            Some(Place::First) => 0,
+            Some(Place::After(name)) => self.index_of(name)? + 1,
+        };
+        self.slots.insert(index, slot);
+        Ok(())
+    }
+
+    fn position(&self, name: &str) -> Option<usize> {
+        self.slots.iter().position(|slot| same_identifier(&slot.column.name, name))
+    }
+
+    pub(super) fn index_of(&self, name: &str) -> Result<usize> {
+        self.position(name).ok_or_else(|| mismatch(name))
+    }
+
+    /// Where a column of the old table has gone, under whatever name.
+    pub(super) fn successor(&self, old_index: usize) -> Option<usize> {
+        self.slots.iter().position(|slot| slot.origin == Some(old_index))
+    }
+
+    /// The column that takes an old one's place in a key: the first that is either it or a new one of its name.
+    pub(super) fn key_successor(&self, old_index: usize) -> Option<usize> {
+        let name = &self.old.columns.get(old_index)?.name;
+        self.slots.iter().position(|slot| match slot.origin {
+            Some(origin) => origin == old_index,
+            None => same_identifier(&slot.column.name, name),
+        })
+    }
+
+    pub(super) fn declared_row_end(&self) -> Option<usize> {
+        self.slots.iter().position(|slot| slot.declared_row_end)
+    }
+
+    pub(super) fn into_columns(self) -> Vec<Column> {
+        let mut columns: Vec<_> = self.slots.into_iter().map(|slot| slot.column).collect();
+        columns.shrink_to_fit();
+        columns
+    }
+}
+
+/// The clauses that `IF [NOT] EXISTS` lets through. A new name is also taken if an earlier clause gives it.
+fn effective_clauses<'c>(old: &Table, clauses: &'c [ColumnClause]) -> Vec<&'c ColumnClause> {
+    let mut effective: Vec<&ColumnClause> = Vec::with_capacity(clauses.len());
+    for clause in clauses {
+        let name = &clause.column.name;
+        let holds = || match &clause.replaces {
+            Some(replaced) => old.column_index(replaced).is_some(),
+            None => {
+                old.column_index(name).is_none()
+                    && !effective.iter().any(|earlier| same_identifier(&earlier.column.name, name))
+            }
+        };
+        if !clause.conditional || holds() {
+            effective.push(clause);
+        }
+    }
+    effective
+}
+
+fn declare(declared: &DeclaredColumn, old: Option<&Column>, charsets: Charsets, session: &Session) -> Result<Column> {
+    let own = declared.charset.unwrap_or(charsets.default);
+    let conversion = charsets.conversion.filter(|_| declared.charset != Some(Charset::BINARY));
+    let charset = conversion.unwrap_or(own);
+    declared.check_labels(charset, session)?;
+    match old.filter(|_| conversion.is_some()) {
+        Some(old) => convert::redeclared_column(declared, old, charset, session),
+        None => Ok(declared.resolve(charset, session)),
+    }
+}
+
+pub(super) fn mismatch(name: &str) -> NotUnderstood {
+    NotUnderstood::Mismatch(quoted(name))
+}

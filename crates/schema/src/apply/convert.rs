@@ -1,0 +1,59 @@
+//! What `CONVERT TO CHARACTER SET` makes of a column: one that holds as many characters as before.
+
+use rowtide_charset::Charset;
+
+use crate::ast::{DeclaredColumn, DeclaredType};
+use crate::error::Result;
+use crate::{Column, DataType, NotUnderstood, Session};
+
+/// A column that the statement does not mention.
+pub(super) fn column(old: &Column, to: Charset, session: &Session) -> Result<Column> {
+    let Some(from) = old.data_type.charset().filter(|&from| from != Charset::BINARY) else { return Ok(old.clone()) };
+    let unknown_length = || NotUnderstood::Outcome("the length of a converted column is not known");
+    let data_type = match &old.data_type {
+        DataType::Enum { labels, .. } | DataType::Set { labels, .. } if !keeps_labels(labels, from, to) => {
+            return Err(NotUnderstood::Outcome("CONVERT TO garbles the labels of an ENUM or SET"));
+        }
+        DataType::Enum { labels, .. } => DeclaredType::Final(DataType::Enum { labels: labels.clone(), charset: to }),
+        DataType::Set { labels, .. } => DeclaredType::Final(DataType::Set { labels: labels.clone(), charset: to }),
+        DataType::Char { .. } => DeclaredType::Char(capacity(old).ok_or_else(unknown_length)?),
+        DataType::VarChar { .. } => DeclaredType::VarChar(capacity(old).ok_or_else(unknown_length)?),
+        _ => DeclaredType::TextFor(capacity(old).ok_or_else(unknown_length)?),
+    };
+    let json_check = matches!(old.data_type, DataType::JsonText { .. });
+    let declared = DeclaredColumn { name: old.name.to_string(), data_type, charset: None, json_check, row_end: false };
+    Ok(declared.resolve(to, session))
+}
+
+/// A column that the statement also declares anew. MySQL 8 then sizes a text type by the old column, whichever of
+/// them the statement names.
+pub(super) fn redeclared_column(
+    declared: &DeclaredColumn,
+    old: &Column,
+    to: Charset,
+    session: &Session,
+) -> Result<Column> {
+    if !session.version.is_mysql_since(80000) || !matches!(declared.data_type, DeclaredType::Text(_)) {
+        return Ok(declared.resolve(to, session));
+    }
+    let length = capacity(old).ok_or(NotUnderstood::Outcome("the size of a converted text column is not known"))?;
+    Ok(DeclaredColumn { data_type: DeclaredType::TextFor(length), ..declared.clone() }.resolve(to, session))
+}
+
+/// How many characters a string column is sure to hold.
+fn capacity(column: &Column) -> Option<u32> {
+    match column.data_type {
+        DataType::Text { size, charset } | DataType::JsonText { size, charset } => {
+            (size.bytes() / u64::from(charset.max_char_bytes())).try_into().ok()
+        }
+        _ => column.length.map(u32::from),
+    }
+}
+
+/// The servers do not convert labels: they keep the bytes, and read them in the new character set.
+fn keeps_labels(labels: &[String], from: Charset, to: Charset) -> bool {
+    let all = |fits: &dyn Fn(char) -> bool| labels.iter().all(|label| label.chars().all(fits));
+    from == to
+        || from.is_utf8() && (to.is_utf8() || to == Charset::BINARY) && all(&|c| to.can_encode(c))
+        || from.is_ascii_compatible() && to.is_ascii_compatible() && all(&|c| c.is_ascii())
+}

@@ -1,0 +1,83 @@
+//! The keys of a table after a statement. Old keys follow their columns; new ones name columns of the new table.
+
+use super::columns::{Layout, mismatch};
+use crate::ast::{Clauses, Key};
+use crate::error::Result;
+use crate::{NotUnderstood, Table, TableKind, UniqueKey, same_identifier};
+
+/// No build of a server allows a table more keys.
+const MAX_KEYS: usize = 255;
+
+pub(super) fn primary_key(old: &Table, clauses: &Clauses, layout: &Layout<'_>, kind: TableKind) -> Result<Vec<usize>> {
+    let row_end = match kind {
+        TableKind::Versioned { row_end } => row_end,
+        TableKind::Base | TableKind::Sequence => None,
+    };
+    let mut parts = if clauses.drops_primary_key() { Vec::new() } else { carried_over(&old.primary_key, layout) };
+    if parts.len() < old.primary_key.len() && parts == row_end.as_slice() {
+        parts.clear();
+    }
+    // IF NOT EXISTS looks at the old table, even if this statement drops its key.
+    for key in clauses.keys.iter().filter(|key| key.primary && (!key.if_not_exists || old.primary_key.is_empty())) {
+        if parts.is_empty() {
+            parts = columns_of(key, layout)?;
+            parts.extend(period_columns(key, clauses, layout)?);
+        } else if !key.if_not_exists {
+            return Err(mismatch("PRIMARY"));
+        }
+    }
+    // The server ends the key of a versioned table with `row_end`.
+    parts.extend(row_end.filter(|row_end| !parts.is_empty() && !parts.contains(row_end)));
+    Ok(parts)
+}
+
+pub(super) fn unique_keys(old: &Table, clauses: &Clauses, layout: &Layout<'_>) -> Result<Vec<UniqueKey>> {
+    let mut keys = Vec::new();
+    for key in &old.unique_keys {
+        let columns = carried_over(&key.columns, layout);
+        let emptied = columns.is_empty() && !key.columns.is_empty();
+        if !emptied && !clauses.dropped_keys.iter().any(|name| is_called(key, name)) {
+            let renamed = clauses.renamed_keys.iter().find(|(name, _)| is_called(key, name));
+            let name = renamed.map(|(_, name)| name.as_str().into()).or_else(|| key.name.clone());
+            keys.push(UniqueKey { name, columns, using_hash: key.using_hash });
+        }
+    }
+    for key in clauses.keys.iter().filter(|key| !key.primary) {
+        let name = key.name.as_deref();
+        let new =
+            UniqueKey { name: name.map(Box::from), columns: columns_of(key, layout)?, using_hash: key.using_hash };
+        let namesake = keys.iter().position(|other| name.is_some_and(|name| is_called(other, name)));
+        if key.if_not_exists && (namesake.is_some() || keys.contains(&new)) {
+            continue;
+        }
+        if let Some(stale) = namesake {
+            keys.remove(stale);
+        }
+        if keys.len() == MAX_KEYS {
+            return Err(NotUnderstood::Outcome("it has more keys than a server allows"));
+        }
+        keys.push(new);
+    }
+    Ok(keys)
+}
+
+fn is_called(key: &UniqueKey, name: &str) -> bool {
+    key.name.as_deref().is_some_and(|own| same_identifier(own, name))
+}
+
+fn carried_over(parts: &[usize], layout: &Layout<'_>) -> Vec<usize> {
+    parts.iter().filter_map(|&part| layout.key_successor(part)).collect()
+}
+
+fn columns_of(key: &Key, layout: &Layout<'_>) -> Result<Vec<usize>> {
+    key.columns.iter().map(|name| layout.index_of(name)).collect()
+}
+
+/// A part `WITHOUT OVERLAPS` stands for the end and the start of its period. The catalog keeps no periods, so the
+/// statement must declare it too.
+fn period_columns(key: &Key, clauses: &Clauses, layout: &Layout<'_>) -> Result<Vec<usize>> {
+    let Some(name) = &key.period else { return Ok(Vec::new()) };
+    let period = clauses.periods.iter().find(|period| same_identifier(&period.name, name));
+    let period = period.ok_or(NotUnderstood::Outcome("the columns of the period in its primary key are not known"))?;
+    Ok(vec![layout.index_of(&period.end)?, layout.index_of(&period.start)?])
+}

@@ -1,0 +1,127 @@
+//! Chooses how the bytes of a statement are to be read.
+//!
+//! An event gives the character set and `sql_mode` of its session, and nearly always those are the ones that the
+//! text was read with. There are two exceptions, and neither is flagged:
+//!
+//! - The server writes some statements itself, in UTF-8 and with backslash escapes whatever the session's settings:
+//!   savepoints, and the `CREATE TABLE` for a `SELECT`, a temporary model or a generated primary key. (Its
+//!   `DROP TABLE` is in the client's character set.) Only their layout gives them away.
+//! - Under MariaDB's `SET STATEMENT sql_mode = …` the event has the new mode, but the text was read with the old.
+//!
+//! Where the evidence leaves several readings, all are parsed. Those that parse must agree, or the statement is
+//! unclear for every table that any of them names.
+
+use std::borrow::Cow;
+
+use rowtide_charset::Charset;
+
+use crate::ast::{Action, Body, CharsetOption, DeclaredType};
+use crate::session::Mode;
+use crate::{NotUnderstood, Scope, Session, parse};
+
+pub(crate) struct Reading<'a> {
+    pub(crate) sql: Cow<'a, str>,
+    pub(crate) session: Session,
+    pub(crate) action: Action,
+}
+
+impl<'a> Reading<'a> {
+    fn new(sql: Cow<'a, str>, session: Session) -> Self {
+        Self { action: parse::statement(&sql, &session), sql, session }
+    }
+
+    fn of_client(text: &[u8], session: &Session) -> Self {
+        Self::new(session.client_charset.decode(text, &mut String::new()).to_owned().into(), session.clone())
+    }
+
+    fn of_server(sql: &'a str, session: &Session) -> Self {
+        let session = Session {
+            sql_mode: session.sql_mode & !(Mode::NoBackslashEscapes as u64),
+            client_charset: Charset::UTF8MB4,
+            connection_charset: Charset::UTF8MB4,
+            ..session.clone()
+        };
+        Self::new(sql.into(), session)
+    }
+}
+
+pub(crate) fn read<'a>(text: &'a [u8], session: &Session) -> Reading<'a> {
+    let utf8 = str::from_utf8(text).unwrap_or_default();
+    match author(utf8, session) {
+        Author::Server => without_lost_charset(Reading::of_server(utf8, session)),
+        Author::Either => agree(Reading::of_client(text, session), Reading::of_server(utf8, session)),
+        Author::Client => {
+            let reading = Reading::of_client(text, session);
+            if !parse::overrides_sql_mode(&reading.sql, session) {
+                return reading;
+            }
+            [Mode::AnsiQuotes, Mode::NoBackslashEscapes, Mode::RealAsFloat]
+                .map(|mode| Session { sql_mode: session.sql_mode ^ mode as u64, ..session.clone() })
+                .iter()
+                .fold(reading, |reading, session| agree(reading, Reading::of_client(text, session)))
+        }
+    }
+}
+
+enum Author {
+    Client,
+    Server,
+    Either,
+}
+
+fn author(sql: &str, session: &Session) -> Author {
+    if sql.starts_with("SAVEPOINT ") || sql.starts_with("ROLLBACK TO ") {
+        return Author::Server;
+    }
+    let Some(first_column) = first_line_of_shown_table(sql) else { return Author::Client };
+    // Clients send this layout too, when they restore a dump; but a dump always names the character set.
+    let unlike_dump = session.thread_specific || !sql.contains(" DEFAULT CHARSET=");
+    let quoted = first_column.starts_with(['`', '"']);
+    if sql.ends_with(" START TRANSACTION") || (quoted && unlike_dump) { Author::Server } else { Author::Either }
+}
+
+/// The first column's line, if `sql` is laid out as by `SHOW CREATE TABLE`: types in lower case, nullability spelt out.
+fn first_line_of_shown_table(sql: &str) -> Option<&str> {
+    let (head, body) = sql.strip_prefix("CREATE ")?.split_once('\n')?;
+    let line = body.strip_prefix("  ")?.lines().next()?;
+    let (_, data_type) = line.split_once("` ").or(line.split_once("\" ")).or(line.split_once(' '))?;
+    let fits =
+        head.contains("TABLE ") && head.ends_with(" (") && data_type.starts_with(|c: char| c.is_ascii_lowercase());
+    (fits && (body.contains(" NULL") || body.contains(" DEFAULT "))).then_some(line)
+}
+
+fn agree<'a>(mut first: Reading<'a>, second: Reading<'a>) -> Reading<'a> {
+    const DISAGREEMENT: NotUnderstood = NotUnderstood::Outcome("the statement can be read in more than one way");
+    let disagreed = matches!(&first.action, Action::Unclear { reason, .. } if *reason == DISAGREEMENT);
+    if second.action.is_unclear() || first.action == second.action {
+        return first;
+    }
+    if first.action.is_unclear() && !disagreed {
+        return second;
+    }
+    let scope = Scope::of(&first.action).union(Scope::of(&second.action));
+    if !scope.is_empty() {
+        first.action = Action::Unclear { scope, reason: DISAGREEMENT };
+    }
+    first
+}
+
+/// The `CREATE TABLE` that stands for a `LIKE` of a temporary table leaves out that table's character set, which the
+/// copy has all the same. It differs from the one for a `SELECT` in that it always names the engine.
+fn without_lost_charset(mut reading: Reading<'_>) -> Reading<'_> {
+    let copies_temporary =
+        reading.session.thread_specific && reading.sql.contains("\n) ENGINE=") && !reading.sql.ends_with("TRANSACTION");
+    if copies_temporary
+        && let Action::CreateTable { body, .. } = &mut reading.action
+        && let Body::Clauses(clauses) = body
+        && clauses.charset == CharsetOption::Absent
+        && clauses
+            .columns
+            .iter()
+            .map(|clause| &clause.column)
+            .any(|column| column.charset.is_none() && !matches!(column.data_type, DeclaredType::Final(_)))
+    {
+        *body = Body::Unclear(NotUnderstood::Outcome("the log omits the character set of a temporary table's copy"));
+    }
+    reading
+}

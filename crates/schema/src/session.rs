@@ -1,0 +1,81 @@
+//! The state of the session that ran a statement.
+
+use rowtide_binlog::{QueryEvent, ServerVersion};
+use rowtide_charset::Charset;
+
+/// What decides the meaning of a statement, besides its text.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Session {
+    /// The server that ran it.
+    pub version: ServerVersion,
+    /// The default database.
+    pub database: Option<String>,
+    /// `sql_mode`, as the bits of a query event.
+    pub sql_mode: u64,
+    /// `character_set_client`: the encoding of the text.
+    pub client_charset: Charset,
+    /// `character_set_connection`, which `ENUM` and `SET` labels pass through.
+    pub connection_charset: Charset,
+    /// `character_set_server`: the default of a new database.
+    pub server_charset: Option<Charset>,
+    /// The owner of any temporary tables.
+    pub thread_id: u32,
+    /// The server flagged the statement as depending on its session, as it does when a temporary table is used.
+    pub thread_specific: bool,
+    /// The statement ended in an error, but was logged because part of it may have taken effect.
+    pub failed: bool,
+}
+
+impl Session {
+    /// A session in `utf8mb4` with an empty `sql_mode`.
+    pub fn new(version: ServerVersion, database: Option<&str>) -> Self {
+        Self {
+            version,
+            database: database.map(str::to_owned),
+            sql_mode: 0,
+            client_charset: Charset::UTF8MB4,
+            connection_charset: Charset::UTF8MB4,
+            server_charset: Some(Charset::UTF8MB4),
+            thread_id: 0,
+            thread_specific: false,
+            failed: false,
+        }
+    }
+
+    pub(crate) fn of_event(query: &QueryEvent<'_>, version: ServerVersion) -> Self {
+        let settings = query.session();
+        let charset = |collation: Option<u32>| collation.and_then(Charset::from_collation_id);
+        // Read as ASCII, a name in an unknown character set is either right or visibly damaged.
+        let client_charset = charset(settings.client_collation).unwrap_or(Charset::ASCII);
+        Self {
+            version,
+            database: (!query.database.is_empty()).then(|| String::from_utf8_lossy(query.database).into_owned()),
+            sql_mode: settings.sql_mode,
+            client_charset,
+            connection_charset: charset(settings.connection_collation).unwrap_or(client_charset),
+            server_charset: charset(settings.server_collation),
+            thread_id: query.thread_id,
+            thread_specific: query.thread_specific,
+            failed: query.error_code != 0,
+        }
+    }
+
+    pub(crate) fn has_mode(&self, mode: Mode) -> bool {
+        let applies = self.version.is_mariadb() || !matches!(mode, Mode::Oracle | Mode::Mssql);
+        applies && self.sql_mode & mode as u64 != 0
+    }
+}
+
+/// The bits of `sql_mode` that change how DDL reads.
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Mode {
+    RealAsFloat = 1,
+    AnsiQuotes = 1 << 2,
+    /// Oracle's types; MariaDB only.
+    Oracle = 1 << 9,
+    /// Names in square brackets; MariaDB only.
+    Mssql = 1 << 10,
+    /// `TIMESTAMP` means `DATETIME`.
+    MaxDb = 1 << 12,
+    NoBackslashEscapes = 1 << 20,
+}

@@ -1,0 +1,84 @@
+//! A logged statement, and what can be asked of it without a catalog.
+
+use std::{fmt, slice};
+
+use rowtide_binlog::{QueryEvent, ServerVersion};
+
+use crate::ast::{Action, Body};
+use crate::reading::{self, Reading};
+use crate::{NameCase, Scope, Session, TableName};
+
+/// A statement, decoded and parsed.
+#[derive(Clone)]
+pub struct Statement {
+    sql: String,
+    pub(crate) session: Session,
+    pub(crate) action: Action,
+}
+
+/// A statement that steers a transaction from within. Savepoint names are unquoted, and their case does not count.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Control {
+    /// `SAVEPOINT name`.
+    Savepoint(String),
+    /// `ROLLBACK TO name`.
+    RollbackTo(String),
+}
+
+impl Statement {
+    /// Reads the statement of an event that a server of this `version` wrote.
+    pub fn from_event(query: &QueryEvent<'_>, version: ServerVersion) -> Self {
+        Self::new(&query.text, &Session::of_event(query, version))
+    }
+
+    /// Reads `text`, which is in the client character set of `session`.
+    pub fn new(text: &[u8], session: &Session) -> Self {
+        let Reading { sql, session, action } = reading::read(text, session);
+        let sql = if action == Action::Other { String::new() } else { sql.into_owned() };
+        Self { sql, session, action }
+    }
+
+    /// The text in UTF-8. It is not kept for statements that concern no table or database: they may hold passwords.
+    pub fn sql(&self) -> &str {
+        &self.sql
+    }
+
+    /// Whether it could create, change, rename or drop the definition of `table`. Comments, partitions and indexes
+    /// other than the primary key do not count.
+    pub fn may_redefine(&self, table: &TableName, case: NameCase) -> bool {
+        self.scope().contains(table, case)
+    }
+
+    /// All that it could redefine.
+    pub fn scope(&self) -> Scope {
+        Scope::of(&self.action)
+    }
+
+    /// If it changes rows without row events: the tables or views that it may write, or none if its text does not
+    /// tell, as with `SELECT f()`. Triggers and functions may write to others as well.
+    pub fn row_changes(&self) -> Option<&[TableName]> {
+        match &self.action {
+            Action::WriteRows(tables) => Some(tables),
+            Action::CreateTable { name, body: Body::Query, .. } => Some(slice::from_ref(name)),
+            _ => None,
+        }
+    }
+
+    /// What it does to savepoints, if anything.
+    pub fn control(&self) -> Option<Control> {
+        match &self.action {
+            Action::Control(control) => Some(control.clone()),
+            _ => None,
+        }
+    }
+}
+
+/// Leaves out the text, whose options may hold passwords.
+impl fmt::Debug for Statement {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Statement")
+            .field("session", &self.session)
+            .field("action", &self.action)
+            .finish_non_exhaustive()
+    }
+}
