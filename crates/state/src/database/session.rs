@@ -19,7 +19,7 @@ const IDLE_SECONDS: u64 = 8;
 const LOCK_WAIT_SECONDS: u64 = 10;
 
 /// Both waits for a lock, and a margin.
-const MIN_READ_TIMEOUT: Duration = Duration::from_secs(2 * LOCK_WAIT_SECONDS + 2);
+const LOCKING_TIMEOUT: Duration = Duration::from_secs(2 * LOCK_WAIT_SECONDS + 2);
 
 /// A session that was not used for this long is tested first, in case the server has hung up.
 const SUSPECT_AFTER: Duration = Duration::from_secs(IDLE_SECONDS / 2);
@@ -27,6 +27,7 @@ const SUSPECT_AFTER: Duration = Duration::from_secs(IDLE_SECONDS / 2);
 /// In hexadecimal, this fits the 4 MiB that MySQL 5.7 allows a statement by default.
 const MAX_PART_BYTES: usize = 1 << 20;
 
+/// The servers' error numbers.
 pub(super) mod code {
     pub(in crate::database) const NO_DATABASE: u16 = 1049;
     pub(super) const NO_TABLE: u16 = 1146;
@@ -67,9 +68,8 @@ struct Facts {
 
 impl Connector {
     pub(super) fn new(server: &ConnectOptions, read_only: bool) -> Self {
-        let server = ConnectOptions { read_timeout: server.read_timeout.max(MIN_READ_TIMEOUT), ..server.clone() };
         let own_lock = (!read_only).then(|| format!("rowtide-instance-{}", Uuid::new_v4().simple()));
-        Self { server, own_lock, facts: None }
+        Self { server: server.clone(), own_lock, facts: None }
     }
 
     /// Connects and, unless read-only, takes the client's lock.
@@ -98,9 +98,11 @@ impl Connector {
                 return Err(read_only(client, again));
             }
             let client_lock = format!("rowtide-{}", digest(&format!("{}/{}", text(4), text(5))));
+            connection.set_read_timeout(LOCKING_TIMEOUT)?;
             if !lock(&mut connection, client, own_lock, &client_lock)? {
                 return Err(if again { client.taken_over() } else { client.already_running() });
             }
+            connection.set_read_timeout(self.server.read_timeout)?;
         }
         Ok(Session { connection, last_used: Instant::now() })
     }

@@ -1,0 +1,11 @@
+//! The state, against real servers and real files.
+
+mod database;
+mod directory;
+mod faults;
+mod model;
+mod relay;
+mod samples;
+mod site;
+mod suite;
+mod values;
