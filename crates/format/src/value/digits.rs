@@ -7,7 +7,7 @@ const ASCII_ZEROS: u64 = u64::from_le_bytes([b'0'; 8]);
 
 /// Appends `value`.
 #[inline]
-pub(crate) fn write_unsigned(out: &mut Vec<u8>, value: u64) {
+pub(super) fn write_unsigned(out: &mut Vec<u8>, value: u64) {
     if value >= EIGHT_DIGITS {
         return write_long(out, value);
     }

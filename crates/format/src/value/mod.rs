@@ -13,6 +13,8 @@ mod json;
 mod labels;
 mod string;
 mod temporal;
+#[cfg(test)]
+mod tests;
 mod writer;
 
 use rowtide_binlog::value::CellError;
