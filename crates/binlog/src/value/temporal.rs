@@ -6,7 +6,7 @@
 //! | Before MySQL 5.6.4, little-endian | the number ±hhmmss | the number YYYYMMDDhhmmss | seconds |
 //! | MariaDB 5.3, big-endian | ticks, biased | ticks, with 13 months of 32 days | seconds and ticks |
 //!
-//! A *tick* is the last digit of the column's fraction. The current format rounds the number of digits up to an even one.
+//! A *tick* is the last digit of the column's fraction. The current format stores an even number of digits.
 
 use super::{CellError, bits, signed, unsigned};
 use crate::{ColumnType, TemporalKind, Width};

@@ -75,7 +75,7 @@ fn write_scientific(out: &mut Vec<u8>, number: &str) {
     write_signed(out, exponent.parse().unwrap_or(0) + integer.len() as i64 - 1 - leading_zeros as i64);
 }
 
-/// JSON has no such numbers, so they become strings, as in Maxwell's JSON library. A VECTOR set from bytes can hold them.
+/// JSON has no such numbers, so they become strings. A VECTOR that was set from bytes can hold them.
 #[cold]
 fn write_non_finite(out: &mut Vec<u8>, value: f64) {
     out.extend_from_slice(match value {

@@ -57,7 +57,8 @@ enum Kind {
 }
 
 impl ValueWriter {
-    /// The writer for a column that is logged as `stored`. The caller has checked that `declared` fits that.
+    /// The writer for a column that is logged as `stored`. The caller has checked that `declared` fits that, and
+    /// has filled in the fraction of a legacy temporal type.
     pub(crate) fn new(stored: ColumnType, declared: &DataType, null_zerodates: bool) -> Self {
         Self { kind: Kind::new(stored, declared), null_zerodates }
     }
@@ -73,7 +74,7 @@ impl ValueWriter {
         }
     }
 
-    /// Appends the cell as JSON: `null` if it [counts as that](Self::is_null). An error may leave a part of it in `out`.
+    /// Appends the cell as JSON: `null` if it [counts as that](Self::is_null). An error may leave a part behind.
     #[inline]
     pub(crate) fn write(&self, cell: &[u8], out: &mut Vec<u8>, scratch: &mut Scratch) -> Result<(), ValueError> {
         match &self.kind {
