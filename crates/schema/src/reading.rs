@@ -49,18 +49,24 @@ pub(crate) fn read<'a>(text: &'a [u8], session: &Session) -> Reading<'a> {
     let utf8 = str::from_utf8(text).unwrap_or_default();
     match author(utf8, session) {
         Author::Server => without_lost_charset(Reading::of_server(utf8, session)),
-        Author::Either => agree(Reading::of_client(text, session), Reading::of_server(utf8, session)),
+        Author::Either => agreed(Reading::of_client(text, session), [Reading::of_server(utf8, session)]),
         Author::Client => {
             let reading = Reading::of_client(text, session);
             if !parse::overrides_sql_mode(&reading.sql, session) {
                 return reading;
             }
-            [Mode::AnsiQuotes, Mode::NoBackslashEscapes, Mode::RealAsFloat]
-                .map(|mode| Session { sql_mode: session.sql_mode ^ mode as u64, ..session.clone() })
-                .iter()
-                .fold(reading, |reading, session| agree(reading, Reading::of_client(text, session)))
+            agreed(reading, possible_sessions(session).iter().map(|session| Reading::of_client(text, session)))
         }
     }
+}
+
+/// The session under every combination of the modes that a statement may have overridden.
+fn possible_sessions(session: &Session) -> Vec<Session> {
+    let mut modes = vec![session.sql_mode];
+    for mode in [Mode::AnsiQuotes, Mode::NoBackslashEscapes, Mode::RealAsFloat] {
+        modes = modes.iter().flat_map(|&others| [others, others ^ mode as u64]).collect();
+    }
+    modes.into_iter().map(|sql_mode| Session { sql_mode, ..session.clone() }).collect()
 }
 
 enum Author {
@@ -90,20 +96,15 @@ fn first_line_of_shown_table(sql: &str) -> Option<&str> {
     (fits && (body.contains(" NULL") || body.contains(" DEFAULT "))).then_some(line)
 }
 
-fn agree<'a>(mut first: Reading<'a>, second: Reading<'a>) -> Reading<'a> {
-    const DISAGREEMENT: NotUnderstood = NotUnderstood::Outcome("the statement can be read in more than one way");
-    let disagreed = matches!(&first.action, Action::Unclear { reason, .. } if *reason == DISAGREEMENT);
-    if second.action.is_unclear() || first.action == second.action {
-        return first;
+fn agreed<'a>(likeliest: Reading<'a>, others: impl IntoIterator<Item = Reading<'a>>) -> Reading<'a> {
+    let mut others = others.into_iter().filter(|reading| !reading.action.is_unclear());
+    let mut chosen = if likeliest.action.is_unclear() { others.next().unwrap_or(likeliest) } else { likeliest };
+    let rivals = others.filter(|other| other.action != chosen.action).map(|other| Scope::of(&other.action));
+    if let Some(scope) = rivals.reduce(Scope::union).filter(|scope| !scope.is_empty()) {
+        let reason = NotUnderstood::Outcome("the statement can be read in more than one way");
+        chosen.action = Action::Unclear { scope: scope.union(Scope::of(&chosen.action)), reason };
     }
-    if first.action.is_unclear() && !disagreed {
-        return second;
-    }
-    let scope = Scope::of(&first.action).union(Scope::of(&second.action));
-    if !scope.is_empty() {
-        first.action = Action::Unclear { scope, reason: DISAGREEMENT };
-    }
-    first
+    chosen
 }
 
 /// The `CREATE TABLE` that stands for a `LIKE` of a temporary table leaves out that table's character set, which the

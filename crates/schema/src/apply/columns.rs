@@ -169,7 +169,7 @@ fn declare(declared: &DeclaredColumn, old: Option<&Column>, charsets: Charsets, 
     let conversion = charsets.conversion.filter(|_| declared.charset != Some(Charset::BINARY));
     let charset = conversion.unwrap_or(own);
     declared.check_labels(charset, session)?;
-    match old.filter(|_| conversion.is_some()) {
+    match old.filter(|_| charsets.conversion.is_some()) {
         Some(old) => convert::redeclared_column(declared, old, charset, session),
         None => Ok(declared.resolve(charset, session)),
     }

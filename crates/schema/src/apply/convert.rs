@@ -4,7 +4,7 @@ use rowtide_charset::Charset;
 
 use crate::ast::{DeclaredColumn, DeclaredType};
 use crate::error::Result;
-use crate::{Column, DataType, NotUnderstood, Session};
+use crate::{Column, DataType, NotUnderstood, Session, TextSize};
 
 /// A column that the statement does not mention.
 pub(super) fn column(old: &Column, to: Charset, session: &Session) -> Result<Column> {
@@ -25,15 +25,16 @@ pub(super) fn column(old: &Column, to: Charset, session: &Session) -> Result<Col
     Ok(declared.resolve(to, session))
 }
 
-/// A column that the statement also declares anew. MySQL 8 then sizes a text type by the old column, whichever of
-/// them the statement names.
+/// A column that the statement also declares anew. Short of `LONGTEXT` and `LONGBLOB`, MySQL 8 then ignores the
+/// declared size, and goes by the old column.
 pub(super) fn redeclared_column(
     declared: &DeclaredColumn,
     old: &Column,
     to: Charset,
     session: &Session,
 ) -> Result<Column> {
-    if !session.version.is_mysql_since(80000) || !matches!(declared.data_type, DeclaredType::Text(_)) {
+    let resizable = matches!(declared.data_type, DeclaredType::Text(size) if size != TextSize::Long);
+    if !resizable || !session.version.is_mysql_since(80000) {
         return Ok(declared.resolve(to, session));
     }
     let length = capacity(old).ok_or(NotUnderstood::Outcome("the size of a converted text column is not known"))?;

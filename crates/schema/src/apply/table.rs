@@ -1,5 +1,6 @@
 //! Statements on whole tables: create, rename, drop and truncate.
 
+use std::fmt::Display;
 use std::sync::Arc;
 
 use rowtide_charset::Charset;
@@ -75,8 +76,7 @@ impl Applier<'_> {
         if self.session.version.is_mariadb() && self.catalog.is_temporary(self.session.thread_id, old) {
             return self.rename_temporary(old, new);
         }
-        let taken =
-            matches!(self.catalog.entry(new), Entry::Known(_)) && !self.catalog.name_case().same_table(old, new);
+        let taken = !matches!(self.catalog.entry(new), Entry::Absent) && !self.catalog.name_case().same_table(old, new);
         match self.catalog.entry(old) {
             Entry::Absent if if_exists => {}
             // A view, most likely.
@@ -106,7 +106,7 @@ impl Applier<'_> {
     }
 
     /// Marks `new` unknown, and drops `old` if that is another name.
-    pub(super) fn move_unknown(&mut self, old: &TableName, new: &TableName, reason: impl std::fmt::Display) {
+    pub(super) fn move_unknown(&mut self, old: &TableName, new: &TableName, reason: impl Display) {
         if !self.catalog.name_case().same_table(old, new) {
             self.remove(old);
         }
