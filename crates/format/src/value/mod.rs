@@ -2,7 +2,7 @@
 //!
 //! The spelling is Maxwell's wherever that keeps the value; elsewhere it is what SELECT gives in UTC.
 //! This is the innermost loop: values go straight from the event's bytes to the output, and nothing is allocated once
-//! the buffers have grown, except for partial JSON updates
+//! the buffers have grown, except for partial JSON updates.
 
 mod binary;
 mod decimal;

@@ -14,7 +14,8 @@ use crate::escape::{write_plain_string, write_string};
 use crate::value::{Scratch, write_patched_json};
 
 /// `{"a":[1,2.5,"x"],"b":1.50}`, with a DECIMAL.
-const DOCUMENT: &str = "00 0200 3100 12000100 13000100 021400 0f2b00 6162 0300 1700 050100 0b0d00 0c1500 0000000000000440 0178 f604 0302 8132";
+const DOCUMENT: &str = "00 0200 3100 12000100 13000100 021400 0f2b00 6162 \
+                        0300 1700 050100 0b0d00 0c1500 0000000000000440 0178 f604 0302 8132";
 /// Replaces `$.a[last]`, inserts `$."c"` and removes `$.b`.
 const DIFFS: &str = "00 09 242e615b6c6173745d 02 0401  01 05 242e226322 02 0400  02 03 242e62";
 /// A collection of a MULTIPOINT and a POLYGON.
@@ -106,7 +107,8 @@ proptest! {
 
     #[test]
     fn integers_match_std(bits: i64, shift in 0..64_u32) {
-        let column = |unsigned| Column::new(ColumnType::Int { bytes: 8 }, DataType::Int { size: IntSize::Big, unsigned });
+        let declared = |unsigned| DataType::Int { size: IntSize::Big, unsigned };
+        let column = |unsigned| Column::new(ColumnType::Int { bytes: 8 }, declared(unsigned));
         let number = bits >> shift;
         prop_assert_eq!(column(false).write(&number.to_le_bytes())?, number.to_string());
         prop_assert_eq!(column(true).write(&number.to_le_bytes())?, number.cast_unsigned().to_string());
@@ -136,8 +138,8 @@ proptest! {
 
     #[test]
     fn strings_are_escaped_as_in_maxwell(text in from_pieces(
-        &["a", "plain", " ", "!", "#", "]", "/", "\"", "\\", "\0", "\u{8}", "\t", "\n", "\u{c}", "\r", "\u{1f}", "\u{7f}",
-          "é", "\u{2028}", "\u{ffff}", "🍵"],
+        &["a", "plain", " ", "!", "#", "]", "/", "\"", "\\", "\0", "\u{8}", "\t", "\n", "\u{c}", "\r", "\u{1f}",
+          "\u{7f}", "é", "\u{2028}", "\u{ffff}", "🍵"],
         24,
     )) {
         let plain = serde_json::to_string(&text)?.replace("\\u001f", "\\u001F");
@@ -152,8 +154,8 @@ proptest! {
 
     #[test]
     fn json_text_is_embedded_exactly_when_it_is_valid(text in from_pieces(
-        &["[", "]", "{", "}", "{\"k\":", "[1,", ",", ":", " ", "\n", "\"", "\"s t\"", "\\", "\\u00e9", "\\ud83c", "0", "1",
-          "-", ".", "e-", "null"],
+        &["[", "]", "{", "}", "{\"k\":", "[1,", ",", ":", " ", "\n", "\"", "\"s t\"", "\\", "\\u00e9", "\\ud83c", "0",
+          "1", "-", ".", "e-", "null"],
         6,
     )) {
         let written = Column::json_text().write(text.as_bytes())?;
