@@ -17,7 +17,7 @@ use crate::wire::{OK, Wire, is_end};
 /// Undoes every global setting that would change what a statement means, or cut its result short.
 const SESSION: &str = "SET NAMES utf8mb4, time_zone = '+00:00', autocommit = 1, \
     sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION', sql_select_limit = 18446744073709551615, \
-    sql_big_selects = 1, sql_safe_updates = 0, sql_auto_is_null = 0, sql_quote_show_create = 1, lc_messages = 'en_US' \
+    sql_big_selects = 1, sql_safe_updates = 0, sql_auto_is_null = 0, sql_quote_show_create = 1 \
     /*!50708 , max_execution_time = 0 */ /*M! , max_statement_time = 0 */";
 
 /// A logged-in session, in utf8mb4, UTC and strict mode, with autocommit on. A call takes one statement.
@@ -42,14 +42,15 @@ impl Connection {
         let wire = login::log_in(options).map_err(|cause| Error::new(&address, cause))?;
         let version = ServerVersion { flavor: Flavor::MySql, number: 0 };
         let mut connection = Self { wire, address, account: String::new(), version, id: 0, unfinished: false };
-        connection.execute(SESSION).map_err(|error| error.explained(login::explain))?;
-        connection.identify()?;
+        // An expired password may show only now.
+        connection.set_up().map_err(|error| error.explained(login::explain))?;
         connection.set_read_timeout(options.read_timeout)?;
         Ok(connection)
     }
 
-    /// Asks the server itself, since the greeting may be a proxy's.
-    fn identify(&mut self) -> Result<()> {
+    fn set_up(&mut self) -> Result<()> {
+        self.execute(SESSION)?;
+        // The greeting has a version and an id too, but may be a proxy's.
         let row = self.query_row("SELECT @@version, CONNECTION_ID(), CURRENT_USER()")?;
         self.version = row.text(0).and_then(ServerVersion::parse).ok_or_else(|| self.unreadable("version"))?;
         self.id = row.parse(1).unwrap_or_default();

@@ -1,6 +1,7 @@
 //! The connection to MySQL or MariaDB: login, TLS, queries, binlog dump and schema capture.
 
 mod binlog_status;
+mod capture;
 mod connection;
 mod dump;
 mod error;
@@ -13,6 +14,7 @@ mod server_info;
 mod tls;
 mod wire;
 
+pub use capture::{capture_catalog, capture_tables, tables_under_ddl};
 pub use connection::Connection;
 pub use dump::{Dump, DumpMode, Interrupter};
 pub use error::{Error, Result};

@@ -53,9 +53,9 @@ pub(crate) fn log_in(options: &ConnectOptions) -> Result<Wire, Cause> {
 pub(crate) fn explain(error: ServerError) -> Cause {
     let remedy = match error.code {
         code::ACCESS_DENIED | code::ACCESS_DENIED_NO_PASSWORD => {
-            "Check the user and password, and whether the account requires TLS or a client certificate"
+            "The login was denied: check the user and password, and whether TLS or a client certificate is required"
         }
-        code::HOST_NOT_PRIVILEGED => "Access is denied to this host: create an account for it",
+        code::HOST_NOT_PRIVILEGED => "The login was denied: create an account that may connect from this host",
         code::HOST_IS_BLOCKED => "Empty the server's host cache, and raise its max_connect_errors",
         code::MUST_CHANGE_PASSWORD | code::MUST_CHANGE_PASSWORD_LOGIN => "Give the account a new password",
         code::SECURE_TRANSPORT_REQUIRED => "Set --ssl=REQUIRED or a stricter mode",
@@ -89,6 +89,10 @@ fn attempt(options: &ConnectOptions, mode: SslMode) -> Result<Wire, Cause> {
 }
 
 fn read_greeting(packet: &[u8]) -> Option<HandshakePacket<'static>> {
+    // The parser does signed arithmetic on the nonce's length, which comes this far behind the version.
+    const NONCE_LENGTH_AT: usize = 20;
+    let after_version = packet.splitn(2, |&byte| byte == 0).nth(1)?;
+    i8::try_from(*after_version.get(NONCE_LENGTH_AT)?).ok()?;
     let greeting: HandshakePacket = ParseBuf(packet).parse(()).ok()?;
     (greeting.protocol_version() == PROTOCOL_VERSION && greeting.capabilities().contains(NEEDED))
         .then(|| greeting.into_owned())

@@ -151,3 +151,46 @@ impl Interrupter {
         let _ = self.0.shutdown(Shutdown::Both);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use rowtide_binlog::{EventKind, LogReader};
+    use rowtide_testkit::{Kind, Server};
+
+    use super::*;
+    use crate::ConnectOptions;
+
+    /// A file of 4 GiB takes too long to write, so the limit comes down instead.
+    #[test]
+    fn an_offset_beyond_the_limit_is_reached_by_reading() {
+        for kind in [Kind::MySql57, Kind::MariaDb] {
+            let server = Server::start(kind);
+            let (host, user) = ("127.0.0.1".to_owned(), "root".to_owned());
+            let options = ConnectOptions { host, user, port: server.port(), ..ConnectOptions::default() };
+            let connect = || Connection::open(&options).unwrap();
+            let events = |from: &Position, max_offset| -> Result<Vec<_>> {
+                let mut dump = connect().dump_within(from, DumpMode::ToEnd, max_offset)?;
+                let mut reader = LogReader::new(from.clone(), dump.checksums());
+                let mut events = Vec::new();
+                while let Some(raw) = dump.next_event()? {
+                    events.push((reader.read(raw).unwrap().0.kind, reader.position().clone()));
+                }
+                Ok(events)
+            };
+
+            server.set_mark();
+            let from = connect().current_position(false).unwrap();
+            assert_eq!(events(&from, 0).unwrap(), events(&from, u32::MAX).unwrap());
+            server.set_mark();
+            server.sql("FLUSH BINARY LOGS");
+            let sought = events(&from, 0).unwrap();
+            assert_eq!(sought.iter().filter(|(kind, _)| *kind == EventKind::Rows).count(), 1);
+            assert!(sought.starts_with(&events(&from, u32::MAX).unwrap()[..8]));
+
+            for offset in [from.offset + 1, from.offset + 10_000] {
+                let error = events(&Position { offset, ..from.clone() }, 0).unwrap_err();
+                assert!(error.to_string().contains("No event starts at"), "{error}");
+            }
+        }
+    }
+}

@@ -1,9 +1,10 @@
 //! Why a server ended a dump, and what to do about it.
 //!
 //! Nearly every reason has the number 1236, so only the text tells them apart. The texts matched here are fixed in
-//! the servers' code, or are the English ones that the session asks for.
+//! the servers' code. MySQL takes those about GTIDs from its message file, which may be in another language or
+//! missing, so these refusals are known by comparing the GTID sets.
 
-use rowtide_binlog::Position;
+use rowtide_binlog::{GtidSet, Position};
 
 use super::DumpMode;
 use crate::connection::Connection;
@@ -21,8 +22,35 @@ pub(super) struct Circumstances {
     from: Position,
     /// The start of the oldest file and the end of the newest, if the account may see them.
     extent: Option<(Position, Position)>,
-    /// The GTIDs that MySQL has purged and `from` lacks, if any.
-    missing_gtids: Option<String>,
+    gtid_fault: Option<GtidFault>,
+}
+
+/// Why MySQL will not dump from a GTID set.
+enum GtidFault {
+    /// It has purged these transactions, which the set lacks.
+    Purged(String),
+    /// The set has transactions of this server's that it does not know.
+    Ahead,
+    /// Its `gtid_mode` is not `ON`.
+    Off,
+}
+
+impl GtidFault {
+    fn find(connection: &mut Connection, gtids: &GtidSet) -> Result<Option<Self>> {
+        let gtids = quote_text(&gtids.to_string());
+        let row = connection.query_row(&format!(
+            "SELECT @@global.gtid_mode, GTID_SUBTRACT(@@global.gtid_purged, {gtids}), \
+             GTID_SUBTRACT({gtids}, @@global.gtid_executed), @@global.server_uuid"
+        ))?;
+        let [mode, purged, unknown, uuid] = [0, 1, 2, 3].map(|index| row.text(index).unwrap_or_default());
+        Ok(if mode != "ON" {
+            Some(Self::Off)
+        } else if unknown.contains(uuid) {
+            Some(Self::Ahead)
+        } else {
+            (!purged.is_empty()).then(|| Self::Purged(purged.replace('\n', "")))
+        })
+    }
 }
 
 impl Circumstances {
@@ -31,16 +59,12 @@ impl Circumstances {
         let extent = files.first().zip(files.last()).map(|((oldest, _), (newest, size))| {
             (Position::in_file(&**oldest, Position::FIRST_OFFSET), Position::in_file(&**newest, *size))
         });
-        let missing_gtids = match &from.gtids {
-            Some(gtids) if !connection.version().is_mariadb() => {
-                let query = format!("SELECT GTID_SUBTRACT(@@global.gtid_purged, {})", quote_text(&gtids.to_string()));
-                if_allowed(connection.query_row(&query))?.and_then(|row| Some(row.text(0)?.replace('\n', "")))
-            }
-            _ => None,
+        let gtid_fault = match from.gtids.as_ref().filter(|_| !connection.version().is_mariadb()) {
+            Some(gtids) => if_allowed(GtidFault::find(connection, gtids))?.flatten(),
+            None => None,
         };
-        let missing_gtids = missing_gtids.filter(|gtids| !gtids.is_empty());
         let (address, account) = (connection.address.clone(), connection.account.clone());
-        Ok(Self { mode, address, account, from: from.clone(), extent, missing_gtids })
+        Ok(Self { mode, address, account, from: from.clone(), extent, gtid_fault })
     }
 
     #[cold]
@@ -67,16 +91,18 @@ impl Circumstances {
             format!(
                 "Another replica uses the id {server_id}. Give each reader of this server its own --replica_server_id"
             )
+        } else if let Some(GtidFault::Purged(gtids)) = &self.gtid_fault {
+            self.purged(&format!(" The missing transactions are {gtids}."))
         } else if says(&["purged", "could not find first log file"]) {
-            self.purged()
+            self.purged("")
         } else if says(&["position > file size", "position < 4", "impossible position"]) {
             self.not_in_file()
-        } else if says(&["more gtids than", "not in the master's binlog"]) {
+        } else if matches!(self.gtid_fault, Some(GtidFault::Ahead)) || says(&["not in the master's binlog"]) {
             format!(
                 "The server lacks transactions that {from} has seen: it is behind, has lost them in a crash, or is \
                  another server. Connect to one that has them, or {NEW_START}"
             )
-        } else if says(&["anonymous transaction", "gtid_mode"]) {
+        } else if matches!(self.gtid_fault, Some(GtidFault::Off)) || says(&["anonymous transaction"]) {
             format!("Following by GTID needs gtid_mode ON from {from} on. Run without --gtid_mode, or {NEW_START}")
         } else if self.failed_in_new_bytes(&error) {
             return Cause::Passing(error);
@@ -89,14 +115,12 @@ impl Circumstances {
         error.with_remedy(remedy)
     }
 
-    fn purged(&self) -> String {
-        let missing = self.missing_gtids.as_ref().map(|gtids| format!(" The missing transactions are {gtids}."));
+    fn purged(&self, missing: &str) -> String {
         let extent = self.extent.as_ref().map(|(start, end)| format!(" Its binlog runs from {start} to {end}."));
         format!(
-            "The server does not have the binlog that follows {}.{}{} rowtide never jumps ahead by itself: restore the \
+            "The server does not have the binlog that follows {}.{missing}{} rowtide never jumps ahead by itself: restore the \
              binlogs, or accept the gap and {NEW_START}",
             self.from,
-            missing.unwrap_or_default(),
             extent.unwrap_or_default()
         )
     }
@@ -136,7 +160,7 @@ mod tests {
             account: String::new(),
             from: at("binlog.000006", 4),
             extent: Some((at("binlog.000001", 4), at("binlog.000007", 500))),
-            missing_gtids: None,
+            gtid_fault: None,
         };
         let passes = |file: u8, offset: u64| {
             let message = format!(

@@ -76,7 +76,8 @@ fn is_of_family(gtids: &GtidSet, is_mariadb: bool) -> bool {
 }
 
 fn unusable(connection: &Connection, from: &Position, why: &str) -> crate::Error {
-    connection.error(Cause::Unfit(format!("cannot start at {from}: {why}. Choose a start with --init_position")))
+    connection
+        .error(Cause::Unfit(format!("cannot start at the position {from}: {why}. Choose a start with --init_position")))
 }
 
 fn by_file(server_id: u32, flags: u16, file: &str, offset: u64) -> Vec<u8> {

@@ -1,0 +1,108 @@
+//! Reads table definitions from `information_schema`.
+//!
+//! Each view is read once for all tables, unsorted and unjoined, and the rows are put together here: the servers'
+//! joins and sorts on these views are slow, and compare names without regard to case.
+//!
+//! The queries see different moments. A table that DDL touches meanwhile comes out in either shape, as a mixture, or
+//! as unknown, and never fails the capture. The caller finds that DDL in the binlog, and captures such tables again.
+
+mod draft;
+mod labels;
+mod views;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use rowtide_charset::Charset;
+use rowtide_schema::{Catalog, Edit, Table, TableName};
+
+use self::views::{Definition, Scope};
+use crate::connection::Connection;
+use crate::error::{Result, if_allowed};
+
+/// MariaDB and MySQL 5.7 open every table before they send a row. TCP keepalive still notices a dead server.
+const PATIENCE: Duration = Duration::from_secs(15 * 60);
+/// For more tables than this, one pass over all is quicker than queries for each.
+const MAX_SINGLE_CAPTURES: usize = 200;
+
+/// Captures every database and table that the account can see, but for views and the server's two virtual databases.
+///
+/// A table that cannot be understood is logged and marked unknown. The result is not tied to a binlog position.
+pub fn capture_catalog(connection: &mut Connection) -> Result<Catalog> {
+    capturing(connection, |connection| {
+        let mut catalog = Catalog::new(connection.server_info()?.name_case);
+        for (name, charset) in views::databases(connection)? {
+            catalog.replay(&match Charset::from_name(&charset) {
+                Some(charset) => Edit::PutDatabase { name, charset },
+                None => Edit::MarkDatabaseUnknown { name },
+            });
+        }
+        for (name, definition) in views::tables(connection, Scope::All)? {
+            let table = complete(connection, &name, definition)?;
+            catalog.replay(&table.map_or(Edit::MarkUnknown(name), |table| Edit::PutTable(Arc::new(table))));
+        }
+        Ok(catalog)
+    })
+}
+
+/// Captures those of the named tables that exist and can be understood.
+pub fn capture_tables(connection: &mut Connection, names: &[TableName]) -> Result<Vec<Table>> {
+    if names.len() > MAX_SINGLE_CAPTURES {
+        let catalog = capture_catalog(connection)?;
+        let found = names.iter().filter_map(|name| catalog.table(&name.database, &name.table));
+        return Ok(found.map(|table| Table::clone(table)).collect());
+    }
+    capturing(connection, |connection| {
+        let case = connection.server_info()?.name_case;
+        let mut tables = Vec::new();
+        for wanted in names {
+            let found = views::tables(connection, Scope::Table(wanted))?;
+            for (name, definition) in found.filter(|(name, _)| case.same_table(name, wanted)) {
+                tables.extend(complete(connection, &name, definition)?);
+            }
+        }
+        Ok(tables)
+    })
+}
+
+/// The tables that DDL holds exclusively now. MySQL 8 logs such a statement before its effect can be seen.
+///
+/// Empty on other servers, and where `performance_schema` is off or closed to the account.
+pub fn tables_under_ddl(connection: &mut Connection) -> Result<Vec<TableName>> {
+    if !connection.version().is_mysql_since(80000) {
+        return Ok(Vec::new());
+    }
+    let locks = connection.query(
+        "SELECT OBJECT_SCHEMA, OBJECT_NAME FROM performance_schema.metadata_locks \
+         WHERE OBJECT_TYPE = 'TABLE' AND LOCK_TYPE = 'EXCLUSIVE' AND LOCK_STATUS = 'GRANTED'",
+    );
+    let locks = if_allowed(locks)?.unwrap_or_default();
+    let mut names: Vec<_> = locks.iter().filter_map(|row| Some(TableName::new(row.text(0)?, row.text(1)?))).collect();
+    names.sort();
+    names.dedup();
+    Ok(names)
+}
+
+fn capturing<T>(connection: &mut Connection, capture: impl FnOnce(&mut Connection) -> Result<T>) -> Result<T> {
+    if connection.version().is_mysql_since(80030) {
+        connection.execute("SET show_gipk_in_create_table_and_information_schema = ON")?;
+    }
+    let timeout = connection.wire.timeout();
+    connection.set_read_timeout(timeout.max(PATIENCE))?;
+    let captured = capture(connection);
+    let restored = connection.set_read_timeout(timeout);
+    captured.and_then(|captured| restored.map(|()| captured))
+}
+
+fn complete(connection: &mut Connection, name: &TableName, definition: Definition) -> Result<Option<Table>> {
+    match definition {
+        Ok(mut table) => {
+            labels::restore(connection, &mut table)?;
+            Ok(Some(table))
+        }
+        Err(why) => {
+            tracing::warn!("the definition of {:?} is unknown: {why}", name.to_string());
+            Ok(None)
+        }
+    }
+}

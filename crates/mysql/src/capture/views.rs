@@ -1,0 +1,143 @@
+//! The queries on `information_schema`.
+
+use std::collections::{BTreeMap, HashSet};
+
+use rowtide_charset::Charset;
+use rowtide_schema::{Column, DataType, Table, TableKind, TableName};
+
+use super::draft::{Draft, Flaw, KeyPart};
+use crate::connection::Connection;
+use crate::error::{Error, Result};
+use crate::quote::quote_text;
+use crate::row::Row;
+
+const VIRTUAL_DATABASES: &str = "('information_schema', 'performance_schema')";
+
+/// A table, or why it is not known.
+pub(super) type Definition = Result<Table, Flaw>;
+
+#[derive(Clone, Copy)]
+pub(super) enum Scope<'a> {
+    All,
+    /// This table, and maybe others whose names differ in case or accents.
+    Table(&'a TableName),
+}
+
+/// Each database's name and default character set.
+pub(super) fn databases(connection: &mut Connection) -> Result<Vec<(String, String)>> {
+    let rows = connection.query(&format!(
+        "SELECT SCHEMA_NAME, DEFAULT_CHARACTER_SET_NAME FROM information_schema.SCHEMATA \
+         WHERE CAST(SCHEMA_NAME AS BINARY) NOT IN {VIRTUAL_DATABASES}"
+    ))?;
+    Ok(rows.iter().filter_map(|row| Some((row.parse(0)?, row.parse(1).unwrap_or_default()))).collect())
+}
+
+/// The tables in `scope`, ordered by name.
+pub(super) fn tables<'a>(
+    connection: &mut Connection,
+    scope: Scope<'a>,
+) -> Result<impl Iterator<Item = (TableName, Definition)> + use<'a>> {
+    let mut reader = Reader { connection, scope, drafts: BTreeMap::new() };
+    reader.read_tables()?;
+    if !reader.drafts.is_empty() {
+        reader.read_columns()?;
+        reader.read_keys()?;
+        reader.read_json_checks()?;
+    }
+    Ok(reader.drafts.into_iter().map(|(name, draft)| (name.clone(), draft.finish(name))))
+}
+
+struct Reader<'a> {
+    connection: &'a mut Connection,
+    scope: Scope<'a>,
+    drafts: BTreeMap<TableName, Draft>,
+}
+
+impl Reader<'_> {
+    fn read_tables(&mut self) -> Result<()> {
+        let query = self.select("TABLES", "TABLE_SCHEMA", "TABLE_TYPE, TABLE_COLLATION");
+        self.connection.query_each(&query, |row| {
+            let kind = match row.text(2) {
+                Some("BASE TABLE") => TableKind::Base,
+                Some("SEQUENCE") => TableKind::Sequence,
+                Some("SYSTEM VERSIONED") => TableKind::Versioned { row_end: None },
+                _ => return Ok(()),
+            };
+            if let Some((database, table)) = row.text(0).zip(row.text(1)) {
+                self.drafts.insert(TableName::new(database, table), Draft::new(kind, row.text(3)));
+            }
+            Ok::<_, Error>(())
+        })
+    }
+
+    fn read_columns(&mut self) -> Result<()> {
+        let version = self.connection.version();
+        let is_row_end = if version.is_mariadb() { "GENERATION_EXPRESSION = 'ROW END'" } else { "FALSE" };
+        let fields = format!("ORDINAL_POSITION, COLUMN_NAME, COLUMN_TYPE, CHARACTER_SET_NAME, {is_row_end}");
+        // Servers with a database for each customer repeat the same labels thousands of times.
+        let mut known_labels = HashSet::new();
+        self.for_each(&self.select("COLUMNS", "TABLE_SCHEMA", &fields), |draft, row| {
+            let (Some(position), Some(name), Some(column_type)) = (row.parse(2), row.text(3), row.text(4)) else {
+                return draft.spoil(Flaw::Unreadable);
+            };
+            let charset = match row.text(5).map(|name| Charset::from_name(name).ok_or(name)).transpose() {
+                Ok(charset) => charset,
+                Err(charset) => return draft.spoil(Flaw::Charset(charset.to_owned())),
+            };
+            let mut column = match Column::from_information_schema(name, column_type, charset, version) {
+                Ok(column) => column,
+                Err(error) => return draft.spoil(Flaw::Type { column: name.to_owned(), why: error.to_string() }),
+            };
+            if let DataType::Enum { labels, .. } | DataType::Set { labels, .. } = &mut column.data_type {
+                known_labels.insert(labels.clone());
+                *labels = known_labels.get(labels).unwrap_or(labels).clone();
+            }
+            draft.add_column(position, column, row.text(6) == Some("1"));
+        })
+    }
+
+    fn read_keys(&mut self) -> Result<()> {
+        // Only MariaDB hashes keys, and asking MySQL 5.7 makes it open each table in its engine.
+        let is_hashed = if self.connection.version().is_mariadb() { "INDEX_TYPE = 'HASH'" } else { "FALSE" };
+        let fields = format!("INDEX_NAME, SEQ_IN_INDEX, COLUMN_NAME, {is_hashed}");
+        self.for_each(&(self.select("STATISTICS", "TABLE_SCHEMA", &fields) + " AND NON_UNIQUE = 0"), |draft, row| {
+            let (Some(key), Some(position)) = (row.text(2), row.parse(3)) else { return draft.spoil(Flaw::Unreadable) };
+            let (column, is_hashed) = (row.text(4).map(Into::into), row.text(5) == Some("1"));
+            draft.add_key_part(KeyPart { key: key.into(), position, column, is_hashed });
+        })
+    }
+
+    /// MariaDB's JSON is a text column with a check.
+    fn read_json_checks(&mut self) -> Result<()> {
+        if !self.connection.version().is_mariadb() {
+            return Ok(());
+        }
+        let query = self.select("CHECK_CONSTRAINTS", "CONSTRAINT_SCHEMA", "CHECK_CLAUSE") + " AND LEVEL = 'Column'";
+        self.for_each(&query, |draft, row| draft.add_column_check(row.text(2).unwrap_or_default()))
+    }
+
+    /// A query whose rows are the database, the table and `fields`. It ends in a condition.
+    fn select(&self, view: &str, database: &str, fields: &str) -> String {
+        let condition = match self.scope {
+            Scope::All => format!("CAST({database} AS BINARY) NOT IN {VIRTUAL_DATABASES}"),
+            // Only this plain form keeps the server from opening every table.
+            Scope::Table(name) => {
+                format!("{database} = {} AND TABLE_NAME = {}", quote_text(&name.database), quote_text(&name.table))
+            }
+        };
+        format!("SELECT {database}, TABLE_NAME, {fields} FROM information_schema.{view} WHERE {condition}")
+    }
+
+    /// Shows `each` the rows of tables that are being captured. The others are of views, or of newer tables.
+    fn for_each(&mut self, query: &str, mut each: impl FnMut(&mut Draft, &Row)) -> Result<()> {
+        let mut name = TableName::new("", "");
+        self.connection.query_each(query, |row| {
+            row.text(0).unwrap_or_default().clone_into(&mut name.database);
+            row.text(1).unwrap_or_default().clone_into(&mut name.table);
+            if let Some(draft) = self.drafts.get_mut(&name) {
+                each(draft, row);
+            }
+            Ok(())
+        })
+    }
+}
