@@ -32,6 +32,7 @@ pub use forwarder::Forwarder;
 pub use kind::Kind;
 pub use ledger::{Audit, Ledger};
 pub use port::Port;
+pub use process::Detached;
 pub use programs::Programs;
 pub use rowtide::Rowtide;
 pub use rustix::process::Signal;

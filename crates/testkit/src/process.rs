@@ -5,9 +5,9 @@ use std::path::Path;
 use std::process::{Child, Command, ExitStatus, Stdio};
 
 use anyhow::{Context, Result, ensure};
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::process::{Pid, Signal, kill_process, test_kill_process};
 
-use crate::wait::wait_for;
+use crate::wait::{wait_for, wait_until};
 use crate::warden::Warden;
 
 /// A running command, killed on drop.
@@ -50,6 +50,30 @@ impl Drop for Process {
     fn drop(&mut self) {
         let _ = self.child.kill();
         let _ = self.child.wait();
+    }
+}
+
+/// A daemon that a test has started, and that is no child of the test's. It is killed on drop or with this process.
+#[derive(Debug)]
+pub struct Detached {
+    id: Pid,
+    warden: Warden,
+}
+
+impl Detached {
+    /// Takes charge of the process `id`.
+    pub fn adopt(id: i32) -> Self {
+        Self { id: Pid::from_raw(id).expect("a process id"), warden: Warden::over_id(id).expect("a shell") }
+    }
+
+    /// Sends SIGTERM and waits until it has ended.
+    #[track_caller]
+    pub fn stop(self) {
+        kill_process(self.id, Signal::TERM).expect("the daemon runs");
+        // In a container nobody may reap it, so it can stay on as a zombie.
+        let is_zombie = || read_log(format!("/proc/{}/stat", self.id).as_ref()).contains(") Z ");
+        wait_until("the daemon to end", || test_kill_process(self.id).is_err() || is_zombie());
+        self.warden.dismiss();
     }
 }
 

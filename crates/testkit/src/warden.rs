@@ -22,6 +22,16 @@ impl Warden {
         Ok(warden)
     }
 
+    /// Kills the process `id` when the warden is dropped or this process ends.
+    pub(crate) fn over_id(id: i32) -> io::Result<Self> {
+        Self::spawn(r#"kill -KILL "$1""#, id.to_string().as_ref())
+    }
+
+    /// Lets the warden go with its duty undone.
+    pub(crate) fn dismiss(mut self) {
+        let _ = self.0.kill();
+    }
+
     fn spawn(duty: &str, argument: &OsStr) -> io::Result<Self> {
         // A group that is orphaned with a frozen member is sent SIGHUP.
         let script = format!("trap '' HUP INT TERM; read -r _; {duty}");

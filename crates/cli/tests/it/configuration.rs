@@ -1,8 +1,8 @@
-//! Where options come from, and those that choose servers.
+//! Where options come from, and those that say where rowtide runs and what it connects to.
 
 use std::fs;
 
-use rowtide_testkit::{Certificates, Kind, PASSWORD, Server, USER};
+use rowtide_testkit::{Certificates, Detached, Kind, PASSWORD, Server, USER, wait_until};
 use serde_json::json;
 
 use crate::{create_items, rowtide};
@@ -64,4 +64,21 @@ fn tls_is_verified_in_both_directions() {
     rowtide.start().stop();
 
     rowtide.set("ssl_ca", certificates.stranger_ca.display()).launch().assert_fails_naming(&["certificate", "ssl_ca"]);
+}
+
+#[test]
+fn a_daemon_goes_on_in_the_background() {
+    let server = Server::start(Kind::MariaDb);
+    create_items(&server);
+    let mut rowtide = rowtide(&server).with("daemon", true);
+    let (announcement, log) = (rowtide.folder().join("stdout"), rowtide.folder().join("logs/RowtideDaemon.out"));
+    assert!(rowtide.launch_with_stdout(fs::File::create(&announcement).unwrap()).wait_for_exit().success());
+    let announcement = fs::read_to_string(announcement).unwrap();
+    let daemon = Detached::adopt(announcement.split([' ', ';']).find_map(|word| word.parse().ok()).expect("a pid"));
+
+    wait_until("the stream to start", || fs::read_to_string(&log).unwrap().contains("following"));
+    server.sql("INSERT INTO shop.items VALUES (1, 'tea')");
+    wait_until("the row", || !rowtide.lines().is_empty());
+    daemon.stop();
+    assert_eq!(rowtide.unset("daemon").start().rows("shop"), json!([{"id": 1, "name": "tea"}]));
 }
