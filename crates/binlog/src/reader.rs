@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::cursor::Cursor;
 use crate::event::{CHECKSUM_BYTES, FLAGS_AT};
 use crate::framer::Framer;
-use crate::{Description, Event, EventError, EventKind, Position, Role};
+use crate::{Description, Event, EventError, EventKind, Gtid, Position, Role};
 
 /// Reads the events of one dump, in order.
 #[derive(Debug, Clone)]
@@ -14,6 +14,8 @@ pub struct LogReader {
     description: Option<Description>,
     checksums: bool,
     framer: Framer,
+    /// The end of the last event of the position's file that belongs to no group.
+    aside_end: u64,
     /// Made once, because making one looks up the processor's features.
     hasher: crc32fast::Hasher,
 }
@@ -22,7 +24,7 @@ impl LogReader {
     /// For a dump from `start`. `checksums` says whether the events before the first format description have one.
     pub fn new(start: Position, checksums: bool) -> Self {
         let framer = Framer::at(start.offset);
-        Self { position: start, description: None, checksums, framer, hasher: crc32fast::Hasher::new() }
+        Self { position: start, description: None, checksums, framer, aside_end: 0, hasher: crc32fast::Hasher::new() }
     }
 
     /// Where to resume: after the last whole group, or at the start of a later file.
@@ -35,9 +37,19 @@ impl LogReader {
         self.framer.offset
     }
 
+    /// Whether all events before `end` have been read.
+    pub fn has_reached(&self, end: &Position) -> bool {
+        self.position.covers(end) || (self.position.file == end.file && self.aside_end >= end.offset)
+    }
+
     /// The description of the position's file, once it has been read.
     pub fn description(&self) -> Option<Description> {
         self.description
+    }
+
+    /// The global id of the group that is being read, or has just ended.
+    pub fn gtid(&self) -> Option<&Gtid> {
+        self.framer.opening.gtid.as_ref()
     }
 
     /// Whether the statement being read is one that changes nothing yet: see [`Group::is_tentative`](crate::Group).
@@ -63,6 +75,7 @@ impl LogReader {
                 return Err(EventError::Malformed("changes that no format description came before"));
             }
             Role::Ends => self.position.pass(self.framer.offset, self.framer.opening.gtid.as_ref()),
+            Role::Aside => self.aside_end = event.stated_end.into(),
             _ => {}
         }
         Ok((event, role))
@@ -97,7 +110,7 @@ impl LogReader {
         // A dump opens with a rotation to the file that it is in, which must not take the position back.
         if file != &*self.position.file {
             (self.position.file, self.position.offset) = (Arc::from(file), offset);
-            self.description = None;
+            (self.description, self.aside_end) = (None, 0);
         }
         // A dump by GTID picks its own place to begin.
         self.framer.offset = if self.position.gtids.is_some() { offset } else { self.position.offset };

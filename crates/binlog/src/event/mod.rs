@@ -16,8 +16,8 @@ pub use table_map::TableMap;
 pub use table_metadata::{MappedColumn, MappedTable};
 pub use xa::{XaId, XaOutcome, XaPrepare};
 
-use crate::EventError;
 use crate::cursor::Cursor;
+use crate::{EventError, GtidSet};
 
 /// The largest event that a server can send, and so the bound on anything that is inflated.
 pub const MAX_EVENT_BYTES: usize = 1 << 30;
@@ -130,6 +130,15 @@ impl<'a> Event<'a> {
     pub fn rows_query(&self) -> &'a [u8] {
         // MySQL puts the text's length first, in one byte however long the text is.
         self.body.get(usize::from(self.code == MYSQL_ROWS_QUERY)..).unwrap_or_default()
+    }
+
+    /// All transactions before its file, if this is the event that lists them.
+    pub fn previous_gtids(&self) -> Result<Option<GtidSet>, EventError> {
+        match self.code {
+            35 => GtidSet::decode_mysql(Cursor(self.body)).map(Some),
+            163 => GtidSet::decode_mariadb(Cursor(self.body)).map(Some),
+            _ => Ok(None),
+        }
     }
 
     /// The server's own words in an [`EventKind::Incident`].

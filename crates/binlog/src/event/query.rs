@@ -62,6 +62,20 @@ impl<'a> QueryEvent<'a> {
         Ok(Self { thread_id, error_code, thread_specific, database, text, status })
     }
 
+    /// Whether it only opens, divides or ends a transaction. The server writes these itself, each in one spelling.
+    #[inline]
+    pub fn is_transaction_control(&self) -> bool {
+        matches!(&*self.text, b"BEGIN" | b"COMMIT" | b"ROLLBACK")
+            || self.text.starts_with(b"XA ")
+            || self.is_savepoint()
+    }
+
+    /// Whether it sets a savepoint, or rolls back to one.
+    #[inline]
+    pub fn is_savepoint(&self) -> bool {
+        self.text.starts_with(b"SAVEPOINT ") || self.text.starts_with(b"ROLLBACK TO ")
+    }
+
     /// The settings under which it ran.
     pub fn session(&self) -> QuerySession {
         let (mut status, mut session) = (Cursor(self.status), QuerySession::default());

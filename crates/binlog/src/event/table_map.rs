@@ -26,8 +26,13 @@ impl<'a> TableMap<'a> {
     #[inline]
     pub fn parse(event: &Event<'a>) -> Result<Self, EventError> {
         let mut body = Cursor(event.body);
-        let table_id = table_id_and_flags(&mut body)?;
-        let definition = body.0;
+        Self::from_definition(table_id_and_flags(&mut body)?, body.0)
+    }
+
+    /// Reads a [`definition`](Self::definition) that was kept.
+    #[inline]
+    pub fn from_definition(table_id: u64, definition: &'a [u8]) -> Result<Self, EventError> {
+        let mut body = Cursor(definition);
         let (database, _, table, _) = (body.short_bytes()?, body.u8()?, body.short_bytes()?, body.u8()?);
         Ok(Self { table_id, database, table, definition, columns: body.0 })
     }

@@ -1,6 +1,7 @@
 //! Global transaction ids of both server families.
 
 mod set;
+mod wire;
 
 use std::fmt;
 

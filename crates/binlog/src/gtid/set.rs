@@ -1,4 +1,4 @@
-//! Sets of GTIDs: their text, their wire form, and containment.
+//! Sets of GTIDs: their text, and containment.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -14,8 +14,8 @@ use super::{DomainGtid, Form, Gtid, Source, Tag};
 #[serde(try_from = "String", into = "String")]
 pub struct GtidSet {
     /// Each list is sorted, and its ranges neither overlap nor touch.
-    sources: BTreeMap<Source, Vec<Range<u64>>>,
-    domains: BTreeMap<u32, DomainGtid>,
+    pub(super) sources: BTreeMap<Source, Vec<Range<u64>>>,
+    pub(super) domains: BTreeMap<u32, DomainGtid>,
 }
 
 /// Text that is no GTID set.
@@ -54,31 +54,12 @@ impl GtidSet {
             && other.domains.values().all(has_reached)
     }
 
-    /// The set as `COM_BINLOG_DUMP_GTID` carries it.
-    pub fn encode_for_mysql_dump(&self) -> Vec<u8> {
-        // The tagged form, which servers before 8.3 cannot read, is marked in the count's first and last byte.
-        let tagged = self.sources.keys().any(|source| !source.tag.is_empty());
-        let count = self.sources.len() as u64;
-        let mut bytes = if tagged { 1 << 56 | count << 8 | 1 } else { count }.to_le_bytes().to_vec();
-        for (source, ranges) in &self.sources {
-            bytes.extend(source.uuid.as_bytes());
-            if tagged {
-                let tag = source.tag.as_str();
-                bytes.push((tag.len() as u8) << 1);
-                bytes.extend(tag.as_bytes());
-            }
-            bytes.extend((ranges.len() as u64).to_le_bytes());
-            bytes.extend(ranges.iter().flat_map(|range| [range.start, range.end]).flat_map(u64::to_le_bytes));
-        }
-        bytes
-    }
-
     /// The set as MariaDB's `@slave_connect_state` carries it.
     pub fn mariadb_connect_state(&self) -> String {
         self.domains.values().map(DomainGtid::to_string).collect::<Vec<_>>().join(",")
     }
 
-    fn add_range(&mut self, source: Source, new: Range<u64>) {
+    pub(super) fn add_range(&mut self, source: Source, new: Range<u64>) {
         let ranges = self.sources.entry(source).or_default();
         if let Some(last) = ranges.last_mut().filter(|last| last.end == new.start) {
             last.end = new.end;
