@@ -68,6 +68,11 @@ impl Catalog {
         self.temporary.contains(&(thread_id, self.name_case.table_key(name)))
     }
 
+    /// Whether any session has a temporary table.
+    pub fn has_temporary_tables(&self) -> bool {
+        !self.temporary.is_empty()
+    }
+
     /// Makes one edit.
     pub fn replay(&mut self, edit: &Edit) {
         let case = self.name_case;

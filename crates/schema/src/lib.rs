@@ -29,6 +29,7 @@ mod scope;
 mod session;
 mod statement;
 mod table;
+mod table_map;
 
 pub use catalog::Catalog;
 pub use data_type::{DataType, GeometryKind, IntSize, TextSize};
@@ -39,3 +40,4 @@ pub use scope::Scope;
 pub use session::Session;
 pub use statement::{Control, Statement};
 pub use table::{Column, Table, TableKind, UniqueKey};
+pub use table_map::{Layout, Mismatch};
