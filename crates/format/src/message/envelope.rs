@@ -1,0 +1,241 @@
+//! The fields of a message that come before its row. They are spelled once per rows event, then only copied.
+
+use std::io::Write;
+use std::ops::Range;
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use rowtide_binlog::Gtid;
+use rowtide_schema::TableName;
+
+use crate::OutputOptions;
+use crate::escape::write_string;
+
+/// What is known of a transaction before its first row is written.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct TransactionInfo {
+    /// The number in its XID event.
+    pub xid: Option<u64>,
+    /// Its global id.
+    pub gtid: Option<Gtid>,
+    /// The server that first logged it.
+    pub server_id: u32,
+    /// The connection that ran it, which MariaDB does not log.
+    pub thread_id: Option<u32>,
+}
+
+/// The event that a message comes from.
+#[derive(Debug, Clone, Copy)]
+pub struct Origin<'a> {
+    /// Its time, in seconds since 1970.
+    pub timestamp: u32,
+    /// Its binlog file.
+    pub file: &'a str,
+    /// Its offset there.
+    pub offset: u64,
+    /// The entry of the schema history that is in force.
+    pub schema_id: u64,
+}
+
+#[derive(Debug)]
+pub(super) struct Envelope {
+    options: OutputOptions,
+    labels: Labels,
+    transaction: TransactionInfo,
+    /// The index of the transaction's next message.
+    xoffset: u64,
+    /// The whole `query` field.
+    query: Vec<u8>,
+    /// The fields up to `xid`, and where in them the type's word is.
+    head: Vec<u8>,
+    type_at: Range<usize>,
+    /// The fields from `position` to `push_ts`.
+    tail: Vec<u8>,
+}
+
+/// The labels that a naming strategy changes.
+#[derive(Debug)]
+struct Labels {
+    server_id: Box<[u8]>,
+    thread_id: Box<[u8]>,
+    schema_id: Box<[u8]>,
+    push_ts: Box<[u8]>,
+}
+
+impl Envelope {
+    pub(super) fn new(options: &OutputOptions) -> Self {
+        let [server_id, thread_id, schema_id, push_ts] =
+            ["server_id", "thread_id", "schema_id", "push_ts"].map(|name| field_label(name, options));
+        Self {
+            options: options.clone(),
+            labels: Labels { server_id, thread_id, schema_id, push_ts },
+            transaction: TransactionInfo::default(),
+            xoffset: 0,
+            query: Vec::new(),
+            head: Vec::new(),
+            type_at: 0..0,
+            tail: Vec::new(),
+        }
+    }
+
+    #[inline]
+    pub(super) fn begin(&mut self, transaction: TransactionInfo) {
+        (self.transaction, self.xoffset) = (transaction, 0);
+        self.query.clear();
+    }
+
+    pub(super) fn set_query(&mut self, text: &[u8]) {
+        if self.options.row_query {
+            let text = String::from_utf8_lossy(text);
+            self.query.clear();
+            self.query.extend_from_slice(b",\"query\":");
+            write_string(&mut self.query, first_utf16_units(&text, self.options.row_query_max_length));
+        }
+    }
+
+    /// Spells the fields that all messages of one event share.
+    #[inline]
+    pub(super) fn prepare(&mut self, table_head: &[u8], kind: &str, origin: &Origin<'_>) {
+        let (options, transaction, head) = (&self.options, &self.transaction, &mut self.head);
+        head.clear();
+        head.extend_from_slice(table_head);
+        head.extend_from_slice(&self.query);
+        head.extend_from_slice(b",\"type\":\"");
+        self.type_at = head.len()..head.len() + kind.len();
+        head.extend_from_slice(kind.as_bytes());
+        write_number(head, b"\",\"ts\":", origin.timestamp.into());
+        if let Some(xid) = transaction.xid.filter(|_| options.commit_info) {
+            write_number(head, b",\"xid\":", xid);
+        }
+        self.prepare_tail(origin);
+    }
+
+    #[inline]
+    fn prepare_tail(&mut self, origin: &Origin<'_>) {
+        let (options, labels, transaction, tail) = (&self.options, &self.labels, &self.transaction, &mut self.tail);
+        tail.clear();
+        if options.binlog_position {
+            tail.extend_from_slice(b",\"position\":");
+            write_string(tail, origin.file);
+            tail.pop();
+            write_number(tail, b":", origin.offset);
+            tail.push(b'"');
+        }
+        if options.gtid_position {
+            // Writing to memory cannot fail.
+            let _ = match &transaction.gtid {
+                Some(gtid) => write!(tail, ",\"gtid\":\"{gtid}\""),
+                None => write!(tail, ",\"gtid\":null"),
+            };
+        }
+        if options.server_id {
+            write_number(tail, &labels.server_id, transaction.server_id.into());
+        }
+        if let Some(thread_id) = transaction.thread_id.filter(|_| options.thread_id) {
+            write_number(tail, &labels.thread_id, thread_id.into());
+        }
+        if options.schema_id {
+            write_number(tail, &labels.schema_id, origin.schema_id);
+        }
+        if options.push_timestamp {
+            let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
+            write_number(tail, &labels.push_ts, now.as_secs());
+            write_fraction(tail, now.subsec_micros());
+        }
+    }
+
+    /// Writes the envelope of the transaction's next message, and returns where its `xoffset` is.
+    #[inline]
+    pub(super) fn write(&self, out: &mut Vec<u8>, other_kind: Option<&str>) -> Range<usize> {
+        match other_kind {
+            None => out.extend_from_slice(&self.head),
+            Some(kind) => {
+                out.extend_from_slice(&self.head[..self.type_at.start]);
+                out.extend_from_slice(kind.as_bytes());
+                out.extend_from_slice(&self.head[self.type_at.end..]);
+            }
+        }
+        let start = out.len();
+        if self.options.commit_info && self.options.xoffset {
+            write_number(out, b",\"xoffset\":", self.xoffset);
+        }
+        let marker = start..out.len();
+        out.extend_from_slice(&self.tail);
+        marker
+    }
+
+    #[inline]
+    pub(super) fn count_message(&mut self) {
+        self.xoffset += 1;
+    }
+
+    /// What stands in the place of `xoffset` in a transaction's last message.
+    #[inline]
+    pub(super) fn commit_marker(&self) -> &'static [u8] {
+        if self.options.commit_info { b",\"commit\":true" } else { b"" }
+    }
+}
+
+/// `{"database":…,"table":…`
+pub(super) fn table_head(name: &TableName) -> Box<[u8]> {
+    let mut head = b"{\"database\":".to_vec();
+    write_string(&mut head, &name.database);
+    head.extend_from_slice(b",\"table\":");
+    write_string(&mut head, &name.table);
+    head.into()
+}
+
+/// `,"name":` under the naming strategy.
+pub(super) fn field_label(name: &str, options: &OutputOptions) -> Box<[u8]> {
+    let mut label = vec![b','];
+    write_string(&mut label, &options.naming.apply(name));
+    label.push(b':');
+    label.into()
+}
+
+#[inline]
+fn write_number(out: &mut Vec<u8>, label: &[u8], number: u64) {
+    out.extend_from_slice(label);
+    out.extend_from_slice(itoa::Buffer::new().format(number).as_bytes());
+}
+
+/// The point and the digits after it, without trailing zeros.
+fn write_fraction(out: &mut Vec<u8>, microseconds: u32) {
+    if microseconds > 0 {
+        out.push(b'.');
+        out.extend_from_slice(
+            itoa::Buffer::new().format(1_000_000 + microseconds)[1..].trim_end_matches('0').as_bytes(),
+        );
+    }
+}
+
+/// The start of `text`, at most `limit` long as Java counts, but never ending in half a character. 0 is no limit.
+fn first_utf16_units(text: &str, limit: usize) -> &str {
+    if limit == 0 {
+        return text;
+    }
+    let mut units = 0;
+    let past_limit = text.char_indices().find(|(_, character)| {
+        units += character.len_utf16();
+        units > limit
+    });
+    past_limit.map_or(text, |(end, _)| &text[..end])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_query_is_cut_between_characters() {
+        assert_eq!([0, 1, 2, 3, 9].map(|limit| first_utf16_units("é🍵b", limit)), ["é🍵b", "é", "é", "é🍵", "é🍵b"]);
+    }
+
+    #[test]
+    fn a_fraction_keeps_leading_zeros_only() {
+        for (microseconds, expected) in [(0, ""), (162_670, ".16267"), (50, ".00005")] {
+            let mut out = Vec::new();
+            write_fraction(&mut out, microseconds);
+            assert_eq!(out, expected.as_bytes());
+        }
+    }
+}

@@ -1,0 +1,89 @@
+//! All that can be decided once per table map, so that the per-row loop only copies and converts.
+
+use rowtide_binlog::{Cell, ColumnType, Operation, Row};
+use rowtide_schema::{Layout, Table};
+
+use super::envelope::{field_label, table_head};
+use crate::value::ValueWriter;
+use crate::{OutputOptions, ValueRule, ValueRules};
+
+/// How to write the rows of one table.
+#[derive(Debug)]
+pub struct TablePlan {
+    /// `{"database":…,"table":…`
+    pub(super) head: Box<[u8]>,
+    /// The columns of `data` and `old`.
+    pub(super) shown: Box<[ColumnPlan]>,
+    /// The columns of `primary_key`.
+    pub(super) key: Box<[ColumnPlan]>,
+    /// The whole `primary_key_columns` field, if it is wanted.
+    pub(super) key_names: Box<[u8]>,
+    /// The filter's rules on values, the last first.
+    pub(super) rules: Box<[(ValueRule, ColumnPlan)]>,
+    /// Whether a row that no rule matches is delivered.
+    pub(super) included_by_default: bool,
+    row_end: Option<(usize, ColumnType)>,
+}
+
+#[derive(Debug)]
+pub(super) struct ColumnPlan {
+    /// Its place in the row images.
+    pub(super) index: usize,
+    /// `,"name":`
+    pub(super) label: Box<[u8]>,
+    pub(super) value: ValueWriter,
+    pub(super) name: Box<str>,
+}
+
+impl TablePlan {
+    /// For rows of `table` that are laid out as [`Table::fit`] found, and of which `rules` choose.
+    pub fn new(table: &Table, layout: &Layout, rules: Option<&ValueRules>, options: &OutputOptions) -> Self {
+        let column = |index: usize| {
+            let (column, &stored) = (table.columns.get(index)?, layout.types.get(index)?);
+            let value = ValueWriter::new(stored, &column.data_type, options.null_zerodates);
+            Some(ColumnPlan { index, label: field_label(&column.name, options), value, name: column.name.clone() })
+        };
+        let tested = |rule: &ValueRule| {
+            let index = table.columns.iter().position(|column| rule.is_for_column(&column.name))?;
+            Some((rule.clone(), column(index)?))
+        };
+        let all = (0..table.columns.len()).filter_map(column);
+        let key: Box<[ColumnPlan]> = table.primary_key.iter().copied().filter_map(column).collect();
+        Self {
+            head: table_head(&table.name),
+            shown: all.filter(|column| !options.exclude_columns.contains(&column.name)).collect(),
+            key_names: if options.primary_key_columns { key_names(&key, options) } else { Box::default() },
+            key,
+            rules: rules.iter().flat_map(|rules| rules.rules()).rev().filter_map(tested).collect(),
+            included_by_default: rules.is_none_or(|rules| rules.default),
+            row_end: layout.row_end.and_then(|index| Some((index, *layout.types.get(index)?))),
+        }
+    }
+
+    /// What a logged change does to the table's current rows. Under system versioning that can be nothing, and a
+    /// delete is logged as an update that ends the row's period.
+    #[inline]
+    pub(super) fn effect(&self, logged: Operation, row: &Row<'_>) -> Option<Operation> {
+        let Some((index, stored)) = self.row_end else { return Some(logged) };
+        let is_past = |cell| matches!(cell, Cell::Value(end) if !is_end_of_time(end, stored));
+        match (is_past(row.before.cell(index)), is_past(row.after.cell(index)), logged) {
+            (false, false, _) => Some(logged),
+            (false, true, Operation::Update) => Some(Operation::Delete),
+            _ => None,
+        }
+    }
+}
+
+/// The greatest transaction id, or the last microsecond of 2038-01-19 (of 2106-02-07 since MariaDB 11.5).
+fn is_end_of_time(cell: &[u8], stored: ColumnType) -> bool {
+    match stored {
+        ColumnType::Int { .. } => cell == [0xff; 8],
+        _ => matches!(cell, [0x7f | 0xff, 0xff, 0xff, 0xff, ..]),
+    }
+}
+
+fn key_names(key: &[ColumnPlan], options: &OutputOptions) -> Box<[u8]> {
+    let mut field = field_label("primary_key_columns", options).into_vec();
+    super::write_names(&mut field, key.iter().map(|column| &*column.name));
+    field.into()
+}

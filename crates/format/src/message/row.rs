@@ -1,0 +1,263 @@
+//! The per-row loop: `primary_key`, `data` and `old`, written straight from the event's bytes.
+
+use std::ops::Range;
+
+use rowtide_binlog::{Cell, Image, Operation, Row};
+
+use super::envelope::field_label;
+use super::plan::{ColumnPlan, TablePlan};
+use crate::OutputOptions;
+use crate::value::{Scratch, ValueError, write_patched_json};
+
+/// A value that cannot be written.
+#[derive(Debug, thiserror::Error)]
+#[error("column {column:?}: {fault}")]
+pub struct RowError {
+    /// The column's name.
+    pub column: Box<str>,
+    /// What is wrong with its value.
+    pub fault: RowFault,
+}
+
+impl RowError {
+    /// Whether an ENUM or SET holds a label that its definition does not have.
+    pub fn is_unknown_label(&self) -> bool {
+        matches!(self.fault, RowFault::Value(ValueError::UnknownLabel { .. }))
+    }
+}
+
+/// What can be wrong with a value.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum RowFault {
+    /// Its bytes do not fit its type.
+    #[error(transparent)]
+    Value(#[from] ValueError),
+    /// Only how a JSON value changed is logged, and not what it was.
+    #[error(
+        "the binlog holds only the difference from a JSON value that it leaves out. Set binlog_row_image=FULL, or \
+         binlog_row_value_options=''"
+    )]
+    DiffWithoutBase,
+}
+
+#[derive(Debug)]
+pub(super) struct RowWriter {
+    nulls: bool,
+    /// `,"primary_key":`, if that is wanted.
+    key_label: Option<Box<[u8]>>,
+    scratch: Scratch,
+    text: String,
+    /// The shown columns whose bytes an update changed, each with the place of its new value if that was written.
+    changed: Vec<(usize, Option<Range<usize>>)>,
+}
+
+/// The images that `data` and `old` are read from.
+#[derive(Clone, Copy)]
+pub(super) struct Images<'a> {
+    current: Image<'a>,
+    /// Empty unless this is an update.
+    previous: Image<'a>,
+    is_update: bool,
+}
+
+impl<'a> Images<'a> {
+    #[inline]
+    pub(super) fn of(row: &Row<'a>, operation: Operation) -> Self {
+        match operation {
+            Operation::Insert => Self { current: row.after, previous: Image::default(), is_update: false },
+            Operation::Update => Self { current: row.after, previous: row.before, is_update: true },
+            Operation::Delete => Self { current: row.before, previous: Image::default(), is_update: false },
+        }
+    }
+
+    /// A partial after image leaves out what did not change.
+    fn latest(&self, column: &ColumnPlan) -> Cell<'a> {
+        match self.current.cell(column.index) {
+            Cell::Absent => self.previous.cell(column.index),
+            cell => cell,
+        }
+    }
+}
+
+impl RowWriter {
+    pub(super) fn new(options: &OutputOptions) -> Self {
+        Self {
+            nulls: options.nulls,
+            key_label: options.primary_keys.then(|| field_label("primary_key", options)),
+            scratch: Scratch::default(),
+            text: String::new(),
+            changed: Vec::new(),
+        }
+    }
+
+    /// Whether the filter's rules on values let the row through.
+    #[inline]
+    pub(super) fn passes(&mut self, plan: &TablePlan, images: &Images<'_>) -> Result<bool, RowError> {
+        for (rule, column) in &plan.rules {
+            self.text.clear();
+            let text = match images.latest(column) {
+                Cell::Absent => continue,
+                cell if is_null(column, cell) => None,
+                Cell::Value(bytes) => {
+                    column.value.write_text(bytes, &mut self.text, &mut self.scratch).map_err(|e| blame(column, e))?;
+                    Some(self.text.as_str())
+                }
+                diffs => {
+                    let mut json = Vec::new();
+                    self.write_value(column, diffs, images, &mut json)?;
+                    self.text.push_str(&String::from_utf8_lossy(&json));
+                    Some(self.text.as_str())
+                }
+            };
+            if rule.matches(text) {
+                return Ok(rule.includes());
+            }
+        }
+        Ok(plan.included_by_default)
+    }
+
+    /// Writes all that follows the envelope, up to the message's closing brace.
+    #[inline]
+    pub(super) fn write(&mut self, plan: &TablePlan, images: &Images<'_>, out: &mut Vec<u8>) -> Result<(), RowError> {
+        if let Some(label) = &self.key_label {
+            out.extend_from_slice(label);
+            let start = out.len();
+            for column in &plan.key {
+                out.push(b',');
+                self.write_value(column, images.latest(column), images, out)?;
+            }
+            enclose(out, start, *b"[]");
+        }
+        out.extend_from_slice(&plan.key_names);
+        self.write_data(plan, images, out)?;
+        if !self.changed.is_empty() {
+            self.write_old(plan, images, out)?;
+        }
+        out.push(b'}');
+        Ok(())
+    }
+
+    #[inline]
+    fn write_data(&mut self, plan: &TablePlan, images: &Images<'_>, out: &mut Vec<u8>) -> Result<(), RowError> {
+        self.changed.clear();
+        out.extend_from_slice(b",\"data\":");
+        let (start, mut is_partial) = (out.len(), false);
+        for (nth, column) in plan.shown.iter().enumerate() {
+            let cell = images.current.cell(column.index);
+            if matches!(cell, Cell::Absent) {
+                is_partial = true;
+                continue;
+            }
+            let written = self.write_entry(column, cell, images, out)?;
+            if images.is_update {
+                let previous = images.previous.cell(column.index);
+                if previous != cell && !matches!(previous, Cell::Absent) {
+                    self.changed.push((nth, written));
+                }
+            }
+        }
+        if is_partial {
+            // As in Maxwell, columns that only the before image has come last.
+            for column in plan.shown.iter().filter(|column| images.current.cell(column.index) == Cell::Absent) {
+                match images.previous.cell(column.index) {
+                    Cell::Absent => {}
+                    cell => _ = self.write_entry(column, cell, images, out)?,
+                }
+            }
+        }
+        enclose(out, start, *b"{}");
+        Ok(())
+    }
+
+    /// Different bytes can spell the same value, as two layouts of one JSON document do. Those are no change.
+    fn write_old(&mut self, plan: &TablePlan, images: &Images<'_>, out: &mut Vec<u8>) -> Result<(), RowError> {
+        let field = out.len();
+        out.extend_from_slice(b",\"old\":");
+        let (start, mut has_change) = (out.len(), false);
+        for index in 0..self.changed.len() {
+            let (nth, new) = self.changed[index].clone();
+            let (column, entry) = (&plan.shown[nth], out.len());
+            let old = self.write_entry(column, images.previous.cell(column.index), images, out)?;
+            let spelling = |place: Option<Range<usize>>| place.map_or(&b"null"[..], |place| &out[place]);
+            if spelling(old) == spelling(new) {
+                out.truncate(entry);
+            } else {
+                has_change = true;
+            }
+        }
+        if has_change {
+            enclose(out, start, *b"{}")
+        } else {
+            out.truncate(field)
+        }
+        Ok(())
+    }
+
+    /// Writes `,"name":value` unless it is a NULL that is not wanted, and returns the value's place.
+    #[inline(always)]
+    fn write_entry(
+        &mut self,
+        column: &ColumnPlan,
+        cell: Cell<'_>,
+        images: &Images<'_>,
+        out: &mut Vec<u8>,
+    ) -> Result<Option<Range<usize>>, RowError> {
+        if !self.nulls && is_null(column, cell) {
+            return Ok(None);
+        }
+        out.extend_from_slice(&column.label);
+        let start = out.len();
+        self.write_value(column, cell, images, out)?;
+        Ok(Some(start..out.len()))
+    }
+
+    #[inline(always)]
+    fn write_value(
+        &mut self,
+        column: &ColumnPlan,
+        cell: Cell<'_>,
+        images: &Images<'_>,
+        out: &mut Vec<u8>,
+    ) -> Result<(), RowError> {
+        match cell {
+            Cell::Value(bytes) => {
+                column.value.write(bytes, out, &mut self.scratch).map_err(|error| blame(column, error))
+            }
+            Cell::Null | Cell::Absent => {
+                out.extend_from_slice(b"null");
+                Ok(())
+            }
+            Cell::JsonDiffs(diffs) => match images.previous.cell(column.index) {
+                Cell::Value(base) => {
+                    write_patched_json(base, diffs, out, &mut self.scratch).map_err(|error| blame(column, error))
+                }
+                _ => Err(blame(column, RowFault::DiffWithoutBase)),
+            },
+        }
+    }
+}
+
+#[inline]
+fn is_null(column: &ColumnPlan, cell: Cell<'_>) -> bool {
+    match cell {
+        Cell::Value(bytes) => column.value.is_null(bytes),
+        Cell::Null | Cell::Absent => true,
+        Cell::JsonDiffs(_) => false,
+    }
+}
+
+#[cold]
+fn blame(column: &ColumnPlan, fault: impl Into<RowFault>) -> RowError {
+    RowError { column: column.name.clone(), fault: fault.into() }
+}
+
+/// Puts brackets around the entries written from `start` on, each of which begins with a comma.
+#[inline]
+pub(super) fn enclose(out: &mut Vec<u8>, start: usize, [open, close]: [u8; 2]) {
+    match out.get_mut(start) {
+        Some(first_comma) => *first_comma = open,
+        None => out.push(open),
+    }
+    out.push(close);
+}
