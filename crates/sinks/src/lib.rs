@@ -1,1 +1,13 @@
 //! The destinations of rowtide's messages, behind one trait.
+
+mod discard;
+mod file;
+mod in_flight;
+mod sink;
+mod stdout;
+
+pub use discard::DiscardSink;
+pub use file::FileSink;
+pub use in_flight::{InFlight, Parcel, Progress};
+pub use sink::{Sink, SinkError};
+pub use stdout::StdoutSink;

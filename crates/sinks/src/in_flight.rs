@@ -1,0 +1,187 @@
+//! The batches that a sink has been given and has not acknowledged.
+//!
+//! Each batch is admitted with the progress that its delivery earns. Acknowledgements may come in any order, but
+//! progress is released only for an unbroken run from the oldest batch on. So whatever a checkpoint takes from here
+//! has *every* earlier message behind it, and a crash at any moment loses nothing.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::{Condvar, Mutex};
+use rowtide_format::Batch;
+
+/// What a batch without messages is charged, so that their number is bounded too.
+const MIN_BATCH_BYTES: usize = 1024;
+/// The most batches that wait to be used again, and the most memory that each keeps.
+const MAX_SPARES: usize = 8;
+const MAX_SPARE_BYTES: usize = 1 << 20;
+
+/// What the delivery of a batch earns, such as a later position.
+pub trait Progress: Send + 'static {
+    /// Adds what the next batch has earned.
+    fn merge(&mut self, later: Self);
+}
+
+/// The in-flight list, bounded in bytes.
+#[derive(Debug)]
+pub struct InFlight<P> {
+    limit: usize,
+    state: Mutex<State<P>>,
+    shrunk: Condvar,
+}
+
+#[derive(Debug)]
+struct State<P> {
+    entries: VecDeque<Entry<P>>,
+    /// The number of the oldest entry.
+    first: u64,
+    bytes: usize,
+    earned: Option<P>,
+    spares: Vec<Batch>,
+    is_closed: bool,
+}
+
+#[derive(Debug)]
+struct Entry<P> {
+    progress: P,
+    bytes: usize,
+    is_acknowledged: bool,
+}
+
+/// A batch in a sink's hands. One that is dropped unacknowledged holds the position back for good.
+pub struct Parcel {
+    batch: Batch,
+    number: u64,
+    list: Arc<dyn Acknowledge>,
+}
+
+trait Acknowledge: Send + Sync {
+    fn acknowledge(&self, number: u64, batch: Batch);
+}
+
+impl Parcel {
+    /// Its messages.
+    pub fn batch(&self) -> &Batch {
+        &self.batch
+    }
+
+    /// Says that the destination has every one of its messages.
+    pub fn acknowledge(self) {
+        self.list.acknowledge(self.number, self.batch);
+    }
+}
+
+impl<P: Progress> InFlight<P> {
+    /// A list that holds at most `limit` bytes of messages, or else one batch.
+    pub fn new(limit: usize) -> Arc<Self> {
+        let state =
+            State { entries: VecDeque::new(), first: 0, bytes: 0, earned: None, spares: Vec::new(), is_closed: false };
+        Arc::new(Self { limit, state: Mutex::new(state), shrunk: Condvar::new() })
+    }
+
+    /// An empty batch, with the memory of an acknowledged one if there is any.
+    pub fn spare_batch(&self) -> Batch {
+        self.state.lock().spares.pop().unwrap_or_default()
+    }
+
+    /// Adds `batch` once there is room. Returns `None` if the list has been closed.
+    pub fn admit(self: &Arc<Self>, batch: Batch, progress: P) -> Option<Parcel> {
+        let bytes = batch.lines().len().max(MIN_BATCH_BYTES);
+        let mut state = self.state.lock();
+        self.shrunk
+            .wait_while(&mut state, |state| !state.is_closed && state.bytes > 0 && state.bytes + bytes > self.limit);
+        if state.is_closed {
+            return None;
+        }
+        let number = state.first + state.entries.len() as u64;
+        state.bytes += bytes;
+        state.entries.push_back(Entry { progress, bytes, is_acknowledged: false });
+        Some(Parcel { batch, number, list: Arc::clone(self) as Arc<dyn Acknowledge> })
+    }
+
+    /// All that has been earned since this was last asked.
+    pub fn take_progress(&self) -> Option<P> {
+        self.state.lock().earned.take()
+    }
+
+    /// Waits until all is acknowledged, the list is closed or `timeout` has passed, and says whether it was the first.
+    pub fn wait_until_empty(&self, timeout: Duration) -> bool {
+        let mut state = self.state.lock();
+        self.shrunk.wait_while_for(&mut state, |state| !state.is_closed && !state.entries.is_empty(), timeout);
+        state.entries.is_empty()
+    }
+
+    /// Ends all waiting, and admits no more.
+    pub fn close(&self) {
+        self.state.lock().is_closed = true;
+        self.shrunk.notify_all();
+    }
+}
+
+impl<P: Progress> Acknowledge for InFlight<P> {
+    fn acknowledge(&self, number: u64, mut batch: Batch) {
+        batch.clear(MAX_SPARE_BYTES);
+        let state = &mut *self.state.lock();
+        if state.spares.len() < MAX_SPARES {
+            state.spares.push(batch);
+        }
+        state.entries[(number - state.first) as usize].is_acknowledged = true;
+        while let Some(entry) = state.entries.pop_front_if(|entry| entry.is_acknowledged) {
+            state.first += 1;
+            state.bytes -= entry.bytes;
+            match &mut state.earned {
+                Some(earned) => earned.merge(entry.progress),
+                None => state.earned = Some(entry.progress),
+            }
+        }
+        self.shrunk.notify_all();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::thread;
+
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    impl Progress for Vec<usize> {
+        fn merge(&mut self, later: Self) {
+            self.extend(later);
+        }
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        #[test]
+        fn progress_never_passes_an_unacknowledged_batch(order in Just((0..12).collect::<Vec<usize>>()).prop_shuffle()) {
+            let list = InFlight::new(usize::MAX / 2);
+            let mut parcels: Vec<_> = (0..12).map(|number| list.admit(Batch::default(), vec![number])).collect();
+            let mut earned = Vec::new();
+            for number in order {
+                parcels[number].take().unwrap().acknowledge();
+                earned.extend(list.take_progress().unwrap_or_default());
+                let unbroken = parcels.iter().take_while(|parcel| parcel.is_none()).count();
+                prop_assert_eq!(&earned, &(0..unbroken).collect::<Vec<_>>());
+            }
+            prop_assert!(list.wait_until_empty(Duration::ZERO));
+        }
+    }
+
+    #[test]
+    fn a_full_list_admits_the_next_batch_only_after_an_acknowledgement() {
+        let list = InFlight::new(MIN_BATCH_BYTES);
+        let first = list.admit(Batch::default(), vec![0]).unwrap();
+        thread::scope(|scope| {
+            let second = scope.spawn(|| list.admit(Batch::default(), vec![1]).map(|_| list.take_progress()));
+            first.acknowledge();
+            assert_eq!(second.join().unwrap(), Some(Some(vec![0])));
+        });
+        list.close();
+        assert!(list.admit(Batch::default(), vec![2]).is_none() && !list.wait_until_empty(Duration::MAX));
+    }
+}
