@@ -2,9 +2,6 @@
 
 use rowtide_binlog::{GtidSet, Position};
 
-/// Where a binlog file's first event starts. Maxwell takes any smaller offset to mean this one.
-const FIRST_EVENT: u64 = 4;
-
 /// The value of `init_position`.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) struct InitPosition {
@@ -33,8 +30,8 @@ impl InitPosition {
         let (offset, heartbeat) = numbers.split_once(':').unwrap_or((numbers, "0"));
         let (_, sequence) = file.rsplit_once('.')?;
         sequence.parse::<u64>().ok()?;
-        let position =
-            Position { file: file.into(), offset: offset.parse::<u64>().ok()?.max(FIRST_EVENT), gtids: None };
+        // Maxwell takes any smaller offset to mean the first event.
+        let position = Position::in_file(file, offset.parse::<u64>().ok()?.max(Position::FIRST_OFFSET));
         Some(Self { position, heartbeat: heartbeat.parse().ok()? })
     }
 }

@@ -1,0 +1,56 @@
+//! Requests from outside to a running stream.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use parking_lot::{Condvar, Mutex};
+
+/// Steers one call of [`run`](crate::run) from other threads. Its clones steer the same one.
+#[derive(Debug, Clone, Default)]
+pub struct Control(Arc<Shared>);
+
+#[derive(Debug, Default)]
+struct Shared {
+    /// Read once a transaction, so not behind the lock; set under it, so that no waiter misses it.
+    is_stopping: AtomicBool,
+    wants_reopen: Mutex<bool>,
+    changed: Condvar,
+}
+
+pub(crate) enum Request {
+    Stop,
+    Reopen,
+}
+
+impl Control {
+    /// Finishes the transaction at hand, waits for the sink, and stores the position, so that nothing is repeated.
+    pub fn stop(&self) {
+        let _lock = self.0.wants_reopen.lock();
+        self.0.is_stopping.store(true, Ordering::Relaxed);
+        self.0.changed.notify_all();
+    }
+
+    /// Has the sink open its file anew, after a log rotation has moved it.
+    pub fn reopen(&self) {
+        *self.0.wants_reopen.lock() = true;
+        self.0.changed.notify_all();
+    }
+
+    #[inline]
+    pub(crate) fn is_stopping(&self) -> bool {
+        self.0.is_stopping.load(Ordering::Relaxed)
+    }
+
+    /// Waits for `time`, or until a stop. Returns whether to go on.
+    pub(crate) fn pause(&self, time: Duration) -> bool {
+        self.0.changed.wait_while_for(&mut self.0.wants_reopen.lock(), |_| !self.is_stopping(), time);
+        !self.is_stopping()
+    }
+
+    pub(crate) fn next_request(&self) -> Request {
+        let mut wants_reopen = self.0.wants_reopen.lock();
+        self.0.changed.wait_while(&mut wants_reopen, |wants_reopen| !*wants_reopen && !self.is_stopping());
+        if std::mem::take(&mut *wants_reopen) { Request::Reopen } else { Request::Stop }
+    }
+}

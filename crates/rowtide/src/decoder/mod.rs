@@ -1,0 +1,222 @@
+//! The decoder's thread: from whole groups of events to batches of messages.
+//!
+//! Each group is passed twice: first for its [`Outline`], then for its messages. Only at its end does the position
+//! move, so a stop at any point leaves a checkpoint between two transactions.
+
+mod definitions;
+mod outbox;
+mod outline;
+mod prepared;
+mod routes;
+mod transaction;
+
+use std::sync::Arc;
+
+use rowtide_binlog::{EventError, Group, Inflater, XaOutcome};
+use rowtide_buffer::{Chunk, Ring};
+use rowtide_format::{MessageWriter, OutputOptions};
+use rowtide_schema::Edit;
+use tracing::{info, warn};
+
+pub(crate) use outbox::Outbox;
+
+use crate::error::{Cause, Error, Fault, Gap, Result};
+use crate::retry::retry;
+use crate::source::Source;
+use crate::start::Start;
+use crate::{Config, Control};
+use definitions::Definitions;
+use outbox::Effects;
+use outline::{Ending, Outline};
+use prepared::Prepared;
+use routes::Routes;
+use transaction::Transaction;
+
+pub(crate) struct Decoder {
+    stage: Stage,
+    inflater: Inflater,
+    prepared: Prepared,
+    source: Source,
+    control: Control,
+}
+
+/// All that the events of a transaction act on.
+struct Stage {
+    definitions: Definitions,
+    routes: Routes,
+    writer: MessageWriter,
+    outbox: Outbox,
+    options: OutputOptions,
+    ignores_gaps: bool,
+    gaps: u64,
+}
+
+/// A fault of the transaction at hand, which is yet to be given its position, or any other error.
+enum Failure {
+    Fault(Box<Fault>),
+    Other(Error),
+}
+
+impl From<Fault> for Failure {
+    fn from(fault: Fault) -> Self {
+        Self::Fault(Box::new(fault))
+    }
+}
+
+impl From<EventError> for Failure {
+    fn from(error: EventError) -> Self {
+        Fault::Event(error).into()
+    }
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self::Other(error)
+    }
+}
+
+impl Decoder {
+    pub(crate) fn new(
+        config: &Config,
+        source: Source,
+        start: Start,
+        outbox: Outbox,
+        control: &Control,
+    ) -> Result<Self> {
+        let mut inflater = Inflater::default();
+        let prepared = Prepared::restore(start.prepared, &mut inflater)?;
+        let stage = Stage {
+            routes: Routes::new(config, start.catalog.name_case()),
+            definitions: Definitions::new(start.catalog, start.schema_id, source.clone(), control.clone()),
+            writer: MessageWriter::new(&config.output),
+            outbox,
+            options: config.output.clone(),
+            ignores_gaps: config.ignore_missed_changes,
+            gaps: 0,
+        };
+        Ok(Self { stage, inflater, prepared, source, control: control.clone() })
+    }
+
+    /// Decodes until the stream stops, the ring is closed and empty, or a transaction cannot be delivered. In each case
+    /// all whole transactions are sent.
+    pub(crate) fn run(mut self, ring: &Ring) -> Result<()> {
+        let outcome = self.drain(ring);
+        let Stage { outbox, definitions, gaps, .. } = &mut self.stage;
+        outbox.abandon_transaction();
+        let (unknown_tables, replaced_definitions, missed_changes) = (definitions.lost, definitions.replaced, *gaps);
+        info!(unknown_tables, replaced_definitions, missed_changes, "stopping at {}", outbox.position());
+        outcome.and(outbox.send())
+    }
+
+    fn drain(&mut self, ring: &Ring) -> Result<()> {
+        while !self.control.is_stopping() {
+            let chunk = match ring.try_take() {
+                Some(chunk) => chunk,
+                None => {
+                    self.stage.outbox.send()?;
+                    let Ok(chunk) = ring.take() else { break };
+                    chunk
+                }
+            };
+            self.decode_chunk(&chunk)?;
+            ring.recycle(chunk);
+            self.stage.outbox.wait_for_store(&self.control)?;
+        }
+        Ok(())
+    }
+
+    fn decode_chunk(&mut self, chunk: &Chunk) -> Result<()> {
+        if chunk.file != self.stage.outbox.position().file {
+            self.stage.outbox.enter_file(&chunk.file, chunk.offset);
+            // The server gives out its session numbers again.
+            if chunk.description.after_restart && self.stage.definitions.catalog().has_temporary_tables() {
+                self.stage.definitions.edit(Edit::ForgetTemporaryTables);
+                self.stage.record_edits();
+            }
+        }
+        let (mut rest, mut offset) = (&chunk.events[..], chunk.offset);
+        while !rest.is_empty() && !self.control.is_stopping() {
+            let file = || chunk.file.to_string();
+            let group = Group::split_off(&mut rest, offset, chunk.description).map_err(|error| Cause::Unreadable {
+                file: file(),
+                offset,
+                error,
+            })?;
+            let effects = self.decode_group(&group, &chunk.file).map_err(|failure| match failure {
+                Failure::Other(error) => error,
+                Failure::Fault(fault) => Cause::Undeliverable {
+                    file: file(),
+                    offset: group.offset,
+                    end_offset: group.end_offset,
+                    fault: *fault,
+                }
+                .into(),
+            })?;
+            self.stage.outbox.end_transaction(&group, effects);
+            self.stage.record_edits();
+            self.stage.outbox.send_if_full()?;
+            offset = group.end_offset;
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn decode_group(&mut self, group: &Group<'_>, file: &Arc<str>) -> Result<Effects, Failure> {
+        if group.is_tentative {
+            return Ok(Effects::default());
+        }
+        let outline = Outline::of(group, &mut self.inflater)?;
+        match &outline.ending {
+            Ending::Final => {
+                Transaction::new(&mut self.stage, file, group).deliver(group, &outline, &mut self.inflater)
+            }
+            Ending::Prepares(id) => {
+                let (prepared, resolved) = self.prepared.hold(id.clone(), file, group);
+                Ok(Effects { prepared: Some(prepared), resolved, ..Effects::default() })
+            }
+            Ending::Settles(outcome) => self.settle(outcome, group, file),
+        }
+    }
+
+    /// Delivers or drops a prepared transaction, at the group that says which.
+    fn settle(&mut self, outcome: &XaOutcome, group: &Group<'_>, file: &str) -> Result<Effects, Failure> {
+        let held = self.prepared.take(&outcome.id);
+        let resolved = held.as_ref().map(|transaction| transaction.key.clone());
+        if !outcome.commits {
+            return Ok(Effects { resolved, ..Effects::default() });
+        }
+        let search = || retry(&self.control, || prepared::search(&self.source, &outcome.id, file, group.offset));
+        let Some(transaction) = held.map_or_else(search, |held| Ok(Some(held)))? else {
+            self.stage.pass_gap(Gap::UnknownXa(outcome.id.clone()), file, group.offset)?;
+            return Ok(Effects::default());
+        };
+        let (logged_in, rows) = prepared::unpack(&transaction)?;
+        let mut outline = Outline::of(&rows, &mut self.inflater)?;
+        outline.info.gtid = group.gtid;
+        let effects =
+            Transaction::new(&mut self.stage, &logged_in, group).deliver(&rows, &outline, &mut self.inflater)?;
+        Ok(Effects { resolved, ..effects })
+    }
+}
+
+impl Stage {
+    #[inline]
+    fn record_edits(&mut self) {
+        if let Some((id, edits)) = self.definitions.take_entry() {
+            self.outbox.record(id, edits);
+        }
+    }
+
+    /// Stops at changes whose rows are not in the log, unless the operator has chosen to go on.
+    fn pass_gap(&mut self, gap: Gap, file: &str, offset: u64) -> Result<(), Failure> {
+        if !self.ignores_gaps {
+            return Err(Fault::Missed(gap).into());
+        }
+        self.gaps += 1;
+        // A session in statement format can make thousands a second.
+        if self.gaps <= 100 || self.gaps.is_power_of_two() {
+            warn!(count = self.gaps, "changes are missed at {file}:{offset}: {gap}");
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,144 @@
+//! The batch that is being filled, and the progress that its delivery will earn.
+
+use std::mem;
+use std::sync::atomic::Ordering;
+use std::sync::{Arc, mpsc};
+use std::time::Duration;
+
+use rowtide_binlog::{Group, Position};
+use rowtide_format::{Batch, BatchMark};
+use rowtide_schema::Edit;
+use rowtide_sinks::{InFlight, Parcel};
+use rowtide_state::{Checkpoint, HistoryEntry, PreparedTransaction, Update};
+use tracing::debug;
+
+use crate::Control;
+use crate::checkpoint::{Advance, Unsaved};
+use crate::error::{Cause, Result};
+
+/// A batch is sent at this size, or as soon as the input is idle.
+const BATCH_BYTES: usize = 256 << 10;
+/// Schema history and prepared transactions that may wait for the state store before they hold the stream back.
+const MAX_UNSAVED_BYTES: usize = 64 << 20;
+/// What one edit of the catalog, or one key of an XA transaction, is taken to weigh.
+const ITEM_BYTES: usize = 2 << 10;
+
+pub(crate) struct Outbox {
+    pub(super) batch: Batch,
+    /// The end of the last whole transaction in `batch`.
+    whole: BatchMark,
+    /// Always as of that transaction's end.
+    advance: Advance,
+    has_moved: bool,
+    in_flight: Arc<InFlight<Advance>>,
+    parcels: mpsc::Sender<Parcel>,
+    unsaved: Unsaved,
+}
+
+/// What a transaction leaves behind, besides its messages.
+#[derive(Default)]
+pub(super) struct Effects {
+    /// Whether it is worth a checkpoint of its own: see [`Advance::is_urgent`].
+    pub(super) is_urgent: bool,
+    pub(super) heartbeat: Option<u64>,
+    pub(super) prepared: Option<PreparedTransaction>,
+    pub(super) resolved: Option<String>,
+}
+
+impl Outbox {
+    pub(crate) fn new(
+        start: Checkpoint,
+        in_flight: Arc<InFlight<Advance>>,
+        parcels: mpsc::Sender<Parcel>,
+        unsaved: Unsaved,
+    ) -> Self {
+        let advance = Advance { update: start.into(), is_urgent: false, weight: 0 };
+        Self {
+            batch: Batch::default(),
+            whole: BatchMark::default(),
+            advance,
+            has_moved: false,
+            in_flight,
+            parcels,
+            unsaved,
+        }
+    }
+
+    /// The end of the last whole transaction.
+    pub(super) fn position(&self) -> &Position {
+        &self.advance.update.checkpoint.position
+    }
+
+    /// Moves on to another file, so that the last one may be purged.
+    pub(super) fn enter_file(&mut self, file: &Arc<str>, offset: u64) {
+        let position = &mut self.advance.update.checkpoint.position;
+        (position.file, position.offset) = (Arc::clone(file), offset);
+        (self.has_moved, self.advance.is_urgent) = (true, true);
+    }
+
+    /// Moves past `group`, all of whose messages have been written.
+    #[inline]
+    pub(super) fn end_transaction(&mut self, group: &Group<'_>, effects: Effects) {
+        let (advance, Effects { is_urgent, heartbeat, prepared, resolved }) = (&mut self.advance, effects);
+        let checkpoint = &mut advance.update.checkpoint;
+        checkpoint.position.pass(group.end_offset, group.gtid.as_ref());
+        checkpoint.last_heartbeat_read = heartbeat.unwrap_or(checkpoint.last_heartbeat_read);
+        advance.is_urgent |= is_urgent;
+        (self.whole, self.has_moved) = (self.batch.mark(), true);
+        if let Some(prepared) = prepared {
+            self.weigh(ITEM_BYTES + prepared.bytes.len()).prepared.push(prepared);
+        }
+        if let Some(key) = resolved {
+            self.weigh(ITEM_BYTES).resolved.push(key);
+        }
+    }
+
+    /// Notes that `edits` are in force from the present position on.
+    pub(super) fn record(&mut self, id: u64, edits: Vec<Edit>) {
+        let position = self.position().clone();
+        self.weigh(ITEM_BYTES * edits.len()).history.push(HistoryEntry { id, position, edits });
+    }
+
+    /// Drops the messages of a transaction that cannot be finished, as far as they have not been sent.
+    pub(super) fn abandon_transaction(&mut self) {
+        self.batch.rewind(self.whole);
+    }
+
+    #[inline]
+    pub(super) fn send_if_full(&mut self) -> Result<()> {
+        // The newest message may be an open row, which has to stay.
+        if self.batch.lines().len() >= BATCH_BYTES && self.batch.len() > 1 { self.send() } else { Ok(()) }
+    }
+
+    /// Sends what there is, once the in-flight list has room.
+    pub(super) fn send(&mut self) -> Result<()> {
+        if self.batch.is_empty() && !self.has_moved {
+            return Ok(());
+        }
+        let mut batch = mem::replace(&mut self.batch, self.in_flight.spare_batch());
+        batch.hand_over_open_row(&mut self.batch);
+        let next = Advance { update: self.advance.update.checkpoint.clone().into(), is_urgent: false, weight: 0 };
+        (self.whole, self.has_moved) = (BatchMark::default(), false);
+        let parcel = self.in_flight.admit(batch, mem::replace(&mut self.advance, next)).ok_or(Cause::Stopped)?;
+        Ok(self.parcels.send(parcel).map_err(|_| Cause::Stopped)?)
+    }
+
+    /// Waits while the state store is too far behind.
+    pub(super) fn wait_for_store(&mut self, control: &Control) -> Result<()> {
+        while self.unsaved.load(Ordering::Relaxed) > MAX_UNSAVED_BYTES {
+            self.send()?;
+            debug!("waiting for the state store to take schema history and prepared transactions");
+            if !control.pause(Duration::from_millis(200)) {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn weigh(&mut self, bytes: usize) -> &mut Update {
+        self.unsaved.fetch_add(bytes, Ordering::Relaxed);
+        self.advance.weight += bytes;
+        (self.has_moved, self.advance.is_urgent) = (true, true);
+        &mut self.advance.update
+    }
+}

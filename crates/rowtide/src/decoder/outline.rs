@@ -1,0 +1,93 @@
+//! A first pass over a group, to learn how it ends and which of its rows count, before any is written.
+
+use std::ops::Range;
+
+use rowtide_binlog::{Event, EventError, EventKind, Group, Inflater, QueryEvent, XaId, XaOutcome, XaPrepare};
+use rowtide_format::TransactionInfo;
+use rowtide_schema::{Control, Statement, same_identifier};
+
+#[derive(Debug, Default)]
+pub(super) struct Outline {
+    pub(super) info: TransactionInfo,
+    pub(super) ending: Ending,
+    /// Runs of events, by their place in the group, whose rows were rolled back. In order, and apart.
+    ///
+    /// A server logs such rows when it cannot just cut them from its cache, as after a write to a MyISAM table. The
+    /// rows of those tables, which stay, are logged in groups of their own.
+    undone: Vec<Range<usize>>,
+}
+
+#[derive(Debug, Default)]
+pub(super) enum Ending {
+    /// Whatever is not undone takes effect now.
+    #[default]
+    Final,
+    /// Its rows wait for an [`Ending::Settles`].
+    Prepares(XaId),
+    Settles(XaOutcome),
+}
+
+impl Outline {
+    #[inline]
+    pub(super) fn of(group: &Group<'_>, inflater: &mut Inflater) -> Result<Self, EventError> {
+        let (mut outline, mut savepoints, mut index) = (Self::default(), Vec::new(), 0);
+        outline.info.gtid = group.gtid;
+        group.walk(inflater, |event| {
+            match event.kind {
+                EventKind::Gtid => outline.info.server_id = event.server_id,
+                EventKind::Xid => outline.info.xid = Some(event.xid()?),
+                EventKind::XaPrepare => {
+                    let XaPrepare { id, one_phase } = XaPrepare::parse(event)?;
+                    outline.ending = if one_phase { Ending::Final } else { Ending::Prepares(id) };
+                }
+                EventKind::Query => outline.read_query(event, group, index, &mut savepoints)?,
+                _ => {}
+            }
+            index += 1;
+            Ok::<(), EventError>(())
+        })?;
+        Ok(outline)
+    }
+
+    /// Whether the rows of the group's event number `index` were rolled back.
+    #[inline]
+    pub(super) fn is_undone(&self, index: usize) -> bool {
+        self.undone.get(self.undone.partition_point(|run| run.end <= index)).is_some_and(|run| run.contains(&index))
+    }
+
+    #[inline]
+    fn read_query(
+        &mut self,
+        event: &Event<'_>,
+        group: &Group<'_>,
+        index: usize,
+        savepoints: &mut Vec<(String, usize)>,
+    ) -> Result<(), EventError> {
+        let query = QueryEvent::parse(event)?;
+        if !group.description.version.is_mariadb() {
+            self.info.thread_id.get_or_insert(query.thread_id);
+        }
+        if *query.text == *b"ROLLBACK" {
+            self.undo(0..index);
+        } else if query.is_savepoint() {
+            match Statement::from_event(&query, group.description.version).control() {
+                Some(Control::Savepoint(name)) => savepoints.push((name, index)),
+                Some(Control::RollbackTo(name)) => {
+                    let nth = savepoints.iter().rposition(|(set, _)| same_identifier(set, &name));
+                    let nth = nth.ok_or(EventError::Malformed("a rollback to a savepoint that was never set"))?;
+                    savepoints.truncate(nth + 1);
+                    self.undo(savepoints[nth].1..index);
+                }
+                None => return Err(EventError::Malformed("an unreadable savepoint")),
+            }
+        } else if let Some(outcome) = XaOutcome::parse(&query)? {
+            self.ending = Ending::Settles(outcome);
+        }
+        Ok(())
+    }
+
+    fn undo(&mut self, run: Range<usize>) {
+        self.undone.truncate(self.undone.partition_point(|earlier| earlier.start < run.start));
+        self.undone.push(run);
+    }
+}

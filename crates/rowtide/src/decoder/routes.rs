@@ -1,0 +1,235 @@
+//! What becomes of each table's rows. It is decided once per table map, at its first row.
+
+use std::collections::HashMap;
+
+use rowtide_binlog::{Cell, EventError, Position, RowBuffer, RowsEvent, ServerVersion, TableMap};
+use rowtide_charset::Charset;
+use rowtide_format::{Filter, OutputOptions, TableFilter, TablePlan, ValueRules};
+use rowtide_schema::{Change, Layout, NameCase, Table, TableKind, TableName};
+use rowtide_state::stored_client_id;
+
+use super::Failure;
+use super::definitions::{Definitions, Wanted};
+use crate::Config;
+use crate::error::Fault;
+
+/// The most table maps that are kept from one transaction to the next. A server gives a table a new id whenever it
+/// opens it again.
+const MAX_MAPS: usize = 4096;
+
+pub(super) enum Route {
+    Skip,
+    Heartbeats(Heartbeats),
+    Deliver(Delivery),
+}
+
+pub(super) struct Delivery {
+    pub(super) name: TableName,
+    pub(super) plan: TablePlan,
+    pub(super) rows: RowBuffer,
+    pub(super) purpose: Purpose,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Purpose {
+    Data,
+    /// The state of an instance that keeps it in another database.
+    ForeignState,
+    /// Our own `bootstrap` table. As in Maxwell, its inserts are delivered whatever the filter says.
+    BootstrapRequests,
+}
+
+/// Our own `heartbeats` table.
+pub(super) struct Heartbeats {
+    rows: RowBuffer,
+    client_id: String,
+    client_column: usize,
+    heartbeat_column: usize,
+}
+
+impl Heartbeats {
+    /// The last heartbeat of this client's that `event` sets.
+    pub(super) fn latest(&mut self, event: &RowsEvent<'_>) -> Result<Option<u64>, EventError> {
+        let (mut rows, mut latest, mut text) = (event.rows(&mut self.rows)?, None, String::new());
+        while let Some(row) = rows.next_row()? {
+            let client =
+                [row.after, row.before].into_iter().find_map(|image| cell_bytes(image.cell(self.client_column)));
+            if client.is_some_and(|client| Charset::LATIN1.decode(client, &mut text) == self.client_id) {
+                let heartbeat =
+                    cell_bytes(row.after.cell(self.heartbeat_column)).and_then(|bytes| bytes.try_into().ok());
+                latest = heartbeat.map(u64::from_le_bytes).or(latest);
+            }
+        }
+        Ok(latest)
+    }
+}
+
+fn cell_bytes(cell: Cell<'_>) -> Option<&[u8]> {
+    if let Cell::Value(bytes) = cell { Some(bytes) } else { None }
+}
+
+/// Which tables are followed.
+pub(super) struct Selection {
+    filter: Filter,
+    state_database: String,
+    name_case: NameCase,
+}
+
+impl Selection {
+    pub(super) fn new(config: &Config, name_case: NameCase) -> Self {
+        Self { filter: config.filter.clone(), state_database: config.schema_database.clone(), name_case }
+    }
+
+    /// Whether a DDL message is sent for `change`.
+    pub(super) fn announces(&self, change: &Change) -> bool {
+        let database = match change {
+            Change::DatabaseCreate { database, .. }
+            | Change::DatabaseAlter { database, .. }
+            | Change::DatabaseDrop { database } => database,
+            Change::TableCreate(table) | Change::TableAlter { old: table, .. } => &table.name.database,
+            Change::TableDrop(name) => &name.database,
+        };
+        !self.is_state_database(database) && self.filter.includes_change(change)
+    }
+
+    fn is_state_database(&self, database: &str) -> bool {
+        self.name_case.same(database, &self.state_database)
+    }
+
+    /// Whether any row of the table can be delivered.
+    pub(super) fn follows(&self, name: &TableName) -> bool {
+        !self.is_state_database(&name.database)
+            && !matches!(self.filter.for_table(&name.database, &name.table), TableFilter::Exclude)
+    }
+}
+
+pub(super) struct Routes {
+    maps: HashMap<u64, Mapped>,
+    pub(super) selection: Selection,
+    options: OutputOptions,
+    client_id: String,
+}
+
+struct Mapped {
+    definition: Box<[u8]>,
+    route: Route,
+    /// That of the definitions which `route` was made from; `None` until it has been made.
+    generation: Option<u64>,
+}
+
+/// What it takes to make a route.
+pub(super) struct RouteContext<'a, F> {
+    pub(super) definitions: &'a mut Definitions,
+    pub(super) version: ServerVersion,
+    /// Gives the end of the transaction, which is too dear to work out for every event.
+    pub(super) end: F,
+    /// See [`Wanted::distrust`].
+    pub(super) distrust: Option<String>,
+}
+
+impl Routes {
+    pub(super) fn new(config: &Config, name_case: NameCase) -> Self {
+        let (selection, client_id) = (Selection::new(config, name_case), stored_client_id(&config.client_id));
+        Self { maps: HashMap::new(), selection, options: config.output.clone(), client_id }
+    }
+
+    /// To be called between transactions, each of which maps its tables anew.
+    #[inline]
+    pub(super) fn trim(&mut self) {
+        if self.maps.len() > MAX_MAPS {
+            self.maps.clear();
+        }
+    }
+
+    #[inline]
+    pub(super) fn note(&mut self, map: &TableMap<'_>) {
+        if self.maps.get(&map.table_id).is_none_or(|known| *known.definition != *map.definition) {
+            self.maps.insert(
+                map.table_id,
+                Mapped { definition: map.definition.into(), route: Route::Skip, generation: None },
+            );
+        }
+    }
+
+    /// The route of the table that was mapped to `table_id`, if one was.
+    #[inline]
+    pub(super) fn route(
+        &mut self,
+        table_id: u64,
+        context: RouteContext<'_, impl FnOnce() -> Position>,
+    ) -> Result<Option<&mut Route>, Failure> {
+        let Some(mapped) = self.maps.get_mut(&table_id) else { return Ok(None) };
+        if mapped.generation != Some(context.definitions.generation()) || context.distrust.is_some() {
+            let RouteContext { definitions, version, end, distrust } = context;
+            let map = TableMap::from_definition(table_id, &mapped.definition)?;
+            let maker = Maker { selection: &self.selection, options: &self.options, client_id: &self.client_id };
+            mapped.route = maker.make(&map, definitions, version, &end(), distrust)?;
+            mapped.generation = Some(definitions.generation());
+        }
+        Ok(Some(&mut mapped.route))
+    }
+}
+
+struct Maker<'a> {
+    selection: &'a Selection,
+    options: &'a OutputOptions,
+    client_id: &'a str,
+}
+
+impl Maker<'_> {
+    #[cold]
+    fn make(
+        &self,
+        map: &TableMap<'_>,
+        definitions: &mut Definitions,
+        version: ServerVersion,
+        end: &Position,
+        distrust: Option<String>,
+    ) -> Result<Route, Failure> {
+        let name = &TableName::new(String::from_utf8_lossy(map.database), String::from_utf8_lossy(map.table));
+        if self.selection.is_state_database(&name.database) {
+            // Our own tables are never worth a stop.
+            let known = |mapped| definitions.known(&Wanted { name, mapped: &mapped, version, end, distrust }).ok();
+            let route =
+                map.describe(version).ok().and_then(known).and_then(|(table, layout)| self.own_table(&table, &layout));
+            return Ok(route.unwrap_or(Route::Skip));
+        }
+        let rules = match self.selection.filter.for_table(&name.database, &name.table) {
+            TableFilter::Exclude => return Ok(Route::Skip),
+            TableFilter::Include => None,
+            TableFilter::ByValue(rules) => Some(rules),
+        };
+        let mapped = &map.describe(version).map_err(|error| Fault::TableMap { table: name.to_string(), error })?;
+        let (table, layout) = definitions.resolve(&Wanted { name, mapped, version, end, distrust })?;
+        let purpose = if is_state_table(&table) { Purpose::ForeignState } else { Purpose::Data };
+        Ok(if table.kind == TableKind::Sequence {
+            Route::Skip
+        } else {
+            self.deliver(&table, &layout, rules.as_ref(), purpose)
+        })
+    }
+
+    fn own_table(&self, table: &Table, layout: &Layout) -> Option<Route> {
+        match table.name.table.as_str() {
+            "bootstrap" => Some(self.deliver(table, layout, None, Purpose::BootstrapRequests)),
+            "heartbeats" => Some(Route::Heartbeats(Heartbeats {
+                rows: RowBuffer::new(&layout.types),
+                client_id: self.client_id.to_owned(),
+                client_column: table.column_index("client_id")?,
+                heartbeat_column: table.column_index("heartbeat")?,
+            })),
+            _ => None,
+        }
+    }
+
+    fn deliver(&self, table: &Table, layout: &Layout, rules: Option<&ValueRules>, purpose: Purpose) -> Route {
+        let (plan, rows) = (TablePlan::new(table, layout, rules, self.options), RowBuffer::new(&layout.types));
+        Route::Deliver(Delivery { name: table.name.clone(), plan, rows, purpose })
+    }
+}
+
+fn is_state_table(table: &Table) -> bool {
+    let name = table.name.table.as_str();
+    name.starts_with("rowtide_")
+        || (matches!(name, "positions" | "heartbeats") && table.column_index("client_id").is_some())
+}

@@ -1,0 +1,170 @@
+//! The second pass over a group: its rows and statements become messages.
+
+use rowtide_binlog::{
+    Event, EventError, EventKind, Group, Inflater, Operation, Position, QueryEvent, RowsEvent, ServerVersion, TableMap,
+};
+use rowtide_format::{DdlContext, Origin, RowError, write_ddl};
+use rowtide_schema::{Applied, Statement};
+use tracing::warn;
+
+use super::outbox::Effects;
+use super::outline::Outline;
+use super::routes::{Purpose, Route, RouteContext};
+use super::{Failure, Stage};
+use crate::error::{Fault, Gap};
+
+pub(super) struct Transaction<'a> {
+    stage: &'a mut Stage,
+    /// The file that its events were logged in.
+    file: &'a str,
+    /// The group that commits it. Only for an XA transaction is that not the one with its rows.
+    commit: &'a Group<'a>,
+    effects: Effects,
+}
+
+impl<'a> Transaction<'a> {
+    #[inline]
+    pub(super) fn new(stage: &'a mut Stage, file: &'a str, commit: &'a Group<'a>) -> Self {
+        Self { stage, file, commit, effects: Effects::default() }
+    }
+
+    #[inline]
+    pub(super) fn deliver(
+        mut self,
+        group: &Group<'_>,
+        outline: &Outline,
+        inflater: &mut Inflater,
+    ) -> Result<Effects, Failure> {
+        self.stage.routes.trim();
+        self.stage.writer.begin(outline.info);
+        let (version, mut index) = (group.description.version, 0);
+        group.walk(inflater, |event| {
+            match event.kind {
+                EventKind::TableMap => self.stage.routes.note(&TableMap::parse(event)?),
+                EventKind::Rows if !outline.is_undone(index) => self.rows(event, version)?,
+                EventKind::RowsQuery => self.stage.writer.set_query(event.rows_query()),
+                EventKind::Query => {
+                    let query = QueryEvent::parse(event)?;
+                    if !query.is_transaction_control() {
+                        self.statement(event, &query, version)?;
+                    }
+                }
+                EventKind::Incident => {
+                    let gap = Gap::Incident(String::from_utf8_lossy(event.incident()).into_owned());
+                    self.stage.pass_gap(gap, self.file, event.offset)?;
+                }
+                _ => {}
+            }
+            index += 1;
+            Ok::<(), Failure>(())
+        })?;
+        self.stage.writer.commit(&mut self.stage.outbox.batch);
+        Ok(self.effects)
+    }
+
+    #[inline]
+    fn rows(&mut self, event: &Event<'_>, version: ServerVersion) -> Result<(), Failure> {
+        let (rows, mut written) = (RowsEvent::parse(event)?, 0);
+        match self.write_rows(event, &rows, version, &mut written, None) {
+            // DDL that adds a label leaves the table map as it is, so if it was not logged, only a value can show it.
+            Err(Failure::Fault(fault)) if matches!(&*fault, Fault::Row { error, .. } if error.is_unknown_label()) => {
+                self.write_rows(event, &rows, version, &mut written, Some(fault.to_string()))
+            }
+            outcome => outcome,
+        }
+    }
+
+    /// Writes the rows of `event` that come after the first `written`, and counts them there.
+    #[inline]
+    fn write_rows(
+        &mut self,
+        event: &Event<'_>,
+        rows: &RowsEvent<'_>,
+        version: ServerVersion,
+        written: &mut usize,
+        distrust: Option<String>,
+    ) -> Result<(), Failure> {
+        let Stage { definitions, routes, writer, outbox, .. } = &mut *self.stage;
+        let end = || {
+            let mut position = outbox.position().clone();
+            position.pass(self.commit.end_offset, self.commit.gtid.as_ref());
+            position
+        };
+        let delivery = match routes.route(rows.table_id, RouteContext { definitions, version, end, distrust })? {
+            Some(Route::Deliver(delivery)) => delivery,
+            Some(Route::Heartbeats(heartbeats)) => {
+                self.effects.heartbeat = heartbeats.latest(rows)?.or(self.effects.heartbeat);
+                return Ok(());
+            }
+            None if !rows.is_empty() => return Err(EventError::Malformed("rows of a table that was not mapped").into()),
+            Some(Route::Skip) | None => return Ok(()),
+        };
+        match delivery.purpose {
+            Purpose::Data => self.effects.is_urgent = true,
+            Purpose::ForeignState => {}
+            Purpose::BootstrapRequests if rows.operation != Operation::Insert => return Ok(()),
+            Purpose::BootstrapRequests => warn!("a bootstrap has been requested, but rowtide does not load tables"),
+        }
+
+        writer.begin_rows(&delivery.plan, rows.operation, &origin(event, self.file, definitions.schema_id()));
+        let blame = |error: RowError| Fault::Row { table: delivery.name.to_string(), error };
+        let mut rows = rows.rows(&mut delivery.rows)?;
+        for _ in 0..*written {
+            rows.next_row()?;
+        }
+        while let Some(row) = rows.next_row()? {
+            writer.write_row(&delivery.plan, &row, &mut outbox.batch).map_err(blame)?;
+            *written += 1;
+            outbox.send_if_full()?;
+        }
+        Ok(())
+    }
+
+    fn statement(&mut self, event: &Event<'_>, query: &QueryEvent<'_>, version: ServerVersion) -> Result<(), Failure> {
+        let statement = Statement::from_event(query, version);
+        if let Some(tables) = statement.row_changes() {
+            let Stage { definitions, routes, .. } = &*self.stage;
+            let is_followed = |name: &&_| {
+                routes.selection.follows(name) && !definitions.catalog().is_temporary(query.thread_id, name)
+            };
+            let target = match tables.iter().find(is_followed) {
+                Some(name) => Some(format!("table {:?}", name.to_string())),
+                None => tables.is_empty().then(|| "tables that its text does not name".to_owned()),
+            };
+            if let Some(target) = target {
+                self.stage.pass_gap(Gap::Statement(target), self.file, event.offset)?;
+            }
+        }
+        let applied = self.stage.definitions.apply(&statement, &Position::in_file(self.file, event.offset));
+        self.announce(&applied, &statement, event)
+    }
+
+    fn announce(&mut self, applied: &Applied, statement: &Statement, event: &Event<'_>) -> Result<(), Failure> {
+        let Stage { definitions, routes, writer, outbox, options, .. } = &mut *self.stage;
+        let (selection, origin) = (&routes.selection, origin(event, self.file, definitions.schema_id()));
+        let gtid = self.commit.gtid.map(|gtid| gtid.to_string());
+        let context = DdlContext {
+            sql: statement.sql(),
+            timestamp_ms: u64::from(event.timestamp) * 1000,
+            file: self.file,
+            offset: event.offset,
+            gtid: gtid.as_deref(),
+            schema_id: origin.schema_id,
+        };
+        for change in applied.changes.iter().filter(|change| options.ddl && selection.announces(change)) {
+            outbox.batch.push(|out| write_ddl(out, change, &context, options));
+            self.effects.is_urgent = true;
+            outbox.send_if_full()?;
+        }
+        for truncation in applied.truncated.iter().filter(|gone| options.truncate && selection.follows(&gone.table)) {
+            writer.write_truncation(truncation, &origin, &mut outbox.batch);
+            self.effects.is_urgent = true;
+        }
+        Ok(())
+    }
+}
+
+#[inline]
+fn origin<'a>(event: &Event<'_>, file: &'a str, schema_id: u64) -> Origin<'a> {
+    Origin { timestamp: event.timestamp, file, offset: event.offset, schema_id }
+}

@@ -1,0 +1,154 @@
+//! Why a stream stops. Each message names the cause, the position and the remedy.
+
+use rowtide_binlog::{EventError, Position, XaId};
+use rowtide_format::RowError;
+use rowtide_schema::TableName;
+use rowtide_sinks::SinkError;
+use rowtide_state::StateError;
+
+/// Why a stream could not start or go on. Nothing is lost: the stored position is before whatever was not delivered.
+#[derive(Debug, thiserror::Error)]
+#[error(transparent)]
+pub struct Error(Box<Cause>);
+
+pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
+
+impl Error {
+    /// The status that a program should exit with: as in Maxwell, 2 if the server refuses the binlog, and else 1.
+    pub fn exit_code(&self) -> u8 {
+        const CANNOT_READ_BINLOG: u16 = 1236;
+        const MISSING_PRIVILEGE: u16 = 1227;
+        match self.cause() {
+            Cause::Server(error) if matches!(error.code(), Some(CANNOT_READ_BINLOG | MISSING_PRIVILEGE)) => 2,
+            _ => 1,
+        }
+    }
+
+    pub(crate) fn cause(&self) -> &Cause {
+        &self.0
+    }
+
+    /// Whether trying again may help. This is the one place that decides between a retry and a stop.
+    pub(crate) fn is_transient(&self) -> bool {
+        match self.cause() {
+            Cause::Server(error) => error.is_transient(),
+            Cause::State(error) => error.is_transient(),
+            cause => matches!(cause, Cause::ScanCut(_)),
+        }
+    }
+
+    pub(crate) fn is_stop_request(&self) -> bool {
+        matches!(self.cause(), Cause::Stopped)
+    }
+}
+
+impl From<Cause> for Error {
+    fn from(cause: Cause) -> Self {
+        Self(Box::new(cause))
+    }
+}
+
+impl From<rowtide_mysql::Error> for Error {
+    fn from(error: rowtide_mysql::Error) -> Self {
+        Cause::Server(error).into()
+    }
+}
+
+impl From<StateError> for Error {
+    fn from(error: StateError) -> Self {
+        Cause::State(error).into()
+    }
+}
+
+impl From<SinkError> for Error {
+    fn from(error: SinkError) -> Self {
+        Cause::Sink(error).into()
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Cause {
+    /// Not a failure: it only unwinds work that a stop has cut short.
+    #[error("stopped")]
+    Stopped,
+    #[error(transparent)]
+    Server(rowtide_mysql::Error),
+    #[error(transparent)]
+    State(StateError),
+    #[error(transparent)]
+    Sink(SinkError),
+    #[error("the server stopped sending its binlog before {0}")]
+    ScanCut(Position),
+    #[error("the state store does not answer, so the next start repeats what was sent since the last checkpoint")]
+    StoreSilent,
+    #[error("cannot start a thread: {0}. Raise the limit on processes or on memory")]
+    Thread(std::io::Error),
+    #[error("the {0} thread has crashed. This is a bug in rowtide: please report it, with the message above")]
+    Crashed(&'static str),
+    #[error(
+        "cannot read the event at {file}:{offset}: {error}. Check the file with `mysqlbinlog --verify-binlog-checksum`. \
+         If it is damaged, restore it, follow another server with --gtid_mode, or give up its changes by naming a \
+         later place in --init_position"
+    )]
+    Unreadable { file: String, offset: u64, error: EventError },
+    #[error(
+        "cannot deliver the transaction at {file}:{offset}: {fault}. To give up this one transaction, start once with \
+         --init_position={file}:{end_offset}"
+    )]
+    Undeliverable { file: String, offset: u64, end_offset: u64, fault: Fault },
+    #[error(
+        "the server at {address} is now another one ({found}, no longer {expected}), in whose binlog {position} means \
+         nothing. Point rowtide back at the old server, or name a place in the new one's binlog in --init_position. \
+         With --gtid_mode, rowtide follows such a change by itself"
+    )]
+    OtherServer { address: String, expected: String, found: String, position: Position },
+    #[error(
+        "client {client_id:?} has no position {wanted}, but it has the position {position} {stored}. Starting from the \
+         present would lose the changes in between. Go back to that server and setting, name a place to start in \
+         --init_position, or begin a new stream under another --client_id"
+    )]
+    PositionElsewhere { client_id: String, wanted: String, stored: String, position: Position },
+    #[error(
+        "{position} is past the end of that file, which has {size} bytes. Name an earlier place in --init_position"
+    )]
+    PastFileEnd { position: Position, size: u64 },
+    #[error(
+        "a prepared XA transaction in the state (key {0}) is damaged or comes from a newer release. Use that release, or \
+         start once with --init_position at the stored position, which looks such transactions up in the binlog"
+    )]
+    UnreadablePrepared(String),
+}
+
+/// What is wrong with one transaction.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Fault {
+    #[error("{0}. Check the file with `mysqlbinlog --verify-binlog-checksum`")]
+    Event(#[from] EventError),
+    #[error("cannot read the map of table {table:?}: {error}. Upgrade rowtide, or leave the table out with --filter")]
+    TableMap { table: String, error: EventError },
+    #[error("table {table:?}, {error}")]
+    Row { table: String, error: RowError },
+    #[error(
+        "the definition of table {table:?} at that point is not known ({why}), and the server's present one cannot stand \
+         in ({doubt}). Leave the table out with --filter, and load it again later. With binlog_row_metadata=FULL on the \
+         server, rows carry their own definition and this cannot happen",
+        table = table.to_string()
+    )]
+    UnknownTable { table: TableName, why: String, doubt: String },
+    #[error("{0}. To count such gaps and go on, set --ignore_missed_changes")]
+    Missed(Gap),
+}
+
+/// Changes that happened, and whose rows the binlog does not hold.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Gap {
+    #[error(
+        "a change to {0} was logged as a statement, without its rows. Have every session use binlog_format=ROW, or leave \
+         the table out with --filter"
+    )]
+    Statement(String),
+    #[error("the server has logged an INCIDENT, so some changes are missing from its binlog: {0:?}")]
+    Incident(String),
+    #[error("the XA transaction {0} commits, but no binlog file that the server still has holds its rows")]
+    UnknownXa(XaId),
+}

@@ -1,0 +1,51 @@
+//! Trying again, for ever, with back-off.
+
+use std::time::Duration;
+
+use tracing::warn;
+
+use crate::Control;
+use crate::error::{Cause, Error, Result};
+
+const FIRST_PAUSE: Duration = Duration::from_millis(100);
+const LONGEST_PAUSE: Duration = Duration::from_secs(10);
+
+/// The pause before the next try, which doubles with each failure.
+#[derive(Debug)]
+pub(crate) struct Backoff(Duration);
+
+impl Backoff {
+    pub(crate) fn new() -> Self {
+        Self(FIRST_PAUSE)
+    }
+
+    /// Waits for the next try, unless `error` is one that will not pass, or the stream is stopping.
+    pub(crate) fn wait_after(&mut self, error: Error, control: &Control) -> Result<()> {
+        if control.is_stopping() {
+            return Err(Cause::Stopped.into());
+        }
+        if !error.is_transient() {
+            return Err(error);
+        }
+        warn!("{error}; trying again in {:?}", self.0);
+        self.wait(control)
+    }
+
+    /// Waits for the next try, unless the stream is stopping.
+    pub(crate) fn wait(&mut self, control: &Control) -> Result<()> {
+        let goes_on = control.pause(self.0);
+        self.0 = (self.0 * 2).min(LONGEST_PAUSE);
+        if goes_on { Ok(()) } else { Err(Cause::Stopped.into()) }
+    }
+}
+
+/// Repeats `attempt` until it succeeds, or fails in a way that will not pass.
+pub(crate) fn retry<T>(control: &Control, mut attempt: impl FnMut() -> Result<T>) -> Result<T> {
+    let mut backoff = Backoff::new();
+    loop {
+        match attempt() {
+            Ok(value) => return Ok(value),
+            Err(error) => backoff.wait_after(error, control)?,
+        }
+    }
+}

@@ -1,0 +1,147 @@
+//! Table definitions that are true at a given position, read without any lock.
+//!
+//! The server only tells how its tables are *now*. A definition that was read between two positions is true at any
+//! position on either side of them, as long as no DDL in between names the table. The binlog shows whether any did.
+
+use std::collections::BTreeSet;
+use std::ops::ControlFlow::{Break, Continue};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use rowtide_binlog::Position;
+use rowtide_mysql::{Connection, capture_catalog, capture_tables, tables_under_ddl};
+use rowtide_schema::{Catalog, Edit, Statement, Table, TableName};
+use tracing::warn;
+
+use super::Source;
+use crate::error::{Cause, Result};
+
+/// How long to try for a moment without DDL on a table, before it is left unknown.
+const PATIENCE: Duration = Duration::from_secs(30);
+const PAUSE_BETWEEN_TRIES: Duration = Duration::from_millis(5);
+
+/// What DDL may have changed.
+#[derive(Debug, Default)]
+struct Touched {
+    tables: BTreeSet<TableName>,
+    /// Databases with all their tables, and those whose default charset alone is in doubt.
+    databases: BTreeSet<String>,
+    database_defaults: BTreeSet<String>,
+    everything: bool,
+}
+
+impl Touched {
+    fn add(&mut self, statement: &Statement) {
+        let scope = statement.scope();
+        self.tables.extend(scope.tables);
+        self.databases.extend(scope.databases);
+        self.database_defaults.extend(scope.database_defaults);
+        self.everything |= scope.everything;
+    }
+
+    fn is_beyond_tables(&self) -> bool {
+        self.everything || !self.databases.is_empty() || !self.database_defaults.is_empty()
+    }
+
+    /// Makes `catalog` say of all this only what `fallback` says, or else that it is unknown.
+    fn withdraw_from(mut self, catalog: &mut Catalog, fallback: Option<&Catalog>) {
+        let case = catalog.name_case();
+        for table in catalog.tables().chain(fallback.into_iter().flat_map(Catalog::tables)) {
+            if self.everything || self.databases.iter().any(|name| case.same(name, &table.name.database)) {
+                self.tables.insert(table.name.clone());
+            }
+        }
+        for name in self.databases.into_iter().chain(self.database_defaults) {
+            catalog.replay(&match fallback.and_then(|fallback| fallback.database_charset(&name)) {
+                Some(charset) => Edit::PutDatabase { name, charset },
+                None => Edit::MarkDatabaseUnknown { name },
+            });
+        }
+        for name in self.tables {
+            catalog.replay(&match fallback.and_then(|fallback| fallback.table(&name.database, &name.table)) {
+                Some(table) => Edit::PutTable(Arc::clone(table)),
+                None => Edit::MarkUnknown(name),
+            });
+        }
+    }
+}
+
+impl Source {
+    /// The server's present position, and the catalog that is true there.
+    pub(crate) fn capture_present(&self) -> Result<(Position, Catalog)> {
+        let (mut log, mut schema) = (Connection::open(&self.replication)?, Connection::open(&self.schema)?);
+        let (mut catalog, mut reread) = (Catalog::new(self.info.name_case), Touched::default());
+        let (mut scanned, mut deadline) = (None, None);
+        loop {
+            let before = log.current_position(false)?;
+            // MySQL 8 logs DDL a moment before it shows it.
+            let mut stale =
+                Touched { tables: tables_under_ddl(&mut schema)?.into_iter().collect(), ..Touched::default() };
+            let reads_all = scanned.is_none() || reread.is_beyond_tables();
+            if reads_all {
+                catalog = capture_catalog(&mut schema)?;
+            } else {
+                read_again(&mut catalog, &reread.tables, &mut schema)?;
+            }
+            let after = log.current_position(self.gtid_mode)?;
+
+            let end = Position { gtids: None, ..after.clone() };
+            let from = scanned.replace(end.clone()).filter(|_| !reads_all).unwrap_or(before.clone());
+            self.scan_statements(&from, Some(&end), |statement, at| {
+                let mut touched = Touched::default();
+                touched.add(statement);
+                if at.covers(&before) || touched.is_beyond_tables() || !touched.tables.is_subset(&reread.tables) {
+                    stale.add(statement);
+                }
+                Continue(())
+            })?;
+            if stale.tables.is_empty() && !stale.is_beyond_tables() {
+                return Ok((after, catalog));
+            }
+            if Instant::now() > *deadline.get_or_insert_with(|| Instant::now() + PATIENCE) {
+                warn!("DDL never paused for {} tables; each is looked up at its first row", stale.tables.len());
+                stale.withdraw_from(&mut catalog, None);
+                return Ok((after, catalog));
+            }
+            // Tables that were stale once are read every time, or two that take turns would never both be fresh.
+            stale.tables.append(&mut reread.tables);
+            reread = stale;
+            if !self.control.pause(PAUSE_BETWEEN_TRIES) {
+                return Err(Cause::Stopped.into());
+            }
+        }
+    }
+
+    /// The catalog at an earlier `position`. Tables that DDL has named since are as in `fallback`, or else unknown.
+    pub(crate) fn capture_past(&self, position: &Position, fallback: Option<&Catalog>) -> Result<Catalog> {
+        let (mut catalog, mut touched) = (capture_catalog(&mut Connection::open(&self.schema)?)?, Touched::default());
+        self.scan_statements(position, None, |statement, _| {
+            touched.add(statement);
+            Continue(())
+        })?;
+        touched.withdraw_from(&mut catalog, fallback);
+        Ok(catalog)
+    }
+
+    /// The table's present definition if no DDL after `position` names it, or else the reason for doubt.
+    pub(crate) fn unchanged_definition(&self, name: &TableName, position: &Position) -> Result<Result<Table, String>> {
+        let present = capture_tables(&mut Connection::open(&self.schema)?, std::slice::from_ref(name))?.pop();
+        let mut outcome = present.ok_or_else(|| "the server does not show the table".to_owned());
+        self.scan_statements(position, None, |statement, at| {
+            if !statement.may_redefine(name, self.info.name_case) {
+                return Continue(());
+            }
+            outcome = Err(format!("the statement at {at} has changed the table since"));
+            Break(())
+        })?;
+        Ok(outcome)
+    }
+}
+
+fn read_again(catalog: &mut Catalog, names: &BTreeSet<TableName>, schema: &mut Connection) -> Result<()> {
+    let names: Vec<TableName> = names.iter().cloned().collect();
+    let present = capture_tables(schema, &names)?;
+    let edits = names.into_iter().map(Edit::DropTable).chain(present.into_iter().map(Arc::new).map(Edit::PutTable));
+    edits.for_each(|edit| catalog.replay(&edit));
+    Ok(())
+}

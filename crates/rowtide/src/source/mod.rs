@@ -1,0 +1,67 @@
+//! The server that is followed: its binlog as it grows, looks along it, and its table definitions.
+
+mod capture;
+mod reader;
+mod scan;
+
+use rowtide_binlog::{EventError, LogReader, Position};
+use rowtide_mysql::{ConnectOptions, Connection, Dump, DumpMode, ServerInfo};
+
+pub(crate) use reader::Reader;
+
+use crate::error::{Cause, Error, Result};
+use crate::{Config, Control};
+
+/// The way to the server. It holds no connection, since each job opens its own.
+#[derive(Debug, Clone)]
+pub(crate) struct Source {
+    replication: ConnectOptions,
+    schema: ConnectOptions,
+    gtid_mode: bool,
+    control: Control,
+    /// The server as it was at the start.
+    pub(crate) info: ServerInfo,
+}
+
+impl Source {
+    /// Logs in, and checks that the server's binlog can be followed.
+    pub(crate) fn open(config: &Config, control: &Control) -> Result<Self> {
+        let (_, info) = connect_checked(&config.replication, config.gtid_mode)?;
+        let (replication, schema) = (config.replication.clone(), config.schema.clone());
+        Ok(Self { replication, schema, gtid_mode: config.gtid_mode, control: control.clone(), info })
+    }
+
+    /// The server's host and port.
+    pub(crate) fn address(&self) -> String {
+        self.replication.address()
+    }
+
+    fn dump(&self, from: &Position, mode: DumpMode) -> Result<(Dump, LogReader)> {
+        let (connection, info) = connect_checked(&self.replication, self.gtid_mode)?;
+        let (expected, found) = (identity(&self.info), identity(&info));
+        if !self.gtid_mode && found != expected {
+            return Err(Cause::OtherServer { address: self.address(), expected, found, position: from.clone() }.into());
+        }
+        let dump = connection.dump(from, mode)?;
+        let log = LogReader::new(from.clone(), dump.checksums());
+        Ok((dump, log))
+    }
+}
+
+fn connect_checked(options: &ConnectOptions, gtid_mode: bool) -> Result<(Connection, ServerInfo)> {
+    let mut connection = Connection::open(options)?;
+    let info = connection.server_info()?;
+    info.check_source(gtid_mode)?;
+    Ok((connection, info))
+}
+
+fn identity(info: &ServerInfo) -> String {
+    match &info.uuid {
+        Some(uuid) => format!("server_id {} with server_uuid {uuid}", info.server_id),
+        None => format!("server_id {}", info.server_id),
+    }
+}
+
+fn unreadable(log: &LogReader, error: EventError) -> Error {
+    Cause::Unreadable { file: log.position().file.to_string(), offset: log.offset(), error }.into()
+}

@@ -1,0 +1,132 @@
+//! Where a run begins, and with which catalog.
+//!
+//! Only a stream that has never stored a position starts from the present. Any other goes on from its position or
+//! stops, since a jump would lose changes without a sign.
+
+use std::ops::ControlFlow::Continue;
+
+use rowtide_binlog::Position;
+use rowtide_schema::Catalog;
+use rowtide_state::{Checkpoint, HistoryEntry, PreparedTransaction, State, Stored, Update};
+use tracing::{info, warn};
+
+use crate::Config;
+use crate::error::{Cause, Result};
+use crate::source::Source;
+
+/// What the decoder begins with.
+pub(crate) struct Start {
+    pub(crate) checkpoint: Checkpoint,
+    pub(crate) catalog: Catalog,
+    pub(crate) schema_id: u64,
+    pub(crate) prepared: Vec<PreparedTransaction>,
+}
+
+/// The id that positions are stored under: as in Maxwell, 0 for GTIDs, which hold on any server.
+pub(crate) fn position_key(config: &Config, source: &Source) -> u32 {
+    if config.gtid_mode { 0 } else { source.info.server_id }
+}
+
+/// Finds the start, and what must be stored before anything is sent if that is not how the last run ended.
+pub(crate) fn find(config: &Config, source: &Source, state: &mut State) -> Result<(Start, Option<Update>)> {
+    let stored = state.stored()?;
+    let wanted = wanted_checkpoint(config, source, &stored)?;
+    let resumes = config.init_position.is_none()
+        && wanted.as_ref().is_some_and(|wanted| stored.followed_to.as_ref() == Some(&wanted.position))
+        && stored.followed_server_id == Some(position_key(config, source));
+    let (checkpoint, schema) = match wanted {
+        Some(mut checkpoint) => {
+            if !resumes && checkpoint.position.gtids.is_none() {
+                checkpoint.position = source.locate(&checkpoint.position)?;
+            }
+            let schema = schema_at(&checkpoint.position, &stored, config, source, state)?;
+            (checkpoint, schema)
+        }
+        None => {
+            let (position, catalog) = source.capture_present()?;
+            info!("first start: captured {} tables", catalog.tables().count());
+            (Checkpoint { position, last_heartbeat_read: 0 }, Schema { catalog, last_entry: None, is_stored: false })
+        }
+    };
+
+    state.forget_history_after(schema.last_entry)?;
+    let (mut update, mut schema_id) = (Update::from(checkpoint.clone()), schema.last_entry.unwrap_or(0));
+    if !schema.is_stored {
+        schema_id += 1;
+        let (position, edits) = (checkpoint.position.clone(), schema.catalog.snapshot().collect());
+        update.history.push(HistoryEntry { id: schema_id, position, edits });
+    }
+    let mut prepared = state.prepared()?;
+    if !resumes {
+        // Which XA transactions are open at another position is not known. Each is looked up when it commits.
+        update.resolved.extend(prepared.drain(..).map(|transaction| transaction.key));
+    }
+    let is_news = !(resumes && schema.is_stored);
+    Ok((Start { checkpoint, catalog: schema.catalog, schema_id, prepared }, is_news.then_some(update)))
+}
+
+struct Schema {
+    catalog: Catalog,
+    /// The last entry of the stored history that is in force at the start.
+    last_entry: Option<u64>,
+    /// Whether history up to that entry gives `catalog`.
+    is_stored: bool,
+}
+
+fn schema_at(
+    position: &Position,
+    stored: &Stored,
+    config: &Config,
+    source: &Source,
+    state: &mut State,
+) -> Result<Schema> {
+    let (last_entry, mut known) = state.catalog_at(position)?.unzip();
+    let jumped_from = stored.followed_to.as_ref().filter(|followed_to| !followed_to.covers(position));
+    if let Some(from) = jumped_from {
+        warn!("passing over all changes from {from} to {position}");
+        known = known.map_or(Ok(None), |catalog| roll_forward(catalog, from, position, source))?;
+    }
+    match known {
+        Some(catalog) if !config.recapture_schema => {
+            Ok(Schema { catalog, last_entry, is_stored: jumped_from.is_none() })
+        }
+        _ => {
+            info!("capturing the schema, and checking the binlog from {position} on for DDL that has changed it since");
+            Ok(Schema { catalog: source.capture_past(position, known.as_ref())?, last_entry, is_stored: false })
+        }
+    }
+}
+
+fn wanted_checkpoint(config: &Config, source: &Source, stored: &Stored) -> Result<Option<Checkpoint>> {
+    if let Some(init) = &config.init_position {
+        return Ok(Some(Checkpoint { position: init.position.clone(), last_heartbeat_read: init.heartbeat }));
+    }
+    // Turning `gtid_mode` on keeps the place in this server's log.
+    let in_this_log = stored.elsewhere.iter().find(|other| other.server_id == source.info.server_id);
+    if let Some(checkpoint) = stored.checkpoint.as_ref().or(in_this_log.map(|other| &other.checkpoint)) {
+        return Ok(Some(checkpoint.clone()));
+    }
+    let describe = |key: u32| if key == 0 { "under --gtid_mode".to_owned() } else { format!("for server_id {key}") };
+    stored.elsewhere.first().map_or(Ok(None), |other| {
+        Err(Cause::PositionElsewhere {
+            client_id: config.client_id.clone(),
+            wanted: describe(position_key(config, source)),
+            stored: describe(other.server_id),
+            position: other.checkpoint.position.clone(),
+        }
+        .into())
+    })
+}
+
+/// Applies the DDL that a jump ahead passes over. Returns `None` if that part of the log cannot be read.
+fn roll_forward(mut catalog: Catalog, from: &Position, to: &Position, source: &Source) -> Result<Option<Catalog>> {
+    let scanned = source.scan_statements(from, Some(to), |statement, _| {
+        catalog.apply(statement);
+        Continue(())
+    });
+    match scanned {
+        Ok(()) => Ok(Some(catalog)),
+        Err(error) if error.is_transient() || error.is_stop_request() => Err(error),
+        Err(_) => Ok(None),
+    }
+}
