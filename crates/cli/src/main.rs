@@ -1,3 +1,80 @@
-//! The rowtide command.
+//! The rowtide command: what a process needs around the library, which is logs, signals and an exit status.
 
-fn main() {}
+mod daemon;
+mod logs;
+mod signals;
+
+use std::io::{self, Write};
+use std::process::{self, ExitCode};
+use std::{env, panic};
+
+use rowtide::{Command, Config, Control};
+use tracing::{Level, error};
+
+/// The status that Rust gives a panic in the main thread.
+const PANICKED: i32 = 101;
+
+fn main() -> ExitCode {
+    exit_on_panic();
+    let mut notes = Vec::new();
+    match Command::read(env::args_os().skip(1), env::vars_os(), &mut notes) {
+        Ok(Command::Print(text)) => print(&text),
+        Ok(Command::Follow { config, log_level, daemon }) => {
+            logs::start(log_level, &notes);
+            if daemon && !daemon::is_detached() { detach() } else { follow(*config) }
+        }
+        Err(mistake) => {
+            logs::start(Level::WARN, &notes);
+            // Without a stderr, the status is all that can be said.
+            let _ = writeln!(io::stderr(), "rowtide: {mistake}\nSee `rowtide --help` for the options.");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+/// A thread that died alone would leave a process that looks well and delivers nothing.
+fn exit_on_panic() {
+    let report = panic::take_hook();
+    panic::set_hook(Box::new(move |panic| {
+        report(panic);
+        process::exit(PANICKED);
+    }));
+}
+
+/// A reader that has seen enough, as in `rowtide --help | head`, is no failure.
+fn print(text: &str) -> ExitCode {
+    match io::stdout().write_all(text.as_bytes()) {
+        Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
+            let _ = writeln!(io::stderr(), "rowtide: cannot write to stdout: {cause}");
+            ExitCode::FAILURE
+        }
+        _ => ExitCode::SUCCESS,
+    }
+}
+
+fn detach() -> ExitCode {
+    match daemon::start() {
+        Ok(daemon::Started { pid, log }) => {
+            print(&format!("rowtide started as pid {pid}; output goes to {}\n", log.display()))
+        }
+        Err(failure) => {
+            error!("{failure}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn follow(config: Config) -> ExitCode {
+    let control = Control::default();
+    if let Err(cause) = signals::forward_to(control.clone()) {
+        error!("cannot listen for signals: {cause}");
+        return ExitCode::FAILURE;
+    }
+    match rowtide::run(config, &control) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(failure) => {
+            error!("{failure}");
+            ExitCode::from(failure.exit_code())
+        }
+    }
+}

@@ -1,0 +1,39 @@
+//! Signals, turned into requests to the running stream.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::{io, thread};
+
+use rowtide::Control;
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use signal_hook::flag;
+use signal_hook::iterator::Signals;
+use tracing::info;
+
+/// Shells report death by a signal as this plus the signal's number.
+const KILLED_BY_SIGNAL: i32 = 128;
+
+/// SIGHUP reopens the output. SIGTERM or SIGINT asks for a clean stop, and a second one exits at once.
+pub(crate) fn forward_to(control: Control) -> io::Result<()> {
+    let mut signals = Signals::new([SIGHUP, SIGINT, SIGTERM])?;
+
+    // The second signal acts in the handler itself, so it works even while every thread waits, say on a full stderr.
+    // Actions run in the order of registration: the first signal finds the flag clear, and then sets it.
+    let is_stopping = Arc::new(AtomicBool::new(false));
+    for signal in [SIGINT, SIGTERM] {
+        flag::register_conditional_shutdown(signal, KILLED_BY_SIGNAL + signal, Arc::clone(&is_stopping))?;
+        flag::register(signal, Arc::clone(&is_stopping))?;
+    }
+
+    thread::Builder::new().name("signals".to_owned()).spawn(move || {
+        for signal in &mut signals {
+            if signal == SIGHUP {
+                control.reopen();
+            } else {
+                control.stop();
+                info!("stopping; a second signal exits at once, and the next start may then repeat messages");
+            }
+        }
+    })?;
+    Ok(())
+}
