@@ -29,4 +29,4 @@ pub(crate) fn quoted(name: &str) -> String {
     format!("{:?}", name.chars().take(MAX_QUOTED).collect::<String>())
 }
 
-pub(crate) type Result<T> = std::result::Result<T, NotUnderstood>;
+pub(crate) type Result<T, E = NotUnderstood> = std::result::Result<T, E>;

@@ -17,7 +17,7 @@ impl Column {
         column_type: &str,
         charset: Option<Charset>,
         version: ServerVersion,
-    ) -> std::result::Result<Self, NotUnderstood> {
+    ) -> Result<Self, NotUnderstood> {
         let session = Session::new(version, None);
         let declared = parse::column_type(name, column_type, &session)?;
         Ok(declared.resolve(declared.charset.or(charset).unwrap_or(Charset::BINARY), &session))
@@ -25,15 +25,6 @@ impl Column {
 }
 
 impl DataType {
-    /// The type of [`Column::from_information_schema`].
-    pub fn from_information_schema(
-        column_type: &str,
-        charset: Option<Charset>,
-        version: ServerVersion,
-    ) -> std::result::Result<Self, NotUnderstood> {
-        Column::from_information_schema("", column_type, charset, version).map(|column| column.data_type)
-    }
-
     /// What this type is on MariaDB if the column's own check is `json_valid` of itself.
     #[must_use]
     pub fn with_json_check(self) -> Self {

@@ -21,7 +21,8 @@ pub struct Table {
     pub charset: Charset,
     /// The columns in row order, with generated and invisible ones, without those that MariaDB hides.
     pub columns: Vec<Column>,
-    /// Indexes into `columns`, in key order. A unique key never stands in for a missing primary key.
+    /// Indexes into `columns`, in key order, without the `row_end` that MariaDB appends. A unique key never stands
+    /// in for a missing primary key.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub primary_key: Vec<usize>,
     /// What the rows stand for.
@@ -90,7 +91,7 @@ impl Table {
     pub fn max_hash_columns(&self) -> usize {
         let key_bytes = |key: &UniqueKey| {
             let columns = key.columns.iter().filter_map(|&index| self.columns.get(index));
-            // A hidden `row_end` may be one more part.
+            // `row_end` may be one more part.
             columns.map(Column::max_key_bytes).fold(FIXED_VALUE_BYTES, u64::saturating_add)
         };
         self.unique_keys.iter().filter(|key| key.using_hash || key_bytes(key) > UNHASHED_KEY_BYTES).count()

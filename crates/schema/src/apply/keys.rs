@@ -9,14 +9,7 @@ use crate::{NotUnderstood, Table, TableKind, UniqueKey, same_identifier};
 const MAX_KEYS: usize = 255;
 
 pub(super) fn primary_key(old: &Table, clauses: &Clauses, layout: &Layout<'_>, kind: TableKind) -> Result<Vec<usize>> {
-    let row_end = match kind {
-        TableKind::Versioned { row_end } => row_end,
-        TableKind::Base | TableKind::Sequence => None,
-    };
     let mut parts = if clauses.drops_primary_key() { Vec::new() } else { carried_over(&old.primary_key, layout) };
-    if parts.len() < old.primary_key.len() && parts == row_end.as_slice() {
-        parts.clear();
-    }
     // IF NOT EXISTS looks at the old table, even if this statement drops its key.
     for key in clauses.keys.iter().filter(|key| key.primary && (!key.if_not_exists || old.primary_key.is_empty())) {
         if parts.is_empty() {
@@ -26,8 +19,12 @@ pub(super) fn primary_key(old: &Table, clauses: &Clauses, layout: &Layout<'_>, k
             return Err(mismatch("PRIMARY"));
         }
     }
-    // The server ends the key of a versioned table with `row_end`.
-    parts.extend(row_end.filter(|row_end| !parts.is_empty() && !parts.contains(row_end)));
+    // The server ends the key with `row_end` for the sake of history rows. It does not tell current rows apart.
+    if let (TableKind::Versioned { row_end: Some(row_end) }, [_, .., last]) = (kind, parts.as_slice())
+        && *last == row_end
+    {
+        parts.pop();
+    }
     Ok(parts)
 }
 

@@ -67,7 +67,7 @@ pub(super) struct TableAttributes {
 pub(super) fn definition(cursor: &mut Cursor<'_>, name: String) -> Result<(DeclaredColumn, TableAttributes)> {
     let mut column = typed_column(cursor, name)?;
     let mut table = TableAttributes::default();
-    loop {
+    while !cursor.at_item_end() {
         if cursor.eat_any(&["PRIMARY KEY", "KEY"]) {
             table.primary = true;
         } else if cursor.eat_any(&["UNIQUE KEY", "UNIQUE", "SERIAL DEFAULT VALUE"]) {
@@ -75,9 +75,10 @@ pub(super) fn definition(cursor: &mut Cursor<'_>, name: String) -> Result<(Decla
         } else if cursor.eat("WITH SYSTEM VERSIONING") {
             table.versioned = true;
         } else if !(shaping_attribute(cursor, &mut column)? || skip_attribute(cursor)?) {
-            return Ok((column, table));
+            break;
         }
     }
+    Ok((column, table))
 }
 
 fn shaping_attribute(cursor: &mut Cursor<'_>, column: &mut DeclaredColumn) -> Result<bool> {
@@ -127,7 +128,7 @@ fn skip_attribute(cursor: &mut Cursor<'_>) -> Result<bool> {
     } else if cursor.eat("REFERENCES") {
         cursor.unqualified_name()?;
         skip_arguments(cursor)?;
-    } else if cursor.session().version.is_mariadb() && !cursor.at_item_end() && cursor.ahead().at_symbol('=') {
+    } else if cursor.session().version.is_mariadb() && cursor.ahead().at_symbol('=') {
         // An attribute that a storage engine defines, REF_SYSTEM_ID, or COMPRESSED with a method.
         *cursor = cursor.ahead().ahead();
         cursor.skip()?;
