@@ -1,0 +1,11 @@
+//! The parser and the catalog, through their public face. Expected definitions are what real servers report.
+
+mod alter;
+mod catalog;
+mod lexing;
+mod mariadb;
+mod robustness;
+mod statements;
+mod support;
+mod temporary;
+mod types;
