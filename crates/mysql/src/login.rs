@@ -55,6 +55,8 @@ pub(crate) fn explain(error: ServerError) -> Cause {
         code::ACCESS_DENIED | code::ACCESS_DENIED_NO_PASSWORD => {
             "The login was denied: check the user and password, and whether TLS or a client certificate is required"
         }
+        // MySQL picks a plugin at random for a user that does not exist.
+        code::PLUGIN_IS_NOT_LOADED => "The login was denied: check the user, and that the server loads its plugin",
         code::HOST_NOT_PRIVILEGED => "The login was denied: create an account that may connect from this host",
         code::HOST_IS_BLOCKED => "Empty the server's host cache, and raise its max_connect_errors",
         code::MUST_CHANGE_PASSWORD | code::MUST_CHANGE_PASSWORD_LOGIN => "Give the account a new password",
@@ -231,5 +233,38 @@ impl Context for &Credentials<'_> {
 
     fn server_key_pem(&self) -> Option<&[u8]> {
         None
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Secret;
+
+    fn with_exchange<T>(
+        plugin: &[u8],
+        encrypted: bool,
+        then: impl FnOnce(Exchange, Response) -> T,
+    ) -> Result<T, Cause> {
+        let options = ConnectOptions { password: Secret::new("pw"), ..ConnectOptions::default() };
+        let credentials = Credentials { options: &options, encrypted, nonce: vec![7; 20] };
+        Exchange::start(&AuthPlugin::from_bytes(plugin), credentials).map(|(exchange, answer)| then(exchange, answer))
+    }
+
+    #[test]
+    fn the_password_is_never_given_away_without_tls() {
+        let answer = |plugin, encrypted| with_exchange(plugin, encrypted, |_, answer| answer);
+        assert_eq!(answer(b"mysql_clear_password", true).unwrap().data(), Some(&b"pw\0"[..]));
+        assert!(matches!(answer(b"mysql_clear_password", false), Err(Cause::CleartextWithoutTls)));
+        assert!(matches!(answer(b"mysql_old_password", false), Err(Cause::Plugin { .. })));
+    }
+
+    #[test]
+    fn a_broken_public_key_is_an_error() {
+        for kind in ["PUBLIC KEY", "RSA PUBLIC KEY"] {
+            let key = format!("-----BEGIN {kind}-----\nMIIB\n-----END {kind}-----\n");
+            let answer = with_exchange(b"sha256_password", false, |mut exchange, _| exchange.answer(key.as_bytes()));
+            assert!(matches!(answer, Ok(Err(Cause::Plugin { .. }))));
+        }
     }
 }

@@ -15,6 +15,7 @@ pub(crate) mod code {
     pub(crate) const SPECIFIC_ACCESS_DENIED: u16 = 1227;
     pub(crate) const FATAL_ERROR_READING_BINLOG: u16 = 1236;
     pub(crate) const NO_BINARY_LOGGING: u16 = 1381;
+    pub(crate) const PLUGIN_IS_NOT_LOADED: u16 = 1524;
     pub(crate) const ACCESS_DENIED_NO_PASSWORD: u16 = 1698;
     pub(crate) const MUST_CHANGE_PASSWORD: u16 = 1820;
     pub(crate) const MUST_CHANGE_PASSWORD_LOGIN: u16 = 1862;

@@ -15,7 +15,10 @@ use crate::{connect, on, on_every_server, options_of};
 fn captured(server: &Server, name: &str) -> Table {
     let catalog = capture_catalog(&mut connect(server)).unwrap();
     let table = Table::clone(catalog.table("shop", name).expect("the table is known"));
-    assert_eq!(capture_tables(&mut connect(server), &[TableName::new("shop", name)]).unwrap(), [table.clone()]);
+    assert_eq!(
+        capture_tables(&mut connect(server), &[TableName::new("shop", name)]).unwrap(),
+        std::slice::from_ref(&table)
+    );
     table
 }
 
@@ -111,7 +114,8 @@ fn labels_are_the_servers_own() {
             ],
         );
         let table = captured(server, "t");
-        assert_eq!(labels(&table, 0), ["it's", "a\\b", "c,d", "e\nf\r", "\0", "", " é)", "why?", "\\n"]);
+        server.sql_all((1..=9).map(|number| format!("INSERT INTO t (a) VALUES ({number})")));
+        assert_eq!(labels(&table, 0), server.column("SELECT a FROM t ORDER BY a"));
         assert_eq!(labels(&table, 1), ["x", "'"]);
     });
 }

@@ -171,7 +171,6 @@ fn named(name: &str) -> CertificateParams {
 /// Signs a certificate that has no extensions again, without its version field.
 fn as_version_1(der: &CertificateDer, signer: &KeyPair) -> Vec<u8> {
     const VERSION_3: &[u8] = b"\xa0\x03\x02\x01\x02";
-    const ECDSA_WITH_SHA256: &[u8] = b"\x30\x0a\x06\x08\x2a\x86\x48\xce\x3d\x04\x03\x02";
     let tagged = |tag: u8, content: &[u8]| match u16::try_from(content.len()).unwrap().to_be_bytes() {
         [0, length @ ..0x80] => [&[tag, length], content].concat(),
         [0, length] => [&[tag, 0x81, length], content].concat(),
@@ -182,7 +181,8 @@ fn as_version_1(der: &CertificateDer, signer: &KeyPair) -> Vec<u8> {
     let version = fields.windows(VERSION_3.len()).position(|bytes| bytes == VERSION_3).unwrap();
     let signed = tagged(0x30, &fields[version + VERSION_3.len()..]);
     let signature = tagged(0x03, &[vec![0], signer.sign(&signed).unwrap()].concat());
-    tagged(0x30, &[&signed, ECDSA_WITH_SHA256, &signature].concat())
+    let algorithm = tagged(0x30, &tagged(0x06, certificate.signature_algorithm.algorithm.as_bytes()));
+    tagged(0x30, &[signed, algorithm, signature].concat())
 }
 
 fn save(folder: &Folder, name: &str, certificate: &[u8], key: &KeyPair) -> Identity {
