@@ -1,4 +1,22 @@
 //! The connection to MySQL or MariaDB: login, TLS, queries, binlog dump and schema capture.
+//!
+//! All I/O blocks, and no wait for a server is without a limit. Every failure is an [`Error`] that is either
+//! [transient](Error::is_transient) or names its remedy; retrying is the caller's business.
+//!
+//! ```no_run
+//! use rowtide_mysql::{ConnectOptions, Connection, DumpMode, Secret};
+//!
+//! let options = ConnectOptions { user: "cdc".into(), password: Secret::new("secret"), ..ConnectOptions::default() };
+//! let mut connection = Connection::open(&options)?;
+//! connection.server_info()?.check_source(false)?;
+//! let start = connection.current_position(false)?;
+//! let mode = DumpMode::Follow { server_id: 6379, heartbeat: std::time::Duration::from_secs(5) };
+//! let mut dump = connection.dump(&start, mode)?;
+//! while let Some(event) = dump.next_event()? {
+//!     println!("an event of {} bytes", event.len());
+//! }
+//! # Ok::<(), rowtide_mysql::Error>(())
+//! ```
 
 mod binlog_status;
 mod capture;

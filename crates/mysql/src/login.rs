@@ -3,10 +3,12 @@
 use std::collections::HashMap;
 
 use mysql_common::auth::plugins::{AuthProc, ChallengeResponsePlugin, Context, Response};
+use mysql_common::collations::CollationId;
 use mysql_common::constants::CapabilityFlags as Flags;
 use mysql_common::io::ParseBuf;
 use mysql_common::packets::{AuthPlugin, AuthSwitchRequest, HandshakePacket, HandshakeResponse, SslRequest};
 use mysql_common::proto::MySerialize;
+use rowtide_binlog::ServerVersion;
 use rustls::pki_types::SubjectPublicKeyInfoDer;
 use rustls::pki_types::pem::PemObject;
 use x509_parser::prelude::{FromDer, SubjectPublicKeyInfo};
@@ -79,12 +81,13 @@ fn attempt(options: &ConnectOptions, mode: SslMode) -> Result<Wire, Cause> {
     let mut flags = WANTED & greeting.capabilities();
     if let Some(session) = session.filter(|_| offers_tls) {
         flags |= Flags::CLIENT_SSL;
-        const UTF8MB4_GENERAL_CI: u8 = 45;
-        wire.send(&serialized(&SslRequest::new(flags, MAX_PACKET as u32, UTF8MB4_GENERAL_CI)))?;
-        wire.start_tls(session).map_err(tls::explain_io)?;
+        wire.send(&serialized(&SslRequest::new(flags, MAX_PACKET as u32, CollationId::UTF8MB4_GENERAL_CI as u8)))?;
+        let version = ServerVersion::parse(&greeting.server_version_str());
+        let may_use_yassl = version.is_some_and(|version| version.number < 50728);
+        wire.start_tls(session).map_err(|error| tls::explain_io(error, may_use_yassl))?;
     }
     authenticate(&mut wire, &greeting, flags, options).map_err(|cause| match cause {
-        Cause::Lost(error) => tls::explain_io(error),
+        Cause::Lost(error) => tls::explain_io(error, false),
         cause => cause,
     })?;
     Ok(wire)
@@ -157,7 +160,7 @@ fn attributes() -> HashMap<String, String> {
         .into()
 }
 
-pub(crate) fn serialized(packet: &impl MySerialize) -> Vec<u8> {
+fn serialized(packet: &impl MySerialize) -> Vec<u8> {
     let mut bytes = Vec::new();
     packet.serialize(&mut bytes);
     bytes

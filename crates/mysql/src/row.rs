@@ -30,11 +30,6 @@ impl Row {
         self.text(index)?.parse().ok()
     }
 
-    /// The number of columns.
-    pub fn width(&self) -> usize {
-        self.cells.len()
-    }
-
     /// Becomes the row in `packet`, reusing its memory. `None` unless the packet holds exactly `width` cells.
     pub(crate) fn refill(&mut self, packet: &[u8], width: u64) -> Option<()> {
         self.cells.clear();

@@ -1,5 +1,6 @@
 //! The binlog dump: the server's events, one at a time, borrowed from the read buffer.
 
+mod predecessor;
 mod refusal;
 mod request;
 mod seek;
@@ -55,6 +56,9 @@ impl Connection {
     /// `max_offset` is the greatest that the server is asked for.
     fn dump_within(mut self, from: &Position, mode: DumpMode, max_offset: u32) -> Result<Dump> {
         let checksums = request::prepare_session(&mut self, mode)?;
+        if let (DumpMode::Follow { server_id, .. }, true) = (mode, self.version().is_mariadb()) {
+            predecessor::end_if_stuck(&mut self, server_id)?;
+        }
         let circumstances = Circumstances::note(&mut self, from, mode)?;
         let seek = (from.gtids.is_none() && from.offset > u64::from(max_offset)).then(|| Seek::to(from.offset));
         let start =

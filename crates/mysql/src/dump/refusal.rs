@@ -86,6 +86,9 @@ impl Circumstances {
 
         let remedy = if says(&["my_net_write", "flush_net", "net error", "memory allocation failed"]) {
             return Cause::Passing(error);
+        } else if error.code == code::MARIADB_SLAVE_SAME_ID && place_of_failure(&message).is_none() {
+            // This dump never began, because the one before it is slow to end.
+            return Cause::Passing(error);
         } else if error.code == code::MARIADB_SLAVE_SAME_ID || says(&["same server_uuid/server_id"]) {
             let server_id = if let DumpMode::Follow { server_id, .. } = self.mode { server_id } else { 0 };
             format!(

@@ -82,8 +82,16 @@ fn describe(error: pem::Error, wanted: &str) -> String {
 
 /// Tells a refused handshake from a lost connection. It is for the whole login, since under TLS 1.3 the server's
 /// verdict on the client's certificate comes after the handshake.
-pub(crate) fn explain_io(error: io::Error) -> Cause {
+pub(crate) fn explain_io(error: io::Error, may_use_yassl: bool) -> Cause {
+    use AlertDescription::{CloseNotify, InternalError, UserCanceled};
+    use rustls::Error::{AlertReceived, DecryptError, InvalidMessage};
+
     match error.get_ref().and_then(|inner| inner.downcast_ref()) {
+        // yaSSL sends no alert, and the server goes on in the clear. So does any server that is tired of waiting.
+        Some(garbled @ InvalidMessage(_)) if may_use_yassl => Cause::NoCommonTls(garbled.to_string()),
+        Some(InvalidMessage(_) | DecryptError | AlertReceived(CloseNotify | InternalError | UserCanceled)) => {
+            error.into()
+        }
         Some(refusal) => explain(refusal),
         None if error.kind() == ErrorKind::WouldBlock => Cause::Lost(ErrorKind::TimedOut.into()),
         None => error.into(),
@@ -92,13 +100,12 @@ pub(crate) fn explain_io(error: io::Error) -> Cause {
 
 fn explain(error: &rustls::Error) -> Cause {
     use AlertDescription::{HandshakeFailure, InsufficientSecurity, ProtocolVersion};
-    use rustls::Error::{AlertReceived, InvalidCertificate, InvalidMessage, PeerIncompatible};
+    use rustls::Error::{AlertReceived, InvalidCertificate, PeerIncompatible};
 
     let remedy = match error {
-        // A server built with yaSSL sends no alert: it goes on in the clear, with an error packet.
-        AlertReceived(HandshakeFailure | InsufficientSecurity | ProtocolVersion)
-        | PeerIncompatible(_)
-        | InvalidMessage(_) => return Cause::NoCommonTls(error.to_string()),
+        AlertReceived(HandshakeFailure | InsufficientSecurity | ProtocolVersion) | PeerIncompatible(_) => {
+            return Cause::NoCommonTls(error.to_string());
+        }
         InvalidCertificate(CertificateError::NotValidForName | CertificateError::NotValidForNameContext { .. }) => {
             "Connect by a name that the server's certificate holds, or set --ssl=VERIFY_CA"
         }

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use rowtide_binlog::{EventKind, GtidSet, LogReader, Position};
 use rowtide_mysql::{Connection, Dump, DumpMode, Result, SslMode};
-use rowtide_testkit::{Forwarder, Kind, PATIENCE, Server, wait_for};
+use rowtide_testkit::{Forwarder, Kind, PATIENCE, Server, wait_for, wait_until};
 
 use crate::{assert_transient, connect, on, on_every_server};
 
@@ -216,5 +216,21 @@ fn a_killed_dump_and_a_stopping_server_are_transient() {
             end(server);
             assert_transient(drain(dump), &[]);
         }
+    });
+}
+
+#[test]
+fn a_stalled_dump_does_not_lock_out_its_successor() {
+    on_every_server(|server| {
+        server.sql_all(["CREATE DATABASE big", "CREATE TABLE big.t (body LONGBLOB) ENGINE = MyISAM"]);
+        let from = connect(server).current_position(false).unwrap();
+        let _unread = connect(server).dump(&from, follow(16)).unwrap();
+        server.sql("INSERT INTO big.t VALUES (REPEAT('x', 12000000))");
+        wait_until("the server to be stuck", || {
+            let states = server.column("SELECT STATE FROM information_schema.PROCESSLIST WHERE COMMAND LIKE '%Dump'");
+            server.kind() != Kind::MariaDb || states.iter().any(|state| state == "Writing to net")
+        });
+        let mut successor = connect(server).dump(&from, follow(16)).unwrap();
+        while successor.next_event().unwrap().unwrap().len() < 12_000_000 {}
     });
 }
