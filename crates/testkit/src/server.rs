@@ -237,9 +237,16 @@ impl Server {
 
     /// Drops every database that the server did not start with.
     pub fn drop_databases(&self) {
+        self.drop_databases_except(&[]);
+    }
+
+    /// Like [`drop_databases`](Self::drop_databases), but leaves `spared`.
+    pub fn drop_databases_except(&self, spared: &[&str]) {
         const KEPT: [&str; 5] = ["mysql", "sys", "information_schema", "performance_schema", "probe"];
         self.sql("SET foreign_key_checks = 0");
-        for name in self.column("SHOW DATABASES").iter().filter(|name| !KEPT.contains(&name.as_str())) {
+        for name in
+            self.column("SHOW DATABASES").iter().filter(|name| !KEPT.iter().chain(spared).any(|kept| kept == name))
+        {
             self.sql(format!("DROP DATABASE {}", quote_name(name)));
         }
         self.sql("SET foreign_key_checks = 1");

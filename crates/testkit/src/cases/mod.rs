@@ -104,6 +104,7 @@ impl<'a> Batch<'a> {
             (Ok(failures), _) => failures,
             (Err(error), [case]) => vec![(case.name.clone(), error)],
             (Err(error), cases) => {
+                tell(&format!("{}: running {} cases again in halves, as: {error:#}", self.server.kind(), cases.len()));
                 let halves = cases.chunks(cases.len().div_ceil(2));
                 let mut failures: Vec<_> = halves.flat_map(|cases| Self { cases, ..self }.failures()).collect();
                 if failures.is_empty() {
@@ -142,7 +143,7 @@ impl<'a> Batch<'a> {
         for (mode, rowtide) in [(Mode::Captured, captured), (Mode::Followed, followed), (Mode::Restored, restored)] {
             let Some(mut rowtide) = rowtide else { continue };
             if mode == Mode::Restored {
-                self.server.drop_databases();
+                self.server.drop_databases_except(&["maxwell"]);
             }
             if mode != Mode::Captured {
                 rowtide.launch();
