@@ -91,9 +91,7 @@ impl Circumstances {
             return Cause::Passing(error);
         } else if error.code == code::MARIADB_SLAVE_SAME_ID || says(&["same server_uuid/server_id"]) {
             let server_id = if let DumpMode::Follow { server_id, .. } = self.mode { server_id } else { 0 };
-            format!(
-                "Another replica uses the id {server_id}. Give each reader of this server its own --replica_server_id"
-            )
+            format!("Another replica uses the id {server_id}. Give each its own --replica_server_id")
         } else if let Some(GtidFault::Purged(gtids)) = &self.gtid_fault {
             self.purged(&format!(" The missing transactions are {gtids}."))
         } else if says(&["purged", "could not find first log file"]) {

@@ -109,9 +109,8 @@ fn labels_are_the_servers_own() {
     on_every_server(|server| {
         open_shop(
             server,
-            &[
-                r"CREATE TABLE t (a ENUM('it''s', 'a\\b', 'c,d', 'e\nf\r', '\0', '', ' é)', 'why?', '\\n'), b SET('x', '\''))",
-            ],
+            &[r"CREATE TABLE t (a ENUM('it''s', 'a\\b', 'c,d', 'e\nf\r', '\0', '', ' é)', 'why?', '\\n'),
+                  b SET('x', '\''))"],
         );
         let table = captured(server, "t");
         server.sql_all((1..=9).map(|number| format!("INSERT INTO t (a) VALUES ({number})")));
