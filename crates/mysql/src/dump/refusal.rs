@@ -90,8 +90,8 @@ impl Circumstances {
             // This dump never began, because the one before it is slow to end.
             return Cause::Passing(error);
         } else if error.code == code::MARIADB_SLAVE_SAME_ID || says(&["same server_uuid/server_id"]) {
-            let server_id = if let DumpMode::Follow { server_id, .. } = self.mode { server_id } else { 0 };
-            format!("Another replica uses the id {server_id}. Give each its own --replica_server_id")
+            let id = if let DumpMode::Follow { server_id, .. } = self.mode { server_id } else { 0 };
+            format!("Another replica uses the id {id}. Give each its own --replica_server_id")
         } else if let Some(GtidFault::Purged(gtids)) = &self.gtid_fault {
             self.purged(&format!(" The missing transactions are {gtids}."))
         } else if says(&["purged", "could not find first log file"]) {
