@@ -14,7 +14,6 @@ pub struct LogReader {
     description: Option<Description>,
     checksums: bool,
     framer: Framer,
-    /// The end of the last event of the position's file that belongs to no group.
     aside_end: u64,
     /// Made once, because making one looks up the processor's features.
     hasher: crc32fast::Hasher,
@@ -35,6 +34,11 @@ impl LogReader {
     /// The offset of the next event in the position's file.
     pub fn offset(&self) -> u64 {
         self.framer.offset
+    }
+
+    /// The end of the last event of the position's file that belongs to no group, or 0.
+    pub fn aside_end(&self) -> u64 {
+        self.aside_end
     }
 
     /// Whether all events before `end` have been read.

@@ -88,7 +88,7 @@ pub(crate) enum Cause {
     #[error(
         "cannot read the event at {file}:{offset}: {error}. Check the file with `mysqlbinlog --verify-binlog-checksum`. \
          If it is damaged, restore it, follow another server with --gtid_mode, or give up its changes by naming a \
-         later place in --init_position"
+         later place in --init_position (under --gtid_mode, in a later file)"
     )]
     Unreadable { file: String, offset: u64, error: EventError },
     #[error(

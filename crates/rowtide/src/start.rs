@@ -5,12 +5,13 @@
 
 use std::ops::ControlFlow::Continue;
 
-use rowtide_binlog::Position;
+use rowtide_binlog::{Inflater, Position};
 use rowtide_schema::Catalog;
 use rowtide_state::{Checkpoint, HistoryEntry, PreparedTransaction, State, Stored, Update};
 use tracing::{info, warn};
 
 use crate::Config;
+use crate::decoder::prepared_id;
 use crate::error::{Cause, Result};
 use crate::source::Source;
 
@@ -57,9 +58,10 @@ pub(crate) fn find(config: &Config, source: &Source, state: &mut State) -> Resul
         update.history.push(HistoryEntry { id: schema_id, position, edits });
     }
     let mut prepared = state.prepared()?;
-    if !resumes {
-        // Which XA transactions are open at another position is not known. Each is looked up when it commits.
-        update.resolved.extend(prepared.drain(..).map(|transaction| transaction.key));
+    if !resumes && !prepared.is_empty() {
+        // Only a position that the history reaches is known to be in the same log.
+        let from = stored.followed_to.as_ref().filter(|_| schema.last_entry.is_some());
+        update.resolved = drop_doubtful(&mut prepared, from, &checkpoint.position, source)?;
     }
     let is_news = !(resumes && schema.is_stored);
     Ok((Start { checkpoint, catalog: schema.catalog, schema_id, prepared }, is_news.then_some(update)))
@@ -124,9 +126,32 @@ fn roll_forward(mut catalog: Catalog, from: &Position, to: &Position, source: &S
         catalog.apply(statement);
         Continue(())
     });
+    Ok(if_readable(scanned)?.map(|()| catalog))
+}
+
+/// Keeps of the transactions that were prepared at `from` those that the log shows to be so still at `to`, and returns
+/// the keys of the others. Any that commits later is looked up then, but its rows may have been purged.
+fn drop_doubtful(
+    prepared: &mut Vec<PreparedTransaction>,
+    from: Option<&Position>,
+    to: &Position,
+    source: &Source,
+) -> Result<Vec<String>> {
+    let settled = match from.filter(|from| to.covers(from)) {
+        Some(from) => if_readable(source.settled_between(from, to))?,
+        None => None,
+    };
+    let mut inflater = Inflater::default();
+    let is_doubtful = |transaction: &mut PreparedTransaction| {
+        prepared_id(transaction, &mut inflater).zip(settled.as_ref()).is_none_or(|(id, settled)| settled.contains(&id))
+    };
+    Ok(prepared.extract_if(.., is_doubtful).map(|transaction| transaction.key).collect())
+}
+
+/// The outcome of a scan, or `None` if that part of the log is purged or damaged.
+fn if_readable<T>(scanned: Result<T>) -> Result<Option<T>> {
     match scanned {
-        Ok(()) => Ok(Some(catalog)),
         Err(error) if error.is_transient() || error.is_stop_request() => Err(error),
-        Err(_) => Ok(None),
+        outcome => Ok(outcome.ok()),
     }
 }

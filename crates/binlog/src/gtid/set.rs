@@ -42,6 +42,13 @@ impl GtidSet {
         }
     }
 
+    /// Whether `gtid` is in this set.
+    pub fn contains(&self, gtid: &Gtid) -> bool {
+        let mut single = Self::default();
+        single.add(gtid);
+        self.covers(&single)
+    }
+
     /// Whether every transaction of `other` is in this set.
     pub fn covers(&self, other: &Self) -> bool {
         let has_range = |source: &Source, wanted: &Range<u64>| {

@@ -19,6 +19,7 @@ use rowtide_schema::Edit;
 use tracing::{info, warn};
 
 pub(crate) use outbox::Outbox;
+pub(crate) use prepared::id_of as prepared_id;
 
 use crate::error::{Cause, Error, Fault, Gap, Result};
 use crate::retry::retry;

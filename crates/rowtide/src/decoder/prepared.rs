@@ -32,9 +32,9 @@ pub(super) struct Prepared(HashMap<XaId, PreparedTransaction>);
 
 impl Prepared {
     pub(super) fn restore(stored: Vec<PreparedTransaction>, inflater: &mut Inflater) -> Result<Self> {
-        let identify = |transaction: PreparedTransaction| match Outline::of(&unpack(&transaction)?.1, inflater) {
-            Ok(Outline { ending: Ending::Prepares(id), .. }) => Ok((id, transaction)),
-            _ => Err(Cause::UnreadablePrepared(transaction.key).into()),
+        let identify = |transaction: PreparedTransaction| match id_of(&transaction, inflater) {
+            Some(id) => Ok((id, transaction)),
+            None => Err(Cause::UnreadablePrepared(transaction.key).into()),
         };
         stored.into_iter().map(identify).collect::<Result<_>>().map(Self)
     }
@@ -52,6 +52,14 @@ impl Prepared {
 
     pub(super) fn take(&mut self, id: &XaId) -> Option<PreparedTransaction> {
         self.0.remove(id)
+    }
+}
+
+/// The name of a stored transaction, if it can be read.
+pub(crate) fn id_of(transaction: &PreparedTransaction, inflater: &mut Inflater) -> Option<XaId> {
+    match Outline::of(&unpack(transaction).ok()?.1, inflater).ok()?.ending {
+        Ending::Prepares(id) => Some(id),
+        Ending::Final | Ending::Settles(_) => None,
     }
 }
 

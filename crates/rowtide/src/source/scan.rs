@@ -1,8 +1,12 @@
 //! Looks along the binlog through a second dump, which has server id 0 so that it never evicts the reader's.
 
+use std::collections::HashSet;
 use std::ops::ControlFlow::{self, Break, Continue};
 
-use rowtide_binlog::{Event, EventError, EventKind, Group, Inflater, LogReader, Position, QueryEvent, Role};
+use rowtide_binlog::{
+    Event, EventError, EventKind, Group, Inflater, LogReader, Position, QueryEvent, Role, ServerVersion, XaId,
+    XaOutcome,
+};
 use rowtide_mysql::{Connection, DumpMode};
 use rowtide_schema::Statement;
 
@@ -25,27 +29,23 @@ impl Source {
         to: Option<&Position>,
         mut visit: impl FnMut(&Statement, Position) -> ControlFlow<()>,
     ) -> Result<()> {
-        let is_done = |position: &Position| to.is_some_and(|to| position.covers(to));
-        if is_done(from) {
-            return Ok(());
-        }
-        let mut inflater = Inflater::default();
-        self.scan(from, |Seen { event, log, .. }| {
-            let mut flow = Continue(());
-            inflater.expand(&event, &mut |event: &Event<'_>| {
-                if let (EventKind::Query, Some(description), false) =
-                    (event.kind, log.description(), log.is_tentative())
-                {
-                    let query = QueryEvent::parse(event)?;
-                    if flow.is_continue() && !query.is_transaction_control() {
-                        let statement = Statement::from_event(&query, description.version);
-                        flow = visit(&statement, Position::in_file(log.position().file.clone(), event.offset));
-                    }
-                }
-                Ok::<(), EventError>(())
-            })?;
-            Ok(if is_done(log.position()) { Break(()) } else { flow })
+        self.scan_queries(from, to, |query, version, at| {
+            Ok(if query.is_transaction_control() {
+                Continue(())
+            } else {
+                visit(&Statement::from_event(query, version), at)
+            })
         })
+    }
+
+    /// The XA transactions that are committed or rolled back after `from`, until `to`.
+    pub(crate) fn settled_between(&self, from: &Position, to: &Position) -> Result<HashSet<XaId>> {
+        let mut settled = HashSet::new();
+        self.scan_queries(from, Some(to), |query, _, _| {
+            settled.extend(XaOutcome::parse(query)?.map(|outcome| outcome.id));
+            Ok(Continue(()))
+        })?;
+        Ok(settled)
     }
 
     /// Shows `visit` each group of `file` that starts before the offset `end`.
@@ -87,7 +87,15 @@ impl Source {
         if let Some(&(_, size)) = files.iter().find(|(name, size)| **name == *wanted.file && wanted.offset > *size) {
             return Err(Cause::PastFileEnd { position: wanted.clone(), size }.into());
         }
-        let mut start = Position::in_file(wanted.file.clone(), Position::FIRST_OFFSET);
+        match self.boundary_at(wanted) {
+            // The way to `wanted` leads through all that comes before it, and it may be named to get past damage there.
+            Err(error) if !error.is_transient() && !self.gtid_mode && self.is_boundary(wanted) => Ok(wanted.clone()),
+            outcome => outcome,
+        }
+    }
+
+    fn boundary_at(&self, wanted: &Position) -> Result<Position> {
+        let (mut start, mut is_in_group) = (Position::in_file(wanted.file.clone(), Position::FIRST_OFFSET), false);
         self.scan(&start.clone(), |Seen { event, role, log, .. }| {
             if self.gtid_mode && start.gtids.is_none() {
                 start.gtids = event.previous_gtids()?;
@@ -100,12 +108,62 @@ impl Source {
             if log.position().file != wanted.file || (is_unseen && !only_commits) {
                 return Ok(Break(()));
             }
-            if role == Role::Ends {
-                start.pass(log.offset(), log.gtid());
+            match role {
+                Role::Inside => is_in_group = true,
+                Role::Ends => {
+                    start.pass(log.offset(), log.gtid());
+                    is_in_group = false;
+                }
+                // Schema history may begin right here, and would not reach back to the end of the last group.
+                Role::Aside if !is_in_group && log.aside_end() == wanted.offset => start.offset = wanted.offset,
+                Role::Aside | Role::OpensFile => {}
             }
             Ok(Continue(()))
         })?;
         Ok(start)
+    }
+
+    /// Whether the log can be read from `position` on, and does not go on inside a group there.
+    fn is_boundary(&self, position: &Position) -> bool {
+        let mut is_inside = false;
+        let scanned = self.scan(position, |Seen { event, role, .. }| {
+            if matches!(role, Role::Aside | Role::OpensFile) {
+                return Ok(Continue(()));
+            }
+            is_inside = event.kind != EventKind::Gtid;
+            Ok(Break(()))
+        });
+        scanned.is_ok() && !is_inside
+    }
+
+    /// Shows `visit` each query that takes effect after `from`, until `to` or the log's end.
+    fn scan_queries(
+        &self,
+        from: &Position,
+        to: Option<&Position>,
+        mut visit: impl FnMut(&QueryEvent<'_>, ServerVersion, Position) -> Result<ControlFlow<()>, EventError>,
+    ) -> Result<()> {
+        if to.is_some_and(|to| from.covers(to)) {
+            return Ok(());
+        }
+        let (mut inflater, last_gtids) = (Inflater::default(), to.and_then(|to| to.gtids.as_ref()));
+        self.scan(from, |Seen { event, log, .. }| {
+            // A set of GTIDs need not be a beginning of the log: what it leaves out lies after it.
+            let is_later = || last_gtids.zip(log.gtid()).is_some_and(|(last, gtid)| !last.contains(gtid));
+            let mut flow = Continue(());
+            inflater.expand(&event, &mut |event: &Event<'_>| {
+                if let (EventKind::Query, Some(description)) = (event.kind, log.description())
+                    && flow.is_continue()
+                    && !log.is_tentative()
+                    && !is_later()
+                {
+                    let at = Position::in_file(log.position().file.clone(), event.offset);
+                    flow = visit(&QueryEvent::parse(event)?, description.version, at)?;
+                }
+                Ok::<(), EventError>(())
+            })?;
+            Ok(if to.is_some_and(|to| log.has_reached(to)) { Break(()) } else { flow })
+        })
     }
 
     /// Shows `visit` each event from `from` to the log's present end, unless it breaks off.
