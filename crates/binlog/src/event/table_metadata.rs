@@ -89,7 +89,8 @@ fn read_field(
             let usual = collation(&mut field)?;
             columns.iter_mut().for_each(|column| column.collation = Some(usual));
             while !field.is_empty() {
-                columns.get_mut(field.packed_size()?).ok_or(NO_SUCH_COLUMN)?.collation = Some(collation(&mut field)?);
+                let (index, exception) = (field.packed_size()?, collation(&mut field)?);
+                columns.get_mut(index).ok_or(NO_SUCH_COLUMN)?.collation = Some(exception);
             }
         }
         KEY | KEY_WITH_PREFIXES => {
