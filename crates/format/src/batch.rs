@@ -1,6 +1,9 @@
 //! Messages on their way to a sink, end to end in one reused buffer.
 
 use std::ops::Range;
+use std::sync::Arc;
+
+use crate::{Message, Subject};
 
 /// Finished messages, each followed by a newline.
 ///
@@ -9,22 +12,45 @@ use std::ops::Range;
 #[derive(Debug, Default)]
 pub struct Batch {
     pub(crate) bytes: Vec<u8>,
-    count: usize,
-    open: Option<OpenRow>,
+    /// Where each message ends, behind its newline.
+    ends: Vec<usize>,
+    pub(crate) addresses: Addresses,
+    /// Where the open row's `xoffset` is, from the row's start.
+    open: Option<Range<usize>>,
+}
+
+/// An address for each message of a batch, or none at all.
+#[derive(Debug, Default)]
+pub(crate) struct Addresses {
+    pub(crate) keys: Vec<u8>,
+    entries: Vec<Address>,
+    subjects: Vec<Arc<Subject>>,
 }
 
 #[derive(Debug)]
-struct OpenRow {
-    start: usize,
-    /// Where its `xoffset` is, from `start`.
-    marker: Range<usize>,
+struct Address {
+    /// In `keys`, where the key as a dead letter has it follows, up to `key_data_end`.
+    key: Range<usize>,
+    key_data_end: usize,
+    subject: usize,
+    hash: i32,
 }
 
-/// A point to which a [`Batch`] can be taken back.
-#[derive(Debug, Clone, Copy, Default)]
-pub struct BatchMark {
-    bytes: usize,
-    count: usize,
+impl Addresses {
+    /// Takes what has been written to `keys` as the next message's.
+    #[inline]
+    pub(crate) fn add(&mut self, subject: &Arc<Subject>, key: Range<usize>, hash: i32) {
+        if !self.subjects.last().is_some_and(|last| Arc::ptr_eq(last, subject)) {
+            self.subjects.push(Arc::clone(subject));
+        }
+        self.entries.push(Address { key, key_data_end: self.keys.len(), subject: self.subjects.len() - 1, hash });
+    }
+
+    fn truncate(&mut self, count: usize) {
+        self.entries.truncate(count);
+        self.keys.truncate(self.entries.last().map_or(0, |last| last.key_data_end));
+        self.subjects.truncate(self.entries.last().map_or(0, |last| last.subject + 1));
+    }
 }
 
 impl Batch {
@@ -33,71 +59,103 @@ impl Batch {
         &self.bytes
     }
 
+    /// The bytes of its messages and their keys.
+    #[inline]
+    pub fn size(&self) -> usize {
+        self.bytes.len() + self.addresses.keys.len()
+    }
+
     /// The number of messages.
+    #[inline]
     pub fn len(&self) -> usize {
-        self.count
+        self.ends.len()
     }
 
     /// Whether it holds no message.
     pub fn is_empty(&self) -> bool {
-        self.count == 0
+        self.ends.is_empty()
     }
 
-    /// Adds the message that `write` appends to the bytes that it is given.
-    pub fn push(&mut self, write: impl FnOnce(&mut Vec<u8>)) {
-        write(&mut self.bytes);
-        self.end_message();
+    /// A message with its address.
+    ///
+    /// # Panics
+    /// If there is no such message, or the batch was written without [`Addressing`](crate::Addressing).
+    #[inline]
+    pub fn message(&self, index: usize) -> Message<'_> {
+        let (Addresses { keys, entries, subjects }, body) =
+            (&self.addresses, self.start_of(index)..self.ends[index] - 1);
+        let Address { key, key_data_end, subject, hash } = &entries[index];
+        let (key, key_data) = (&keys[key.clone()], &keys[key.end..*key_data_end]);
+        Message { body: &self.bytes[body], key, subject: &subjects[*subject], hash: *hash, key_data }
     }
 
-    /// The batch's present end.
-    pub fn mark(&self) -> BatchMark {
-        BatchMark { bytes: self.bytes.len(), count: self.count }
+    /// Each [`message`](Self::message) in turn.
+    pub fn messages(&self) -> impl Iterator<Item = Message<'_>> {
+        (0..self.len()).map(|index| self.message(index))
     }
 
-    /// Drops the messages that were added since `mark`.
-    pub fn rewind(&mut self, mark: BatchMark) {
-        self.bytes.truncate(mark.bytes);
-        (self.count, self.open) = (mark.count, None);
+    /// Keeps only the first `count` messages.
+    pub fn truncate(&mut self, count: usize) {
+        self.ends.truncate(count);
+        self.bytes.truncate(self.start_of(self.len()));
+        self.addresses.truncate(count);
+        self.open = None;
     }
 
-    /// Empties the batch, and keeps at most `kept_bytes` of its memory.
+    /// Empties the batch, and keeps at most `kept_bytes` in each of its buffers.
     pub fn clear(&mut self, kept_bytes: usize) {
-        self.rewind(BatchMark::default());
+        self.truncate(0);
         self.bytes.shrink_to(kept_bytes);
+        self.addresses.keys.shrink_to(kept_bytes);
     }
 
     /// Moves the open row, if there is one, to the empty batch `next`, so that this one can be sent.
     pub fn hand_over_open_row(&mut self, next: &mut Self) {
-        if let Some(open) = self.open.take() {
-            next.bytes.extend_from_slice(&self.bytes[open.start..]);
-            (next.count, next.open) = (1, Some(OpenRow { start: 0, marker: open.marker }));
-            self.rewind(BatchMark { bytes: open.start, count: self.count - 1 });
+        let Some(marker) = self.open.take() else { return };
+        let index = self.len() - 1;
+        next.bytes.extend_from_slice(&self.bytes[self.start_of(index)..]);
+        next.ends.push(next.bytes.len());
+        next.open = Some(marker);
+        if let Some(address) = self.addresses.entries.get(index) {
+            next.addresses.keys.extend_from_slice(&self.addresses.keys[address.key.start..address.key_data_end]);
+            next.addresses.add(&self.addresses.subjects[address.subject], 0..address.key.len(), address.hash);
         }
+        self.truncate(index);
     }
 
     /// Ends the row that was written from `start` on, with its `xoffset` at `marker`, and leaves it open.
     #[inline]
     pub(crate) fn end_row(&mut self, start: usize, marker: Range<usize>) {
         self.end_message();
-        self.open = Some(OpenRow { start, marker: marker.start - start..marker.end - start });
+        self.open = Some(marker.start - start..marker.end - start);
     }
 
     /// Closes the open row, if there is one, with `text` in place of its `xoffset`.
     #[inline]
     pub(crate) fn close_row(&mut self, text: &[u8]) {
-        let Some(OpenRow { start, marker }) = self.open.take() else { return };
+        let Some(marker) = self.open.take() else { return };
+        let index = self.len() - 1;
+        let start = self.start_of(index);
         let (from, old_end, new_end) = (start + marker.start, start + marker.end, start + marker.start + text.len());
         let (old_length, new_length) = (self.bytes.len(), self.bytes.len() - old_end + new_end);
         self.bytes.resize(new_length.max(old_length), 0);
         self.bytes.copy_within(old_end..old_length, new_end);
         self.bytes[from..new_end].copy_from_slice(text);
         self.bytes.truncate(new_length);
+        self.ends[index] = new_length;
+    }
+
+    /// Ends the message that has been written. No server logs DDL behind rows of its own transaction, so none is open.
+    #[inline]
+    pub(crate) fn end_message(&mut self) {
+        self.bytes.push(b'\n');
+        self.ends.push(self.bytes.len());
+        self.open = None;
     }
 
     #[inline]
-    fn end_message(&mut self) {
-        self.bytes.push(b'\n');
-        self.count += 1;
+    fn start_of(&self, index: usize) -> usize {
+        index.checked_sub(1).map_or(0, |previous| self.ends[previous])
     }
 }
 

@@ -26,7 +26,7 @@ pub struct DdlContext<'a> {
 }
 
 /// Appends the message for `change`: one JSON object, without a newline.
-pub fn write_ddl(out: &mut Vec<u8>, change: &Change, context: &DdlContext<'_>, options: &OutputOptions) {
+pub(crate) fn write_ddl(out: &mut Vec<u8>, change: &Change, context: &DdlContext<'_>, options: &OutputOptions) {
     write_object(out, |message| {
         write_change(message, change);
         message.number("ts", context.timestamp_ms);

@@ -1,5 +1,6 @@
 //! Changes to bytes: filters, values and messages in Maxwell's format.
 
+mod address;
 mod batch;
 mod ddl;
 mod escape;
@@ -8,8 +9,9 @@ mod message;
 mod options;
 mod value;
 
-pub use batch::{Batch, BatchMark};
-pub use ddl::{DdlContext, write_ddl};
+pub use address::{Addressing, KeyFormat, Message, PartitionBy, PartitionHash, Subject, TopicTemplate};
+pub use batch::Batch;
+pub use ddl::DdlContext;
 pub use filter::{Filter, FilterError, TableFilter, ValueRule, ValueRules};
 pub use message::{MessageWriter, Origin, RowError, RowFault, TablePlan, TransactionInfo};
 pub use options::{ExcludedColumns, ExcludedColumnsError, Naming, OutputOptions};

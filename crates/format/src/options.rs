@@ -4,6 +4,8 @@ use std::borrow::Cow;
 
 use regex::Regex;
 
+use crate::Addressing;
+
 /// The choices that shape a message. The default is Maxwell's.
 #[derive(Debug, Clone)]
 pub struct OutputOptions {
@@ -43,6 +45,8 @@ pub struct OutputOptions {
     pub naming: Naming,
     /// Columns to leave out of `data` and `old`.
     pub exclude_columns: ExcludedColumns,
+    /// How to give each message a topic, key and partition, for a sink that needs them.
+    pub addressing: Option<Addressing>,
 }
 
 impl Default for OutputOptions {
@@ -66,6 +70,7 @@ impl Default for OutputOptions {
             row_query_max_length: 0,
             naming: Naming::AsIs,
             exclude_columns: ExcludedColumns::default(),
+            addressing: None,
         }
     }
 }

@@ -108,6 +108,19 @@ pub enum Change {
     TableDrop(TableName),
 }
 
+impl Change {
+    /// What it is a change to: a table by its old name, or a database as a table whose name is empty.
+    pub fn name(&self) -> TableName {
+        match self {
+            Self::DatabaseCreate { database, .. }
+            | Self::DatabaseAlter { database, .. }
+            | Self::DatabaseDrop { database } => TableName::new(database, ""),
+            Self::TableCreate(table) | Self::TableAlter { old: table, .. } => table.name.clone(),
+            Self::TableDrop(name) => name.clone(),
+        }
+    }
+}
+
 /// A table, or some of its partitions, emptied by DDL.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Truncation {

@@ -116,12 +116,8 @@ impl Filter {
     pub fn includes_change(&self, change: &Change) -> bool {
         let includes = |name: &TableName| self.includes_table(&name.database, &name.table);
         match change {
-            Change::DatabaseCreate { database, .. }
-            | Change::DatabaseAlter { database, .. }
-            | Change::DatabaseDrop { database } => self.includes_table(database, ""),
-            Change::TableCreate(table) => includes(&table.name),
             Change::TableAlter { old, new } => includes(&old.name) && includes(&new.name),
-            Change::TableDrop(name) => includes(name),
+            _ => includes(&change.name()),
         }
     }
 }

@@ -38,9 +38,9 @@ pub struct Origin<'a> {
 
 #[derive(Debug)]
 pub(super) struct Envelope {
-    options: OutputOptions,
+    pub(super) options: OutputOptions,
     labels: Labels,
-    transaction: TransactionInfo,
+    pub(super) transaction: TransactionInfo,
     /// The index of the transaction's next message.
     xoffset: u64,
     /// The whole `query` field.

@@ -3,19 +3,22 @@
 //! Work is done as rarely as it can be: names and readers once per table map ([`TablePlan`]), the envelope once per
 //! event, and only the values once per row. Nothing on the way of a row allocates.
 
+mod address;
 mod envelope;
 mod plan;
 mod row;
 
 use rowtide_binlog::{Operation, Row};
-use rowtide_schema::Truncation;
+use rowtide_schema::{Change, Truncation};
 
 pub use envelope::{Origin, TransactionInfo};
 pub use plan::TablePlan;
 pub use row::{RowError, RowFault};
 
+use crate::ddl::write_ddl;
 use crate::escape::write_string;
-use crate::{Batch, OutputOptions};
+use crate::{Batch, DdlContext, OutputOptions};
+use address::Addresser;
 use envelope::Envelope;
 use row::{Images, RowWriter};
 
@@ -24,6 +27,9 @@ use row::{Images, RowWriter};
 pub struct MessageWriter {
     envelope: Envelope,
     rows: RowWriter,
+    addresser: Option<Addresser>,
+    /// The value that a rule of the filter is testing.
+    text: String,
     /// What the event at hand does to its rows.
     operation: Operation,
 }
@@ -31,7 +37,13 @@ pub struct MessageWriter {
 impl MessageWriter {
     /// For messages shaped by `options`, which must be those of every plan that it is given.
     pub fn new(options: &OutputOptions) -> Self {
-        Self { envelope: Envelope::new(options), rows: RowWriter::new(options), operation: Operation::Insert }
+        Self {
+            envelope: Envelope::new(options),
+            rows: RowWriter::new(options),
+            addresser: options.addressing.as_ref().map(Addresser::new),
+            text: String::new(),
+            operation: Operation::Insert,
+        }
     }
 
     /// Starts a transaction.
@@ -57,15 +69,28 @@ impl MessageWriter {
     pub fn write_row(&mut self, plan: &TablePlan, row: &Row<'_>, batch: &mut Batch) -> Result<(), RowError> {
         let Some(operation) = plan.effect(self.operation, row) else { return Ok(()) };
         let images = Images::of(row, operation);
-        if !self.rows.passes(plan, &images)? {
+        if !self.rows.passes(plan, &images, &mut self.text)? {
             return Ok(());
         }
         let start = batch.bytes.len();
         let marker = self.envelope.write(&mut batch.bytes, (operation != self.operation).then(|| type_name(operation)));
         self.rows.write(plan, &images, &mut batch.bytes).inspect_err(|_| batch.bytes.truncate(start))?;
+        if let (Some(addresser), Some(plan)) = (&mut self.addresser, &plan.address) {
+            let addressed = addresser.address_row(plan, &images, &self.envelope.transaction, &mut self.rows, batch);
+            addressed.inspect_err(|_| batch.bytes.truncate(start))?;
+        }
         self.envelope.count_message();
         batch.end_row(start, marker);
         Ok(())
+    }
+
+    /// Adds a DDL message to `batch`.
+    pub fn write_change(&mut self, change: &Change, context: &DdlContext<'_>, batch: &mut Batch) {
+        write_ddl(&mut batch.bytes, change, context, &self.envelope.options);
+        if let Some(addresser) = &mut self.addresser {
+            addresser.address_ddl(&change.name(), batch);
+        }
+        batch.end_message();
     }
 
     /// Adds a `truncate` message to `batch`.
@@ -78,6 +103,9 @@ impl MessageWriter {
             write_names(out, truncation.partitions.iter().map(String::as_str));
         }
         out.extend_from_slice(b",\"data\":{}}");
+        if let Some(addresser) = &mut self.addresser {
+            addresser.address_truncation(&truncation.table, &self.envelope.transaction, batch);
+        }
         self.envelope.count_message();
         batch.end_row(start, marker);
     }

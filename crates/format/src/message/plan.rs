@@ -3,6 +3,7 @@
 use rowtide_binlog::{Cell, ColumnType, Operation, Row};
 use rowtide_schema::{Layout, Table};
 
+use super::address::AddressPlan;
 use super::envelope::{field_label, table_head};
 use crate::value::ValueWriter;
 use crate::{OutputOptions, ValueRule, ValueRules};
@@ -22,6 +23,7 @@ pub struct TablePlan {
     pub(super) rules: Box<[(ValueRule, ColumnPlan)]>,
     /// Whether a row that no rule matches is delivered.
     pub(super) included_by_default: bool,
+    pub(super) address: Option<AddressPlan>,
     row_end: Option<(usize, ColumnType)>,
 }
 
@@ -56,6 +58,7 @@ impl TablePlan {
             key,
             rules: rules.iter().flat_map(|rules| rules.rules()).rev().filter_map(tested).collect(),
             included_by_default: rules.is_none_or(|rules| rules.default),
+            address: options.addressing.as_ref().map(|addressing| AddressPlan::new(table, layout, addressing, options)),
             row_end: layout.row_end.and_then(|index| Some((index, *layout.types.get(index)?))),
         }
     }

@@ -47,7 +47,6 @@ pub(super) struct RowWriter {
     /// `,"primary_key":`, if that is wanted.
     key_label: Option<Box<[u8]>>,
     scratch: Scratch,
-    text: String,
     /// The shown columns whose bytes an update changed, each with the place of its new value if that was written.
     changed: Vec<(usize, Option<Range<usize>>)>,
 }
@@ -58,21 +57,23 @@ pub(super) struct Images<'a> {
     current: Image<'a>,
     /// Empty unless this is an update.
     previous: Image<'a>,
-    is_update: bool,
+    pub(super) operation: Operation,
 }
 
 impl<'a> Images<'a> {
     #[inline]
     pub(super) fn of(row: &Row<'a>, operation: Operation) -> Self {
-        match operation {
-            Operation::Insert => Self { current: row.after, previous: Image::default(), is_update: false },
-            Operation::Update => Self { current: row.after, previous: row.before, is_update: true },
-            Operation::Delete => Self { current: row.before, previous: Image::default(), is_update: false },
-        }
+        let (current, previous) = match operation {
+            Operation::Insert => (row.after, Image::default()),
+            Operation::Update => (row.after, row.before),
+            Operation::Delete => (row.before, Image::default()),
+        };
+        Self { current, previous, operation }
     }
 
     /// A partial after image leaves out what did not change.
-    fn latest(&self, column: &ColumnPlan) -> Cell<'a> {
+    #[inline]
+    pub(super) fn latest(&self, column: &ColumnPlan) -> Cell<'a> {
         match self.current.cell(column.index) {
             Cell::Absent => self.previous.cell(column.index),
             cell => cell,
@@ -86,35 +87,47 @@ impl RowWriter {
             nulls: options.nulls,
             key_label: options.primary_keys.then(|| field_label("primary_key", options)),
             scratch: Scratch::default(),
-            text: String::new(),
             changed: Vec::new(),
         }
     }
 
     /// Whether the filter's rules on values let the row through.
     #[inline]
-    pub(super) fn passes(&mut self, plan: &TablePlan, images: &Images<'_>) -> Result<bool, RowError> {
-        for (rule, column) in &plan.rules {
-            self.text.clear();
-            let text = match images.latest(column) {
-                Cell::Absent => continue,
-                cell if is_null(column, cell) => None,
-                Cell::Value(bytes) => {
-                    column.value.write_text(bytes, &mut self.text, &mut self.scratch).map_err(|e| blame(column, e))?;
-                    Some(self.text.as_str())
-                }
-                diffs => {
-                    let mut json = Vec::new();
-                    self.write_value(column, diffs, images, &mut json)?;
-                    self.text.push_str(&String::from_utf8_lossy(&json));
-                    Some(self.text.as_str())
-                }
-            };
-            if rule.matches(text) {
+    pub(super) fn passes(
+        &mut self,
+        plan: &TablePlan,
+        images: &Images<'_>,
+        text: &mut String,
+    ) -> Result<bool, RowError> {
+        for (rule, column) in plan.rules.iter().filter(|(_, column)| images.latest(column) != Cell::Absent) {
+            text.clear();
+            if rule.matches(self.append_text(column, images, text)?.then_some(text)) {
                 return Ok(rule.includes());
             }
         }
         Ok(plan.included_by_default)
+    }
+
+    /// Appends a column's value as Java would print it, unless it is NULL or absent, and says whether it did.
+    #[inline]
+    pub(super) fn append_text(
+        &mut self,
+        column: &ColumnPlan,
+        images: &Images<'_>,
+        text: &mut String,
+    ) -> Result<bool, RowError> {
+        match images.latest(column) {
+            cell if is_null(column, cell) => return Ok(false),
+            Cell::Value(bytes) => {
+                column.value.write_text(bytes, text, &mut self.scratch).map_err(|error| blame(column, error))?
+            }
+            diffs => {
+                let mut json = Vec::new();
+                self.write_value(column, diffs, images, &mut json)?;
+                text.push_str(&String::from_utf8_lossy(&json));
+            }
+        }
+        Ok(true)
     }
 
     /// Writes all that follows the envelope, up to the message's closing brace.
@@ -150,7 +163,7 @@ impl RowWriter {
                 continue;
             }
             let written = self.write_entry(column, cell, images, out)?;
-            if images.is_update {
+            if images.operation == Operation::Update {
                 let previous = images.previous.cell(column.index);
                 if previous != cell && !matches!(previous, Cell::Absent) {
                     self.changed.push((nth, written));
@@ -213,7 +226,7 @@ impl RowWriter {
     }
 
     #[inline(always)]
-    fn write_value(
+    pub(super) fn write_value(
         &mut self,
         column: &ColumnPlan,
         cell: Cell<'_>,

@@ -33,6 +33,9 @@ enum Kind {
     Unsigned,
     Bit,
     Year,
+    /// As Maxwell spells them in keys: BIT(32) with a sign, and the year 0000 as 1900.
+    SignedBit,
+    YearSince1900,
     Float,
     Double,
     Decimal {
@@ -63,6 +66,19 @@ impl ValueWriter {
         Self { kind: Kind::new(stored, declared), null_zerodates }
     }
 
+    /// The writer for keys and partition strings. They keep Maxwell's spelling even where it is wrong, as long as it
+    /// tells values apart.
+    pub(crate) fn for_key(stored: ColumnType, declared: &DataType, null_zerodates: bool) -> Self {
+        let kind = match stored {
+            ColumnType::Bit { bits: 32 } => Kind::SignedBit,
+            ColumnType::Year => Kind::YearSince1900,
+            // Without the padding of BINARY(n).
+            ColumnType::Char { max_bytes } => Kind::new(ColumnType::VarChar { max_bytes, compressed: false }, declared),
+            _ => Kind::new(stored, declared),
+        };
+        Self { kind, null_zerodates }
+    }
+
     /// Whether the cell counts as SQL NULL: an ENUM's error value, a spatial value that was never set and, under
     /// `null_zerodates`, a date whose year, month or day is 0. The JSON literal `null` does not.
     #[inline]
@@ -85,6 +101,8 @@ impl ValueWriter {
             Kind::Unsigned => write_unsigned(out, value::unsigned(cell)),
             Kind::Bit => write_unsigned(out, value::bits(cell)),
             Kind::Year => write_unsigned(out, value::year(cell)?.into()),
+            Kind::SignedBit => write_signed(out, (value::bits(cell) as i32).into()),
+            Kind::YearSince1900 => write_unsigned(out, value::year(cell)?.max(1900).into()),
             Kind::Float => write_float(out, value::float(cell)?),
             Kind::Double => write_double(out, value::double(cell)?),
             Kind::Decimal { precision, scale } => write_decimal(out, &Decimal::read(cell, *precision, *scale)?),

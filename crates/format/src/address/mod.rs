@@ -1,0 +1,108 @@
+//! Where a message goes on a broker: its topic, key and partition.
+//!
+//! Keys and partitions are Maxwell's to the byte, since a changed key breaks a compacted topic, and a changed partition
+//! the order of a row's changes.
+
+mod partition;
+mod topic;
+
+use std::sync::Arc;
+
+use rowtide_schema::TableName;
+
+pub use partition::{PartitionBy, PartitionHash};
+pub use topic::TopicTemplate;
+
+use crate::escape::write_string;
+
+/// How messages are given their topic, key and partition.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Addressing {
+    /// For rows.
+    pub topic: TopicTemplate,
+    /// For DDL messages.
+    pub ddl_topic: TopicTemplate,
+    /// For the skeletons of messages that the broker refuses.
+    pub dead_letter_topic: Option<TopicTemplate>,
+    /// The shape of keys.
+    pub key_format: KeyFormat,
+    /// What is hashed to choose the partition.
+    pub partition_by: PartitionBy,
+    /// How it is hashed.
+    pub hash: PartitionHash,
+}
+
+/// The shape of a row's key.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum KeyFormat {
+    /// `{"database":"d","table":"t","pk.id":4}`
+    #[default]
+    Hash,
+    /// `["d","t",[{"id":4}]]`
+    Array,
+}
+
+/// What all messages of one table and type share.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Subject {
+    /// The table. For DDL on a database, the table's name is empty.
+    pub name: TableName,
+    /// `insert`, `update`, `delete`, `truncate` or `ddl`.
+    pub kind: &'static str,
+    /// Their topic.
+    pub topic: String,
+    /// The topic of their dead letters, if there is one.
+    pub dead_letter_topic: Option<String>,
+}
+
+pub(crate) const DDL: &str = "ddl";
+
+impl Addressing {
+    pub(crate) fn subject(&self, name: &TableName, kind: &'static str) -> Arc<Subject> {
+        let topic = if kind == DDL { &self.ddl_topic } else { &self.topic }.render(name, kind);
+        // As in Maxwell, dead letters of all types share a topic.
+        let dead_letter_topic = self.dead_letter_topic.as_ref().map(|template| template.render(name, ""));
+        Arc::new(Subject { name: name.clone(), kind, topic, dead_letter_topic })
+    }
+}
+
+/// One message of a [`Batch`](crate::Batch), with its address.
+#[derive(Debug, Clone, Copy)]
+pub struct Message<'a> {
+    /// The JSON object, without a newline.
+    pub body: &'a [u8],
+    /// The key.
+    pub key: &'a [u8],
+    /// The table, type and topic. Messages that follow each other and agree in these share the pointer.
+    pub subject: &'a Arc<Subject>,
+    pub(crate) hash: i32,
+    /// The row's key as the `data` of a dead letter; empty if there is no topic for those.
+    pub(crate) key_data: &'a [u8],
+}
+
+impl Message<'_> {
+    /// Its place among a topic's `partitions`. Maxwell takes the remainder first, and then drops the sign.
+    pub fn partition(&self, partitions: i32) -> i32 {
+        (self.hash % partitions.max(1)).abs()
+    }
+
+    /// The skeleton that stands in for this message if the broker refuses it for `reason`.
+    pub fn dead_letter(&self, reason: &str) -> Vec<u8> {
+        let Subject { name, kind, .. } = &**self.subject;
+        let fields = [
+            ("{\"database\":", &*name.database),
+            (",\"table\":", &name.table),
+            (",\"type\":", kind),
+            (",\"reason\":", reason),
+        ];
+        let mut out = Vec::new();
+        for (label, text) in fields {
+            out.extend_from_slice(label.as_bytes());
+            write_string(&mut out, text);
+        }
+        out.extend_from_slice(b",\"data\":");
+        out.extend_from_slice(if self.key_data.is_empty() { b"{}" } else { self.key_data });
+        out.push(b'}');
+        out
+    }
+}

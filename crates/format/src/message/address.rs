@@ -1,0 +1,251 @@
+//! Each message's key and partition hash, from a plan per table.
+
+use std::sync::Arc;
+
+use rowtide_binlog::Operation;
+use rowtide_schema::{Layout, Table, TableName};
+use uuid::Uuid;
+
+use super::envelope::{TransactionInfo, table_head};
+use super::plan::ColumnPlan;
+use super::row::{Images, RowError, RowWriter, enclose};
+use super::type_name;
+use crate::address::DDL;
+use crate::escape::write_string;
+use crate::value::ValueWriter;
+use crate::{Addressing, Batch, KeyFormat, OutputOptions, PartitionBy, Subject};
+
+/// How to address the rows of one table.
+#[derive(Debug)]
+pub(super) struct AddressPlan {
+    /// For inserts, updates and deletes.
+    subjects: [Arc<Subject>; 3],
+    /// What comes before the key's columns.
+    key_head: Box<[u8]>,
+    /// The key's columns, labelled and spelled as in keys.
+    key: Box<[ColumnPlan]>,
+    /// The same columns as in dead letters, if there are any of those.
+    key_data: Box<[ColumnPlan]>,
+    partition_columns: Box<[ColumnPlan]>,
+    /// The hash where it depends on nothing but the table.
+    table_hash: i32,
+}
+
+impl AddressPlan {
+    pub(super) fn new(table: &Table, layout: &Layout, addressing: &Addressing, options: &OutputOptions) -> Self {
+        let column = |index: usize, label: &dyn Fn(&str) -> Vec<u8>, writer: fn(_, &_, _) -> ValueWriter| {
+            let (column, &stored) = (table.columns.get(index)?, layout.types.get(index)?);
+            let value = writer(stored, &column.data_type, options.null_zerodates);
+            Some(ColumnPlan { index, label: label(&column.name).into(), value, name: column.name.clone() })
+        };
+        let key_label = |name: &str| match addressing.key_format {
+            KeyFormat::Hash => label(b",", &format!("pk.{}", name.to_lowercase())),
+            KeyFormat::Array => label(b",{", &name.to_lowercase()),
+        };
+        let partition_names =
+            if let PartitionBy::Columns { names, .. } = &addressing.partition_by { &names[..] } else { &[] };
+        let partition_columns = partition_names
+            .iter()
+            .filter(|name| !options.exclude_columns.contains(name))
+            .filter_map(|name| table.columns.iter().position(|column| *column.name == **name));
+        let key = table.primary_key.iter().copied();
+        let key_data = key.clone().filter(|_| addressing.dead_letter_topic.is_some());
+        Self {
+            key: key.filter_map(|index| column(index, &key_label, ValueWriter::for_key)).collect(),
+            key_data: key_data.filter_map(|index| column(index, &|name| label(b",", name), ValueWriter::new)).collect(),
+            partition_columns: partition_columns
+                .filter_map(|index| column(index, &|_| Vec::new(), ValueWriter::for_key))
+                .collect(),
+            ..Self::without_columns(&table.name, addressing)
+        }
+    }
+
+    fn without_columns(name: &TableName, addressing: &Addressing) -> Self {
+        let key_head = match addressing.key_format {
+            KeyFormat::Hash => table_head(name),
+            KeyFormat::Array => {
+                let mut head = Vec::new();
+                for (before, text) in [(b'[', &name.database), (b',', &name.table)] {
+                    head.push(before);
+                    write_string(&mut head, text);
+                }
+                head.push(b',');
+                head.into()
+            }
+        };
+        let text = match last_resort(&addressing.partition_by) {
+            PartitionBy::Table => name.table.clone(),
+            PartitionBy::PrimaryKey => format!("{}{}", name.database, name.table),
+            _ => name.database.clone(),
+        };
+        Self {
+            subjects: [Operation::Insert, Operation::Update, Operation::Delete]
+                .map(|operation| addressing.subject(name, type_name(operation))),
+            key_head,
+            key: Box::default(),
+            key_data: Box::default(),
+            partition_columns: Box::default(),
+            table_hash: addressing.hash.of(&text),
+        }
+    }
+}
+
+/// What decides for a row whose partition columns give no text.
+fn last_resort(mut choice: &PartitionBy) -> &PartitionBy {
+    while let PartitionBy::Columns { fallback, .. } = choice {
+        choice = fallback;
+    }
+    choice
+}
+
+fn label(before: &[u8], name: &str) -> Vec<u8> {
+    let mut label = before.to_vec();
+    write_string(&mut label, name);
+    label.push(b':');
+    label
+}
+
+/// Gives the message that is about to be added to a batch its address.
+#[derive(Debug)]
+pub(super) struct Addresser {
+    addressing: Addressing,
+    text: String,
+    /// Spares keyless rows a system call each. Keys must differ, and need not be secret.
+    random: fastrand::Rng,
+}
+
+impl Addresser {
+    pub(super) fn new(addressing: &Addressing) -> Self {
+        let (high, low) = Uuid::new_v4().as_u64_pair();
+        Self { addressing: addressing.clone(), text: String::new(), random: fastrand::Rng::with_seed(high ^ low) }
+    }
+
+    #[inline]
+    pub(super) fn address_row(
+        &mut self,
+        plan: &AddressPlan,
+        images: &Images<'_>,
+        transaction: &TransactionInfo,
+        rows: &mut RowWriter,
+        batch: &mut Batch,
+    ) -> Result<(), RowError> {
+        let (start, keys) = (batch.addresses.keys.len(), &mut batch.addresses.keys);
+        self.write_key(plan, images, rows, keys)?;
+        let key = start..keys.len();
+        if !plan.key_data.is_empty() {
+            write_columns(&plan.key_data, b"", images, rows, keys)?;
+            enclose(keys, key.end, *b"{}");
+        }
+        let hash = self.hash(plan, images, transaction, rows)?;
+        batch.addresses.add(&plan.subjects[images.operation as usize], key, hash);
+        Ok(())
+    }
+
+    /// A `truncate` message is addressed as a row without a key.
+    pub(super) fn address_truncation(&mut self, name: &TableName, transaction: &TransactionInfo, batch: &mut Batch) {
+        let (plan, start) = (AddressPlan::without_columns(name, &self.addressing), batch.addresses.keys.len());
+        self.write_keyless(&plan, &mut batch.addresses.keys);
+        let (key, hash) = (start..batch.addresses.keys.len(), self.hash_without_values(&plan, transaction));
+        batch.addresses.add(&self.addressing.subject(name, "truncate"), key, hash);
+    }
+
+    /// DDL has a bare UUID for its key, and goes by its database unless rows go by their table.
+    pub(super) fn address_ddl(&mut self, name: &TableName, batch: &mut Batch) {
+        let start = batch.addresses.keys.len();
+        self.write_uuid(&mut batch.addresses.keys);
+        let by_table = self.addressing.partition_by == PartitionBy::Table && !name.table.is_empty();
+        let hash = self.addressing.hash.of(if by_table { &name.table } else { &name.database });
+        batch.addresses.add(&self.addressing.subject(name, DDL), start..batch.addresses.keys.len(), hash);
+    }
+
+    #[inline]
+    fn write_key(
+        &mut self,
+        plan: &AddressPlan,
+        images: &Images<'_>,
+        rows: &mut RowWriter,
+        out: &mut Vec<u8>,
+    ) -> Result<(), RowError> {
+        if plan.key.is_empty() {
+            self.write_keyless(plan, out);
+            return Ok(());
+        }
+        out.extend_from_slice(&plan.key_head);
+        if self.addressing.key_format == KeyFormat::Hash {
+            write_columns(&plan.key, b"", images, rows, out)?;
+            out.push(b'}');
+        } else {
+            let start = out.len();
+            write_columns(&plan.key, b"}", images, rows, out)?;
+            enclose(out, start, *b"[]");
+            out.push(b']');
+        }
+        Ok(())
+    }
+
+    fn write_keyless(&mut self, plan: &AddressPlan, out: &mut Vec<u8>) {
+        out.extend_from_slice(&plan.key_head);
+        if self.addressing.key_format == KeyFormat::Hash {
+            out.extend_from_slice(b",\"_uuid\":\"");
+            self.write_uuid(out);
+            out.extend_from_slice(b"\"}");
+        } else {
+            out.extend_from_slice(b"[]]");
+        }
+    }
+
+    fn write_uuid(&mut self, out: &mut Vec<u8>) {
+        let uuid = uuid::Builder::from_random_bytes(self.random.u128(..).to_le_bytes()).into_uuid();
+        out.extend_from_slice(uuid.hyphenated().encode_lower(&mut Uuid::encode_buffer()).as_bytes());
+    }
+
+    #[inline]
+    fn hash(
+        &mut self,
+        plan: &AddressPlan,
+        images: &Images<'_>,
+        transaction: &TransactionInfo,
+        rows: &mut RowWriter,
+    ) -> Result<i32, RowError> {
+        self.text.clear();
+        for column in &plan.partition_columns {
+            rows.append_text(column, images, &mut self.text)?;
+        }
+        if self.text.is_empty() {
+            if plan.key.is_empty() || *last_resort(&self.addressing.partition_by) != PartitionBy::PrimaryKey {
+                return Ok(self.hash_without_values(plan, transaction));
+            }
+            for column in &plan.key {
+                rows.append_text(column, images, &mut self.text)?;
+            }
+        }
+        Ok(self.addressing.hash.of(if self.text.is_empty() { "None" } else { &self.text }))
+    }
+
+    fn hash_without_values(&mut self, plan: &AddressPlan, transaction: &TransactionInfo) -> i32 {
+        let number = match last_resort(&self.addressing.partition_by) {
+            PartitionBy::TransactionId => transaction.xid,
+            PartitionBy::ThreadId => transaction.thread_id.map(u64::from),
+            PartitionBy::Random => return self.random.i32(..),
+            _ => return plan.table_hash,
+        };
+        let mut digits = itoa::Buffer::new();
+        self.addressing.hash.of(number.map_or("null", |number| digits.format(number)))
+    }
+}
+
+#[inline]
+fn write_columns(
+    columns: &[ColumnPlan],
+    after_each: &[u8],
+    images: &Images<'_>,
+    rows: &mut RowWriter,
+    out: &mut Vec<u8>,
+) -> Result<(), RowError> {
+    for column in columns {
+        out.extend_from_slice(&column.label);
+        rows.write_value(column, images.latest(column), images, out)?;
+        out.extend_from_slice(after_each);
+    }
+    Ok(())
+}
