@@ -16,6 +16,7 @@ struct Shared {
     is_stopping: AtomicBool,
     wants_reopen: Mutex<bool>,
     changed: Condvar,
+    child: Mutex<Option<Control>>,
 }
 
 pub(crate) enum Request {
@@ -28,13 +29,25 @@ impl Control {
     pub fn stop(&self) {
         let _lock = self.0.wants_reopen.lock();
         self.0.is_stopping.store(true, Ordering::Relaxed);
+        self.0.child.lock().iter().for_each(Self::stop);
         self.0.changed.notify_all();
     }
 
     /// Has the sink open its file anew, after a log rotation has moved it.
     pub fn reopen(&self) {
         *self.0.wants_reopen.lock() = true;
+        self.0.child.lock().iter().for_each(Self::reopen);
         self.0.changed.notify_all();
+    }
+
+    /// A control that gets this one's requests from now on, and can be stopped alone. It replaces any earlier child.
+    pub(crate) fn child(&self) -> Self {
+        let child = Self::default();
+        *self.0.child.lock() = Some(child.clone());
+        if self.is_stopping() {
+            child.stop();
+        }
+        child
     }
 
     #[inline]

@@ -33,7 +33,7 @@ impl Error {
         match self.cause() {
             Cause::Server(error) => error.is_transient(),
             Cause::State(error) => error.is_transient(),
-            cause => matches!(cause, Cause::ScanCut(_)),
+            cause => matches!(cause, Cause::ScanCut(_) | Cause::Sink(SinkError::Interrupted(_))),
         }
     }
 
@@ -117,6 +117,11 @@ pub(crate) enum Cause {
          start once with --init_position at the stored position, which looks such transactions up in the binlog"
     )]
     UnreadablePrepared(String),
+    #[error(
+        "the position that the sink holds is damaged or comes from a newer release. Use that release, or name a place to \
+         start in --init_position"
+    )]
+    UnreadableResumePoint,
 }
 
 /// What is wrong with one transaction.

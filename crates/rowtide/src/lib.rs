@@ -9,6 +9,7 @@ mod control;
 mod decoder;
 mod error;
 mod pipeline;
+mod resume_point;
 mod retry;
 mod source;
 mod start;

@@ -23,13 +23,12 @@ use crate::config::Producer;
 use crate::control::Request;
 use crate::decoder::{Decoder, Outbox};
 use crate::error::{Cause, Error, Result};
+use crate::retry::Backoff;
 use crate::source::{Reader, Source};
-use crate::{Config, Control, start};
+use crate::{Config, Control, resume_point, start};
 
 /// Raw events that wait for the decoder.
 const RING_BYTES: usize = 16 << 20;
-/// Messages that the sink has not acknowledged.
-const IN_FLIGHT_BYTES: usize = 2 << 20;
 /// How long a stop waits for the transaction at hand and for the sink.
 const DRAIN_PATIENCE: Duration = Duration::from_secs(30);
 
@@ -44,43 +43,80 @@ const DRAIN_PATIENCE: Duration = Duration::from_secs(30);
 /// rowtide::run(config, &control)?;
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-pub fn run(config: Config, control: &Control) -> Result<(), Error> {
-    match stream(&config, control) {
-        Err(error) if matches!(error.cause(), Cause::Stopped | Cause::Sink(SinkError::Closed)) => Ok(()),
-        outcome => outcome,
-    }
+pub fn run(mut config: Config, control: &Control) -> Result<(), Error> {
+    let (mut backoff, mut has_started) = (Backoff::new(), false);
+    let failure = loop {
+        let began = Instant::now();
+        let outcome = Stream::open(&config, &control.child()).and_then(|stream| {
+            // These are done with, and would take a later start back.
+            (config.init_position, config.recapture_schema, has_started) = (None, false, true);
+            stream.run()
+        });
+        backoff.note_try_since(began);
+        let next_try = match outcome {
+            Ok(()) => return Ok(()),
+            Err(error) if has_started || matches!(error.cause(), Cause::Sink(_)) => backoff.wait_after(error, control),
+            Err(error) => Err(error),
+        };
+        if let Err(failure) = next_try {
+            break failure;
+        }
+    };
+    if matches!(failure.cause(), Cause::Stopped | Cause::Sink(SinkError::Closed)) { Ok(()) } else { Err(failure) }
 }
 
-fn stream(config: &Config, control: &Control) -> Result<()> {
-    let source = Source::open(config, control)?;
-    // The state's lock comes before the sink, whose file may be that of a running instance.
-    let mut state = State::open(store_options(config, &source))?;
-    let sink = open_sink(&config.producer)?;
-    let (start, update) = start::find(config, &source, &mut state)?;
-    let reader = Reader::connect(source.clone(), &start.checkpoint.position, replica_server_id(config))?;
-    if let Some(update) = update {
-        state.save(&update)?;
+/// One stretch of delivery, from a stored position to a stop or a failure.
+struct Stream {
+    shared: Arc<Shared>,
+    reader: Reader,
+    decoder: Decoder,
+    arrivals: mpsc::Receiver<Parcel>,
+    checkpointer: Checkpointer,
+}
+
+impl Stream {
+    fn open(config: &Config, control: &Control) -> Result<Self> {
+        let source = Source::open(config, control)?;
+        // The state's lock comes before the sink, whose file may be that of a running instance.
+        let mut state = State::open(store_options(config, &source))?;
+        let sink = open_sink(&config.producer)?;
+        let (start, update) = start::find(config, &source, &mut state)?;
+        let reader = Reader::connect(source.clone(), &start.checkpoint.position, replica_server_id(config))?;
+        let keeper = sink.position_keeper();
+        let delivered_to = keeper.map_or(Ok(None), |keeper| resume_point::reconcile(keeper, &start))?;
+        if let Some(update) = update {
+            state.save(&update)?;
+        }
+        // Also shows, before anything is sent, that the state can still be written.
+        state.heartbeat()?;
+        info!("following {} ({}) from {}", source.address(), source.info.version, start.checkpoint.position);
+
+        let (in_flight, unsaved) = (InFlight::new(sink.in_flight_bytes()), Unsaved::default());
+        // The in-flight list bounds this channel.
+        let (parcels, arrivals) = mpsc::channel();
+        let outbox = Outbox::new(
+            start.checkpoint.clone(),
+            Arc::clone(&in_flight),
+            parcels,
+            Arc::clone(&unsaved),
+            keeper.is_some(),
+        );
+        let decoder = Decoder::new(config, source, start, delivered_to, outbox, control)?;
+        let checkpointer = Checkpointer::new(state, Arc::clone(&sink), Arc::clone(&in_flight), unsaved);
+        let (ring, control, last_checkpoint) = (Ring::new(RING_BYTES), control.clone(), Control::default());
+        let shared = Arc::new(Shared { ring, in_flight, sink, control, last_checkpoint });
+        Ok(Self { shared, reader, decoder, arrivals, checkpointer })
     }
-    // Also shows, before anything is sent, that the state can still be written.
-    state.heartbeat()?;
-    info!("following {} ({}) from {}", source.address(), source.info.version, start.checkpoint.position);
 
-    let (ring, in_flight) = (Ring::new(RING_BYTES), InFlight::new(IN_FLIGHT_BYTES));
-    let shared =
-        Arc::new(Shared { ring, in_flight, sink, control: control.clone(), last_checkpoint: Control::default() });
-    let unsaved = Unsaved::default();
-    // The in-flight list bounds this channel.
-    let (parcels, arrivals) = mpsc::channel();
-    let outbox = Outbox::new(start.checkpoint.clone(), Arc::clone(&shared.in_flight), parcels, Arc::clone(&unsaved));
-    let decoder = Decoder::new(config, source, start, outbox, control)?;
-    let checkpointer = Checkpointer::new(state, Arc::clone(&shared.sink), Arc::clone(&shared.in_flight), unsaved);
-
-    let hangup = reader.hangup();
-    let outcome = supervise(&shared, reader, decoder, arrivals, checkpointer);
-    shared.give_up();
-    shared.last_checkpoint.stop();
-    hangup.hang_up();
-    outcome
+    fn run(self) -> Result<()> {
+        let Self { shared, reader, decoder, arrivals, checkpointer } = self;
+        let hangup = reader.hangup();
+        let outcome = supervise(&shared, reader, decoder, arrivals, checkpointer);
+        shared.give_up();
+        shared.last_checkpoint.stop();
+        hangup.hang_up();
+        outcome
+    }
 }
 
 struct Shared {
@@ -98,6 +134,7 @@ impl Shared {
         self.control.stop();
         self.ring.close();
         self.in_flight.close();
+        self.sink.abort();
     }
 }
 
@@ -112,7 +149,7 @@ fn supervise(
     let reading = Worker::spawn("reader", shared, |shared| reader.run(&shared.ring), |shared| shared.ring.close())?;
     let decoding =
         Worker::spawn("decoder", shared, |shared| decoder.run(&shared.ring), |shared| shared.control.stop())?;
-    let send_all = |shared: &Shared| Ok(arrivals.into_iter().try_for_each(|parcel| shared.sink.send(parcel))?);
+    let send_all = move |shared: &Shared| Ok(shared.sink.deliver(&arrivals)?);
     let sending = Worker::spawn("sink", shared, send_all, Shared::give_up)?;
     let store = |shared: &Shared| checkpointer.run(&shared.last_checkpoint).map(|()| checkpointer);
     let storing = Worker::spawn("checkpoint", shared, store, Shared::give_up)?;

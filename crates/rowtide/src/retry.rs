@@ -1,6 +1,6 @@
 //! Trying again, for ever, with back-off.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use tracing::warn;
 
@@ -9,6 +9,8 @@ use crate::error::{Cause, Error, Result};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(10);
+/// What has lasted this long was sound, and the back-off starts over.
+const SOUND_AFTER: Duration = Duration::from_secs(10);
 
 /// The pause before the next try, which doubles with each failure.
 #[derive(Debug)]
@@ -19,13 +21,20 @@ impl Backoff {
         Self(FIRST_PAUSE)
     }
 
+    /// Starts over if the try that began at `start` has lasted.
+    pub(crate) fn note_try_since(&mut self, start: Instant) {
+        if start.elapsed() > SOUND_AFTER {
+            *self = Self::new();
+        }
+    }
+
     /// Waits for the next try, unless `error` is one that will not pass, or the stream is stopping.
     pub(crate) fn wait_after(&mut self, error: Error, control: &Control) -> Result<()> {
-        if control.is_stopping() {
-            return Err(Cause::Stopped.into());
-        }
         if !error.is_transient() {
             return Err(error);
+        }
+        if control.is_stopping() {
+            return Err(Cause::Stopped.into());
         }
         warn!("{error}; trying again in {:?}", self.0);
         self.wait(control)

@@ -1,5 +1,8 @@
 //! `--producer=none`.
 
+use std::sync::mpsc::Receiver;
+
+use crate::sink::write_each;
 use crate::{Parcel, Sink, SinkError};
 
 /// Acknowledges every message, and sends none.
@@ -7,8 +10,7 @@ use crate::{Parcel, Sink, SinkError};
 pub struct DiscardSink;
 
 impl Sink for DiscardSink {
-    fn send(&self, parcel: Parcel) -> Result<(), SinkError> {
-        parcel.acknowledge();
-        Ok(())
+    fn deliver(&self, parcels: &Receiver<Parcel>) -> Result<(), SinkError> {
+        write_each(parcels, |_| Ok(()))
     }
 }

@@ -8,10 +8,12 @@ use std::io::{self, Write};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::mpsc::Receiver;
 
 use parking_lot::Mutex;
 use tracing::warn;
 
+use crate::sink::write_each;
 use crate::{Parcel, Sink, SinkError};
 
 /// Appends one message a line to a file.
@@ -31,10 +33,8 @@ impl FileSink {
 }
 
 impl Sink for FileSink {
-    fn send(&self, parcel: Parcel) -> Result<(), SinkError> {
-        (&**self.file.lock()).write_all(parcel.batch().lines()).map_err(failed("write to", &self.path))?;
-        parcel.acknowledge();
-        Ok(())
+    fn deliver(&self, parcels: &Receiver<Parcel>) -> Result<(), SinkError> {
+        write_each(parcels, |lines| (&**self.file.lock()).write_all(lines).map_err(failed("write to", &self.path)))
     }
 
     fn sync(&self) -> Result<(), SinkError> {

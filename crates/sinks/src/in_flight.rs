@@ -6,13 +6,14 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
-use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex};
 use rowtide_format::Batch;
 
 /// What a batch without messages is charged, so that their number is bounded too.
 const MIN_BATCH_BYTES: usize = 1024;
+/// Enough for a transaction of a terabyte, in a sink that acknowledges only at its end.
+const MAX_ENTRIES: usize = 1 << 21;
 /// The most batches that wait to be used again, and the most memory that each keeps.
 const MAX_SPARES: usize = 8;
 const MAX_SPARE_BYTES: usize = 1 << 20;
@@ -52,12 +53,19 @@ struct Entry<P> {
 /// A batch in a sink's hands. One that is dropped unacknowledged holds the position back for good.
 pub struct Parcel {
     batch: Batch,
-    number: u64,
-    list: Arc<dyn Acknowledge>,
+    resume_point: Option<Vec<u8>>,
+    receipt: Receipt,
 }
 
-trait Acknowledge: Send + Sync {
-    fn acknowledge(&self, number: u64, batch: Batch);
+/// What is left of a parcel whose messages the sink no longer needs.
+pub struct Receipt {
+    number: u64,
+    list: Arc<dyn Entries>,
+}
+
+trait Entries: Send + Sync {
+    fn release(&self, number: u64, batch: Batch);
+    fn acknowledge(&self, number: u64);
 }
 
 impl Parcel {
@@ -66,9 +74,29 @@ impl Parcel {
         &self.batch
     }
 
+    /// For a [`PositionKeeper`](crate::PositionKeeper): the place to resume from once this parcel and all before it have
+    /// arrived, if it ends where a source transaction does. One comes after every large transaction, and whenever the
+    /// input is idle.
+    pub fn resume_point(&self) -> Option<&[u8]> {
+        self.resume_point.as_deref()
+    }
+
+    /// Makes room for later parcels without acknowledging this one, as a sink must that commits many at once.
+    pub fn release(self) -> Receipt {
+        self.receipt.list.release(self.receipt.number, self.batch);
+        self.receipt
+    }
+
     /// Says that the destination has every one of its messages.
     pub fn acknowledge(self) {
-        self.list.acknowledge(self.number, self.batch);
+        self.release().acknowledge();
+    }
+}
+
+impl Receipt {
+    /// Says that the destination has every message of the parcel.
+    pub fn acknowledge(self) {
+        self.list.acknowledge(self.number);
     }
 }
 
@@ -86,30 +114,22 @@ impl<P: Progress> InFlight<P> {
     }
 
     /// Adds `batch` once there is room. Returns `None` if the list has been closed.
-    pub fn admit(self: &Arc<Self>, batch: Batch, progress: P) -> Option<Parcel> {
-        let bytes = batch.lines().len().max(MIN_BATCH_BYTES);
+    pub fn admit(self: &Arc<Self>, batch: Batch, progress: P, resume_point: Option<Vec<u8>>) -> Option<Parcel> {
+        let bytes = batch.size().max(MIN_BATCH_BYTES);
         let mut state = self.state.lock();
-        self.shrunk
-            .wait_while(&mut state, |state| !state.is_closed && state.bytes > 0 && state.bytes + bytes > self.limit);
+        self.shrunk.wait_while(&mut state, |state| !state.is_closed && state.is_too_full_for(bytes, self.limit));
         if state.is_closed {
             return None;
         }
         let number = state.first + state.entries.len() as u64;
         state.bytes += bytes;
         state.entries.push_back(Entry { progress, bytes, is_acknowledged: false });
-        Some(Parcel { batch, number, list: Arc::clone(self) as Arc<dyn Acknowledge> })
+        Some(Parcel { batch, resume_point, receipt: Receipt { number, list: Arc::clone(self) as Arc<dyn Entries> } })
     }
 
     /// All that has been earned since this was last asked.
     pub fn take_progress(&self) -> Option<P> {
         self.state.lock().earned.take()
-    }
-
-    /// Waits until all is acknowledged, the list is closed or `timeout` has passed, and says whether it was the first.
-    pub fn wait_until_empty(&self, timeout: Duration) -> bool {
-        let mut state = self.state.lock();
-        self.shrunk.wait_while_for(&mut state, |state| !state.is_closed && !state.entries.is_empty(), timeout);
-        state.entries.is_empty()
     }
 
     /// Ends all waiting, and admits no more.
@@ -119,17 +139,34 @@ impl<P: Progress> InFlight<P> {
     }
 }
 
-impl<P: Progress> Acknowledge for InFlight<P> {
-    fn acknowledge(&self, number: u64, mut batch: Batch) {
+impl<P> State<P> {
+    fn is_too_full_for(&self, bytes: usize, limit: usize) -> bool {
+        // Released entries hold no messages, but one that is never acknowledged would let them pile up behind it.
+        let is_stuck = self.entries.len() >= MAX_ENTRIES;
+        is_stuck || (self.bytes > 0 && self.bytes + bytes > limit)
+    }
+
+    fn entry(&mut self, number: u64) -> &mut Entry<P> {
+        &mut self.entries[(number - self.first) as usize]
+    }
+}
+
+impl<P: Progress> Entries for InFlight<P> {
+    fn release(&self, number: u64, mut batch: Batch) {
         batch.clear(MAX_SPARE_BYTES);
         let state = &mut *self.state.lock();
         if state.spares.len() < MAX_SPARES {
             state.spares.push(batch);
         }
-        state.entries[(number - state.first) as usize].is_acknowledged = true;
+        state.bytes -= state.entry(number).bytes;
+        self.shrunk.notify_all();
+    }
+
+    fn acknowledge(&self, number: u64) {
+        let state = &mut *self.state.lock();
+        state.entry(number).is_acknowledged = true;
         while let Some(entry) = state.entries.pop_front_if(|entry| entry.is_acknowledged) {
             state.first += 1;
-            state.bytes -= entry.bytes;
             match &mut state.earned {
                 Some(earned) => earned.merge(entry.progress),
                 None => state.earned = Some(entry.progress),
@@ -160,7 +197,7 @@ mod tests {
         #[test]
         fn progress_never_passes_an_unacknowledged_batch(order in Just((0..12).collect::<Vec<usize>>()).prop_shuffle()) {
             let list = InFlight::new(usize::MAX / 2);
-            let mut parcels: Vec<_> = (0..12).map(|number| list.admit(Batch::default(), vec![number])).collect();
+            let mut parcels: Vec<_> = (0..12).map(|number| list.admit(Batch::default(), vec![number], None)).collect();
             let mut earned = Vec::new();
             for number in order {
                 parcels[number].take().unwrap().acknowledge();
@@ -168,20 +205,19 @@ mod tests {
                 let unbroken = parcels.iter().take_while(|parcel| parcel.is_none()).count();
                 prop_assert_eq!(&earned, &(0..unbroken).collect::<Vec<_>>());
             }
-            prop_assert!(list.wait_until_empty(Duration::ZERO));
         }
     }
 
     #[test]
     fn a_full_list_admits_the_next_batch_only_after_an_acknowledgement() {
         let list = InFlight::new(MIN_BATCH_BYTES);
-        let first = list.admit(Batch::default(), vec![0]).unwrap();
+        let first = list.admit(Batch::default(), vec![0], None).unwrap();
         thread::scope(|scope| {
-            let second = scope.spawn(|| list.admit(Batch::default(), vec![1]).map(|_| list.take_progress()));
+            let second = scope.spawn(|| list.admit(Batch::default(), vec![1], None).map(|_| list.take_progress()));
             first.acknowledge();
             assert_eq!(second.join().unwrap(), Some(Some(vec![0])));
         });
         list.close();
-        assert!(list.admit(Batch::default(), vec![2]).is_none() && !list.wait_until_empty(Duration::MAX));
+        assert!(list.admit(Batch::default(), vec![2], None).is_none());
     }
 }

@@ -8,6 +8,6 @@ mod stdout;
 
 pub use discard::DiscardSink;
 pub use file::FileSink;
-pub use in_flight::{InFlight, Parcel, Progress};
-pub use sink::{Sink, SinkError};
+pub use in_flight::{InFlight, Parcel, Progress, Receipt};
+pub use sink::{PositionKeeper, Sink, SinkError};
 pub use stdout::StdoutSink;

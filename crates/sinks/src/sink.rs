@@ -1,6 +1,7 @@
 //! The contract between the pipeline and a destination.
 
 use std::io;
+use std::sync::mpsc::Receiver;
 
 use crate::Parcel;
 
@@ -11,12 +12,11 @@ use crate::Parcel;
 ///
 /// [`sync`]: Sink::sync
 pub trait Sink: Send + Sync {
-    /// Starts to deliver a parcel. One thread calls this, in stream order, and it may block.
-    ///
-    /// The sink acknowledges the parcel once the destination has all of it, from any thread and in any order.
-    fn send(&self, parcel: Parcel) -> Result<(), SinkError>;
+    /// Delivers parcels, which come in stream order, on a thread of its own. It acknowledges each once the destination
+    /// has all of it, in any order, and returns when the channel has closed and all are acknowledged.
+    fn deliver(&self, parcels: &Receiver<Parcel>) -> Result<(), SinkError>;
 
-    /// Makes all that has been acknowledged outlast a power cut. It runs beside `send`, on the checkpoint's thread.
+    /// Makes all that has been acknowledged outlast a power cut. It runs beside `deliver`, on the checkpoint's thread.
     fn sync(&self) -> Result<(), SinkError> {
         Ok(())
     }
@@ -25,6 +25,36 @@ pub trait Sink: Send + Sync {
     fn reopen(&self) -> Result<(), SinkError> {
         Ok(())
     }
+
+    /// Has `deliver` return soon, whatever is still unacknowledged.
+    fn abort(&self) {}
+
+    /// The most bytes of messages that it is to be given before it acknowledges any.
+    fn in_flight_bytes(&self) -> usize {
+        2 << 20
+    }
+
+    /// The sink's part in exactly-once delivery, if it keeps the position together with the messages.
+    fn position_keeper(&self) -> Option<&dyn PositionKeeper> {
+        None
+    }
+}
+
+/// A sink that stores each [resume point](Parcel::resume_point) atomically with the messages before it.
+pub trait PositionKeeper {
+    /// The resume point that the destination held when the sink was opened.
+    fn delivered_to(&self) -> Option<&[u8]>;
+
+    /// Replaces it, before any parcel, because an operator has moved the position.
+    fn set_delivered_to(&self, point: &[u8]) -> Result<(), SinkError>;
+}
+
+/// Delivers to a destination that has a parcel as soon as `write` returns.
+pub(crate) fn write_each(
+    parcels: &Receiver<Parcel>,
+    mut write: impl FnMut(&[u8]) -> Result<(), SinkError>,
+) -> Result<(), SinkError> {
+    parcels.iter().try_for_each(|parcel| write(parcel.batch().lines()).map(|()| parcel.acknowledge()))
 }
 
 /// Why a sink cannot go on.
@@ -34,6 +64,10 @@ pub enum SinkError {
     /// Whatever read the output has gone, as `head` does once it has its lines.
     #[error("the output was closed by its reader")]
     Closed,
+    /// A passing failure that leaves open what has arrived. The stream opens a new sink, and goes on from its last
+    /// checkpoint.
+    #[error("{0}")]
+    Interrupted(String),
     /// A file cannot be opened, written or synced.
     #[error(
         "cannot {action} {target}: {source}. Check its folder, permissions and free space, then start again: \

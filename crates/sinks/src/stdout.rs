@@ -3,8 +3,10 @@
 use std::fs::File;
 use std::io::{self, Write};
 use std::os::fd::AsFd;
+use std::sync::mpsc::Receiver;
 
 use crate::file::sync_if_regular;
+use crate::sink::write_each;
 use crate::{Parcel, Sink, SinkError};
 
 /// Writes one message a line to standard output.
@@ -23,10 +25,8 @@ impl StdoutSink {
 }
 
 impl Sink for StdoutSink {
-    fn send(&self, parcel: Parcel) -> Result<(), SinkError> {
-        (&self.output).write_all(parcel.batch().lines()).map_err(failed("write to"))?;
-        parcel.acknowledge();
-        Ok(())
+    fn deliver(&self, parcels: &Receiver<Parcel>) -> Result<(), SinkError> {
+        write_each(parcels, |lines| (&self.output).write_all(lines).map_err(failed("write to")))
     }
 
     fn sync(&self) -> Result<(), SinkError> {

@@ -180,5 +180,6 @@ fn output(settings: &Settings, notes: &mut Vec<Note>) -> Result<OutputOptions, C
         row_query_max_length: settings.parsed::<i64>("row_query_max_length")?.try_into().unwrap_or(0),
         naming,
         exclude_columns,
+        addressing: None,
     })
 }

@@ -12,7 +12,7 @@ mod transaction;
 
 use std::sync::Arc;
 
-use rowtide_binlog::{EventError, Group, Inflater, XaOutcome};
+use rowtide_binlog::{EventError, Group, GtidSet, Inflater, Position, XaOutcome};
 use rowtide_buffer::{Chunk, Ring};
 use rowtide_format::{MessageWriter, OutputOptions};
 use rowtide_schema::Edit;
@@ -37,6 +37,8 @@ pub(crate) struct Decoder {
     stage: Stage,
     inflater: Inflater,
     prepared: Prepared,
+    /// How far the sink is ahead, until that has been reached.
+    delivered_to: Option<Position>,
     source: Source,
     control: Control,
 }
@@ -48,6 +50,8 @@ struct Stage {
     writer: MessageWriter,
     outbox: Outbox,
     options: OutputOptions,
+    /// Whether the sink already has the transaction at hand, so that only its DDL counts.
+    is_muted: bool,
     ignores_gaps: bool,
     gaps: u64,
 }
@@ -81,6 +85,7 @@ impl Decoder {
         config: &Config,
         source: Source,
         start: Start,
+        delivered_to: Option<Position>,
         outbox: Outbox,
         control: &Control,
     ) -> Result<Self> {
@@ -92,10 +97,11 @@ impl Decoder {
             writer: MessageWriter::new(&config.output),
             outbox,
             options: config.output.clone(),
+            is_muted: false,
             ignores_gaps: config.ignore_missed_changes,
             gaps: 0,
         };
-        Ok(Self { stage, inflater, prepared, source, control: control.clone() })
+        Ok(Self { stage, inflater, prepared, delivered_to, source, control: control.clone() })
     }
 
     /// Decodes until the stream stops, the ring is closed and empty, or a transaction cannot be delivered. In each case
@@ -103,10 +109,9 @@ impl Decoder {
     pub(crate) fn run(mut self, ring: &Ring) -> Result<()> {
         let outcome = self.drain(ring);
         let Stage { outbox, definitions, gaps, .. } = &mut self.stage;
-        outbox.abandon_transaction();
         let (unknown_tables, replaced_definitions, missed_changes) = (definitions.lost, definitions.replaced, *gaps);
         info!(unknown_tables, replaced_definitions, missed_changes, "stopping at {}", outbox.position());
-        outcome.and(outbox.send())
+        outcome.and(outbox.finish())
     }
 
     fn drain(&mut self, ring: &Ring) -> Result<()> {
@@ -166,6 +171,7 @@ impl Decoder {
         if group.is_tentative {
             return Ok(Effects::default());
         }
+        self.stage.is_muted = self.delivered_to.is_some() && self.is_delivered(group, file);
         let outline = Outline::of(group, &mut self.inflater)?;
         match &outline.ending {
             Ending::Final => {
@@ -179,11 +185,20 @@ impl Decoder {
         }
     }
 
+    fn is_delivered(&mut self, group: &Group<'_>, file: &Arc<str>) -> bool {
+        self.delivered_to.take_if(|delivered| self.stage.outbox.position().covers(delivered));
+        // Judged on its own, since another server may have the same transactions in another order.
+        let mut alone =
+            Position { gtids: group.gtid.map(|_| GtidSet::default()), ..Position::in_file(Arc::clone(file), 0) };
+        alone.pass(group.end_offset, group.gtid.as_ref());
+        self.delivered_to.as_ref().is_some_and(|delivered| delivered.covers(&alone))
+    }
+
     /// Delivers or drops a prepared transaction, at the group that says which.
     fn settle(&mut self, outcome: &XaOutcome, group: &Group<'_>, file: &str) -> Result<Effects, Failure> {
         let held = self.prepared.take(&outcome.id);
         let resolved = held.as_ref().map(|transaction| transaction.key.clone());
-        if !outcome.commits {
+        if !outcome.commits || self.stage.is_muted {
             return Ok(Effects { resolved, ..Effects::default() });
         }
         let search = || retry(&self.control, || prepared::search(&self.source, &outcome.id, file, group.offset));
@@ -210,6 +225,9 @@ impl Stage {
 
     /// Stops at changes whose rows are not in the log, unless the operator has chosen to go on.
     fn pass_gap(&mut self, gap: Gap, file: &str, offset: u64) -> Result<(), Failure> {
+        if self.is_muted {
+            return Ok(());
+        }
         if !self.ignores_gaps {
             return Err(Fault::Missed(gap).into());
         }

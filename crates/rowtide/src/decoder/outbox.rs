@@ -6,18 +6,20 @@ use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
 use rowtide_binlog::{Group, Position};
-use rowtide_format::{Batch, BatchMark};
+use rowtide_format::Batch;
 use rowtide_schema::Edit;
 use rowtide_sinks::{InFlight, Parcel};
 use rowtide_state::{Checkpoint, HistoryEntry, PreparedTransaction, Update};
 use tracing::debug;
 
-use crate::Control;
 use crate::checkpoint::{Advance, Unsaved};
 use crate::error::{Cause, Result};
+use crate::{Control, resume_point};
 
-/// A batch is sent at this size, or as soon as the input is idle.
-const BATCH_BYTES: usize = 256 << 10;
+/// A batch is sent at the end of the transaction that takes it to this size, or as soon as the input is idle.
+const BATCH_BYTES: usize = 128 << 10;
+/// At this size it is sent even in the middle of a transaction.
+const SPLIT_BYTES: usize = 384 << 10;
 /// Schema history and prepared transactions that may wait for the state store before they hold the stream back.
 const MAX_UNSAVED_BYTES: usize = 64 << 20;
 /// What one edit of the catalog, or one key of an XA transaction, is taken to weigh.
@@ -25,8 +27,12 @@ const ITEM_BYTES: usize = 2 << 10;
 
 pub(crate) struct Outbox {
     pub(super) batch: Batch,
-    /// The end of the last whole transaction in `batch`.
-    whole: BatchMark,
+    /// How many messages of `batch` are those of whole transactions.
+    whole: usize,
+    /// Whether a part of the transaction at hand has been sent, or of the one that has just ended.
+    is_split: bool,
+    /// Whether the sink stores positions itself.
+    has_resume_points: bool,
     /// Always as of that transaction's end.
     advance: Advance,
     has_moved: bool,
@@ -51,11 +57,14 @@ impl Outbox {
         in_flight: Arc<InFlight<Advance>>,
         parcels: mpsc::Sender<Parcel>,
         unsaved: Unsaved,
+        has_resume_points: bool,
     ) -> Self {
         let advance = Advance { update: start.into(), is_urgent: false, weight: 0 };
         Self {
             batch: Batch::default(),
-            whole: BatchMark::default(),
+            whole: 0,
+            is_split: false,
+            has_resume_points,
             advance,
             has_moved: false,
             in_flight,
@@ -84,7 +93,7 @@ impl Outbox {
         checkpoint.position.pass(group.end_offset, group.gtid.as_ref());
         checkpoint.last_heartbeat_read = heartbeat.unwrap_or(checkpoint.last_heartbeat_read);
         advance.is_urgent |= is_urgent;
-        (self.whole, self.has_moved) = (self.batch.mark(), true);
+        (self.whole, self.has_moved) = (self.batch.len(), true);
         if let Some(prepared) = prepared {
             self.weigh(ITEM_BYTES + prepared.bytes.len()).prepared.push(prepared);
         }
@@ -99,27 +108,47 @@ impl Outbox {
         self.weigh(ITEM_BYTES * edits.len()).history.push(HistoryEntry { id, position, edits });
     }
 
-    /// Drops the messages of a transaction that cannot be finished, as far as they have not been sent.
-    pub(super) fn abandon_transaction(&mut self) {
-        self.batch.rewind(self.whole);
+    /// Sends the messages of whole transactions, and drops those of one that cannot be finished.
+    pub(super) fn finish(&mut self) -> Result<()> {
+        self.batch.truncate(self.whole);
+        if self.is_split { Ok(()) } else { self.send() }
     }
 
+    /// To be called in a transaction, between its messages.
     #[inline]
-    pub(super) fn send_if_full(&mut self) -> Result<()> {
+    pub(super) fn split_if_full(&mut self) -> Result<()> {
         // The newest message may be an open row, which has to stay.
-        if self.batch.lines().len() >= BATCH_BYTES && self.batch.len() > 1 { self.send() } else { Ok(()) }
-    }
-
-    /// Sends what there is, once the in-flight list has room.
-    pub(super) fn send(&mut self) -> Result<()> {
-        if self.batch.is_empty() && !self.has_moved {
+        if self.batch.size() < SPLIT_BYTES || self.batch.len() < 2 {
             return Ok(());
         }
+        self.is_split = true;
+        self.dispatch(None)
+    }
+
+    /// To be called between transactions.
+    #[inline]
+    pub(super) fn send_if_full(&mut self) -> Result<()> {
+        if self.is_split || self.batch.size() >= BATCH_BYTES { self.send() } else { Ok(()) }
+    }
+
+    /// Sends what there is, between transactions.
+    pub(super) fn send(&mut self) -> Result<()> {
+        self.is_split = false;
+        if self.has_moved {
+            self.dispatch(self.has_resume_points.then(|| resume_point::encode(self.position())))
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Waits for room in the in-flight list.
+    fn dispatch(&mut self, resume_point: Option<Vec<u8>>) -> Result<()> {
         let mut batch = mem::replace(&mut self.batch, self.in_flight.spare_batch());
         batch.hand_over_open_row(&mut self.batch);
         let next = Advance { update: self.advance.update.checkpoint.clone().into(), is_urgent: false, weight: 0 };
-        (self.whole, self.has_moved) = (BatchMark::default(), false);
-        let parcel = self.in_flight.admit(batch, mem::replace(&mut self.advance, next)).ok_or(Cause::Stopped)?;
+        (self.whole, self.has_moved) = (0, false);
+        let parcel =
+            self.in_flight.admit(batch, mem::replace(&mut self.advance, next), resume_point).ok_or(Cause::Stopped)?;
         Ok(self.parcels.send(parcel).map_err(|_| Cause::Stopped)?)
     }
 

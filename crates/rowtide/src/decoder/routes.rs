@@ -20,7 +20,7 @@ const MAX_MAPS: usize = 4096;
 pub(super) enum Route {
     Skip,
     Heartbeats(Heartbeats),
-    Deliver(Delivery),
+    Deliver(Box<Delivery>),
 }
 
 pub(super) struct Delivery {
@@ -82,14 +82,7 @@ impl Selection {
 
     /// Whether a DDL message is sent for `change`.
     pub(super) fn announces(&self, change: &Change) -> bool {
-        let database = match change {
-            Change::DatabaseCreate { database, .. }
-            | Change::DatabaseAlter { database, .. }
-            | Change::DatabaseDrop { database } => database,
-            Change::TableCreate(table) | Change::TableAlter { old: table, .. } => &table.name.database,
-            Change::TableDrop(name) => &name.database,
-        };
-        !self.is_state_database(database) && self.filter.includes_change(change)
+        !self.is_state_database(&change.name().database) && self.filter.includes_change(change)
     }
 
     fn is_state_database(&self, database: &str) -> bool {
@@ -224,7 +217,7 @@ impl Maker<'_> {
 
     fn deliver(&self, table: &Table, layout: &Layout, rules: Option<&ValueRules>, purpose: Purpose) -> Route {
         let (plan, rows) = (TablePlan::new(table, layout, rules, self.options), RowBuffer::new(&layout.types));
-        Route::Deliver(Delivery { name: table.name.clone(), plan, rows, purpose })
+        Route::Deliver(Box::new(Delivery { name: table.name.clone(), plan, rows, purpose }))
     }
 }
 

@@ -3,7 +3,7 @@
 use rowtide_binlog::{
     Event, EventError, EventKind, Group, Inflater, Operation, Position, QueryEvent, RowsEvent, ServerVersion, TableMap,
 };
-use rowtide_format::{DdlContext, Origin, RowError, write_ddl};
+use rowtide_format::{DdlContext, Origin, RowError};
 use rowtide_schema::{Applied, Statement};
 use tracing::warn;
 
@@ -41,7 +41,7 @@ impl<'a> Transaction<'a> {
         group.walk(inflater, |event| {
             match event.kind {
                 EventKind::TableMap => self.stage.routes.note(&TableMap::parse(event)?),
-                EventKind::Rows if !outline.is_undone(index) => self.rows(event, version)?,
+                EventKind::Rows if !self.stage.is_muted && !outline.is_undone(index) => self.rows(event, version)?,
                 EventKind::RowsQuery => self.stage.writer.set_query(event.rows_query()),
                 EventKind::Query => {
                     let query = QueryEvent::parse(event)?;
@@ -115,7 +115,7 @@ impl<'a> Transaction<'a> {
         while let Some(row) = rows.next_row()? {
             writer.write_row(&delivery.plan, &row, &mut outbox.batch).map_err(blame)?;
             *written += 1;
-            outbox.send_if_full()?;
+            outbox.split_if_full()?;
         }
         Ok(())
     }
@@ -136,7 +136,7 @@ impl<'a> Transaction<'a> {
             }
         }
         let applied = self.stage.definitions.apply(&statement, &Position::in_file(self.file, event.offset));
-        self.announce(&applied, &statement, event)
+        if self.stage.is_muted { Ok(()) } else { self.announce(&applied, &statement, event) }
     }
 
     fn announce(&mut self, applied: &Applied, statement: &Statement, event: &Event<'_>) -> Result<(), Failure> {
@@ -152,9 +152,9 @@ impl<'a> Transaction<'a> {
             schema_id: origin.schema_id,
         };
         for change in applied.changes.iter().filter(|change| options.ddl && selection.announces(change)) {
-            outbox.batch.push(|out| write_ddl(out, change, &context, options));
+            writer.write_change(change, &context, &mut outbox.batch);
             self.effects.is_urgent = true;
-            outbox.send_if_full()?;
+            outbox.split_if_full()?;
         }
         for truncation in applied.truncated.iter().filter(|gone| options.truncate && selection.follows(&gone.table)) {
             writer.write_truncation(truncation, &origin, &mut outbox.batch);

@@ -25,8 +25,6 @@ const BURST_BYTES: usize = 8 << 10;
 const BURST_PAUSE: Duration = Duration::from_millis(1);
 /// How often an idle server is to show that it is there.
 const PULSE: Duration = Duration::from_secs(5);
-/// A connection that has lasted this long was sound, and the back-off starts over.
-const SOUND_AFTER: Duration = Duration::from_secs(10);
 
 /// Ends the reader's connection from another thread.
 #[derive(Clone, Default)]
@@ -68,9 +66,7 @@ impl Reader {
             let outcome = self.follow(ring);
             self.draft.drop_open_group();
             self.draft.publish(ring)?;
-            if connected.elapsed() > SOUND_AFTER {
-                backoff = Backoff::new();
-            }
+            backoff.note_try_since(connected);
             let mut failure = outcome.err();
             (self.dump, self.log) = loop {
                 match failure {
