@@ -16,8 +16,11 @@ pub mod oracle;
 mod cache;
 mod certificates;
 mod forwarder;
+#[cfg(feature = "kafka")]
+mod kafka;
 mod kind;
 mod ledger;
+mod output;
 mod port;
 mod process;
 mod programs;
@@ -29,6 +32,8 @@ mod warden;
 
 pub use certificates::{Certificates, Identity};
 pub use forwarder::Forwarder;
+#[cfg(feature = "kafka")]
+pub use kafka::{Kafka, KafkaBuilder, KafkaPrograms, Protocol, Record, TopicReader};
 pub use kind::Kind;
 pub use ledger::{Audit, Ledger};
 pub use port::Port;

@@ -118,7 +118,7 @@ fn search_path() -> Vec<PathBuf> {
     env::split_paths(&env::var_os("PATH").unwrap_or_default()).chain(["/usr/sbin".into()]).collect()
 }
 
-fn from_conda(prefix: &Path, packages: &[&str]) -> Result<()> {
+pub(crate) fn from_conda(prefix: &Path, packages: &[&str]) -> Result<()> {
     let mut micromamba = Command::new("micromamba");
     micromamba
         .args(["create", "--yes", "--quiet", "--override-channels", "--channel", "conda-forge", "--prefix"])

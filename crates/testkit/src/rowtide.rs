@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::fs::{self, File};
-use std::io::{BufRead, BufReader, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Stdio};
 use std::thread;
@@ -11,11 +10,14 @@ use std::thread;
 use anyhow::{Result, anyhow};
 use rustix::process::Signal;
 
+use crate::output::{FileOutput, Output};
 use crate::process::{Process, read_log};
 use crate::wait::{PATIENCE, poll};
 use crate::{Folder, PASSWORD, Server, USER};
 
-/// An instance that follows a server into a file. It can be started again after it has stopped, with other options too.
+const OUTPUT_FILE: &str = "messages.jsonl";
+
+/// An instance that follows a server into a file or Kafka. It can be started again after it has stopped, with other options too.
 ///
 /// It runs in a folder of its own, and is killed on drop. Its log is printed if the test fails.
 pub struct Rowtide<'s> {
@@ -27,13 +29,14 @@ pub struct Rowtide<'s> {
     /// Where the latest launch begins in the log.
     log_start: usize,
     lines: Vec<String>,
-    bytes_read: u64,
+    output: Box<dyn Output>,
     folder: Folder,
 }
 
 impl<'s> Rowtide<'s> {
     /// Prepares `program` to log in to `server` as [`USER`].
     pub fn new(program: impl Into<PathBuf>, server: &'s Server) -> Self {
+        let folder = Folder::create();
         let rowtide = Self {
             program: program.into(),
             server,
@@ -42,8 +45,8 @@ impl<'s> Rowtide<'s> {
             process: None,
             log_start: 0,
             lines: Vec::new(),
-            bytes_read: 0,
-            folder: Folder::create(),
+            output: Box::new(FileOutput::new(folder.join(OUTPUT_FILE))),
+            folder,
         };
         let output = rowtide.output_file();
         let rowtide = rowtide.with("host", "127.0.0.1").with("port", server.port());
@@ -66,6 +69,19 @@ impl<'s> Rowtide<'s> {
     pub fn with_state_dir(self) -> Self {
         let (directory, id) = (self.folder.join("state"), uuid::Uuid::new_v4().as_fields().0.max(1 << 16) >> 1);
         self.with("state_dir", directory.display()).with("replica_server_id", id)
+    }
+
+    /// Makes it deliver to the first of `topics`, and takes its [`lines`](Self::lines) from all of them.
+    ///
+    /// The topics must exist, and one of them must get the messages of `probe.marks`. Lines of different partitions
+    /// come in no fixed order.
+    #[cfg(feature = "kafka")]
+    #[must_use]
+    #[track_caller]
+    pub fn with_kafka(mut self, kafka: &crate::Kafka, topics: &[&str]) -> Self {
+        self.output = Box::new(kafka.reader(topics));
+        self.unset("output_file").set("producer", "kafka").set("kafka.bootstrap.servers", kafka.address());
+        self.with("kafka_topic", topics.first().expect("a topic"))
     }
 
     /// Adds a variable to its environment.
@@ -94,7 +110,7 @@ impl<'s> Rowtide<'s> {
 
     /// The file that takes its messages, and its standard output too.
     pub fn output_file(&self) -> PathBuf {
-        self.folder.join("messages.jsonl")
+        self.folder.join(OUTPUT_FILE)
     }
 
     /// What it has written to standard error since its latest launch.
@@ -166,7 +182,9 @@ impl<'s> Rowtide<'s> {
             let fresh = &this.lines()[searched..];
             searched += fresh.len();
             fresh.iter().rev().any(|line| line.contains(&mark))
-        })
+        })?;
+        self.output.settle();
+        Ok(())
     }
 
     fn try_wait_until(&mut self, what: &str, mut condition: impl FnMut(&mut Self) -> bool) -> Result<()> {
@@ -183,14 +201,7 @@ impl<'s> Rowtide<'s> {
 
     /// Every whole message delivered so far, over all launches.
     pub fn lines(&mut self) -> &[String] {
-        if let Ok(file) = File::open(self.output_file()) {
-            let (mut file, mut line) = (BufReader::with_capacity(1 << 16, file), Vec::new());
-            file.seek(SeekFrom::Start(self.bytes_read)).expect("the output is a file");
-            while file.read_until(b'\n', &mut line).is_ok() && line.pop() == Some(b'\n') {
-                self.bytes_read += line.len() as u64 + 1;
-                self.lines.push(String::from_utf8(std::mem::take(&mut line)).expect("messages are UTF-8"));
-            }
-        }
+        self.output.read_into(&mut self.lines);
         &self.lines
     }
 

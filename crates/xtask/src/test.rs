@@ -4,7 +4,7 @@ use std::process::Command;
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
-use rowtide_testkit::{Kind, Programs};
+use rowtide_testkit::{KafkaPrograms, Kind, Programs};
 
 use crate::cargo;
 
@@ -21,6 +21,7 @@ pub(crate) fn run() -> Result<()> {
     for kind in Kind::ALL {
         eprintln!("{kind}: {}", Programs::obtain(kind)?.version());
     }
+    eprintln!("Kafka: {}", KafkaPrograms::obtain()?.version());
     // One failed check does not hide the others.
     let mut failed = Vec::new();
     for check in CHECKS {
