@@ -226,6 +226,8 @@ fn open_sink(producer: &Producer) -> Result<Arc<dyn Sink>> {
     Ok(match producer {
         Producer::Stdout => Arc::new(StdoutSink::open()?),
         Producer::File(path) => Arc::new(FileSink::open(path)?),
+        #[cfg(feature = "kafka")]
+        Producer::Kafka(_) => unimplemented!("the Kafka producer"),
         Producer::None => Arc::new(DiscardSink),
     })
 }

@@ -3,11 +3,15 @@
 mod discard;
 mod file;
 mod in_flight;
+#[cfg(feature = "kafka")]
+mod kafka;
 mod sink;
 mod stdout;
 
 pub use discard::DiscardSink;
 pub use file::FileSink;
 pub use in_flight::{InFlight, Parcel, Progress, Receipt};
+#[cfg(feature = "kafka")]
+pub use kafka::{KafkaOptions, KafkaSettings, SettingError, SettingNote};
 pub use sink::{PositionKeeper, Sink, SinkError};
 pub use stdout::StdoutSink;

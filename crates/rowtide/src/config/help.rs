@@ -34,7 +34,7 @@ pub(super) fn text(section: Option<&str>) -> Result<String, String> {
 
 /// Whether giving the option can change anything.
 fn is_useful(spec: &Spec) -> bool {
-    matches!(spec.standing, Standing::Works | Standing::Refused { except: [_, _, ..] })
+    matches!(spec.standing, Standing::Works | Standing::Only(_) | Standing::Refused { except: [_, _, ..] })
 }
 
 fn groups(groups: &[Group], is_shown: fn(&Spec) -> bool) -> String {
@@ -65,7 +65,7 @@ fn entry(spec: Spec) -> String {
 /// An option's help, with its choices and restrictions, and its `standing` unless that is said elsewhere.
 pub(super) fn describe(spec: &Spec, standing: Option<Standing>) -> String {
     let choices = match (spec.kind, spec.standing) {
-        (Kind::Choice(words), Standing::Works) => Some(format!("One of {}.", alternatives(words))),
+        (Kind::Choice(words), Standing::Works | Standing::Only(_)) => Some(format!("One of {}.", alternatives(words))),
         _ => None,
     };
     let place = spec.flag_only.then(|| "Command line only.".to_owned());
@@ -76,6 +76,7 @@ pub(super) fn describe(spec: &Spec, standing: Option<Standing>) -> String {
 pub(super) fn describe_standing(standing: Standing) -> Option<String> {
     Some(match standing {
         Standing::Works => return None,
+        Standing::Only(producers) => format!("For `producer={}`.", alternatives(producers)),
         Standing::Noted(why) => format!("Accepted with a note: {why}."),
         Standing::Warned(why) => format!("Accepted with a warning: {why}."),
         Standing::Refused { except: [] } => "Not built yet, and refused.".to_owned(),

@@ -10,6 +10,8 @@ mod flags;
 mod help;
 mod init_position;
 mod jdbc;
+#[cfg(feature = "kafka")]
+mod kafka;
 mod names;
 mod options;
 mod properties;
@@ -60,10 +62,12 @@ pub struct Config {
 }
 
 /// Where messages go.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone)]
 pub(crate) enum Producer {
     Stdout,
     File(PathBuf),
+    #[cfg(feature = "kafka")]
+    Kafka(Box<rowtide_sinks::KafkaOptions>),
     None,
 }
 
@@ -112,8 +116,8 @@ impl Config {
         };
         let filter = settings.text("filter").map(str::parse::<Filter>).transpose();
         let filter = filter.map_err(|error| settings.invalid("filter", format!("cannot be read: {error}")))?;
-        let output = output(settings, notes)?;
         let producer = producer(settings, notes)?;
+        let output = output(settings, &producer, notes)?;
         let Servers { main, replication, schema } = Servers::read(settings, notes)?;
         Ok(Self {
             main,
@@ -142,12 +146,22 @@ fn producer(settings: &Settings, notes: &mut Vec<Note>) -> Result<Producer, Conf
         (Some("file"), None) => Err(settings.invalid("producer", "is `file`, which needs `output_file`")),
         (other, path) => {
             notes.extend(path.map(|_| settings.warning("output_file", "is ignored without `producer=file`")));
-            Ok(if other == Some("none") { Producer::None } else { Producer::Stdout })
+            match other {
+                #[cfg(feature = "kafka")]
+                Some("kafka") => Ok(Producer::Kafka(Box::new(kafka::read(settings, notes)?))),
+                #[cfg(not(feature = "kafka"))]
+                Some("kafka") => {
+                    Err(settings
+                        .invalid("producer", "is `kafka`, which this build lacks; build with `--features kafka`"))
+                }
+                Some("none") => Ok(Producer::None),
+                _ => Ok(Producer::Stdout),
+            }
         }
     }
 }
 
-fn output(settings: &Settings, notes: &mut Vec<Note>) -> Result<OutputOptions, ConfigError> {
+fn output(settings: &Settings, producer: &Producer, notes: &mut Vec<Note>) -> Result<OutputOptions, ConfigError> {
     let naming = match settings.text("output_naming_strategy") {
         Some("underscore_to_camelcase") => Naming::CamelCase,
         // Not an error, since Maxwell runs with any value.
@@ -180,6 +194,10 @@ fn output(settings: &Settings, notes: &mut Vec<Note>) -> Result<OutputOptions, C
         row_query_max_length: settings.parsed::<i64>("row_query_max_length")?.try_into().unwrap_or(0),
         naming,
         exclude_columns,
-        addressing: None,
+        addressing: match producer {
+            #[cfg(feature = "kafka")]
+            Producer::Kafka(options) => Some(options.addressing.clone()),
+            Producer::Stdout | Producer::File(_) | Producer::None => None,
+        },
     })
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::str::FromStr;
 
 use super::report::{ConfigError, Note, Origin, excerpt};
-use super::spec::{Kind, Spec, Standing, alternatives};
+use super::spec::{Kind, OTHER_PRODUCER, Spec, Standing, alternatives};
 use super::{names, options};
 
 /// One option as it was given. It may hold a secret, so it has no `Debug`.
@@ -114,13 +114,17 @@ impl Settings {
     pub(super) fn check(&mut self, notes: &mut Vec<Note>) -> Result<(), ConfigError> {
         self.values.values_mut().try_for_each(|(_, given)| given.normalize())?;
 
+        let producer = self.text("producer").unwrap_or_default();
         // One line for each reason, however many options it covers.
         let mut idle: BTreeMap<(&str, bool), Vec<&str>> = BTreeMap::new();
         for (_, given) in self.values.values().filter(|(_, given)| !given.value.is_empty()) {
             match given.spec.standing {
                 Standing::Noted(why) => idle.entry((why, false)).or_default().push(&given.name),
                 Standing::Warned(why) => idle.entry((why, true)).or_default().push(&given.name),
-                Standing::Works | Standing::Refused { .. } => {}
+                Standing::Only(producers) if !producers.contains(&producer) => {
+                    idle.entry((OTHER_PRODUCER, false)).or_default().push(&given.name);
+                }
+                Standing::Works | Standing::Only(_) | Standing::Refused { .. } => {}
             }
         }
         notes.extend(idle.into_iter().map(|((why, is_warning), names)| {
@@ -155,6 +159,12 @@ impl Settings {
             Some((_, given)) if !given.value.is_empty() => Some(&given.value),
             _ => options::find(name)?.default,
         }
+    }
+
+    /// The options whose names start with `prefix`, without it. Empty values are among them.
+    #[cfg(feature = "kafka")]
+    pub(super) fn family(&self, prefix: &str) -> impl Iterator<Item = (&str, &str)> {
+        self.values.iter().filter_map(move |(name, (_, given))| Some((name.strip_prefix(prefix)?, &*given.value)))
     }
 
     pub(super) fn path(&self, name: &str) -> Option<PathBuf> {

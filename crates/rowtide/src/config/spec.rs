@@ -46,6 +46,8 @@ pub(super) enum Kind {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Standing {
     Works,
+    /// It works with these producers. Under another, a note says that it has no effect.
+    Only(&'static [&'static str]),
     /// It has no meaning here, for this reason. A note says so.
     Noted(&'static str),
     /// It asks for something that is missing, though what is delivered is the same. A warning says so.
@@ -80,6 +82,9 @@ impl Kind {
     }
 }
 
+/// Why an option of one producer has no effect.
+pub(super) const OTHER_PRODUCER: &str = "another producer is selected";
+
 /// `a`, `a or b`, `a, b or c`.
 pub(super) fn alternatives(words: &[&str]) -> String {
     match words {
@@ -113,6 +118,10 @@ impl Spec {
 
     pub(super) const fn noted(self, why: &'static str) -> Self {
         Self { standing: Standing::Noted(why), ..self }
+    }
+
+    pub(super) const fn only(self, producers: &'static [&'static str]) -> Self {
+        Self { standing: Standing::Only(producers), ..self }
     }
 
     pub(super) const fn refused_except(self, except: &'static [&'static str]) -> Self {

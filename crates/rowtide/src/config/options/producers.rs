@@ -1,9 +1,13 @@
 //! Options of where messages go.
 
 use crate::config::spec::Kind::{self, Boolean, Choice, Path, Secret, Text};
-use crate::config::spec::{Group, Spec, Standing, option};
+use crate::config::spec::{Group, OTHER_PRODUCER, Spec, Standing, option, switch};
 
-const NO_PARTITIONS: &str = "the stdout and file producers have no partitions";
+/// The producers that have partitions and acknowledgements.
+const BROKERS: &[&str] = &["kafka"];
+
+const PARTITION_BY: &[&str] = &["database", "table", "primary_key", "transaction_id", "thread_id", "column", "random"];
+const PARTITION_FALLBACKS: &[&str] = &["database", "table", "primary_key", "transaction_id"];
 
 const PRODUCERS: &[&str] = &[
     "stdout", "file", "none", "kafka", "kinesis", "sqs", "sns", "nats", "pubsub", "bigquery", "rabbitmq", "redis",
@@ -17,14 +21,30 @@ pub(super) const PRODUCER: Group = Group {
     options: &[
         option("producer", Choice(PRODUCERS), "Where messages go.")
             .default("stdout")
-            .refused_except(&["stdout", "file", "none"]),
-        option("ignore_producer_error", Boolean, "Skip messages that cannot be sent.")
-            .noted("the stdout and file producers never skip a message"),
-        option("producer_ack_timeout", Kind::INTEGER, "Milliseconds to wait for a broker.")
-            .noted("the stdout and file producers wait for no broker"),
-        option("producer_partition_by", Text, "What decides a message's partition.").noted(NO_PARTITIONS),
-        option("producer_partition_columns", Text, "Columns to partition by.").noted(NO_PARTITIONS),
-        option("producer_partition_by_fallback", Text, "What decides without those columns.").noted(NO_PARTITIONS),
+            .refused_except(&["stdout", "file", "kafka", "none"]),
+        switch("ignore_producer_error", "Skip, and count, a message that the broker will never take.").only(BROKERS),
+        option(
+            "producer_ack_timeout",
+            Kind::INTEGER,
+            "Stop if a message is not acknowledged within this many milliseconds; 0 waits without end.",
+        )
+        .default("0")
+        .only(BROKERS),
+        option("producer_partition_by", Choice(PARTITION_BY), "What decides a message's partition.")
+            .default("database")
+            .only(BROKERS),
+        option(
+            "producer_partition_columns",
+            Text,
+            "The columns for `producer_partition_by=column`, separated by commas.",
+        )
+        .only(BROKERS),
+        option(
+            "producer_partition_by_fallback",
+            Choice(PARTITION_FALLBACKS),
+            "What decides for a row without those columns.",
+        )
+        .only(BROKERS),
     ],
 };
 
@@ -35,25 +55,32 @@ pub(super) const FILE: Group = Group {
     options: &[option("output_file", Path, "File to append messages to. Required with `producer=file`.")],
 };
 
-/// A producer that cannot be selected, though a configuration may carry its settings.
-const fn unbuilt(name: &'static str, title: &'static str, options: &'static [Spec]) -> Group {
-    Group { name, title, standing: Standing::Noted("another producer is selected"), options }
-}
-
-pub(super) const KAFKA: Group = unbuilt(
-    "kafka",
-    "Kafka",
-    &[
-        option("kafka.bootstrap.servers", Text, "Brokers to ask first."),
-        option("kafka.*", Secret, "Any setting of the Kafka client."),
-        option("kafka_topic", Text, "Topic for rows."),
-        option("ddl_kafka_topic", Text, "Topic for DDL messages."),
-        option("dead_letter_topic", Text, "Topic for rows that cannot be sent."),
-        option("kafka_key_format", Text, "hash or array."),
-        option("kafka_partition_hash", Text, "default or murmur3."),
+pub(super) const KAFKA: Group = Group {
+    name: "kafka",
+    title: "Kafka",
+    standing: Standing::Only(&["kafka"]),
+    options: &[
+        option("kafka.bootstrap.servers", Text, "Brokers to ask first, as `host:port,host:port`. Required."),
+        option("kafka.*", Secret, "Any setting of the Java producer or of librdkafka; see `docs/kafka-settings.md`."),
+        option("kafka_topic", Text, "Topic for rows. It may hold `%{database}`, `%{table}` and `%{type}`.")
+            .default("maxwell"),
+        option("ddl_kafka_topic", Text, "Topic for DDL messages, if not `kafka_topic`."),
+        option("dead_letter_topic", Text, "Topic for the keys of rows that the broker will never take."),
+        option("kafka_key_format", Choice(&["hash", "array"]), "The shape of keys.").default("hash"),
+        option("kafka_partition_hash", Choice(&["default", "murmur3"]), "The hash that picks a partition.")
+            .default("default"),
+        switch("kafka_exactly_once", "Commit messages and position together, in Kafka's transactions.").own(),
+        option("kafka_position_topic", Text, "Compacted topic for the position under `kafka_exactly_once`.")
+            .default("rowtide-positions")
+            .own(),
         option("kafka_version", Text, "Version of the Java client.").noted("rowtide loads no Java client"),
     ],
-);
+};
+
+/// A producer that cannot be selected, though a configuration may carry its settings.
+const fn unbuilt(name: &'static str, title: &'static str, options: &'static [Spec]) -> Group {
+    Group { name, title, standing: Standing::Noted(OTHER_PRODUCER), options }
+}
 
 pub(super) const KINESIS: Group = unbuilt(
     "kinesis",

@@ -82,7 +82,7 @@ fn each_working_switch_has_an_effect_of_its_own() {
 fn an_option_without_effect_is_accepted_and_named_in_the_log() {
     for spec in options::all() {
         let level = match spec.standing {
-            Standing::Noted(_) => "INFO",
+            Standing::Noted(_) | Standing::Only(_) => "INFO",
             Standing::Warned(_) => "WARN",
             Standing::Works | Standing::Refused { .. } => continue,
         };
@@ -98,14 +98,14 @@ fn an_option_without_effect_is_accepted_and_named_in_the_log() {
 
 #[test]
 fn what_would_change_the_delivery_is_refused_by_name() {
-    for setting in ["producer=kafka", "producer=redis", "encrypt=data", "ha=true", "master_recovery=true"] {
+    for setting in ["producer=redis", "encrypt=data", "ha=true", "master_recovery=true"] {
         file(setting).fails(&[setting, "line 1", "not built yet", "set it to"]);
     }
     for name in ["javascript", "custom_producer.factory"] {
         flags(&format!("--{name}=x")).fails(&[name, "not built yet", "remove it"]);
     }
     assert_eq!(file("encrypt=none\nha=false\nmaster_recovery=FALSE\njavascript=").log(), "");
-    file("producer=kafka").words(["--producer=stdout"]).config();
+    file("producer=redis").words(["--producer=stdout"]).config();
 }
 
 #[test]
@@ -128,9 +128,9 @@ fn the_example_file_starts_without_a_note() {
 
 #[test]
 fn help_comes_whole_or_by_section() {
-    let usual = flags("--help").file("producer=kafka").printed();
+    let usual = flags("--help").file("producer=redis").printed();
     assert_has(&usual, &["Usage", "--host", "Default: 3306.", "--producer", "rabbitmq"]);
-    assert!(!usual.contains("--kafka_topic"));
+    assert!(usual.contains("--kafka_topic") && !usual.contains("--redis_host"));
     assert_eq!(flags("-h").printed(), usual);
 
     let all = flags("--help all").printed();

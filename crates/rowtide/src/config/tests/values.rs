@@ -12,7 +12,8 @@ fn defaults() {
     let config = flags("").config();
     assert_eq!(config.main.address(), "localhost:3306");
     assert_eq!([config.client_id, config.schema_database], ["maxwell"; 2]);
-    assert_eq!((config.replica_server_id, config.max_schemas, config.producer), (6379, Some(10_000), Producer::Stdout));
+    assert_eq!((config.replica_server_id, config.max_schemas), (6379, Some(10_000)));
+    assert!(matches!(config.producer, Producer::Stdout));
     assert_eq!(flags("").log(), "");
     Start::default().fails(&["`user` is not set"]);
 }
@@ -24,7 +25,7 @@ fn a_bad_value_names_its_option_its_origin_and_what_is_allowed() {
     flags("--metrics_jvm=1").fails(&["true or false"]);
     file("\nport=70000").fails(&["`port`", "test.properties, line 2", "`70000`", "1 to 65535"]);
     flags("--ssl=on").fails(&["`ssl`", "DISABLED, PREFERRED"]);
-    flags("--producer=pigeon").fails(&["`pigeon`", "stdout, file or none"]);
+    flags("--producer=pigeon").fails(&["`pigeon`", "stdout, file, kafka or none"]);
     flags("--replica_server_id=0").fails(&["1 to 4294967295"]);
     flags("--max_schemas=1").fails(&["at least 2"]);
     file("filter=exclude: shop./orders").fails(&["`filter`", "line 1"]);
@@ -34,8 +35,8 @@ fn a_bad_value_names_its_option_its_origin_and_what_is_allowed() {
 
 #[test]
 fn the_file_producer_and_its_file_go_together() {
-    assert_eq!(flags("--producer=file --output_file=a").config().producer, Producer::File("a".into()));
-    assert_eq!(flags("--producer=none").config().producer, Producer::None);
+    assert!(matches!(flags("--producer=file --output_file=a").config().producer, Producer::File(path) if path == *"a"));
+    assert!(matches!(flags("--producer=none").config().producer, Producer::None));
     flags("--producer=file").fails(&["needs `output_file`"]);
     flags("--output_file=a").logs(&["WARN", "`producer=file`"]);
 }

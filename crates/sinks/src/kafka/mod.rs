@@ -1,0 +1,5 @@
+//! The Kafka producer.
+
+mod settings;
+
+pub use settings::{KafkaOptions, KafkaSettings, SettingError, SettingNote};

@@ -1,0 +1,24 @@
+//! All that the Kafka producer is told.
+
+use std::time::Duration;
+
+use rowtide_format::Addressing;
+
+use super::KafkaSettings;
+
+/// The options of the Kafka producer. `Debug` shows no secret.
+#[derive(Debug, Clone)]
+pub struct KafkaOptions {
+    /// `kafka.*`.
+    pub settings: KafkaSettings,
+    /// The topic, key and partition of each message.
+    pub addressing: Addressing,
+    /// Whether messages and position are committed together, in Kafka's transactions.
+    pub exactly_once: bool,
+    /// The compacted topic that holds the position under `exactly_once`.
+    pub position_topic: String,
+    /// Whether a message that Kafka will never take is skipped: `ignore_producer_error=true` was given.
+    pub skips_failures: bool,
+    /// How long a message may go unacknowledged before rowtide stops.
+    pub ack_timeout: Option<Duration>,
+}
