@@ -1,0 +1,16 @@
+//! The metrics, health and diagnostics of a stream.
+//!
+//! The stream's threads tell [`Metrics`] what they do, once per chunk or batch. A [`Snapshot`] is what that adds up to,
+//! in Maxwell's names, and a [`Reporter`] sends one at intervals. A [`Diagnostic`] is a round trip made on request.
+
+mod diagnostic;
+mod metrics;
+mod report;
+mod snapshot;
+
+pub use diagnostic::{CheckResult, Diagnosis, Diagnostic, Diagnostics, Outcome};
+pub use metrics::{
+    Decoding, Heard, Incident, Metrics, MetricsOptions, Place, Reading, RowKind, Sent, Stall, TableLabel, Tally,
+};
+pub use report::{Datadog, DatadogError, Destination, Reporter};
+pub use snapshot::Snapshot;
