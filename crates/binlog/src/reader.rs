@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::cursor::Cursor;
-use crate::event::{CHECKSUM_BYTES, FLAGS_AT};
+use crate::event::{CHECKSUM_BYTES, CRC32, FLAGS_AT};
 use crate::framer::Framer;
 use crate::{Description, Event, EventError, EventKind, Gtid, Position, Role};
 
@@ -96,11 +96,16 @@ impl LogReader {
 
     fn describe(&mut self, event: &Event<'_>, raw: &[u8]) -> Result<(), EventError> {
         let description = Description::parse(event)?;
+        // The checksum is that of the closed file: without the flag that says that it is in use.
+        let mut closed = raw.to_vec();
+        closed[FLAGS_AT] &= !1;
+        closed[raw.len() - CHECKSUM_BYTES - 1] = CRC32;
+        let verified = self.verify(&closed);
         if description.checksums {
-            // The checksum is that of the closed file: without the flag that says that it is in use.
-            let mut closed = raw.to_vec();
-            closed[FLAGS_AT] &= !1;
-            self.verify(&closed)?;
+            verified?;
+        } else if verified.is_ok() {
+            // One flipped bit must not switch off the checks of a whole file.
+            return Err(EventError::Malformed("a damaged checksum algorithm"));
         }
         self.checksums = description.checksums;
         self.description = Some(description);

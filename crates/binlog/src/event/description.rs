@@ -2,9 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{CHECKSUM_BYTES, Event, HEADER_BYTES};
+use super::{Event, HEADER_BYTES};
 use crate::cursor::Cursor;
 use crate::{EventError, ServerVersion};
+
+/// The number of the one checksum algorithm.
+pub(crate) const CRC32: u8 = 1;
 
 /// What is needed to read the events of one file.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -26,9 +29,14 @@ impl Description {
         }
         let version = ServerVersion::parse(&String::from_utf8_lossy(version))
             .ok_or(EventError::Malformed("an unreadable server version"))?;
-        let checksums = match body.0.iter().nth_back(CHECKSUM_BYTES) {
-            Some(0) => false,
-            Some(1) => true,
+        // The length of each event type's fixed part follows. Its own says where the algorithm and the checksum begin.
+        let own_length = body.0.get(usize::from(event.code) - 1).ok_or(EventError::Truncated)?;
+        let Some(&[algorithm, _, _, _, _]) = event.body.get(usize::from(*own_length)..) else {
+            return Err(EventError::Malformed("a format description of another length than it states"));
+        };
+        let checksums = match algorithm {
+            0 => false,
+            CRC32 => true,
             _ => return Err(EventError::Malformed("a checksum algorithm other than CRC32")),
         };
         Ok(Self { version, checksums, after_restart: created != 0 })

@@ -8,6 +8,7 @@ mod table_map;
 mod table_metadata;
 mod xa;
 
+pub(crate) use description::CRC32;
 pub use description::Description;
 pub(crate) use gtid::GtidEvent;
 pub use query::{QueryEvent, QuerySession};
@@ -25,7 +26,7 @@ pub const MAX_EVENT_BYTES: usize = 1 << 30;
 pub(crate) const HEADER_BYTES: usize = 19;
 pub(crate) const CHECKSUM_BYTES: usize = 4;
 pub(crate) const FLAGS_AT: usize = 17;
-const SIZE_AT: usize = 9;
+pub(crate) const SIZE_AT: usize = 9;
 const IGNORABLE_FLAG: u16 = 0x80;
 
 /// What an event means to a follower. Several type codes can share a kind.
