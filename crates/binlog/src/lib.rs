@@ -10,6 +10,8 @@ mod gtid;
 mod inflate;
 mod position;
 mod reader;
+#[cfg(test)]
+mod tests;
 pub mod value;
 mod version;
 

@@ -1,0 +1,20 @@
+-- Server flags: --gtid-mode=ON --enforce-gtid-consistency=ON --binlog-row-metadata=FULL
+CREATE DATABASE d;
+CREATE TABLE d.t (id INT PRIMARY KEY, note TEXT);
+SET binlog_transaction_compression = ON;
+BEGIN;
+INSERT INTO d.t VALUES (1, REPEAT('one', 100)), (2, NULL);
+DELETE FROM d.t WHERE id = 1;
+COMMIT;
+SET binlog_transaction_compression = OFF, gtid_next = 'AUTOMATIC:nightly';
+UPDATE d.t SET note = 'two';
+SET gtid_next = 'AUTOMATIC';
+XA START 'ab', 'c', 7;
+INSERT INTO d.t VALUES (3, 'three');
+XA END 'ab', 'c', 7;
+XA PREPARE 'ab', 'c', 7;
+XA COMMIT 'ab', 'c', 7;
+XA START 'de';
+INSERT INTO d.t VALUES (4, 'four');
+XA END 'de';
+XA COMMIT 'de' ONE PHASE;
