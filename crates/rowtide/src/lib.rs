@@ -7,6 +7,7 @@ mod checkpoint;
 mod config;
 mod control;
 mod decoder;
+mod destination;
 mod error;
 mod pipeline;
 mod resume_point;

@@ -13,15 +13,15 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use rowtide_buffer::Ring;
-use rowtide_sinks::{DiscardSink, FileSink, InFlight, Parcel, Sink, SinkError, StdoutSink};
+use rowtide_sinks::{InFlight, Parcel, Sink, SinkError};
 use rowtide_state::{Location, State, StoreOptions};
 use tracing::{info, warn};
 use uuid::Uuid;
 
 use crate::checkpoint::{Advance, Checkpointer, Unsaved};
-use crate::config::Producer;
 use crate::control::Request;
 use crate::decoder::{Decoder, Outbox};
+use crate::destination::Destination;
 use crate::error::{Cause, Error, Result};
 use crate::retry::Backoff;
 use crate::source::{Reader, Source};
@@ -44,10 +44,10 @@ const DRAIN_PATIENCE: Duration = Duration::from_secs(30);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub fn run(mut config: Config, control: &Control) -> Result<(), Error> {
-    let (mut backoff, mut has_started) = (Backoff::new(), false);
+    let (destination, mut backoff, mut has_started) = (Destination::default(), Backoff::new(), false);
     let failure = loop {
         let began = Instant::now();
-        let outcome = Stream::open(&config, &control.child()).and_then(|stream| {
+        let outcome = Stream::open(&config, &destination, &control.child()).and_then(|stream| {
             // These are done with, and would take a later start back.
             (config.init_position, config.recapture_schema, has_started) = (None, false, true);
             stream.run()
@@ -75,11 +75,11 @@ struct Stream {
 }
 
 impl Stream {
-    fn open(config: &Config, control: &Control) -> Result<Self> {
+    fn open(config: &Config, destination: &Destination, control: &Control) -> Result<Self> {
         let source = Source::open(config, control)?;
         // The state's lock comes before the sink, whose file may be that of a running instance.
         let mut state = State::open(store_options(config, &source))?;
-        let sink = open_sink(&config.producer)?;
+        let sink = destination.open(&config.producer, state.stream_id(), control)?;
         let (start, update) = start::find(config, &source, &mut state)?;
         let reader = Reader::connect(source.clone(), &start.checkpoint.position, replica_server_id(config))?;
         let keeper = sink.position_keeper();
@@ -220,16 +220,6 @@ fn store_options(config: &Config, source: &Source) -> StoreOptions {
         read_only: config.replay,
         max_schemas: config.max_schemas,
     }
-}
-
-fn open_sink(producer: &Producer) -> Result<Arc<dyn Sink>> {
-    Ok(match producer {
-        Producer::Stdout => Arc::new(StdoutSink::open()?),
-        Producer::File(path) => Arc::new(FileSink::open(path)?),
-        #[cfg(feature = "kafka")]
-        Producer::Kafka(_) => unimplemented!("the Kafka producer"),
-        Producer::None => Arc::new(DiscardSink),
-    })
 }
 
 /// A replay takes an id of its own, since the configured one would evict the running instance.

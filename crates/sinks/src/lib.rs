@@ -12,6 +12,8 @@ pub use discard::DiscardSink;
 pub use file::FileSink;
 pub use in_flight::{InFlight, Parcel, Progress, Receipt};
 #[cfg(feature = "kafka")]
-pub use kafka::{KafkaOptions, KafkaSettings, SettingError, SettingNote};
+pub use kafka::{
+    KafkaContext, KafkaFailure, KafkaLessons, KafkaOptions, KafkaSettings, KafkaSink, SettingError, SettingNote,
+};
 pub use sink::{PositionKeeper, Sink, SinkError};
 pub use stdout::StdoutSink;

@@ -68,6 +68,10 @@ pub enum SinkError {
     /// checkpoint.
     #[error("{0}")]
     Interrupted(String),
+    /// Kafka refuses something, and will until someone acts.
+    #[cfg(feature = "kafka")]
+    #[error(transparent)]
+    Kafka(crate::KafkaFailure),
     /// A file cannot be opened, written or synced.
     #[error(
         "cannot {action} {target}: {source}. Check its folder, permissions and free space, then start again: \

@@ -1,0 +1,36 @@
+//! Opening the sink that `--producer` names.
+
+use std::sync::Arc;
+
+use rowtide_sinks::{DiscardSink, FileSink, Sink, StdoutSink};
+#[cfg(feature = "kafka")]
+use rowtide_sinks::{KafkaContext, KafkaLessons, KafkaSink};
+use uuid::Uuid;
+
+use crate::Control;
+use crate::config::Producer;
+use crate::error::Result;
+
+/// What outlasts a sink that is interrupted, for the one that follows it.
+#[derive(Default)]
+pub(crate) struct Destination {
+    #[cfg(feature = "kafka")]
+    kafka_lessons: Arc<KafkaLessons>,
+}
+
+impl Destination {
+    #[cfg_attr(not(feature = "kafka"), expect(unused_variables, reason = "only Kafka needs to know the stream"))]
+    pub(crate) fn open(&self, producer: &Producer, stream_id: Uuid, control: &Control) -> Result<Arc<dyn Sink>> {
+        Ok(match producer {
+            Producer::Stdout => Arc::new(StdoutSink::open()?),
+            Producer::File(path) => Arc::new(FileSink::open(path)?),
+            #[cfg(feature = "kafka")]
+            Producer::Kafka(options) => {
+                let (control, lessons) = (control.clone(), Arc::clone(&self.kafka_lessons));
+                let is_stopping = Arc::new(move || control.is_stopping());
+                Arc::new(KafkaSink::open(options, KafkaContext { stream_id, lessons, is_stopping })?)
+            }
+            Producer::None => Arc::new(DiscardSink),
+        })
+    }
+}

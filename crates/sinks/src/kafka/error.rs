@@ -1,0 +1,192 @@
+//! What Kafka's errors mean for the stream: try again, give up one message, or stop.
+
+use std::time::Duration;
+
+use rdkafka::error::{KafkaError, RDKafkaErrorCode as Code};
+
+use crate::SinkError;
+
+/// Why delivery to Kafka cannot go on until someone acts.
+#[derive(Debug, thiserror::Error)]
+#[error(transparent)]
+pub struct KafkaFailure(Fault);
+
+#[derive(Debug, thiserror::Error)]
+pub(super) enum Fault {
+    #[error("cannot set up the Kafka client: {0}. Check the kafka.* settings")]
+    Setup(String),
+    #[error(
+        "Kafka does not accept the login: {0}. Check kafka.security.protocol, kafka.sasl.mechanism, and the user and \
+         password in kafka.sasl.jaas.config"
+    )]
+    Login(String),
+    #[error(
+        "cannot secure the connection to Kafka: {0}. Check the kafka.ssl.* settings: the trust store has to vouch for \
+         the broker under the name that it advertises, and the broker may ask for a certificate in return"
+    )]
+    Tls(String),
+    #[error("Kafka does not authorize the use of {resource}. Grant rowtide's user {needs} on it")]
+    Unauthorized { resource: String, needs: &'static str },
+    #[error(
+        "the Kafka topic {0:?} does not exist, and the broker has not created it. Create it, or set \
+         auto.create.topics.enable=true on the broker and grant rowtide's user Create"
+    )]
+    NoTopic(String),
+    #[error(
+        "Kafka does not take {0:?} as the name of a topic, which has 1 to 249 letters, digits, `.`, `_` and `-`. Check \
+         kafka_topic, ddl_kafka_topic, dead_letter_topic and kafka_position_topic"
+    )]
+    TopicName(String),
+    #[error("the Kafka topic {topic:?} takes no messages: {code}. {remedy}")]
+    TopicRefuses { topic: String, code: Code, remedy: &'static str },
+    #[error(
+        "cannot deliver {0}. To leave a skeleton of it in another topic instead, set dead_letter_topic; to skip it, set \
+         ignore_producer_error=true"
+    )]
+    Refused(String),
+    #[error(
+        "cannot deliver {0}. Its dead letter is refused too, so check the limits of dead_letter_topic. To skip the \
+         message, set ignore_producer_error=true"
+    )]
+    DeadLetterRefused(String),
+    #[error(
+        "Kafka has not acknowledged a message within producer_ack_timeout ({} ms){clue}. Check the brokers, and start \
+         again. Without that option rowtide waits for as long as it takes",
+        .limit.as_millis()
+    )]
+    AckTimeout { limit: Duration, clue: String },
+    #[error(
+        "this instance has been fenced: another one has taken over its Kafka transactional id {0:?}. Run one instance \
+         for each stream, and give a new stream a state of its own rather than a copy"
+    )]
+    Fenced(String),
+    #[error(
+        "a source transaction takes longer to send than kafka.transaction.timeout.ms ({} ms) allows, so Kafka would \
+         abort it every time. Raise that setting and the broker's transaction.max.timeout.ms, or pass this transaction \
+         without kafka_exactly_once",
+        .0.as_millis()
+    )]
+    TransactionTooLong(Duration),
+    #[error(
+        "Kafka does not allow transactions of {} ms. Lower kafka.transaction.timeout.ms, or raise the broker's \
+         transaction.max.timeout.ms",
+        .0.as_millis()
+    )]
+    TransactionTimeoutRefused(Duration),
+    #[error("the Kafka brokers lack a feature that rowtide needs: {0}. Upgrade them to Kafka 0.11 or later")]
+    Unsupported(String),
+    #[error(
+        "cannot create the Kafka topic {topic:?}, which kafka_exactly_once keeps its position in: {code}. Create it \
+         with cleanup.policy=compact, or name another one in kafka_position_topic"
+    )]
+    NoPositionTopic { topic: String, code: Code },
+    #[error(
+        "the Kafka topic {topic:?} has cleanup.policy={policy}, so the position that kafka_exactly_once keeps there \
+         would expire. Set cleanup.policy=compact on it, or name another one in kafka_position_topic"
+    )]
+    PositionTopicExpires { topic: String, policy: String },
+}
+
+/// Why a step has not been finished.
+#[derive(Debug)]
+pub(super) enum Halt {
+    /// This producer is done for, and a new one may fare better.
+    Setback(String),
+    /// The stream is stopping, and waits no longer.
+    Stopped,
+    Failed(Fault),
+}
+
+pub(super) type Step<T = ()> = Result<T, Halt>;
+
+impl From<Fault> for Halt {
+    fn from(fault: Fault) -> Self {
+        Self::Failed(fault)
+    }
+}
+
+impl From<Halt> for SinkError {
+    fn from(halt: Halt) -> Self {
+        match halt {
+            Halt::Setback(reason) => Self::Interrupted(reason),
+            Halt::Stopped => Self::Interrupted("stopped while waiting for Kafka".to_owned()),
+            Halt::Failed(fault) => Self::Kafka(KafkaFailure(fault)),
+        }
+    }
+}
+
+impl Fault {
+    /// The library's own message would show the value of a setting, which may be a secret.
+    pub(super) fn setup(error: KafkaError) -> Self {
+        match error {
+            KafkaError::ClientConfig(_, _, name, _) => Self::Setup(format!("the value of {name} is not valid")),
+            other => Self::Setup(other.to_string()),
+        }
+    }
+
+    /// What an error means that no message for `topic` can avoid. `None` for any other.
+    pub(super) fn of_topic(topic: &str, code: Code) -> Option<Self> {
+        let refuses = |remedy| Self::TopicRefuses { topic: topic.to_owned(), code, remedy };
+        Some(match code {
+            Code::TopicAuthorizationFailed => {
+                Self::Unauthorized { resource: format!("the topic {topic:?}"), needs: "Write" }
+            }
+            Code::InvalidTopic => Self::TopicName(topic.to_owned()),
+            Code::InvalidTimestamp => {
+                refuses("Set this machine's clock, or widen the topic's message.timestamp.* bounds")
+            }
+            Code::UnsupportedCompressionType => refuses("Choose another kafka.compression.type"),
+            Code::UnsupportedForMessageFormat => refuses("Raise the topic's message.format.version to 0.11 or later"),
+            Code::PolicyViolation => refuses("The broker's log names the policy"),
+            _ => return None,
+        })
+    }
+
+    /// What an error means that the client has met while connecting. `None` if it may pass.
+    pub(super) fn of_connection(code: Code, reason: &str) -> Option<Self> {
+        // The library gives a connection that breaks in the middle of a login the same codes as one that is refused.
+        let mentions = |words: &[&str]| words.iter().any(|word| reason.contains(word));
+        match code {
+            Code::Authentication
+                if !mentions(&["Local: Broker", "Local: Timed out", "Disconnected", "OAUTHBEARER token"]) =>
+            {
+                Some(Self::Login(reason.to_owned()))
+            }
+            Code::SSL | Code::BrokerTransportFailure
+                if mentions(&["verify", "alert bad certificate", "alert certificate", "alert unknown ca"])
+                    && mentions(&["SSL routines", "broker certificate"]) =>
+            {
+                Some(Self::Tls(reason.to_owned()))
+            }
+            _ => None,
+        }
+    }
+}
+
+/// The name that Maxwell's dead letters give an error which is the fault of a message. `None` for any other.
+pub(super) fn refusal_name(code: Code) -> Option<&'static str> {
+    match code {
+        Code::MessageSizeTooLarge => Some("RecordTooLargeException"),
+        Code::MessageBatchTooLarge => Some("RecordBatchTooLargeException"),
+        Code::InvalidRecord => Some("InvalidRecordException"),
+        _ => None,
+    }
+}
+
+pub(super) fn is_about_size(code: Code) -> bool {
+    matches!(code, Code::MessageSizeTooLarge | Code::MessageBatchTooLarge)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_connection_that_breaks_during_the_login_is_not_a_wrong_login() {
+        let refused = "SASL authentication error: Authentication failed: Invalid username or password";
+        let broken = "SASL PLAIN mechanism handshake failed: Local: Broker transport failure: broker's supported \
+                      mechanisms: (n/a)";
+        assert!(matches!(Fault::of_connection(Code::Authentication, refused), Some(Fault::Login(_))));
+        assert!(Fault::of_connection(Code::Authentication, broken).is_none());
+    }
+}

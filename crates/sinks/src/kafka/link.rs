@@ -1,0 +1,223 @@
+//! One producer of the client library, and every way of waiting for it.
+
+use std::pin::pin;
+use std::sync::Arc;
+use std::task::{Context, Poll, Waker};
+use std::time::{Duration, Instant};
+
+use rdkafka::error::RDKafkaErrorCode as Code;
+use rdkafka::producer::{BaseProducer, BaseRecord, Producer, PurgeConfig};
+
+use super::error::{Fault, Halt, Step};
+use super::profile::Profile;
+use super::reports::{Failure, Reports};
+use super::vigil::Vigil;
+use super::window::{Countdowns, Ticket};
+
+/// How long one request may block the sink's thread.
+pub(super) const REQUEST_TIME: Duration = Duration::from_secs(2);
+/// The shortest and the longest time between two looks at the reports. The library cannot wake us for one.
+const SHORTEST_TICK: Duration = Duration::from_millis(1);
+pub(super) const LONGEST_TICK: Duration = Duration::from_millis(100);
+
+pub(super) struct Record<'a> {
+    pub(super) topic: &'a str,
+    /// `None` leaves the choice to the client.
+    pub(super) partition: Option<i32>,
+    pub(super) key: &'a [u8],
+    pub(super) body: &'a [u8],
+    pub(super) ticket: Ticket,
+}
+
+pub(super) struct Link {
+    pub(super) producer: BaseProducer<Reports>,
+    pub(super) profile: Profile,
+    pub(super) vigil: Vigil,
+    pub(super) countdowns: Arc<Countdowns>,
+    /// The most bytes of this producer's batches.
+    pub(super) batch_bytes: usize,
+    /// How many records this producer has been given.
+    sent: u64,
+    /// How many of the first records are known to have all arrived.
+    arrived: u64,
+    /// Whether the next record has to wait for the last.
+    is_held: bool,
+}
+
+impl Link {
+    /// Makes a producer, which connects in the background.
+    pub(super) fn new(profile: Profile, vigil: Vigil, batch_bytes: usize) -> Step<Self> {
+        let (countdowns, batch_bytes) = (Countdowns::new(), batch_bytes.min(profile.batch_bytes));
+        let producer = create(&profile, batch_bytes, &countdowns)?;
+        Ok(Self { producer, profile, vigil, countdowns, batch_bytes, sent: 0, arrived: 0, is_held: false })
+    }
+
+    /// Goes on with a new producer, after the old one's records have been [recalled](Self::recall).
+    pub(super) fn replace_producer(&mut self, batch_bytes: usize) -> Step {
+        self.batch_bytes = batch_bytes.min(self.profile.batch_bytes);
+        self.producer = create(&self.profile, self.batch_bytes, &self.countdowns)?;
+        (self.sent, self.arrived, self.is_held) = (0, 0, false);
+        Ok(())
+    }
+
+    /// Hands a record to the producer, and returns its serial number. A report on it follows unless this fails.
+    #[inline]
+    pub(super) fn send(&mut self, record: &Record<'_>) -> Step<u64> {
+        if self.is_held || self.reports().is_troubled() {
+            self.drain()?;
+        }
+        loop {
+            let mut native =
+                BaseRecord::with_opaque_to(record.topic, record.ticket.0).key(record.key).payload(record.body);
+            native.partition = record.partition;
+            let code = match self.producer.send(native).map_err(|(error, _)| error.rdkafka_error_code()) {
+                Ok(()) => break,
+                Err(Some(Code::QueueFull)) if self.is_busy() => {
+                    self.pause()?;
+                    continue;
+                }
+                Err(Some(Code::QueueFull)) => Code::MessageSizeTooLarge,
+                Err(code) => code.unwrap_or(Code::InvalidTopic),
+            };
+            self.reports().fail(record.ticket, record.topic, code);
+            break;
+        }
+        self.sent += 1;
+        Ok(self.sent)
+    }
+
+    /// Like [`send`](Self::send), with no other record on its way at the same time.
+    pub(super) fn send_alone(&mut self, record: &Record<'_>) -> Step {
+        self.drain()?;
+        self.send(record)?;
+        self.is_held = true;
+        Ok(())
+    }
+
+    /// Waits until the record with this serial number has arrived.
+    #[inline]
+    pub(super) fn wait_for_record(&mut self, serial: u64) -> Step {
+        if serial <= self.arrived { Ok(()) } else { self.drain() }
+    }
+
+    /// Waits until every record has arrived.
+    pub(super) fn drain(&mut self) -> Step {
+        self.drain_while(|| {})
+    }
+
+    /// Like [`drain`](Self::drain), and calls `after_reports` whenever some may have come.
+    pub(super) fn drain_while(&mut self, mut after_reports: impl FnMut()) -> Step {
+        self.serve()?;
+        after_reports();
+        while self.is_busy() {
+            self.pause()?;
+            after_reports();
+        }
+        self.is_held = false;
+        Ok(())
+    }
+
+    /// Takes the reports that have come, and fails if there is trouble or the wait has to end.
+    pub(super) fn serve(&mut self) -> Step {
+        self.take_reports();
+        if let Some(fault) = self.reports().take_fault() {
+            return Err(fault.into());
+        }
+        if let Some((code, reason)) = self.producer.client().fatal_error() {
+            return Err(self.interpret(code, reason));
+        }
+        if self.reports().is_troubled() {
+            let cause = self.reports().first_cause().unwrap_or_else(|| "the producer has dropped them".to_owned());
+            return Err(Halt::Setback(format!("Kafka has not taken some messages ({cause})")));
+        }
+        if !self.is_busy() && self.arrived < self.sent {
+            self.arrived = self.sent;
+            self.vigil.restart();
+        }
+        self.vigil.check()
+    }
+
+    /// Waits a moment, and serves.
+    pub(super) fn pause(&mut self) -> Step {
+        self.producer.poll(self.tick());
+        self.serve()
+    }
+
+    /// How long to leave the reports alone. It grows with the wait, so that an outage keeps no core busy.
+    pub(super) fn tick(&self) -> Duration {
+        (self.vigil.waited() / 32).clamp(SHORTEST_TICK, LONGEST_TICK)
+    }
+
+    /// Repeats `attempt` until it gives something.
+    pub(super) fn persist<T>(&mut self, mut attempt: impl FnMut(&mut Self) -> Step<Option<T>>) -> Step<T> {
+        loop {
+            match attempt(self)? {
+                Some(value) => return Ok(value),
+                None => self.pause()?,
+            }
+        }
+    }
+
+    /// Waits for the answer to a request of the admin client, which ends the request itself if it takes too long.
+    pub(super) fn wait_for<T>(&mut self, answer: impl Future<Output = T>) -> Step<T> {
+        let (mut answer, mut context) = (pin!(answer), Context::from_waker(Waker::noop()));
+        self.persist(|_| match answer.as_mut().poll(&mut context) {
+            Poll::Ready(value) => Ok(Some(value)),
+            Poll::Pending => Ok(None),
+        })
+    }
+
+    /// Ends all sending, and returns the records that may not have arrived.
+    ///
+    /// Requests that are under way get a moment to be answered, since their records would otherwise be repeated.
+    pub(super) fn recall(&mut self) -> Vec<Failure> {
+        let began = Instant::now();
+        while self.is_busy() {
+            let waiting = PurgeConfig::default().queue();
+            self.producer.purge(if began.elapsed() < REQUEST_TIME { waiting } else { waiting.inflight() });
+            self.producer.poll(SHORTEST_TICK);
+            self.take_reports();
+        }
+        self.reports().take_failures()
+    }
+
+    /// What an error of the producer as a whole means.
+    pub(super) fn interpret(&self, code: Code, reason: String) -> Halt {
+        let id = self.profile.transactional_id.as_deref().unwrap_or_default();
+        Halt::Failed(match code {
+            Code::Fenced | Code::ProducerFenced if !id.is_empty() => Fault::Fenced(id.to_owned()),
+            Code::TransactionalIdAuthorizationFailed => {
+                Fault::Unauthorized { resource: format!("the transactional id {id:?}"), needs: "Write" }
+            }
+            Code::ClusterAuthorizationFailed => Fault::Unauthorized {
+                resource: "the cluster for idempotent writes".to_owned(),
+                needs: "Write on the topics, and before Kafka 2.8 IdempotentWrite",
+            },
+            Code::InvalidTransactionTimeout => Fault::TransactionTimeoutRefused(self.profile.transaction_timeout),
+            Code::UnsupportedFeature => Fault::Unsupported(reason),
+            _ => return Halt::Setback(format!("the Kafka producer has failed ({reason})")),
+        })
+    }
+
+    fn take_reports(&mut self) {
+        let mut count = None;
+        while count.replace(self.reports().count()) != count {
+            self.producer.poll(Duration::ZERO);
+        }
+        if let Some(complaint) = self.reports().take_complaint() {
+            self.vigil.note(complaint);
+        }
+    }
+
+    fn is_busy(&self) -> bool {
+        self.reports().messages() < self.sent
+    }
+
+    fn reports(&self) -> &Reports {
+        self.producer.context()
+    }
+}
+
+fn create(profile: &Profile, batch_bytes: usize, countdowns: &Arc<Countdowns>) -> Result<BaseProducer<Reports>, Fault> {
+    profile.producer_config(batch_bytes).create_with_context(Reports::new(Arc::clone(countdowns))).map_err(Fault::setup)
+}

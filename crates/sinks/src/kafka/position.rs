@@ -1,0 +1,177 @@
+//! The compacted topic that holds the position under exactly-once.
+//!
+//! A stream's records are in partition 0, whatever the topic grows to. Their key is the stream's id, and their value
+//! the resume point as the pipeline gives it, which carries its own version. Several streams may share the topic.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use rdkafka::admin::{NewTopic, TopicReplication};
+use rdkafka::consumer::{BaseConsumer, Consumer};
+use rdkafka::error::{KafkaError, RDKafkaErrorCode as Code};
+use rdkafka::producer::Producer;
+use rdkafka::{Message, Offset, TopicPartitionList};
+use tracing::{info, warn};
+use uuid::Uuid;
+
+use super::KafkaSettings;
+use super::admin::{Admin, Presence, Setting, look_up};
+use super::error::{Fault, Step};
+use super::link::{LONGEST_TICK, Link, REQUEST_TIME, Record};
+use super::window::Ticket;
+
+const PARTITION: i32 = 0;
+const MAX_REPLICAS: usize = 3;
+/// Only full segments are compacted, and a record is written for every commit.
+const SEGMENT_BYTES: &str = "16777216";
+/// The search for the position begins with this many offsets at the end, and each further stretch is as many times longer.
+const FIRST_STRETCH: i64 = 32;
+
+pub(super) struct PositionTopic {
+    name: String,
+    key: String,
+    admin: Arc<Admin>,
+}
+
+impl PositionTopic {
+    pub(super) fn new(name: &str, stream_id: Uuid, admin: Arc<Admin>) -> Self {
+        Self { name: name.to_owned(), key: stream_id.to_string(), admin }
+    }
+
+    /// Creates the topic if it is missing, and otherwise checks that it keeps its records.
+    pub(super) fn prepare(&self, link: &mut Link) -> Step {
+        let mut is_ours = false;
+        link.persist(|link| match look_up(self.admin.client(), &self.name)? {
+            Presence::Partitions(_) => Ok(Some(())),
+            Presence::Missing if !is_ours => self.create(link).map(|is_made| is_ours = is_made).map(|()| None),
+            Presence::Missing | Presence::Unknown => Ok(None),
+        })?;
+        if is_ours {
+            return Ok(());
+        }
+        link.persist(|link| match self.admin.topic_setting(link, &self.name, "cleanup.policy")? {
+            Setting::Value(policy) if policy == "compact" => Ok(Some(())),
+            Setting::Value(policy) => Err(Fault::PositionTopicExpires { topic: self.name.clone(), policy }.into()),
+            Setting::Withheld => {
+                warn!(
+                    "cannot check that the Kafka topic {:?} has cleanup.policy=compact without DescribeConfigs",
+                    self.name
+                );
+                Ok(Some(()))
+            }
+            Setting::Unanswered => Ok(None),
+        })
+    }
+
+    /// Adds `point` to the open transaction.
+    pub(super) fn write(&self, link: &mut Link, point: &[u8]) -> Step {
+        let (topic, key) = (&*self.name, self.key.as_bytes());
+        link.send(&Record { topic, partition: Some(PARTITION), key, body: point, ticket: Ticket::NONE }).map(drop)
+    }
+
+    /// The stream's last committed point. The transactional id must have been taken over.
+    pub(super) fn read(&self, link: &mut Link, settings: &KafkaSettings) -> Step<Option<Vec<u8>>> {
+        let (low, high) =
+            link.persist(|_| Ok(self.admin.client().fetch_watermarks(&self.name, PARTITION, REQUEST_TIME).ok()))?;
+        let reader = Reader::new(settings)?;
+        // Nothing behind another stream's open transaction can be read yet, and the point may be just there.
+        link.persist(|link| {
+            let Ok((_, readable)) = reader.0.fetch_watermarks(&self.name, PARTITION, REQUEST_TIME) else {
+                return Ok(None);
+            };
+            link.vigil.note(format!("another stream has a transaction open in the topic {:?}", self.name));
+            Ok((readable >= high).then_some(()))
+        })?;
+        let (mut end, mut stretch) = (high, FIRST_STRETCH);
+        while end > low {
+            let start = end.saturating_sub(stretch).max(low);
+            if let Some(value) = self.last_value(link, &reader.0, start..end)? {
+                return Ok(value);
+            }
+            (end, stretch) = (start, stretch.saturating_mul(FIRST_STRETCH));
+        }
+        Ok(None)
+    }
+
+    /// The value of the stream's last record among `offsets`, if there is such a record.
+    fn last_value(
+        &self,
+        link: &mut Link,
+        consumer: &BaseConsumer,
+        offsets: Range<i64>,
+    ) -> Step<Option<Option<Vec<u8>>>> {
+        let mut start = TopicPartitionList::new();
+        start.add_partition_offset(&self.name, PARTITION, Offset::Offset(offsets.start)).map_err(Fault::setup)?;
+        consumer.assign(&start).map_err(Fault::setup)?;
+        let mut last = None;
+        loop {
+            match consumer.poll(LONGEST_TICK) {
+                Some(Ok(record)) if record.offset() >= offsets.end => return Ok(last),
+                Some(Ok(record)) if record.key() == Some(self.key.as_bytes()) => {
+                    last = Some(record.payload().map(<[u8]>::to_vec));
+                }
+                Some(Err(KafkaError::PartitionEOF(_))) => return Ok(last),
+                Some(Err(error)) if error.rdkafka_error_code() == Some(Code::TopicAuthorizationFailed) => {
+                    let resource = format!("the topic {:?}", self.name);
+                    return Err(Fault::Unauthorized { resource, needs: "Read and Write" }.into());
+                }
+                Some(Ok(_)) => {}
+                Some(Err(_)) | None => link.serve()?,
+            }
+        }
+    }
+
+    /// Returns whether this call has made the topic.
+    fn create(&self, link: &mut Link) -> Step<bool> {
+        let Ok(cluster) = self.admin.client().fetch_metadata(Some(&self.name), REQUEST_TIME) else { return Ok(false) };
+        let replicas = TopicReplication::Fixed(cluster.brokers().len().clamp(1, MAX_REPLICAS) as i32);
+        let topic =
+            NewTopic::new(&self.name, 1, replicas).set("cleanup.policy", "compact").set("segment.bytes", SEGMENT_BYTES);
+        match self.admin.create_topic(link, &topic)? {
+            Ok(()) => {
+                info!("created the Kafka topic {:?}, for the position", self.name);
+                Ok(true)
+            }
+            Err(
+                Code::TopicAlreadyExists | Code::RequestTimedOut | Code::NotController | Code::ThrottlingQuotaExceeded,
+            ) => Ok(false),
+            Err(code) => Err(Fault::NoPositionTopic { topic: self.name.clone(), code }.into()),
+        }
+    }
+
+    /// Has the producer ask for the topic, which must exist by now.
+    ///
+    /// Any metadata has it try again to get its producer id, which it would otherwise do only after half a second.
+    pub(super) fn hasten(&self, link: &Link) {
+        // Only the side effect counts.
+        let _ = link.producer.client().fetch_metadata(Some(&self.name), LONGEST_TICK);
+    }
+}
+
+/// A consumer of committed records that joins no group.
+struct Reader(BaseConsumer);
+
+impl Reader {
+    fn new(settings: &KafkaSettings) -> Result<Self, Fault> {
+        let mut config = settings.client();
+        // The library insists on a group, though it is never joined and needs no permission.
+        config.set("group.id", "rowtide").set("enable.auto.commit", "false").set("auto.offset.reset", "earliest");
+        config.set("isolation.level", "read_committed").set("enable.partition.eof", "true");
+        config
+            .set("fetch.wait.max.ms", "1")
+            .set("queued.max.messages.kbytes", "4096")
+            .set("fetch.queue.backoff.ms", "1");
+        config.create().map(Self).map_err(Fault::setup)
+    }
+}
+
+impl Drop for Reader {
+    /// The library would do the same, but in steps of 100 ms.
+    fn drop(&mut self) {
+        if self.0.close_queue().is_ok() {
+            while !self.0.closed() {
+                self.0.poll(LONGEST_TICK / 100);
+            }
+        }
+    }
+}

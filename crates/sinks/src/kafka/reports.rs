@@ -1,0 +1,134 @@
+//! What the client library reports back: the fate of each message, and trouble with connections.
+
+use std::mem;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
+
+use parking_lot::Mutex;
+use rdkafka::config::RDKafkaLogLevel;
+use rdkafka::error::{KafkaError, RDKafkaErrorCode as Code};
+use rdkafka::producer::{DeliveryResult, ProducerContext};
+use rdkafka::{ClientContext, Message};
+use tracing::debug;
+
+use super::error::Fault;
+use super::window::{Countdowns, Ticket};
+
+/// A message that may not have arrived.
+#[derive(Debug)]
+pub(super) struct Failure {
+    pub(super) ticket: Ticket,
+    pub(super) topic: String,
+    pub(super) code: Code,
+}
+
+/// The library calls this only while it is polled, so on the sink's thread. A message that arrives costs no lock.
+pub(super) struct Reports {
+    countdowns: Arc<Countdowns>,
+    /// How many messages have been reported on.
+    messages: AtomicU64,
+    /// How many reports of other kinds there have been.
+    notices: AtomicU64,
+    is_troubled: AtomicBool,
+    trouble: Mutex<Trouble>,
+}
+
+#[derive(Default)]
+struct Trouble {
+    /// At most one for each message in the window.
+    failures: Vec<Failure>,
+    fault: Option<Fault>,
+    last_complaint: Option<String>,
+}
+
+impl Reports {
+    pub(super) fn new(countdowns: Arc<Countdowns>) -> Self {
+        let (messages, notices, is_troubled, trouble) = Default::default();
+        Self { countdowns, messages, notices, is_troubled, trouble }
+    }
+
+    pub(super) fn messages(&self) -> u64 {
+        self.messages.load(Relaxed)
+    }
+
+    /// Grows with every report.
+    pub(super) fn count(&self) -> u64 {
+        self.messages() + self.notices.load(Relaxed)
+    }
+
+    /// Whether a message has failed, or the producer, or the login.
+    pub(super) fn is_troubled(&self) -> bool {
+        self.is_troubled.load(Relaxed)
+    }
+
+    pub(super) fn fail(&self, ticket: Ticket, topic: &str, code: Code) {
+        self.messages.fetch_add(1, Relaxed);
+        self.is_troubled.store(true, Relaxed);
+        self.trouble.lock().failures.push(Failure { ticket, topic: topic.to_owned(), code });
+    }
+
+    /// The first failure that is not just the result of another.
+    pub(super) fn first_cause(&self) -> Option<String> {
+        let is_cause =
+            |failure: &&Failure| !matches!(failure.code, Code::PurgeQueue | Code::PurgeInflight | Code::Fatal);
+        let trouble = self.trouble.lock();
+        trouble.failures.iter().find(is_cause).map(|Failure { topic, code, .. }| format!("topic {topic:?}: {code}"))
+    }
+
+    pub(super) fn take_failures(&self) -> Vec<Failure> {
+        mem::take(&mut self.trouble.lock().failures)
+    }
+
+    pub(super) fn take_fault(&self) -> Option<Fault> {
+        self.trouble.lock().fault.take()
+    }
+
+    /// The library's latest word on why something does not work.
+    pub(super) fn take_complaint(&self) -> Option<String> {
+        self.trouble.lock().last_complaint.take()
+    }
+}
+
+impl ClientContext for Reports {
+    /// The library repeats itself all through an outage, so the sink words its own warnings.
+    fn log(&self, level: RDKafkaLogLevel, facility: &str, text: &str) {
+        self.notices.fetch_add(1, Relaxed);
+        debug!("librdkafka {facility}: {text}");
+        if level as i32 <= RDKafkaLogLevel::Warning as i32 && facility != "CONFWARN" {
+            self.trouble.lock().last_complaint = Some(text.to_owned());
+        }
+    }
+
+    fn stats_raw(&self, _: &[u8]) {
+        self.notices.fetch_add(1, Relaxed);
+    }
+
+    fn error(&self, error: KafkaError, reason: &str) {
+        self.notices.fetch_add(1, Relaxed);
+        debug!("librdkafka: {error}: {reason}");
+        let Some(code) = error.rdkafka_error_code().filter(|code| *code != Code::AllBrokersDown) else { return };
+        let mut trouble = self.trouble.lock();
+        trouble.last_complaint = Some(reason.to_owned());
+        if let Some(fault) = Fault::of_connection(code, reason) {
+            trouble.fault = Some(fault);
+            self.is_troubled.store(true, Relaxed);
+        }
+    }
+}
+
+impl ProducerContext for Reports {
+    type DeliveryOpaque = usize;
+
+    fn delivery(&self, result: &DeliveryResult<'_>, ticket: usize) {
+        match result {
+            Ok(_) => {
+                self.messages.fetch_add(1, Relaxed);
+                self.countdowns.count(Ticket(ticket));
+            }
+            Err((error, message)) => {
+                self.fail(Ticket(ticket), message.topic(), error.rdkafka_error_code().unwrap_or(Code::Fail));
+            }
+        }
+    }
+}

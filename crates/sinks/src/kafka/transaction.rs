@@ -1,0 +1,121 @@
+//! Exactly-once: messages and the position that they lead to, in one Kafka transaction.
+//!
+//! What must hold: the committed position is right behind the last committed message. It is, because both are in the
+//! same transaction, and that ends only at a resume point. Whenever a transaction fails or its outcome is unknown, the
+//! sink ends. Its successor's first act is to take over the transactional id, which has the broker finish or abort what
+//! is open and shuts out every older producer; only then is the position read. A crash is the same case.
+
+use std::time::{Duration, Instant};
+
+use rdkafka::error::{KafkaError, KafkaResult, RDKafkaErrorCode as Code};
+use rdkafka::producer::Producer;
+
+use super::error::{Fault, Halt, Step};
+use super::link::{LONGEST_TICK, Link, REQUEST_TIME};
+use super::position::PositionTopic;
+use super::window::Window;
+use crate::{Parcel, Receipt};
+
+/// Under load, a transaction is committed at the first resume point after this time.
+const COMMIT_INTERVAL: Duration = Duration::from_millis(100);
+/// How often the takeover is tried while the broker is still closing the predecessor's transaction.
+const TAKEOVER_TICK: Duration = Duration::from_millis(20);
+
+/// Fences every earlier producer of this stream, and waits until what it has left open is settled.
+pub(super) fn take_over(link: &mut Link, positions: &PositionTopic) -> Step {
+    link.persist(|link| {
+        let outcome = link.producer.init_transactions(TAKEOVER_TICK.max(link.tick()));
+        let outcome = conclude(link, outcome)?;
+        if outcome.is_none() {
+            positions.hasten(link);
+        }
+        Ok(outcome)
+    })
+}
+
+/// An open transaction.
+pub(super) struct Transaction {
+    began: Instant,
+    /// Where the newest parcel ends, if that is a resume point.
+    point: Option<Vec<u8>>,
+    /// The parcels whose messages the broker has.
+    receipts: Vec<Receipt>,
+}
+
+impl Transaction {
+    pub(super) fn begin(link: &mut Link) -> Step<Self> {
+        let outcome = link.producer.begin_transaction();
+        conclude(link, outcome)?;
+        link.vigil.take_longest_wait();
+        Ok(Self { began: Instant::now(), point: None, receipts: Vec::new() })
+    }
+
+    /// Makes the transaction reach to `point`, or into a source transaction.
+    pub(super) fn extend_to(&mut self, point: Option<&[u8]>) {
+        self.point = point.map(<[u8]>::to_vec);
+    }
+
+    /// Frees the parcels whose messages the broker has, to acknowledge them at the commit.
+    pub(super) fn collect(&mut self, window: &mut Window) {
+        self.receipts.extend(window.take_finished().map(Parcel::release));
+    }
+
+    pub(super) fn is_due(&self) -> bool {
+        self.point.is_some() && self.began.elapsed() >= COMMIT_INTERVAL
+    }
+
+    /// Sends the position and commits, if the transaction ends at a resume point. Returns that point.
+    pub(super) fn commit(
+        &mut self,
+        link: &mut Link,
+        window: &mut Window,
+        positions: &PositionTopic,
+    ) -> Step<Option<Vec<u8>>> {
+        let Some(point) = &self.point else { return Ok(None) };
+        link.vigil.watch(window.waiting_since().or_else(|| Some(Instant::now())));
+        positions.write(link, point)?;
+        // The library would wait for the reports too, but in steps of 100 ms, and with the decoder held up.
+        link.drain_while(|| self.collect(window))?;
+        link.persist(|link| {
+            let outcome = link.producer.commit_transaction(LONGEST_TICK);
+            conclude(link, outcome)
+        })?;
+        self.receipts.drain(..).for_each(Receipt::acknowledge);
+        Ok(self.point.take())
+    }
+
+    /// Fails once the transaction is so old that the broker may have aborted it.
+    ///
+    /// The broker then treats this producer as fenced, so this also comes before believing that.
+    pub(super) fn check_age(&self, link: &mut Link) -> Step {
+        let timeout = link.profile.transaction_timeout;
+        if self.began.elapsed() < timeout {
+            Ok(())
+        } else if link.vigil.take_longest_wait() >= timeout / 2 {
+            Err(Halt::Setback("the Kafka transaction has timed out while waiting for a broker".to_owned()))
+        } else {
+            Err(Fault::TransactionTooLong(timeout).into())
+        }
+    }
+
+    /// An open transaction holds `read_committed` consumers up, until the next start or its timeout if this fails.
+    pub(super) fn abandon(self, link: &mut Link) {
+        link.recall();
+        if let Err(error) = link.producer.abort_transaction(REQUEST_TIME) {
+            tracing::debug!("cannot abort the Kafka transaction: {error}");
+        }
+    }
+}
+
+/// `None` if the call is still under way, and is to be repeated.
+fn conclude(link: &mut Link, outcome: KafkaResult<()>) -> Step<Option<()>> {
+    match outcome {
+        Ok(()) => Ok(Some(())),
+        Err(KafkaError::Transaction(error)) if error.is_retriable() => Ok(None),
+        Err(error) => {
+            // A fatal error is known better by the producer than by the call that has met it.
+            link.serve()?;
+            Err(link.interpret(error.rdkafka_error_code().unwrap_or(Code::Fail), error.to_string()))
+        }
+    }
+}

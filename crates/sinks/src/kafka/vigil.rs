@@ -1,0 +1,109 @@
+//! Waiting for Kafka: when to warn, and when to wait no longer.
+
+use std::mem;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use tracing::{info, warn};
+
+use super::error::{Fault, Halt, Step};
+
+/// A wait that is this long gets a warning, and a stop does not sit it out.
+const LONG_WAIT: Duration = Duration::from_secs(5);
+/// The outage is over once nothing has waited this long.
+const SHORT_WAIT: Duration = Duration::from_secs(1);
+
+/// Tells a wait that the stream is ending.
+#[derive(Clone)]
+pub(super) struct Signals {
+    pub(super) is_stopping: Arc<dyn Fn() -> bool + Send + Sync>,
+    pub(super) is_aborted: Arc<AtomicBool>,
+}
+
+pub(super) struct Vigil {
+    servers: String,
+    signals: Signals,
+    ack_timeout: Option<Duration>,
+    /// Whether there has been a message to send. Until then nothing is overdue, and a stop has nothing to wait for.
+    is_armed: bool,
+    /// When the oldest thing that is still awaited began to wait.
+    since: Option<Instant>,
+    longest_wait: Duration,
+    /// The latest hint at why Kafka does not answer.
+    clue: Option<String>,
+    has_warned: bool,
+}
+
+impl Vigil {
+    pub(super) fn new(servers: &str, ack_timeout: Option<Duration>, signals: Signals) -> Self {
+        Self {
+            servers: servers.to_owned(),
+            signals,
+            ack_timeout,
+            is_armed: false,
+            since: None,
+            longest_wait: Duration::ZERO,
+            clue: None,
+            has_warned: false,
+        }
+    }
+
+    pub(super) fn arm(&mut self) {
+        self.is_armed = true;
+    }
+
+    /// Says since when something has been awaited. The clock is never turned back.
+    pub(super) fn watch(&mut self, since: Option<Instant>) {
+        self.since = since.and(self.since.max(since));
+    }
+
+    /// Starts the clock anew, because all that was awaited has come.
+    pub(super) fn restart(&mut self) {
+        self.since = Some(Instant::now());
+    }
+
+    pub(super) fn note(&mut self, clue: String) {
+        self.clue = Some(clue);
+    }
+
+    pub(super) fn has_warned(&self) -> bool {
+        self.has_warned
+    }
+
+    pub(super) fn waited(&self) -> Duration {
+        self.since.map_or(Duration::ZERO, |since| since.elapsed())
+    }
+
+    /// The longest wait since this was last asked.
+    pub(super) fn take_longest_wait(&mut self) -> Duration {
+        mem::take(&mut self.longest_wait).max(self.waited())
+    }
+
+    /// Decides whether to go on waiting. An outage gets one warning, and one line when it is over.
+    pub(super) fn check(&mut self) -> Step {
+        let waited = self.waited();
+        self.longest_wait = self.longest_wait.max(waited);
+        if self.signals.is_aborted.load(Ordering::Relaxed) {
+            return Err(Halt::Stopped);
+        }
+        if let Some(limit) = self.ack_timeout.filter(|limit| self.is_armed && waited > *limit) {
+            return Err(Fault::AckTimeout { limit, clue: self.clue() }.into());
+        }
+        if waited >= LONG_WAIT && !mem::replace(&mut self.has_warned, true) {
+            warn!("waiting for Kafka at {}{}; delivery goes on when it answers", self.servers, self.clue());
+        } else if waited < SHORT_WAIT && mem::take(&mut self.has_warned) {
+            info!("Kafka answers again");
+            self.clue = None;
+        }
+        if waited >= if self.is_armed { LONG_WAIT } else { SHORT_WAIT } && (self.signals.is_stopping)() {
+            warn!("stopping without Kafka's answer; the next start sends what it has not acknowledged");
+            return Err(Halt::Stopped);
+        }
+        Ok(())
+    }
+
+    fn clue(&self) -> String {
+        self.clue.as_ref().map_or_else(String::new, |clue| format!(" (last heard: {clue})"))
+    }
+}
