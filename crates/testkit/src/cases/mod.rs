@@ -146,7 +146,7 @@ impl<'a> Batch<'a> {
                 self.server.drop_databases_except(&["maxwell"]);
             }
             if mode != Mode::Captured {
-                rowtide.launch();
+                rowtide.launch().try_wait_until_following().context(mode)?;
             }
             rowtide.try_catch_up().context(mode)?;
             failures.extend(judge(mode, &steps, rowtide.lines()).context(mode)?);
