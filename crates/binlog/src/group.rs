@@ -39,6 +39,12 @@ impl<'a> Group<'a> {
         }
     }
 
+    /// The time of its first event, in seconds since the epoch: when the statement that committed it began.
+    #[inline]
+    pub fn timestamp(&self) -> u32 {
+        self.bytes.first_chunk().map_or(0, |bytes| u32::from_le_bytes(*bytes))
+    }
+
     /// Shows `visit` each event in order; of a compressed transaction, those inside it.
     #[inline]
     pub fn walk<E: From<EventError>>(

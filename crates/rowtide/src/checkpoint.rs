@@ -9,6 +9,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use rowtide_sinks::{InFlight, Progress, Sink};
 use rowtide_state::{State, Update};
 use tracing::{info, warn};
@@ -49,7 +50,8 @@ impl Progress for Advance {
 pub(crate) type Unsaved = Arc<AtomicUsize>;
 
 pub(crate) struct Checkpointer {
-    state: State,
+    /// The `binlog-connector` check writes heartbeats too.
+    state: Arc<Mutex<State>>,
     sink: Arc<dyn Sink>,
     in_flight: Arc<InFlight<Advance>>,
     unsaved: Unsaved,
@@ -58,7 +60,12 @@ pub(crate) struct Checkpointer {
 }
 
 impl Checkpointer {
-    pub(crate) fn new(state: State, sink: Arc<dyn Sink>, in_flight: Arc<InFlight<Advance>>, unsaved: Unsaved) -> Self {
+    pub(crate) fn new(
+        state: Arc<Mutex<State>>,
+        sink: Arc<dyn Sink>,
+        in_flight: Arc<InFlight<Advance>>,
+        unsaved: Unsaved,
+    ) -> Self {
         Self { state, sink, in_flight, unsaved, pending: None, last_heartbeat: Instant::now() }
     }
 
@@ -97,10 +104,10 @@ impl Checkpointer {
             self.save()?;
         }
         if is_heartbeat_due {
-            self.state.heartbeat()?;
+            self.state.lock().heartbeat()?;
             self.last_heartbeat = Instant::now();
         }
-        Ok(self.state.keep_alive()?)
+        Ok(self.state.lock().keep_alive()?)
     }
 
     fn collect(&mut self) {
@@ -114,7 +121,7 @@ impl Checkpointer {
     fn save(&mut self) -> Result<()> {
         if let Some(advance) = &self.pending {
             self.sink.sync()?;
-            self.state.save(&advance.update)?;
+            self.state.lock().save(&advance.update)?;
             self.unsaved.fetch_sub(advance.weight, Ordering::Relaxed);
             self.pending = None;
         }

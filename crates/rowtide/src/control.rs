@@ -5,6 +5,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex};
+use rowtide_monitor::Metrics;
+
+use crate::monitor::Watched;
 
 /// Steers one call of [`run`](crate::run) from other threads. Its clones steer the same one.
 #[derive(Debug, Clone, Default)]
@@ -17,6 +20,8 @@ struct Shared {
     wants_reopen: Mutex<bool>,
     changed: Condvar,
     child: Mutex<Option<Control>>,
+    /// The same for a child.
+    watched: Arc<Watched>,
 }
 
 pub(crate) enum Request {
@@ -42,12 +47,20 @@ impl Control {
 
     /// A control that gets this one's requests from now on, and can be stopped alone. It replaces any earlier child.
     pub(crate) fn child(&self) -> Self {
-        let child = Self::default();
+        let child = Self(Arc::new(Shared { watched: Arc::clone(self.watched()), ..Shared::default() }));
         *self.0.child.lock() = Some(child.clone());
         if self.is_stopping() {
             child.stop();
         }
         child
+    }
+
+    pub(crate) fn watched(&self) -> &Arc<Watched> {
+        &self.0.watched
+    }
+
+    pub(crate) fn metrics(&self) -> &Arc<Metrics> {
+        &self.0.watched.metrics
     }
 
     #[inline]

@@ -12,6 +12,7 @@ use std::sync::{Arc, mpsc};
 use std::thread;
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use rowtide_buffer::Ring;
 use rowtide_sinks::{InFlight, Parcel, Sink, SinkError};
 use rowtide_state::{Location, State, StoreOptions};
@@ -23,6 +24,7 @@ use crate::control::Request;
 use crate::decoder::{Decoder, Outbox};
 use crate::destination::Destination;
 use crate::error::{Cause, Error, Result};
+use crate::monitor::{Watchers, place};
 use crate::retry::Backoff;
 use crate::source::{Reader, Source};
 use crate::{Config, Control, resume_point, start};
@@ -44,6 +46,7 @@ const DRAIN_PATIENCE: Duration = Duration::from_secs(30);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub fn run(mut config: Config, control: &Control) -> Result<(), Error> {
+    let _watchers = Watchers::start(&config, control)?;
     let (destination, mut backoff, mut has_started) = (Destination::default(), Backoff::new(), false);
     let failure = loop {
         let began = Instant::now();
@@ -53,6 +56,9 @@ pub fn run(mut config: Config, control: &Control) -> Result<(), Error> {
             stream.run()
         });
         backoff.note_try_since(began);
+        if outcome.as_ref().is_err_and(|error| matches!(error.cause(), Cause::Sink(_))) {
+            control.metrics().sink_interrupted();
+        }
         let next_try = match outcome {
             Ok(()) => return Ok(()),
             Err(error) if has_started || matches!(error.cause(), Cause::Sink(_)) => backoff.wait_after(error, control),
@@ -89,9 +95,13 @@ impl Stream {
         }
         // Also shows, before anything is sent, that the state can still be written.
         state.heartbeat()?;
+        let state = Arc::new(Mutex::new(state));
+        *control.watched().state.lock() = Arc::downgrade(&state);
+        control.metrics().started(place(&start.checkpoint.position));
         info!("following {} ({}) from {}", source.address(), source.info.version, start.checkpoint.position);
 
-        let (in_flight, unsaved) = (InFlight::new(sink.in_flight_bytes()), Unsaved::default());
+        let (in_flight, unsaved) =
+            (InFlight::new(sink.in_flight_bytes(), Arc::clone(control.metrics())), Unsaved::default());
         // The in-flight list bounds this channel.
         let (parcels, arrivals) = mpsc::channel();
         let outbox = Outbox::new(

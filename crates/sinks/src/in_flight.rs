@@ -5,10 +5,12 @@
 //! has *every* earlier message behind it, and a crash at any moment loses nothing.
 
 use std::collections::VecDeque;
+use std::mem;
 use std::sync::Arc;
 
 use parking_lot::{Condvar, Mutex};
 use rowtide_format::Batch;
+use rowtide_monitor::{Decoding, Metrics, Sent, Tally};
 
 /// What a batch without messages is charged, so that their number is bounded too.
 const MIN_BATCH_BYTES: usize = 1024;
@@ -30,6 +32,7 @@ pub struct InFlight<P> {
     limit: usize,
     state: Mutex<State<P>>,
     shrunk: Condvar,
+    metrics: Arc<Metrics>,
 }
 
 #[derive(Debug)]
@@ -37,6 +40,8 @@ struct State<P> {
     entries: VecDeque<Entry<P>>,
     /// The number of the oldest entry.
     first: u64,
+    /// The number of the oldest that has not been released.
+    first_held: u64,
     bytes: usize,
     earned: Option<P>,
     spares: Vec<Batch>,
@@ -46,6 +51,8 @@ struct State<P> {
 #[derive(Debug)]
 struct Entry<P> {
     progress: P,
+    sent: Sent,
+    /// Zero once it has been released.
     bytes: usize,
     is_acknowledged: bool,
 }
@@ -102,10 +109,17 @@ impl Receipt {
 
 impl<P: Progress> InFlight<P> {
     /// A list that holds at most `limit` bytes of messages, or else one batch.
-    pub fn new(limit: usize) -> Arc<Self> {
-        let state =
-            State { entries: VecDeque::new(), first: 0, bytes: 0, earned: None, spares: Vec::new(), is_closed: false };
-        Arc::new(Self { limit, state: Mutex::new(state), shrunk: Condvar::new() })
+    pub fn new(limit: usize, metrics: Arc<Metrics>) -> Arc<Self> {
+        let state = State {
+            entries: VecDeque::new(),
+            first: 0,
+            first_held: 0,
+            bytes: 0,
+            earned: None,
+            spares: Vec::new(),
+            is_closed: false,
+        };
+        Arc::new(Self { limit, state: Mutex::new(state), shrunk: Condvar::new(), metrics })
     }
 
     /// An empty batch, with the memory of an acknowledged one if there is any.
@@ -114,16 +128,27 @@ impl<P: Progress> InFlight<P> {
     }
 
     /// Adds `batch` once there is room. Returns `None` if the list has been closed.
-    pub fn admit(self: &Arc<Self>, batch: Batch, progress: P, resume_point: Option<Vec<u8>>) -> Option<Parcel> {
+    pub fn admit(
+        self: &Arc<Self>,
+        batch: Batch,
+        progress: P,
+        resume_point: Option<Vec<u8>>,
+        tally: Tally,
+    ) -> Option<Parcel> {
         let bytes = batch.size().max(MIN_BATCH_BYTES);
         let mut state = self.state.lock();
-        self.shrunk.wait_while(&mut state, |state| !state.is_closed && state.is_too_full_for(bytes, self.limit));
+        if state.is_too_full_for(bytes, self.limit) {
+            self.metrics.set_decoding(Decoding::WaitingForSink);
+            self.shrunk.wait_while(&mut state, |state| !state.is_closed && state.is_too_full_for(bytes, self.limit));
+            self.metrics.set_decoding(Decoding::Working);
+        }
         if state.is_closed {
             return None;
         }
         let number = state.first + state.entries.len() as u64;
         state.bytes += bytes;
-        state.entries.push_back(Entry { progress, bytes, is_acknowledged: false });
+        let sent = self.metrics.sent(tally, batch.len());
+        state.entries.push_back(Entry { progress, sent, bytes, is_acknowledged: false });
         Some(Parcel { batch, resume_point, receipt: Receipt { number, list: Arc::clone(self) as Arc<dyn Entries> } })
     }
 
@@ -158,15 +183,24 @@ impl<P: Progress> Entries for InFlight<P> {
         if state.spares.len() < MAX_SPARES {
             state.spares.push(batch);
         }
-        state.bytes -= state.entry(number).bytes;
+        state.bytes -= mem::take(&mut state.entry(number).bytes);
+        // Later parcels that overtake a stuck one are no progress.
+        if number == state.first_held {
+            let released = state.entries.range((number - state.first) as usize..).take_while(|entry| entry.bytes == 0);
+            state.first_held += released.count() as u64;
+            self.metrics.sink_moved();
+        }
         self.shrunk.notify_all();
     }
 
     fn acknowledge(&self, number: u64) {
         let state = &mut *self.state.lock();
-        state.entry(number).is_acknowledged = true;
+        let entry = state.entry(number);
+        entry.is_acknowledged = true;
+        self.metrics.acknowledged(&entry.sent);
         while let Some(entry) = state.entries.pop_front_if(|entry| entry.is_acknowledged) {
             state.first += 1;
+            self.metrics.passed(&entry.sent);
             match &mut state.earned {
                 Some(earned) => earned.merge(entry.progress),
                 None => state.earned = Some(entry.progress),
@@ -191,13 +225,17 @@ mod tests {
         }
     }
 
+    fn admit(list: &Arc<InFlight<Vec<usize>>>, number: usize) -> Option<Parcel> {
+        list.admit(Batch::default(), vec![number], None, Tally::default())
+    }
+
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
 
         #[test]
         fn progress_never_passes_an_unacknowledged_batch(order in Just((0..12).collect::<Vec<usize>>()).prop_shuffle()) {
-            let list = InFlight::new(usize::MAX / 2);
-            let mut parcels: Vec<_> = (0..12).map(|number| list.admit(Batch::default(), vec![number], None)).collect();
+            let list = InFlight::new(usize::MAX / 2, Arc::default());
+            let mut parcels: Vec<_> = (0..12).map(|number| admit(&list, number)).collect();
             let mut earned = Vec::new();
             for number in order {
                 parcels[number].take().unwrap().acknowledge();
@@ -210,14 +248,14 @@ mod tests {
 
     #[test]
     fn a_full_list_admits_the_next_batch_only_after_an_acknowledgement() {
-        let list = InFlight::new(MIN_BATCH_BYTES);
-        let first = list.admit(Batch::default(), vec![0], None).unwrap();
+        let list = InFlight::new(MIN_BATCH_BYTES, Arc::default());
+        let first = admit(&list, 0).unwrap();
         thread::scope(|scope| {
-            let second = scope.spawn(|| list.admit(Batch::default(), vec![1], None).map(|_| list.take_progress()));
+            let second = scope.spawn(|| admit(&list, 1).map(|_| list.take_progress()));
             first.acknowledge();
             assert_eq!(second.join().unwrap(), Some(Some(vec![0])));
         });
         list.close();
-        assert!(list.admit(Batch::default(), vec![2], None).is_none());
+        assert!(admit(&list, 2).is_none());
     }
 }

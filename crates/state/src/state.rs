@@ -114,9 +114,9 @@ impl State {
         Ok(())
     }
 
-    /// Writes the time to Maxwell's `heartbeats` table. Does nothing for a directory, or if read-only.
-    pub fn heartbeat(&mut self) -> Result<()> {
-        if self.options.read_only { Ok(()) } else { self.store.heartbeat() }
+    /// Writes the time to Maxwell's `heartbeats` table, and returns it. Does nothing for a directory, or if read-only.
+    pub fn heartbeat(&mut self) -> Result<Option<u64>> {
+        if self.options.read_only { Ok(None) } else { self.store.heartbeat() }
     }
 
     /// Keeps the lock, or takes it again. To be called every second.

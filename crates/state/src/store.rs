@@ -33,9 +33,9 @@ pub(crate) trait StateStore: Send {
     /// The error that names where `payloads` are kept, and the remedy.
     fn damaged(&self, payloads: &Payloads<'_>, why: String) -> StateError;
 
-    /// Leaves a mark in the source's log, if the store is there.
-    fn heartbeat(&mut self) -> Result<()> {
-        Ok(())
+    /// Leaves a mark in the source's log, if the store is there, and returns it.
+    fn heartbeat(&mut self) -> Result<Option<u64>> {
+        Ok(None)
     }
 
     /// Does what it takes to keep the lock.

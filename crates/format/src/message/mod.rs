@@ -64,13 +64,20 @@ impl MessageWriter {
         self.envelope.prepare(&plan.head, type_name(operation), origin);
     }
 
-    /// Adds a row of that event to `batch`, unless it is filtered out. After an error the batch is as it was.
+    /// Adds a row of that event to `batch`, unless it is filtered out, and returns its message's type.
+    ///
+    /// After an error the batch is as it was.
     #[inline]
-    pub fn write_row(&mut self, plan: &TablePlan, row: &Row<'_>, batch: &mut Batch) -> Result<(), RowError> {
-        let Some(operation) = plan.effect(self.operation, row) else { return Ok(()) };
+    pub fn write_row(
+        &mut self,
+        plan: &TablePlan,
+        row: &Row<'_>,
+        batch: &mut Batch,
+    ) -> Result<Option<Operation>, RowError> {
+        let Some(operation) = plan.effect(self.operation, row) else { return Ok(None) };
         let images = Images::of(row, operation);
         if !self.rows.passes(plan, &images, &mut self.text)? {
-            return Ok(());
+            return Ok(None);
         }
         let start = batch.bytes.len();
         let marker = self.envelope.write(&mut batch.bytes, (operation != self.operation).then(|| type_name(operation)));
@@ -81,7 +88,7 @@ impl MessageWriter {
         }
         self.envelope.count_message();
         batch.end_row(start, marker);
-        Ok(())
+        Ok(Some(operation))
     }
 
     /// Adds a DDL message to `batch`.

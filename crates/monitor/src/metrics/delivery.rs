@@ -25,6 +25,7 @@ impl Metrics {
     /// Notes that the stream's threads start, or start again, from `place`.
     pub fn started(&self, place: Place) {
         let (mut state, now) = self.lock();
+        state.in_flight = InFlight { owed: state.in_flight.owed, ..InFlight::default() };
         state.lag.note_read(place, place);
         state.lag.note_delivered(place);
         state.stages.set_reading(Reading::Receiving, now);
@@ -55,7 +56,14 @@ impl Metrics {
         state.in_flight.batches += 1;
         state.in_flight.end = tally.end;
         state.stages.await_sink(now);
-        Sent { tally, messages, at: now }
+        state.counts.missed_changes += tally.missed_changes;
+        let mut rows = 0;
+        for ((table, kind), count) in tally.rows.iter() {
+            state.tables.add(table, kind, count);
+            rows += count;
+        }
+        state.rows.mark(rows, now);
+        Sent { transactions: tally.transactions, span: tally.span, end: tally.end, messages, at: now }
     }
 
     /// Counts messages that are skipped or dead-lettered. Call it before their parcel is acknowledged.
@@ -74,7 +82,7 @@ impl Metrics {
     }
 
     /// Notes that the destination has a batch, whether or not it has the earlier ones.
-    pub fn acknowledged(&self, Sent { tally, messages, at }: &Sent) {
+    pub fn acknowledged(&self, Sent { transactions, messages, at, .. }: &Sent) {
         let ((mut state, now), wall) = (self.lock(), wall_clock());
         let state = &mut *state;
         // The failures may be another batch's, but the total comes out right and never falls.
@@ -82,16 +90,8 @@ impl Metrics {
         state.in_flight.failures -= failures;
         state.in_flight.messages = state.in_flight.messages.saturating_sub(*messages);
         state.succeeded.mark(messages - failures, now);
-        state.counts.missed_changes += tally.missed_changes;
 
-        let mut rows = 0;
-        for ((table, kind), count) in tally.rows.iter() {
-            state.tables.add(table, kind, count);
-            rows += count;
-        }
-        state.rows.mark(rows, now);
-
-        let (runs, windows) = (|| tally.transactions.iter(), &mut state.windows);
+        let (runs, windows) = (|| transactions.iter(), &mut state.windows);
         let age = |committed: u32| wall.saturating_sub(Duration::from_secs(committed.into()) + ROUNDING);
         let late = runs().filter(|(run, _)| age(run.committed) > state.options.age_slo);
         state.counts.slo_violations += late.map(|(_, count)| count).sum::<u64>();
@@ -105,14 +105,14 @@ impl Metrics {
     }
 
     /// Notes that the destination has a batch and all earlier ones.
-    pub fn passed(&self, Sent { tally, messages, .. }: &Sent) {
+    pub fn passed(&self, &Sent { span, end, messages, .. }: &Sent) {
         let (mut state, now) = self.lock();
-        if let Some((_, last)) = tally.span {
+        if let Some((_, last)) = span {
             state.lag.note_committed(last);
         }
-        state.lag.note_delivered(tally.end);
+        state.lag.note_delivered(end);
         state.in_flight.batches = state.in_flight.batches.saturating_sub(1);
-        state.in_flight.owed.take_if(|owed| *messages > 0 || tally.end >= *owed);
+        state.in_flight.owed.take_if(|owed| messages > 0 || end >= *owed);
         if state.in_flight.owed.is_none() {
             let owes_more = state.in_flight.batches > 0;
             state.stages.note_sink_progress(owes_more, now);

@@ -63,7 +63,7 @@ pub(super) fn snapshot(mut guard: MutexGuard<'_, State>, now: Instant) -> Snapsh
         ("missed_changes_total", "Changes whose rows are not in the binlog.", total(counts.missed_changes)),
         ("reconnects_total", "Connections that had to be made again.", reconnects.into()),
         ("replaced_definitions_total", "Definitions that did not fit their rows.", total(counts.replaced_definitions)),
-        ("rows_total", "Rows that the sink has acknowledged.", by_table),
+        ("rows_total", "Rows that have been given to the sink.", by_table),
         (
             "stage_busy_ratio",
             "Share of the last 5 to 10 seconds in which the stream waited for a stage.",

@@ -40,7 +40,9 @@ pub(super) struct Transaction {
 /// A batch on its way to the sink, as [`Metrics::sent`](super::Metrics::sent) has noted it.
 #[derive(Debug)]
 pub struct Sent {
-    pub(super) tally: Tally,
+    pub(super) transactions: Runs<Transaction>,
+    pub(super) span: Option<(u32, u32)>,
+    pub(super) end: Place,
     pub(super) messages: u64,
     pub(super) at: Instant,
 }

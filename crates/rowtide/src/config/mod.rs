@@ -12,6 +12,7 @@ mod init_position;
 mod jdbc;
 #[cfg(feature = "kafka")]
 mod kafka;
+mod monitoring;
 mod names;
 mod options;
 mod properties;
@@ -27,10 +28,13 @@ mod tls;
 use std::path::PathBuf;
 
 use rowtide_format::{ExcludedColumns, Filter, Naming, OutputOptions};
+use rowtide_monitor::{MetricsOptions, Reporter};
 use rowtide_mysql::ConnectOptions;
 
 pub use command::Command;
 pub(crate) use init_position::InitPosition;
+use monitoring::Monitoring;
+pub use monitoring::{Access, HttpOptions};
 pub use report::{ConfigError, Note, Origin};
 use servers::Servers;
 use settings::{Given, Layer, Settings};
@@ -59,6 +63,9 @@ pub struct Config {
     pub(crate) output: OutputOptions,
     pub(crate) producer: Producer,
     pub(crate) ignore_missed_changes: bool,
+    pub(crate) metrics: MetricsOptions,
+    pub(crate) reporters: Vec<Reporter>,
+    http: Option<HttpOptions>,
 }
 
 /// Where messages go.
@@ -102,6 +109,11 @@ impl Config {
         Ok((Self::from_settings(&settings, &mut notes)?, notes))
     }
 
+    /// What is to be served over HTTP, if anything.
+    pub fn http(&self) -> Option<&HttpOptions> {
+        self.http.as_ref()
+    }
+
     fn from_settings(settings: &Settings, notes: &mut Vec<Note>) -> Result<Self, ConfigError> {
         let gtid_mode = settings.is_true("gtid_mode");
         if settings.is_true("output_gtid_position") && !gtid_mode {
@@ -119,6 +131,7 @@ impl Config {
         let producer = producer(settings, notes)?;
         let output = output(settings, &producer, notes)?;
         let Servers { main, replication, schema } = Servers::read(settings, notes)?;
+        let Monitoring { metrics, reporters, http } = Monitoring::read(settings, notes)?;
         Ok(Self {
             main,
             replication,
@@ -136,6 +149,9 @@ impl Config {
             output,
             producer,
             ignore_missed_changes: settings.is_true("ignore_missed_changes"),
+            metrics,
+            reporters,
+            http,
         })
     }
 }

@@ -3,15 +3,12 @@
 //! As in Maxwell, a server is either described in full or not at all: no password is ever sent to a host other than
 //! the one it was given for. Only TLS options are inherited singly.
 
-use std::cmp::Ordering;
-
-use rowtide_mysql::{ConnectOptions, Secret};
+use rowtide_mysql::ConnectOptions;
 
 use super::jdbc::Jdbc;
 use super::options;
 use super::report::{ConfigError, Note};
 use super::settings::Settings;
-use super::text_file;
 use super::tls::{Tls, stricter};
 
 pub(super) struct Servers {
@@ -88,7 +85,7 @@ impl Server<'_> {
             host: self.host()?,
             port: self.settings.parsed(&self.name("port"))?,
             user: self.settings.parsed(&self.name("user"))?,
-            password: self.password()?,
+            password: self.settings.secret(&self.name("password"), "password")?,
             tls: tls.resolve(&jdbc, self.settings, self.prefix, notes)?,
             connect_timeout: jdbc.connect_timeout.unwrap_or(defaults.connect_timeout),
             read_timeout: jdbc.read_timeout.unwrap_or(defaults.read_timeout),
@@ -105,24 +102,5 @@ impl Server<'_> {
             return Err(self.settings.invalid(&name, problem));
         }
         Ok(host.to_owned())
-    }
-
-    /// `password` or `password_file`, whichever comes from the stronger source.
-    fn password(&self) -> Result<Secret, ConfigError> {
-        let (settings, inline, file) = (self.settings, self.name("password"), self.name("password_file"));
-        let given = || Ok(Secret::new(settings.text(&inline).unwrap_or_default()));
-        let Some(path) = settings.path(&file) else { return given() };
-        match settings.is_set(&inline).then(|| settings.rank(&inline).cmp(&settings.rank(&file))) {
-            Some(Ordering::Less) => return given(),
-            Some(Ordering::Equal) => return Err(settings.invalid(&file, format!("and `{inline}` exclude each other"))),
-            Some(Ordering::Greater) | None => {}
-        }
-        // The path is not shown: it may be the password itself, given to the wrong option.
-        let text =
-            text_file::read(&path).map_err(|cause| settings.invalid(&file, format!("cannot be read: {cause}")))?;
-        match text.trim_end_matches(['\r', '\n']) {
-            password if !password.is_empty() && !password.contains('\n') => Ok(Secret::new(password)),
-            _ => Err(settings.invalid(&file, "must name a file of one line, the password")),
-        }
     }
 }

@@ -1,12 +1,15 @@
 //! The value in force for each option, and where it came from.
 
+use std::cmp::Ordering;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::str::FromStr;
 
+use rowtide_mysql::Secret;
+
 use super::report::{ConfigError, Note, Origin, excerpt};
 use super::spec::{Kind, OTHER_PRODUCER, Spec, Standing, alternatives};
-use super::{names, options};
+use super::{names, options, text_file};
 
 /// One option as it was given. It may hold a secret, so it has no `Debug`.
 pub(super) struct Given {
@@ -116,21 +119,19 @@ impl Settings {
 
         let producer = self.text("producer").unwrap_or_default();
         // One line for each reason, however many options it covers.
-        let mut idle: BTreeMap<(&str, bool), Vec<&str>> = BTreeMap::new();
+        let mut idle: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
         for (_, given) in self.values.values().filter(|(_, given)| !given.value.is_empty()) {
             match given.spec.standing {
-                Standing::Noted(why) => idle.entry((why, false)).or_default().push(&given.name),
-                Standing::Warned(why) => idle.entry((why, true)).or_default().push(&given.name),
+                Standing::Noted(why) => idle.entry(why).or_default().push(&given.name),
                 Standing::Only(producers) if !producers.contains(&producer) => {
-                    idle.entry((OTHER_PRODUCER, false)).or_default().push(&given.name);
+                    idle.entry(OTHER_PRODUCER).or_default().push(&given.name);
                 }
                 Standing::Works | Standing::Only(_) | Standing::Refused { .. } => {}
             }
         }
-        notes.extend(idle.into_iter().map(|((why, is_warning), names)| {
-            let text = format!("no effect from `{}`: {why}", names.join("`, `"));
-            if is_warning { Note::Warning(text) } else { Note::Info(text) }
-        }));
+        notes.extend(
+            idle.into_iter().map(|(why, names)| Note::Info(format!("no effect from `{}`: {why}", names.join("`, `")))),
+        );
         Ok(())
     }
 
@@ -169,6 +170,24 @@ impl Settings {
 
     pub(super) fn path(&self, name: &str) -> Option<PathBuf> {
         self.text(name).map(PathBuf::from)
+    }
+
+    /// The `noun` that `inline` gives, or that its `_file` option does, whichever comes from the stronger source.
+    pub(super) fn secret(&self, inline: &str, noun: &str) -> Result<Secret, ConfigError> {
+        let file = format!("{inline}_file");
+        let given = || Ok(Secret::new(self.text(inline).unwrap_or_default()));
+        let Some(path) = self.path(&file) else { return given() };
+        match self.is_set(inline).then(|| self.rank(inline).cmp(&self.rank(&file))) {
+            Some(Ordering::Less) => return given(),
+            Some(Ordering::Equal) => return Err(self.invalid(&file, format!("and `{inline}` exclude each other"))),
+            Some(Ordering::Greater) | None => {}
+        }
+        // The path is not shown: it may be the secret itself, given to the wrong option.
+        let text = text_file::read(&path).map_err(|cause| self.invalid(&file, format!("cannot be read: {cause}")))?;
+        match text.trim_end_matches(['\r', '\n']) {
+            secret if !secret.is_empty() && !secret.contains('\n') => Ok(Secret::new(secret)),
+            _ => Err(self.invalid(&file, format!("must name a file of one line, the {noun}"))),
+        }
     }
 
     pub(super) fn is_true(&self, name: &str) -> bool {

@@ -50,8 +50,6 @@ pub(super) enum Standing {
     Only(&'static [&'static str]),
     /// It has no meaning here, for this reason. A note says so.
     Noted(&'static str),
-    /// It asks for something that is missing, though what is delivered is the same. A warning says so.
-    Warned(&'static str),
     /// It would change what is delivered and is not built: any value but these is an error.
     Refused {
         except: &'static [&'static str],

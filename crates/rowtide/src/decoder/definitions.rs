@@ -9,6 +9,7 @@ use std::sync::Arc;
 
 use rowtide_binlog::{MappedTable, Position, ServerVersion};
 use rowtide_charset::Charset;
+use rowtide_monitor::Incident;
 use rowtide_schema::{Applied, Catalog, Edit, Layout, Statement, Table, TableName};
 use tracing::warn;
 
@@ -77,6 +78,7 @@ impl Definitions {
         self.edits.append(&mut applied.edits);
         for (table, why) in &applied.unknown {
             self.lost += 1;
+            self.control.metrics().count(Incident::UnknownTable);
             let (table, count) = (table.to_string(), self.lost);
             warn!(count, "the statement at {at} leaves table {table:?} unknown until its next row: {why}");
         }
@@ -119,6 +121,7 @@ impl Definitions {
             },
         };
         self.replaced += 1;
+        self.control.metrics().count(Incident::ReplacedDefinition);
         let (name, count) = (wanted.name.to_string(), self.replaced);
         warn!(
             count,

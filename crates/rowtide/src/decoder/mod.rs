@@ -15,6 +15,7 @@ use std::sync::Arc;
 use rowtide_binlog::{EventError, Group, GtidSet, Inflater, Position, XaOutcome};
 use rowtide_buffer::{Chunk, Ring};
 use rowtide_format::{MessageWriter, OutputOptions};
+use rowtide_monitor::{Decoding, Metrics};
 use rowtide_schema::Edit;
 use tracing::{info, warn};
 
@@ -54,6 +55,7 @@ struct Stage {
     is_muted: bool,
     ignores_gaps: bool,
     gaps: u64,
+    metrics: Arc<Metrics>,
 }
 
 /// A fault of the transaction at hand, which is yet to be given its position, or any other error.
@@ -92,7 +94,7 @@ impl Decoder {
         let mut inflater = Inflater::default();
         let prepared = Prepared::restore(start.prepared, &mut inflater)?;
         let stage = Stage {
-            routes: Routes::new(config, start.catalog.name_case()),
+            routes: Routes::new(config, control, start.catalog.name_case()),
             definitions: Definitions::new(start.catalog, start.schema_id, source.clone(), control.clone()),
             writer: MessageWriter::new(&config.output),
             outbox,
@@ -100,6 +102,7 @@ impl Decoder {
             is_muted: false,
             ignores_gaps: config.ignore_missed_changes,
             gaps: 0,
+            metrics: Arc::clone(control.metrics()),
         };
         Ok(Self { stage, inflater, prepared, delivered_to, source, control: control.clone() })
     }
@@ -120,10 +123,13 @@ impl Decoder {
                 Some(chunk) => chunk,
                 None => {
                     self.stage.outbox.send()?;
+                    self.stage.metrics.set_decoding(Decoding::Idle);
                     let Ok(chunk) = ring.take() else { break };
                     chunk
                 }
             };
+            self.stage.metrics.set_decoding(Decoding::Working);
+            self.stage.routes.use_filter(self.control.watched().filter());
             self.decode_chunk(&chunk)?;
             ring.recycle(chunk);
             self.stage.outbox.wait_for_store(&self.control)?;
@@ -232,6 +238,7 @@ impl Stage {
             return Err(Fault::Missed(gap).into());
         }
         self.gaps += 1;
+        self.outbox.tally.count_missed_change();
         // A session in statement format can make thousands a second.
         if self.gaps <= 100 || self.gaps.is_power_of_two() {
             warn!(count = self.gaps, "changes are missed at {file}:{offset}: {gap}");

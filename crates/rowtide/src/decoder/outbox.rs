@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use rowtide_binlog::{Group, Position};
 use rowtide_format::Batch;
+use rowtide_monitor::{Decoding, Tally};
 use rowtide_schema::Edit;
 use rowtide_sinks::{InFlight, Parcel};
 use rowtide_state::{Checkpoint, HistoryEntry, PreparedTransaction, Update};
@@ -14,6 +15,7 @@ use tracing::debug;
 
 use crate::checkpoint::{Advance, Unsaved};
 use crate::error::{Cause, Result};
+use crate::monitor::place;
 use crate::{Control, resume_point};
 
 /// A batch is sent at the end of the transaction that takes it to this size, or as soon as the input is idle.
@@ -27,6 +29,9 @@ const ITEM_BYTES: usize = 2 << 10;
 
 pub(crate) struct Outbox {
     pub(super) batch: Batch,
+    pub(super) tally: Tally,
+    /// How many messages of the transaction at hand were in earlier batches.
+    sent_early: usize,
     /// How many messages of `batch` are those of whole transactions.
     whole: usize,
     /// Whether a part of the transaction at hand has been sent, or of the one that has just ended.
@@ -46,6 +51,8 @@ pub(crate) struct Outbox {
 pub(super) struct Effects {
     /// Whether it is worth a checkpoint of its own: see [`Advance::is_urgent`].
     pub(super) is_urgent: bool,
+    /// The time of its first rows.
+    pub(super) began: Option<u32>,
     pub(super) heartbeat: Option<u64>,
     pub(super) prepared: Option<PreparedTransaction>,
     pub(super) resolved: Option<String>,
@@ -62,6 +69,8 @@ impl Outbox {
         let advance = Advance { update: start.into(), is_urgent: false, weight: 0 };
         Self {
             batch: Batch::default(),
+            tally: Tally::default(),
+            sent_early: 0,
             whole: 0,
             is_split: false,
             has_resume_points,
@@ -88,11 +97,14 @@ impl Outbox {
     /// Moves past `group`, all of whose messages have been written.
     #[inline]
     pub(super) fn end_transaction(&mut self, group: &Group<'_>, effects: Effects) {
-        let (advance, Effects { is_urgent, heartbeat, prepared, resolved }) = (&mut self.advance, effects);
+        let (advance, Effects { is_urgent, began, heartbeat, prepared, resolved }) = (&mut self.advance, effects);
         let checkpoint = &mut advance.update.checkpoint;
         checkpoint.position.pass(group.end_offset, group.gtid.as_ref());
         checkpoint.last_heartbeat_read = heartbeat.unwrap_or(checkpoint.last_heartbeat_read);
         advance.is_urgent |= is_urgent;
+        let (messages, committed) =
+            (mem::take(&mut self.sent_early) + self.batch.len() - self.whole, group.timestamp());
+        self.tally.count_transaction(messages as u64, began.unwrap_or(committed), committed);
         (self.whole, self.has_moved) = (self.batch.len(), true);
         if let Some(prepared) = prepared {
             self.weigh(ITEM_BYTES + prepared.bytes.len()).prepared.push(prepared);
@@ -146,16 +158,24 @@ impl Outbox {
         let mut batch = mem::replace(&mut self.batch, self.in_flight.spare_batch());
         batch.hand_over_open_row(&mut self.batch);
         let next = Advance { update: self.advance.update.checkpoint.clone().into(), is_urgent: false, weight: 0 };
+        self.sent_early += batch.len() - self.whole;
         (self.whole, self.has_moved) = (0, false);
-        let parcel =
-            self.in_flight.admit(batch, mem::replace(&mut self.advance, next), resume_point).ok_or(Cause::Stopped)?;
+        let tally = mem::take(&mut self.tally).ending_at(place(self.position()));
+        let parcel = self
+            .in_flight
+            .admit(batch, mem::replace(&mut self.advance, next), resume_point, tally)
+            .ok_or(Cause::Stopped)?;
         Ok(self.parcels.send(parcel).map_err(|_| Cause::Stopped)?)
     }
 
     /// Waits while the state store is too far behind.
     pub(super) fn wait_for_store(&mut self, control: &Control) -> Result<()> {
-        while self.unsaved.load(Ordering::Relaxed) > MAX_UNSAVED_BYTES {
+        let is_behind = |outbox: &Self| outbox.unsaved.load(Ordering::Relaxed) > MAX_UNSAVED_BYTES;
+        if is_behind(self) {
             self.send()?;
+            control.metrics().set_decoding(Decoding::WaitingForStore);
+        }
+        while is_behind(self) {
             debug!("waiting for the state store to take schema history and prepared transactions");
             if !control.pause(Duration::from_millis(200)) {
                 break;

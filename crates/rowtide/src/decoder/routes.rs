@@ -1,17 +1,19 @@
 //! What becomes of each table's rows. It is decided once per table map, at its first row.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use rowtide_binlog::{Cell, EventError, Position, RowBuffer, RowsEvent, ServerVersion, TableMap};
 use rowtide_charset::Charset;
 use rowtide_format::{Filter, OutputOptions, TableFilter, TablePlan, ValueRules};
+use rowtide_monitor::{Metrics, TableLabel};
 use rowtide_schema::{Change, Layout, NameCase, Table, TableKind, TableName};
 use rowtide_state::stored_client_id;
 
 use super::Failure;
 use super::definitions::{Definitions, Wanted};
-use crate::Config;
 use crate::error::Fault;
+use crate::{Config, Control};
 
 /// The most table maps that are kept from one transaction to the next. A server gives a table a new id whenever it
 /// opens it again.
@@ -28,6 +30,7 @@ pub(super) struct Delivery {
     pub(super) plan: TablePlan,
     pub(super) rows: RowBuffer,
     pub(super) purpose: Purpose,
+    pub(super) label: TableLabel,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -70,16 +73,12 @@ fn cell_bytes(cell: Cell<'_>) -> Option<&[u8]> {
 
 /// Which tables are followed.
 pub(super) struct Selection {
-    filter: Filter,
+    filter: Arc<Filter>,
     state_database: String,
     name_case: NameCase,
 }
 
 impl Selection {
-    pub(super) fn new(config: &Config, name_case: NameCase) -> Self {
-        Self { filter: config.filter.clone(), state_database: config.schema_database.clone(), name_case }
-    }
-
     /// Whether a DDL message is sent for `change`.
     pub(super) fn announces(&self, change: &Change) -> bool {
         !self.is_state_database(&change.name().database) && self.filter.includes_change(change)
@@ -101,6 +100,7 @@ pub(super) struct Routes {
     pub(super) selection: Selection,
     options: OutputOptions,
     client_id: String,
+    metrics: Arc<Metrics>,
 }
 
 struct Mapped {
@@ -121,9 +121,23 @@ pub(super) struct RouteContext<'a, F> {
 }
 
 impl Routes {
-    pub(super) fn new(config: &Config, name_case: NameCase) -> Self {
-        let (selection, client_id) = (Selection::new(config, name_case), stored_client_id(&config.client_id));
-        Self { maps: HashMap::new(), selection, options: config.output.clone(), client_id }
+    pub(super) fn new(config: &Config, control: &Control, name_case: NameCase) -> Self {
+        let (filter, state_database) = (control.watched().filter(), config.schema_database.clone());
+        Self {
+            maps: HashMap::new(),
+            selection: Selection { filter, state_database, name_case },
+            options: config.output.clone(),
+            client_id: stored_client_id(&config.client_id),
+            metrics: Arc::clone(control.metrics()),
+        }
+    }
+
+    /// To be called between transactions. Routes that were made under another filter are dropped.
+    pub(super) fn use_filter(&mut self, filter: Arc<Filter>) {
+        if !Arc::ptr_eq(&filter, &self.selection.filter) {
+            self.selection.filter = filter;
+            self.maps.clear();
+        }
     }
 
     /// To be called between transactions, each of which maps its tables anew.
@@ -155,7 +169,12 @@ impl Routes {
         if mapped.generation != Some(context.definitions.generation()) || context.distrust.is_some() {
             let RouteContext { definitions, version, end, distrust } = context;
             let map = TableMap::from_definition(table_id, &mapped.definition)?;
-            let maker = Maker { selection: &self.selection, options: &self.options, client_id: &self.client_id };
+            let maker = Maker {
+                selection: &self.selection,
+                options: &self.options,
+                client_id: &self.client_id,
+                metrics: &self.metrics,
+            };
             mapped.route = maker.make(&map, definitions, version, &end(), distrust)?;
             mapped.generation = Some(definitions.generation());
         }
@@ -167,6 +186,7 @@ struct Maker<'a> {
     selection: &'a Selection,
     options: &'a OutputOptions,
     client_id: &'a str,
+    metrics: &'a Metrics,
 }
 
 impl Maker<'_> {
@@ -217,7 +237,8 @@ impl Maker<'_> {
 
     fn deliver(&self, table: &Table, layout: &Layout, rules: Option<&ValueRules>, purpose: Purpose) -> Route {
         let (plan, rows) = (TablePlan::new(table, layout, rules, self.options), RowBuffer::new(&layout.types));
-        Route::Deliver(Box::new(Delivery { name: table.name.clone(), plan, rows, purpose }))
+        let label = self.metrics.label(&table.name.database, &table.name.table);
+        Route::Deliver(Box::new(Delivery { name: table.name.clone(), plan, rows, purpose, label }))
     }
 }
 

@@ -4,6 +4,7 @@ use rowtide_binlog::{
     Event, EventError, EventKind, Group, Inflater, Operation, Position, QueryEvent, RowsEvent, ServerVersion, TableMap,
 };
 use rowtide_format::{DdlContext, Origin, RowError};
+use rowtide_monitor::RowKind;
 use rowtide_schema::{Applied, Statement};
 use tracing::warn;
 
@@ -84,7 +85,7 @@ impl<'a> Transaction<'a> {
         written: &mut usize,
         distrust: Option<String>,
     ) -> Result<(), Failure> {
-        let Stage { definitions, routes, writer, outbox, .. } = &mut *self.stage;
+        let Stage { definitions, routes, writer, outbox, metrics, .. } = &mut *self.stage;
         let end = || {
             let mut position = outbox.position().clone();
             position.pass(self.commit.end_offset, self.commit.gtid.as_ref());
@@ -93,7 +94,10 @@ impl<'a> Transaction<'a> {
         let delivery = match routes.route(rows.table_id, RouteContext { definitions, version, end, distrust })? {
             Some(Route::Deliver(delivery)) => delivery,
             Some(Route::Heartbeats(heartbeats)) => {
-                self.effects.heartbeat = heartbeats.latest(rows)?.or(self.effects.heartbeat);
+                if let Some(heartbeat) = heartbeats.latest(rows)? {
+                    self.effects.heartbeat = Some(heartbeat);
+                    metrics.read_heartbeat(heartbeat);
+                }
                 return Ok(());
             }
             None if !rows.is_empty() => return Err(EventError::Malformed("rows of a table that was not mapped").into()),
@@ -106,6 +110,7 @@ impl<'a> Transaction<'a> {
             Purpose::BootstrapRequests => warn!("a bootstrap has been requested, but rowtide does not load tables"),
         }
 
+        self.effects.began.get_or_insert(event.timestamp);
         writer.begin_rows(&delivery.plan, rows.operation, &origin(event, self.file, definitions.schema_id()));
         let blame = |error: RowError| Fault::Row { table: delivery.name.to_string(), error };
         let mut rows = rows.rows(&mut delivery.rows)?;
@@ -113,7 +118,9 @@ impl<'a> Transaction<'a> {
             rows.next_row()?;
         }
         while let Some(row) = rows.next_row()? {
-            writer.write_row(&delivery.plan, &row, &mut outbox.batch).map_err(blame)?;
+            if let Some(operation) = writer.write_row(&delivery.plan, &row, &mut outbox.batch).map_err(blame)? {
+                outbox.tally.count_row(delivery.label, row_kind(operation));
+            }
             *written += 1;
             outbox.split_if_full()?;
         }
@@ -161,6 +168,15 @@ impl<'a> Transaction<'a> {
             self.effects.is_urgent = true;
         }
         Ok(())
+    }
+}
+
+#[inline]
+fn row_kind(operation: Operation) -> RowKind {
+    match operation {
+        Operation::Insert => RowKind::Insert,
+        Operation::Update => RowKind::Update,
+        Operation::Delete => RowKind::Delete,
     }
 }
 

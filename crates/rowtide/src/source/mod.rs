@@ -4,6 +4,8 @@ mod capture;
 mod reader;
 mod scan;
 
+use std::time::Duration;
+
 use rowtide_binlog::{EventError, LogReader, Position};
 use rowtide_mysql::{ConnectOptions, Connection, Dump, DumpMode, ServerInfo};
 
@@ -12,12 +14,16 @@ pub(crate) use reader::Reader;
 use crate::error::{Cause, Error, Result};
 use crate::{Config, Control};
 
+const LONGEST_PULSE: Duration = Duration::from_secs(5);
+
 /// The way to the server. It holds no connection, since each job opens its own.
 #[derive(Debug, Clone)]
 pub(crate) struct Source {
     replication: ConnectOptions,
     schema: ConnectOptions,
     gtid_mode: bool,
+    /// How often an idle server is to show that it is there.
+    pulse: Duration,
     control: Control,
     /// The server as it was at the start.
     pub(crate) info: ServerInfo,
@@ -28,7 +34,8 @@ impl Source {
     pub(crate) fn open(config: &Config, control: &Control) -> Result<Self> {
         let (_, info) = connect_checked(&config.replication, config.gtid_mode)?;
         let (replication, schema) = (config.replication.clone(), config.schema.clone());
-        Ok(Self { replication, schema, gtid_mode: config.gtid_mode, control: control.clone(), info })
+        let pulse = LONGEST_PULSE.min(config.metrics.stall_timeout / 3);
+        Ok(Self { replication, schema, gtid_mode: config.gtid_mode, pulse, control: control.clone(), info })
     }
 
     /// The server's host and port.

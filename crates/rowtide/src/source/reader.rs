@@ -10,11 +10,13 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use rowtide_binlog::{Description, EventKind, LogReader, Position, Role};
 use rowtide_buffer::{Chunk, Ring};
+use rowtide_monitor::{Incident, Metrics, Place, Reading};
 use rowtide_mysql::{Dump, DumpMode, Interrupter};
 use tracing::info;
 
 use super::{Source, unreadable};
 use crate::error::{Cause, Result};
+use crate::monitor::place;
 use crate::retry::Backoff;
 
 /// A chunk is published at this size, or as soon as the server has no more to send.
@@ -23,8 +25,6 @@ const CHUNK_BYTES: usize = 128 << 10;
 /// publishing at each pause would cost more in waking threads than the rows cost to decode.
 const BURST_BYTES: usize = 8 << 10;
 const BURST_PAUSE: Duration = Duration::from_millis(1);
-/// How often an idle server is to show that it is there.
-const PULSE: Duration = Duration::from_secs(5);
 
 /// Ends the reader's connection from another thread.
 #[derive(Clone, Default)]
@@ -48,10 +48,11 @@ pub(crate) struct Reader {
 impl Reader {
     /// Opens the first dump. Unlike the later ones, it is tried only once.
     pub(crate) fn connect(source: Source, start: &Position, replica_server_id: u32) -> Result<Self> {
-        let mode = DumpMode::Follow { server_id: replica_server_id, heartbeat: PULSE };
+        let mode = DumpMode::Follow { server_id: replica_server_id, heartbeat: source.pulse };
         let (dump, log) = source.dump(start, mode)?;
         let hangup = Hangup(Arc::new(Mutex::new(Some(dump.interrupter()))));
-        Ok(Self { source, mode, hangup, dump, log, draft: Draft::default() })
+        let draft = Draft { metrics: Arc::clone(source.control.metrics()), ..Draft::default() };
+        Ok(Self { source, mode, hangup, dump, log, draft })
     }
 
     pub(crate) fn hangup(&self) -> Hangup {
@@ -66,6 +67,9 @@ impl Reader {
             let outcome = self.follow(ring);
             self.draft.drop_open_group();
             self.draft.publish(ring)?;
+            if !self.source.control.is_stopping() {
+                self.draft.metrics.set_reading(Reading::Reconnecting);
+            }
             backoff.note_try_since(connected);
             let mut failure = outcome.err();
             (self.dump, self.log) = loop {
@@ -79,6 +83,8 @@ impl Reader {
                 }
             };
             *self.hangup.0.lock() = Some(self.dump.interrupter());
+            self.draft.metrics.count(Incident::Reconnect);
+            self.draft.metrics.set_reading(Reading::Receiving);
             info!("connected to {} again, at {}", self.source.address(), self.log.position());
         }
     }
@@ -87,13 +93,21 @@ impl Reader {
     fn follow(&mut self, ring: &Ring) -> Result<()> {
         let (dump, log, draft) = (&mut self.dump, &mut self.log, &mut self.draft);
         while !self.source.control.is_stopping() {
-            if draft.whole > 0 && !dump.has_buffered_event() {
+            let mut is_idle = false;
+            if !dump.has_buffered_event() {
                 let patience = if draft.whole >= BURST_BYTES { BURST_PAUSE } else { Duration::ZERO };
-                if !dump.wait_readable(patience)? {
+                if draft.whole > 0 && !dump.wait_readable(patience)? {
                     draft.publish(ring)?;
                 }
+                is_idle = draft.events.is_empty();
+                let read = place(log.position());
+                draft.metrics.read_to(read, Place { offset: log.aside_end(), ..read });
+                draft.metrics.set_reading(if is_idle { Reading::Idle } else { Reading::Receiving });
             }
             let Some(raw) = dump.next_event()? else { break };
+            if is_idle {
+                draft.metrics.set_reading(Reading::Receiving);
+            }
             let (event, role) = log.read(raw).map_err(|error| unreadable(log, error))?;
             match role {
                 Role::Aside => {}
@@ -128,6 +142,7 @@ struct Draft {
     /// The offsets in the file of the first group, and of the one that is open.
     offset: u64,
     open_offset: u64,
+    metrics: Arc<Metrics>,
 }
 
 impl Draft {
@@ -155,9 +170,7 @@ impl Draft {
     fn enter(&mut self, position: &Position, description: Description, ring: &Ring) -> Result<()> {
         let file = Arc::clone(&position.file);
         self.file = Some((Arc::clone(&file), description));
-        ring.publish(Chunk { file, description, offset: position.offset, events: Vec::new() })
-            .map_err(|_| Cause::Stopped)?;
-        Ok(())
+        self.queue(Chunk { file, description, offset: position.offset, events: Vec::new() }, ring)
     }
 
     /// Publishes the whole groups, if there are any. The open one moves to the next chunk.
@@ -166,8 +179,15 @@ impl Draft {
             let mut events = mem::replace(&mut self.events, ring.spare());
             self.events.extend_from_slice(&events[self.whole..]);
             events.truncate(mem::take(&mut self.whole));
-            ring.publish(Chunk { file, description, offset: self.offset, events }).map_err(|_| Cause::Stopped)?;
+            self.queue(Chunk { file, description, offset: self.offset, events }, ring)?;
         }
+        Ok(())
+    }
+
+    fn queue(&self, chunk: Chunk, ring: &Ring) -> Result<()> {
+        self.metrics.set_reading(Reading::HeldBack);
+        ring.publish(chunk).map_err(|_| Cause::Stopped)?;
+        self.metrics.queued();
         Ok(())
     }
 }

@@ -156,8 +156,9 @@ impl StateStore for DatabaseStore {
         self.client.damaged(parts::locate(payloads).0, why)
     }
 
-    fn heartbeat(&mut self) -> Result<()> {
-        self.transact(|connection, client, record| heartbeats::write(connection, client, &mut record.heartbeats))
+    fn heartbeat(&mut self) -> Result<Option<u64>> {
+        self.transact(|connection, client, record| heartbeats::write(connection, client, &mut record.heartbeats))?;
+        Ok(self.record.heartbeats.get(&self.client.server_id).map(|time| time.cast_unsigned()))
     }
 
     fn keep_alive(&mut self) -> Result<()> {

@@ -69,7 +69,7 @@ fn the_declared_defaults_of_messages_are_those_of_the_format() {
 fn each_working_switch_has_an_effect_of_its_own() {
     let shown = |flag: &str| {
         let gtid_mode = if flag.contains("gtid_mode") { "" } else { "--gtid_mode" };
-        format!("{:?}", flags(&format!("{gtid_mode} {flag}")).read().0.unwrap())
+        format!("{:?}", flags(&format!("--http_token=a {gtid_mode} {flag}")).read().0.unwrap())
     };
     let mut effects = BTreeSet::from([shown("--gtid_mode=false")]);
     for spec in options::all().filter(|spec| spec.kind == Kind::Boolean && spec.standing == Standing::Works) {
@@ -80,19 +80,14 @@ fn each_working_switch_has_an_effect_of_its_own() {
 
 #[test]
 fn an_option_without_effect_is_accepted_and_named_in_the_log() {
-    for spec in options::all() {
-        let level = match spec.standing {
-            Standing::Noted(_) | Standing::Only(_) => "INFO",
-            Standing::Warned(_) => "WARN",
-            Standing::Works | Standing::Refused { .. } => continue,
-        };
+    for spec in options::all().filter(|spec| matches!(spec.standing, Standing::Noted(_) | Standing::Only(_))) {
         let value = match spec.kind {
             Kind::Boolean => "true",
             Kind::Choice(words) => words[0],
             _ => "1",
         };
         let name = spec.name.replace('*', "x");
-        flags(&format!("--{name}={value}")).logs(&[level, &name]);
+        flags(&format!("--{name}={value}")).logs(&["INFO", &name]);
     }
 }
 

@@ -3,6 +3,7 @@
 mod declarations;
 mod file;
 mod flags;
+mod monitoring;
 mod reference;
 mod secrets;
 mod servers;

@@ -32,6 +32,11 @@ fn on_the_command_line() {
         "--password_file=hunter2",
         "--host=mysql://a:hunter2@db",
         "--replication_password=hunter2",
+        "--http_config --http_token=hunter2",
+        "--http_config --http_token_file=hunter2",
+        "--metrics_type=datadog --metrics_datadog_type=http --metrics_datadog_apikey=hunter2",
+        "--metrics_type=datadog --metrics_datadog_type=http --metrics_datadog_apikey=a \
+         --metrics_datadog_url=https://a:hunter2@b",
         "--secret_key=hunter2 --encrypt=all",
         "--kafka.sasl.jaas.config=hunter2 --rabbitmq_uri=amqp://a:hunter2@b",
         "--jdbc_options=password=a&hunter2&trustCertificateKeyStorePassword=hunter2",

@@ -64,7 +64,7 @@ fn an_empty_value_unsets_but_never_falls_back_on_a_default() {
 
 #[test]
 fn a_library_user_gives_pairs() {
-    let (config, notes) = Config::from_pairs([("user", "a"), ("replay", "true"), ("http_port", "1")]).unwrap();
+    let (config, notes) = Config::from_pairs([("user", "a"), ("replay", "true"), ("metrics_type", "x")]).unwrap();
     assert!(config.replay && matches!(notes[..], [Note::Warning(_)]));
 
     let error = |name| Config::from_pairs([("user", "a"), (name, "x")]).unwrap_err().to_string();

@@ -1,0 +1,150 @@
+//! Who is told the metrics, and what the HTTP port serves.
+
+use std::net::{IpAddr, Ipv4Addr};
+use std::time::Duration;
+
+use rowtide_monitor::{Datadog, DatadogError, Destination, MetricsOptions, Reporter};
+use rowtide_mysql::Secret;
+
+use super::report::{ConfigError, Note, excerpt};
+use super::settings::Settings;
+
+/// What the `rowtide` command serves over HTTP. The library itself opens no port.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct HttpOptions {
+    /// An IP address or a host name. `None` stands for all addresses.
+    pub bind_address: Option<String>,
+    /// The port.
+    pub port: u16,
+    /// What comes before every path: nothing, or segments that each start with a slash.
+    pub path_prefix: String,
+    /// Whether to serve `/ping`, `/healthcheck`, `/metrics` and `/prometheus`.
+    pub metrics: bool,
+    /// The timeout of `/diagnostic`, if that is served.
+    pub diagnostic: Option<Duration>,
+    /// Who may use `/config`, if that is served.
+    pub config: Option<Access>,
+}
+
+/// Who may use a route that changes something.
+#[derive(Debug, Clone)]
+pub enum Access {
+    /// Whoever has this token.
+    Token(Secret),
+    /// Programs on this machine. The bind address is one of loopback.
+    Loopback,
+}
+
+pub(super) struct Monitoring {
+    pub(super) metrics: MetricsOptions,
+    pub(super) reporters: Vec<Reporter>,
+    pub(super) http: Option<HttpOptions>,
+}
+
+impl Monitoring {
+    pub(super) fn read(settings: &Settings, notes: &mut Vec<Note>) -> Result<Self, ConfigError> {
+        let seconds = |name| settings.parsed(name).map(Duration::from_secs);
+        let metrics = MetricsOptions {
+            prefix: settings.parsed("metrics_prefix")?,
+            age_slo: if settings.is_set("metrics_age_slo") { seconds("metrics_age_slo")? } else { Duration::MAX },
+            stall_timeout: seconds("metrics_stall_timeout")?,
+        };
+        let types = reporter_types(settings, notes);
+        let mut reporters = Vec::new();
+        if types.contains(&"slf4j") {
+            reporters.push(Reporter { destination: Destination::Log, interval: seconds("metrics_slf4j_interval")? });
+        }
+        if types.contains(&"datadog") {
+            let destination = Destination::Datadog(Box::new(datadog(settings)?));
+            reporters.push(Reporter { destination, interval: seconds("metrics_datadog_interval")? });
+        }
+        Ok(Self { metrics, reporters, http: http(settings, types.contains(&"http"))? })
+    }
+}
+
+/// As in Maxwell, a type counts wherever it stands in the text, and a changed address implies `http`.
+fn reporter_types(settings: &Settings, notes: &mut Vec<Note>) -> Vec<&'static str> {
+    const TYPES: [&str; 3] = ["http", "slf4j", "datadog"];
+    let Some(text) = settings.text("metrics_type").map(str::to_ascii_lowercase) else {
+        let is_moved = settings.is_set("http_bind_address")
+            || settings.text("http_port") != Some("8080")
+            || settings.text("http_path_prefix") != Some("/");
+        return if is_moved { vec!["http"] } else { Vec::new() };
+    };
+    for word in text.split(|letter: char| !letter.is_alphanumeric()) {
+        if word == "jmx" {
+            notes.push(Note::Info("no effect from `jmx` in `metrics_type`: rowtide does not run on Java".to_owned()));
+        } else if !word.is_empty() && !TYPES.iter().any(|known| word.contains(known)) {
+            let problem = format!("has {}, which is ignored: the types are http, slf4j and datadog", excerpt(word));
+            notes.push(settings.warning("metrics_type", problem));
+        }
+    }
+    TYPES.into_iter().filter(|known| text.contains(known)).collect()
+}
+
+fn datadog(settings: &Settings) -> Result<Datadog, ConfigError> {
+    let tags = settings.text("metrics_datadog_tags").unwrap_or_default().split(',').map(str::trim);
+    let tags = tags.filter(|tag| !tag.is_empty()).map(str::to_owned).collect();
+    if settings.text("metrics_datadog_type") == Some("udp") {
+        let host = settings.text("metrics_datadog_host").unwrap_or_default().trim();
+        return Ok(Datadog::udp(host, settings.parsed("metrics_datadog_port")?, tags));
+    }
+    let api_key = settings.text("metrics_datadog_apikey");
+    let api_key = api_key
+        .ok_or_else(|| settings.invalid("metrics_datadog_type", "is `http`, which needs `metrics_datadog_apikey`"))?;
+    let url = settings.text("metrics_datadog_url").unwrap_or(match settings.text("metrics_datadog_site") {
+        Some("eu") => "https://api.datadoghq.eu",
+        _ => "https://api.datadoghq.com",
+    });
+    Datadog::http(url.trim(), api_key, tags).map_err(|error| {
+        let name = if error == DatadogError::Url { "metrics_datadog_url" } else { "metrics_datadog_apikey" };
+        settings.invalid(name, error.to_string())
+    })
+}
+
+fn http(settings: &Settings, metrics: bool) -> Result<Option<HttpOptions>, ConfigError> {
+    let (has_diagnostic, has_config) = (settings.is_true("http_diagnostic"), settings.is_true("http_config"));
+    if !(metrics || has_diagnostic || has_config) {
+        return Ok(None);
+    }
+    let bind_address = settings.text("http_bind_address").map(|address| match address.trim() {
+        // Not looked up, so that it is loopback whatever a resolver says.
+        name if name.eq_ignore_ascii_case("localhost") => Ipv4Addr::LOCALHOST.to_string(),
+        address => address.trim_matches(['[', ']']).to_owned(),
+    });
+    let timeout = Duration::from_millis(settings.parsed("http_diagnostic_timeout")?);
+    Ok(Some(HttpOptions {
+        config: has_config.then(|| access(settings, bind_address.as_deref())).transpose()?,
+        bind_address,
+        port: settings.parsed("http_port")?,
+        path_prefix: path_prefix(settings)?,
+        metrics,
+        diagnostic: has_diagnostic.then_some(timeout),
+    }))
+}
+
+fn path_prefix(settings: &Settings) -> Result<String, ConfigError> {
+    let prefix = settings.text("http_path_prefix").unwrap_or_default().trim();
+    if !prefix.chars().all(|letter| letter.is_ascii_alphanumeric() || "/-_.~".contains(letter)) {
+        return Err(settings.invalid("http_path_prefix", "may hold only ASCII letters, digits and `/-_.~`"));
+    }
+    Ok(prefix.split('/').filter(|segment| !segment.is_empty()).flat_map(|segment| ["/", segment]).collect())
+}
+
+fn access(settings: &Settings, bind_address: Option<&str>) -> Result<Access, ConfigError> {
+    let token = settings.secret("http_token", "token")?;
+    let is_loopback =
+        bind_address.and_then(|address| address.parse::<IpAddr>().ok()).is_some_and(|ip| ip.is_loopback());
+    if !token.expose().bytes().all(|byte| byte.is_ascii_graphic()) {
+        Err(settings.invalid("http_token", "must be printable ASCII without spaces, to fit in a header"))
+    } else if !token.expose().is_empty() {
+        Ok(Access::Token(token))
+    } else if is_loopback {
+        Ok(Access::Loopback)
+    } else {
+        let problem = "would let anyone on the network change the filter; \
+                       set `http_token` or `http_token_file`, or `http_bind_address=127.0.0.1`";
+        Err(settings.invalid("http_config", problem))
+    }
+}

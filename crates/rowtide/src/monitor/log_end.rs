@@ -1,0 +1,65 @@
+//! Looks up the end of the server's log every second, which is what lag is measured against.
+
+use std::time::{Duration, Instant};
+
+use rowtide_binlog::Position;
+use rowtide_monitor::{Metrics, Place};
+use rowtide_mysql::{ConnectOptions, Connection, Error};
+use tracing::{debug, warn};
+
+use super::place;
+use crate::Control;
+
+const INTERVAL: Duration = Duration::from_secs(1);
+
+/// Looks while the lag `is_wanted`, until `end` is stopped.
+pub(super) fn watch(server: &ConnectOptions, metrics: &Metrics, is_wanted: impl Fn() -> bool, end: &Control) {
+    let (mut lookout, mut failures) = (None, 0_u64);
+    loop {
+        if is_wanted() {
+            match lookout.take().map_or_else(|| Lookout::open(server), Ok).and_then(|open| open.look(metrics)) {
+                Ok(open) => (lookout, failures) = (Some(open), 0),
+                Err(error) => {
+                    failures += 1;
+                    // Not at the first, which the stream itself reports if it matters.
+                    if failures == 5 {
+                        warn!("the lag cannot be measured, and is reported as growing: {error}");
+                    } else {
+                        debug!("the lag cannot be measured: {error}");
+                    }
+                }
+            }
+        }
+        if !end.pause(INTERVAL) {
+            return;
+        }
+    }
+}
+
+struct Lookout {
+    connection: Connection,
+    /// Of all files, oldest first.
+    ends: Vec<Place>,
+}
+
+impl Lookout {
+    fn open(server: &ConnectOptions) -> Result<Self, Error> {
+        Ok(Self { connection: Connection::open(server)?, ends: Vec::new() })
+    }
+
+    fn look(mut self, metrics: &Metrics) -> Result<Self, Error> {
+        let at = Instant::now();
+        let end = place(&self.connection.current_position(false)?);
+        match self.ends.last_mut() {
+            Some(last) if last.file == end.file => *last = end,
+            // To list them the server opens every file, so that is done only after a rotation.
+            _ => {
+                let files = self.connection.binlog_files()?.into_iter();
+                let listed = files.map(|(name, size)| place(&Position::in_file(name, size)));
+                self.ends = listed.filter(|closed| closed.file < end.file).chain([end]).collect();
+            }
+        }
+        metrics.saw_log(at, self.ends.clone());
+        Ok(self)
+    }
+}
