@@ -33,7 +33,7 @@ mod warden;
 pub use certificates::{Certificates, Identity};
 pub use forwarder::Forwarder;
 #[cfg(feature = "kafka")]
-pub use kafka::{Kafka, KafkaBuilder, KafkaPrograms, Protocol, Record, TopicReader};
+pub use kafka::{JavaStores, Kafka, KafkaBuilder, KafkaPrograms, Protocol, Record, TopicReader};
 pub use kind::Kind;
 pub use ledger::{Audit, Ledger};
 pub use port::Port;

@@ -7,7 +7,7 @@ use std::thread;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
-use rowtide_testkit::{Kind, Programs, Rowtide, Server};
+use rowtide_testkit::{Kafka, Kind, Programs, Record, Rowtide, Server};
 
 use crate::cargo;
 
@@ -49,13 +49,24 @@ const SCENES: [(&str, &[&str]); 6] = [
 /// Time to read a scene.
 const PAUSE: Duration = Duration::from_millis(1200);
 
-pub(crate) fn run() -> Result<()> {
+/// The topic of each table, and that of the test kit's marks.
+const TOPICS: [&str; 3] = ["shop.products", "shop.orders", "probe.marks"];
+const PARTITIONS: i32 = 3;
+
+pub(crate) fn run(through_kafka: bool) -> Result<()> {
     let kind = easiest_server()?;
     let program = cargo::build_rowtide()?;
     eprintln!("starting a throw-away {kind} server");
     let server = Server::builder(kind).try_start()?;
     server.sql_all(SHOP);
-    let mut rowtide = Rowtide::new(program, &server).started();
+    let kafka = through_kafka.then(start_kafka).transpose()?;
+    let mut rowtide = Rowtide::new(program, &server);
+    if let Some(kafka) = &kafka {
+        rowtide = rowtide.with_kafka(kafka, &TOPICS).with("kafka_topic", "%{database}.%{table}");
+        rowtide.set("producer_partition_by", "primary_key");
+    }
+    let mut consumer = kafka.as_ref().map(|kafka| kafka.reader(&TOPICS[..2]));
+    rowtide.start();
     eprintln!("rowtide is following 127.0.0.1:{}", server.port());
 
     let mut out = io::stdout().lock();
@@ -66,18 +77,34 @@ pub(crate) fn run() -> Result<()> {
             writeln!(out, "sql> {statement};")?;
             server.sql(statement);
         }
-        let lines = &rowtide.catch_up().lines()[shown..];
-        shown += lines.len();
-        for line in lines.iter().filter(|line| line.starts_with(r#"{"database":"shop""#)) {
-            writeln!(out, "{line}")?;
+        let lines = rowtide.catch_up().lines();
+        let messages: Vec<_> = match &mut consumer {
+            Some(consumer) => consumer.read_to_end().iter().map(describe).collect(),
+            None => lines.iter().filter(|line| line.starts_with(r#"{"database":"shop""#)).cloned().collect(),
+        };
+        for message in &messages[shown..] {
+            writeln!(out, "{message}")?;
         }
+        shown = messages.len();
         if out.is_terminal() {
             thread::sleep(PAUSE);
         }
     }
     rowtide.stop();
-    eprintln!("\ndone; removing the server and its files");
+    eprintln!("\ndone; removing the servers and their files");
     Ok(())
+}
+
+fn start_kafka() -> Result<Kafka> {
+    eprintln!("starting a throw-away Kafka");
+    let kafka = Kafka::builder().try_start()?;
+    TOPICS.iter().for_each(|topic| kafka.create_topic(topic, PARTITIONS, &[]));
+    eprintln!("what follows is read back from {}: a topic for each table, partitioned by primary key", kafka.address());
+    Ok(kafka)
+}
+
+fn describe(Record { topic, partition, key, value }: &Record) -> String {
+    format!("topic {topic}, partition {partition}, key {key}\n  {value}")
 }
 
 /// One that is here already, or else the first that can be installed.

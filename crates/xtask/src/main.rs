@@ -6,18 +6,19 @@ mod test;
 
 use std::process::ExitCode;
 
-use clap::Command;
+use clap::{Arg, ArgAction, Command};
 
 fn main() -> ExitCode {
+    let kafka = Arg::new("kafka").long("kafka").action(ArgAction::SetTrue).help("Send it through a throw-away Kafka");
     let task = Command::new("cargo xtask")
         .about("rowtide's tasks. Each installs the servers that it needs.")
         .subcommand_required(true)
         .arg_required_else_help(true)
-        .subcommand(Command::new("demo").about("Show the stream of a small shop on a throw-away server"))
+        .subcommand(Command::new("demo").about("Show the stream of a small shop on a throw-away server").arg(kafka))
         .subcommand(Command::new("test").about("Check format, lints and docs, and run every test"))
         .get_matches();
-    let outcome = match task.subcommand_name() {
-        Some("demo") => demo::run(),
+    let outcome = match task.subcommand() {
+        Some(("demo", flags)) => demo::run(flags.get_flag("kafka")),
         _ => test::run(),
     };
     if let Err(error) = outcome {

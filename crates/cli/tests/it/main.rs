@@ -16,6 +16,8 @@ macro_rules! on_every_kind {
 mod capture;
 mod cases;
 mod configuration;
+#[cfg(feature = "kafka")]
+mod kafka_login;
 mod messages;
 mod refusals;
 mod resuming;

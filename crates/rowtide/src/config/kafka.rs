@@ -113,10 +113,6 @@ fn partition_by(settings: &Settings, notes: &mut Vec<Note>) -> Result<PartitionB
     if let Some(missing) = [COLUMNS, FALLBACK].into_iter().find(|name| !settings.is_set(name)) {
         return Err(settings.invalid(BY, format!("is `column`, which needs `{missing}`")));
     }
-    // Maxwell keeps spaces, so `a, b` partitions by `a` alone. Trimming would move rows to other partitions.
-    let names: Vec<_> = settings.text(COLUMNS).unwrap_or_default().split(',').map(str::to_owned).collect();
-    if names.iter().any(|name| name.trim() != name) {
-        notes.push(settings.warning(COLUMNS, "has a space beside a name, which counts as part of that name"));
-    }
+    let names = settings.text(COLUMNS).unwrap_or_default().split(',').map(|name| name.trim().to_owned()).collect();
     Ok(PartitionBy::Columns { names, fallback: Box::new(plain(FALLBACK)) })
 }

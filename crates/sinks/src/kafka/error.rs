@@ -21,8 +21,9 @@ pub(super) enum Fault {
     )]
     Login(String),
     #[error(
-        "cannot secure the connection to Kafka: {0}. Check the kafka.ssl.* settings: the trust store has to vouch for \
-         the broker under the name that it advertises, and the broker may ask for a certificate in return"
+        "cannot secure the connection to Kafka: {0}. kafka.ssl.truststore.location has to vouch for the broker, under \
+         the name that it advertises unless kafka.ssl.endpoint.identification.algorithm is empty. A broker that asks \
+         for a certificate in return needs kafka.ssl.keystore.location"
     )]
     Tls(String),
     #[error("Kafka does not authorize the use of {resource}. Grant rowtide's user {needs} on it")]

@@ -64,7 +64,7 @@ impl KafkaPrograms {
     }
 
     /// Java's `keytool`.
-    pub fn keytool(&self) -> Command {
+    pub(super) fn keytool(&self) -> Command {
         let mut keytool = Command::new(self.java_home.join("bin/keytool"));
         keytool.arg("-J-XX:TieredStopAtLevel=1");
         keytool

@@ -3,8 +3,9 @@
 mod builder;
 mod install;
 mod reader;
+mod stores;
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::process::Stdio;
 use std::thread;
 use std::time::Duration;
@@ -19,6 +20,7 @@ use rdkafka::admin::{AdminClient, AdminOptions, NewPartitions, NewTopic, TopicRe
 use rdkafka::client::DefaultClientContext;
 pub use reader::{Record, TopicReader};
 use rustix::process::Signal;
+pub use stores::JavaStores;
 
 use crate::process::{Process, read_log};
 use crate::wait::{PATIENCE, poll, wait_until};
@@ -111,6 +113,13 @@ impl Kafka {
     #[track_caller]
     pub fn reader(&self, topics: &[&str]) -> TopicReader {
         TopicReader::new(self.client_config(), topics)
+    }
+
+    /// The size of the first segment of a partition that this broker holds.
+    #[track_caller]
+    pub fn stored_bytes(&self, topic: &str, partition: i32) -> u64 {
+        let segment = self.folder.join(format!("data/{topic}-{partition}/{:020}.log", 0));
+        fs::metadata(segment).expect("the partition is here").len()
     }
 
     /// Shuts the broker down cleanly.

@@ -3,7 +3,12 @@
 mod declarations;
 mod file;
 mod flags;
+<<<<<<< HEAD
 mod monitoring;
+=======
+#[cfg(feature = "kafka")]
+mod kafka;
+>>>>>>> b7782dd (Take Java's TLS stores and logins for Kafka)
 mod reference;
 mod secrets;
 mod servers;

@@ -13,22 +13,27 @@ use super::translation::Translation;
 const MOST_IN_FLIGHT: i64 = 5;
 const ENDLESS_RETRIES: i64 = i32::MAX as i64;
 /// The most that a broker allows by default.
-const TRANSACTION_TIMEOUT_MS: &str = "900000";
-
-/// What every producer is made with, unless the user's settings say otherwise.
-pub(super) fn defaults(exactly_once: bool) -> [(&'static str, String); 4] {
-    // librdkafka ties a message's timeout to that of its transaction.
-    let timeout =
-        if exactly_once { ("transaction.timeout.ms", TRANSACTION_TIMEOUT_MS) } else { ("message.timeout.ms", "0") };
-    [
-        ("acks", "all".to_owned()),
-        ("enable.idempotence", "true".to_owned()),
-        ("retries", ENDLESS_RETRIES.to_string()),
-        (timeout.0, timeout.1.to_owned()),
-    ]
-}
+const TRANSACTION_TIMEOUT_MS: u32 = 900_000;
 
 pub(super) fn translate(work: &mut Translation, exactly_once: bool) -> Result<()> {
+    work.set_default("acks", "all");
+    work.set_default("enable.idempotence", true);
+    work.set_default("retries", ENDLESS_RETRIES);
+    keep_promises(work)?;
+    if exactly_once {
+        // librdkafka makes this the timeout of each message too.
+        work.set_default("transaction.timeout.ms", TRANSACTION_TIMEOUT_MS);
+        return Ok(());
+    }
+    work.set_default("message.timeout.ms", 0);
+    if let Some(timeout) = work.take("transaction.timeout.ms") {
+        work.note_idle(&timeout, "there are no transactions without `kafka_exactly_once`");
+    }
+    work.take("transactional.id")
+        .map_or(Ok(()), |id| Err(id.error("needs `kafka_exactly_once`; set that, or remove this")))
+}
+
+fn keep_promises(work: &mut Translation) -> Result<()> {
     if let Some(acks) = work.take("acks") {
         match acks.keyword().as_str() {
             "all" | "-1" => {}
@@ -70,14 +75,6 @@ pub(super) fn translate(work: &mut Translation, exactly_once: bool) -> Result<()
             work.warn(&in_flight, format!("is lowered to {MOST_IN_FLIGHT}, the most with which a broker keeps order"));
         }
         work.set(IN_FLIGHT, requests.min(MOST_IN_FLIGHT));
-    }
-    if !exactly_once {
-        if let Some(id) = work.take("transactional.id") {
-            return Err(id.error("needs `kafka_exactly_once`; set that, or remove this"));
-        }
-        if let Some(timeout) = work.take("transaction.timeout.ms") {
-            work.note_idle(&timeout, "there are no transactions without `kafka_exactly_once`");
-        }
     }
     Ok(())
 }

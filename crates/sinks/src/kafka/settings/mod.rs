@@ -3,10 +3,19 @@
 //! Each step takes the settings that it knows out of a `Translation`. What no step takes must be librdkafka's own, so
 //! no setting is passed over in silence. `docs/kafka-settings.md` lists the outcome for each.
 
+mod connection;
 mod delivery;
+mod jaas;
+mod kerberos;
+mod oidc;
 mod options;
 mod report;
 mod rest;
+mod sasl;
+mod stores;
+#[cfg(test)]
+mod tests;
+mod tls;
 mod translation;
 mod tuning;
 
@@ -18,11 +27,6 @@ use rdkafka::ClientConfig;
 pub use report::{SettingError, SettingNote};
 use translation::{Translation, main_name};
 use tuning::Limits;
-
-const BOOTSTRAP_SERVERS: &str = "bootstrap.servers";
-
-/// Where librdkafka's defaults are not the Java client's, or not fit for a daemon.
-const CLIENT_DEFAULTS: [(&str, &str); 2] = [("client.id", "rowtide"), ("socket.keepalive.enable", "true")];
 
 /// How the names of the settings start that concern reaching a broker and logging in.
 const CONNECTION: &[&str] = &[
@@ -49,9 +53,10 @@ const CONNECTION: &[&str] = &[
 #[derive(Clone)]
 pub struct KafkaSettings {
     /// What follows from the user's settings, by librdkafka's main names.
-    native: BTreeMap<String, String>,
+    given: BTreeMap<String, String>,
+    /// Where librdkafka's own defaults would not do.
+    defaults: BTreeMap<String, String>,
     limits: Limits,
-    exactly_once: bool,
 }
 
 impl KafkaSettings {
@@ -66,36 +71,29 @@ impl KafkaSettings {
         exactly_once: bool,
     ) -> Result<(Self, Vec<SettingNote>), SettingError> {
         let mut work = Translation::new(pairs.into_iter().map(|(name, value)| (name.into(), value.into())))?;
-        bootstrap_servers(&mut work)?;
         rest::sift(&mut work)?;
+        connection::translate(&mut work)?;
         delivery::translate(&mut work, exactly_once)?;
         let limits = tuning::translate(&mut work)?;
         rest::pass_on(&mut work)?;
-        Ok((Self { native: work.native, limits, exactly_once }, work.notes))
+        Ok((Self { given: work.given, defaults: work.defaults, limits }, work.notes))
     }
 
     /// The configuration of a producer: idempotent, with `acks=all` and retries without end, whatever was given.
     ///
     /// It holds secrets, not all of which its `Debug` hides.
     pub fn producer(&self) -> ClientConfig {
-        let mut config = self.client();
-        // Java's way to place a message that names no partition.
-        config.set("partitioner", "murmur2_random");
-        config.extend(delivery::defaults(self.exactly_once).map(|(name, value)| (name.to_owned(), value)));
-        config.extend(self.native.clone());
-        config
+        self.values().collect()
     }
 
     /// Only what it takes to connect and log in: for a consumer or an admin client.
     pub fn client(&self) -> ClientConfig {
-        let defaults = CLIENT_DEFAULTS.map(|(name, value)| (name.to_owned(), value.to_owned()));
-        let connects = |(name, _): &(String, String)| CONNECTION.iter().any(|start| name.starts_with(start));
-        defaults.into_iter().chain(self.native.clone().into_iter().filter(connects)).collect()
+        self.values().filter(|(name, _)| CONNECTION.iter().any(|start| name.starts_with(start))).collect()
     }
 
     /// The brokers that are asked first, separated by commas.
     pub fn bootstrap_servers(&self) -> &str {
-        self.native.get(BOOTSTRAP_SERVERS).map_or("", String::as_str)
+        self.given.get(connection::BOOTSTRAP_SERVERS).map_or("", String::as_str)
     }
 
     /// `max.request.size`.
@@ -110,35 +108,17 @@ impl KafkaSettings {
 
     /// Whether the user's settings decide librdkafka's setting `name`, so that a default must not replace it.
     pub fn is_given(&self, name: &str) -> bool {
-        self.native.contains_key(main_name(name))
+        self.given.contains_key(main_name(name))
+    }
+
+    /// Of two values with one name, the later counts.
+    fn values(&self) -> impl Iterator<Item = (String, String)> {
+        self.defaults.iter().chain(&self.given).map(|(name, value)| (name.clone(), value.clone()))
     }
 }
 
 impl fmt::Debug for KafkaSettings {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("KafkaSettings")
-            .field("names", &self.native.keys())
-            .field("limits", &self.limits)
-            .field("exactly_once", &self.exactly_once)
-            .finish()
+        f.debug_struct("KafkaSettings").field("given", &self.given.keys()).field("limits", &self.limits).finish()
     }
-}
-
-/// Java passes over a listener's name before an address, whereas librdkafka takes it for the protocol.
-fn bootstrap_servers(work: &mut Translation) -> Result<(), SettingError> {
-    let missing = || SettingError::new(BOOTSTRAP_SERVERS, "is not set; give the brokers as host:port,host:port");
-    let setting = work.take(BOOTSTRAP_SERVERS).ok_or_else(missing)?;
-    let entries = setting.value.split(',').map(str::trim).filter(|entry| !entry.is_empty());
-    let addresses: Vec<_> = entries.map(|entry| entry.split_once("://").map_or(entry, |(_, rest)| rest)).collect();
-    // The addresses are logged, so they must not be able to hold a password.
-    let is_address = |address: &&str| {
-        let (host, port) = address.rsplit_once(':').filter(|_| !address.ends_with(']')).unwrap_or((address, "9092"));
-        let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "-._:%[]".contains(letter);
-        !host.is_empty() && host.chars().all(is_plain) && port.parse::<u16>().is_ok()
-    };
-    if addresses.is_empty() || !addresses.iter().all(is_address) {
-        return Err(setting.error("must be a list such as host:port,host:port"));
-    }
-    work.set(BOOTSTRAP_SERVERS, addresses.join(","));
-    Ok(())
 }

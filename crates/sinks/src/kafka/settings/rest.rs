@@ -30,15 +30,24 @@ const IDLE: Table = &[
         "TLS is OpenSSL's, not Java's",
     ),
     (
-        &["sasl.login.refresh.*", "sasl.login.retry.*", "sasl.kerberos.ticket.renew.*"],
+        &[
+            "sasl.login.refresh.*",
+            "sasl.login.retry.*",
+            "sasl.login.connect.timeout.ms",
+            "sasl.login.read.timeout.ms",
+            "sasl.kerberos.ticket.renew.*",
+        ],
         "librdkafka times its logins itself",
     ),
-    (&["sasl.login.connect.timeout.ms", "sasl.login.read.timeout.ms"], "librdkafka times its logins itself"),
     (
-        &["sasl.oauthbearer.jwks.*", "sasl.oauthbearer.expected.*", "sasl.oauthbearer.clock.skew.seconds"],
+        &[
+            "sasl.oauthbearer.jwks.*",
+            "sasl.oauthbearer.expected.*",
+            "sasl.oauthbearer.clock.skew.seconds",
+            "sasl.oauthbearer.scope.claim.name",
+        ],
         "it is the broker that checks a token",
     ),
-    (&["sasl.oauthbearer.scope.claim.name"], "it is the broker that checks a token"),
 ];
 
 const REFUSED: Table = &[
@@ -70,9 +79,7 @@ fn look_up(table: Table, name: &str) -> Option<&'static str> {
 /// Notes the settings that change nothing, and refuses those that cannot be honoured.
 pub(super) fn sift(work: &mut Translation) -> Result<()> {
     // Spelling out this default asks for nothing.
-    if work.peek("transaction.two.phase.commit.enable").is_some_and(|setting| setting.keyword() == "false") {
-        work.take("transaction.two.phase.commit.enable");
-    }
+    work.take_if("transaction.two.phase.commit.enable", |setting| setting.keyword() == "false");
     for setting in work.take_all(|name| look_up(IDLE, name).or(look_up(REFUSED, name)).is_some()) {
         let name = main_name(&setting.name);
         if let Some(problem) = look_up(REFUSED, name) {
@@ -89,7 +96,7 @@ pub(super) fn pass_on(work: &mut Translation) -> Result<()> {
 }
 
 /// Hands `setting` to librdkafka under its main name.
-pub(super) fn pass(work: &mut Translation, setting: &Setting) -> Result<()> {
+fn pass(work: &mut Translation, setting: &Setting) -> Result<()> {
     let name = main_name(&setting.name);
     let problem = match ClientConfig::new().set(name, &setting.value).create_native_config() {
         Ok(_) => {

@@ -18,6 +18,7 @@ const SYNONYMS: &[&[&str]] = &[
     &["message.timeout.ms", "delivery.timeout.ms"],
     &["retries", "message.send.max.retries"],
     &["sasl.mechanism", "sasl.mechanisms"],
+    &["sasl.oauthbearer.assertion.jwt.template.file", "sasl.oauthbearer.assertion.template.file"],
     &["sasl.oauthbearer.client.id", "sasl.oauthbearer.client.credentials.client.id"],
     &["sasl.oauthbearer.client.secret", "sasl.oauthbearer.client.credentials.client.secret"],
     &["socket.receive.buffer.bytes", "receive.buffer.bytes"],
@@ -64,7 +65,8 @@ pub(super) struct Translation {
     /// By main name.
     pending: BTreeMap<String, Setting>,
     /// librdkafka's settings that follow from the user's.
-    pub(super) native: BTreeMap<String, String>,
+    pub(super) given: BTreeMap<String, String>,
+    pub(super) defaults: BTreeMap<String, String>,
     pub(super) notes: Vec<SettingNote>,
 }
 
@@ -76,6 +78,9 @@ impl Translation {
             let setting = Setting { name, value: value.trim().to_owned() };
             if setting.value.is_empty() && setting.name != HOST_CHECK {
                 continue;
+            }
+            if setting.value.contains('\0') {
+                return Err(setting.error("holds a NUL character"));
             }
             let name = main_name(&setting.name).to_owned();
             if let Some(other) = pending.get(&name).filter(|other| other.value != setting.value) {
@@ -91,6 +96,11 @@ impl Translation {
         self.pending.remove(name)
     }
 
+    /// Claims the setting with this main name if it `fits`.
+    pub(super) fn take_if(&mut self, name: &str, fits: impl FnOnce(&Setting) -> bool) -> Option<Setting> {
+        self.peek(name).is_some_and(fits).then(|| self.take(name)).flatten()
+    }
+
     /// Claims each setting whose main name `fits`.
     pub(super) fn take_all(&mut self, fits: impl Fn(&str) -> bool) -> Vec<Setting> {
         self.pending.extract_if(.., |name, _| fits(name)).map(|(_, setting)| setting).collect()
@@ -101,8 +111,17 @@ impl Translation {
         self.pending.get(name)
     }
 
+    /// Whether librdkafka's setting `name` has a value from the user, or is about to get one.
+    pub(super) fn has(&self, name: &str) -> bool {
+        self.pending.contains_key(name) || self.given.contains_key(name)
+    }
+
     pub(super) fn set(&mut self, name: &str, value: impl ToString) {
-        self.native.insert(name.to_owned(), value.to_string());
+        self.given.insert(name.to_owned(), value.to_string());
+    }
+
+    pub(super) fn set_default(&mut self, name: &str, value: impl ToString) {
+        self.defaults.insert(name.to_owned(), value.to_string());
     }
 
     /// Says `why` the setting changes nothing.

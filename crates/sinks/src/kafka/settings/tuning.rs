@@ -39,6 +39,8 @@ pub(super) fn translate(work: &mut Translation) -> Result<Limits> {
             work.set(name, number);
         }
     }
+    // Java's way to place a message that names no partition.
+    work.set_default("partitioner", "murmur2_random");
     timing(work)?;
     compression(work)?;
     limits(work)
@@ -46,6 +48,13 @@ pub(super) fn translate(work: &mut Translation) -> Result<Limits> {
 
 fn take_within(work: &mut Translation, name: &str, least: i64, range: RangeInclusive<i64>) -> Result<Option<i64>> {
     work.take(name).map(|setting| within(work, &setting, least, range)).transpose()
+}
+
+/// Sets `name` to the user's value or else to `default`, and returns that.
+fn take_or(work: &mut Translation, name: &str, range: RangeInclusive<i64>, default: i64) -> Result<i64> {
+    work.set_default(name, default);
+    let number = take_within(work, name, 0, range)?;
+    Ok(number.inspect(|number| work.set(name, number)).unwrap_or(default))
 }
 
 /// The value, which is at least `least`, moved into librdkafka's `range`.
@@ -74,10 +83,10 @@ fn timing(work: &mut Translation) -> Result<()> {
         work.set(REFRESH, interval);
     }
     // Java lets the first pause exceed the longest, which librdkafka refuses.
-    let first = take_within(work, "reconnect.backoff.ms", 0, 0..=3_600_000)?.unwrap_or(RECONNECT_BACKOFF_MS);
-    let longest = take_within(work, "reconnect.backoff.max.ms", 0, 0..=3_600_000)?.unwrap_or(RECONNECT_BACKOFF_MAX_MS);
-    work.set("reconnect.backoff.ms", first);
-    work.set("reconnect.backoff.max.ms", longest.max(first));
+    let first = take_or(work, "reconnect.backoff.ms", 0..=3_600_000, RECONNECT_BACKOFF_MS)?;
+    if take_or(work, "reconnect.backoff.max.ms", 0..=3_600_000, RECONNECT_BACKOFF_MAX_MS)? < first {
+        work.set("reconnect.backoff.max.ms", first);
+    }
     Ok(())
 }
 
@@ -99,8 +108,7 @@ fn compression(work: &mut Translation) -> Result<()> {
 }
 
 fn limits(work: &mut Translation) -> Result<Limits> {
-    let request = take_within(work, "message.max.bytes", 0, 1000..=1_000_000_000)?.unwrap_or(MAX_REQUEST_BYTES);
-    work.set("message.max.bytes", request);
+    let request = take_or(work, "message.max.bytes", 1000..=1_000_000_000, MAX_REQUEST_BYTES)?;
     let buffer = match (work.take("buffer.memory"), work.take("queue.buffering.max.kbytes")) {
         (Some(bytes), Some(_)) => {
             return Err(bytes.error("is the same setting as `kafka.queue.buffering.max.kbytes`; remove one"));

@@ -1,0 +1,66 @@
+//! Which brokers are asked, and by which protocol.
+
+use super::report::{Result, SettingError};
+use super::translation::Translation;
+use super::{sasl, tls};
+
+pub(super) const BOOTSTRAP_SERVERS: &str = "bootstrap.servers";
+const PROTOCOL: &str = "security.protocol";
+
+pub(super) fn translate(work: &mut Translation) -> Result<()> {
+    bootstrap_servers(work)?;
+    work.set_default("client.id", "rowtide");
+    // As in Java.
+    work.set_default("socket.keepalive.enable", true);
+    if let Some(lookup) = work.take_if("client.dns.lookup", |lookup| lookup.keyword() == "default") {
+        work.note_idle(&lookup, "every address of a broker's name is tried");
+    }
+
+    let protocol = work.take(PROTOCOL);
+    let keyword = protocol.as_ref().map_or("plaintext".to_owned(), |protocol| protocol.keyword());
+    let (has_sasl, has_tls) = match keyword.as_str() {
+        "plaintext" => (false, false),
+        "ssl" => (false, true),
+        "sasl_plaintext" => (true, false),
+        "sasl_ssl" => (true, true),
+        _ => return Err(SettingError::new(PROTOCOL, "must be PLAINTEXT, SSL, SASL_PLAINTEXT or SASL_SSL")),
+    };
+    work.set(PROTOCOL, keyword);
+    if has_tls {
+        tls::translate(work)?
+    } else {
+        pass_over(work, "ssl.", "SSL or SASL_SSL: nothing is encrypted")
+    }
+    if has_sasl {
+        sasl::translate(work)?
+    } else {
+        pass_over(work, "sasl.", "SASL_SSL or SASL_PLAINTEXT: nobody logs in")
+    }
+    Ok(())
+}
+
+/// Warns of the settings of a layer that the protocol lacks. Their files are not read, as in Java.
+fn pass_over(work: &mut Translation, prefix: &str, needed: &str) {
+    for setting in work.take_all(|name| name.starts_with(prefix)) {
+        work.warn(&setting, format!("is ignored, since `kafka.{PROTOCOL}` is not {needed}"));
+    }
+}
+
+/// Java passes over a listener's name before an address, whereas librdkafka takes it for the protocol.
+fn bootstrap_servers(work: &mut Translation) -> Result<()> {
+    let missing = || SettingError::new(BOOTSTRAP_SERVERS, "is not set; give the brokers as host:port,host:port");
+    let setting = work.take(BOOTSTRAP_SERVERS).ok_or_else(missing)?;
+    let entries = setting.value.split(',').map(str::trim).filter(|entry| !entry.is_empty());
+    let addresses: Vec<_> = entries.map(|entry| entry.split_once("://").map_or(entry, |(_, rest)| rest)).collect();
+    // The addresses are logged, so they must not be able to hold a password.
+    let is_address = |address: &&str| {
+        let (host, port) = address.rsplit_once(':').filter(|_| !address.ends_with(']')).unwrap_or((address, "9092"));
+        let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "-._:%[]".contains(letter);
+        !host.is_empty() && host.chars().all(is_plain) && port.parse::<u16>().is_ok()
+    };
+    if addresses.is_empty() || !addresses.iter().all(is_address) {
+        return Err(setting.error("must be a list such as host:port,host:port"));
+    }
+    work.set(BOOTSTRAP_SERVERS, addresses.join(","));
+    Ok(())
+}
