@@ -3,12 +3,9 @@
 mod declarations;
 mod file;
 mod flags;
-<<<<<<< HEAD
-mod monitoring;
-=======
 #[cfg(feature = "kafka")]
 mod kafka;
->>>>>>> b7782dd (Take Java's TLS stores and logins for Kafka)
+mod monitoring;
 mod reference;
 mod secrets;
 mod servers;
