@@ -41,7 +41,7 @@ pub(crate) enum Action {
         if_exists: bool,
         only_sequences: bool,
     },
-    /// A `DROP VIEW` that proves these names were not tables.
+    CreateView(TableName),
     DropViews(Vec<TableName>),
     Truncate(TableName),
     CreateTemporary(TableName),
@@ -118,6 +118,8 @@ pub(crate) struct Clauses {
     pub(crate) renamed_keys: Vec<(String, String)>,
     pub(crate) periods: Vec<Period>,
     pub(crate) charset: CharsetOption,
+    /// Also true for a collation that implies no character set.
+    pub(crate) has_charset_option: bool,
     pub(crate) convert_to: CharsetOption,
     pub(crate) versioned: Option<bool>,
     pub(crate) sequence: Option<bool>,

@@ -26,15 +26,26 @@ pub struct Catalog {
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 struct Database {
     charset: Option<Charset>,
-    /// `None` marks a table as unknown.
-    tables: BTreeMap<String, Option<Arc<Table>>>,
+    /// Never [`Entry::Absent`].
+    tables: BTreeMap<String, Entry>,
 }
 
 /// What the catalog holds under a table's name.
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) enum Entry {
     Absent,
     Unknown,
+    View,
     Known(Arc<Table>),
+}
+
+impl Entry {
+    fn table(&self) -> Option<&Arc<Table>> {
+        match self {
+            Self::Known(table) => Some(table),
+            Self::Absent | Self::Unknown | Self::View => None,
+        }
+    }
 }
 
 impl Catalog {
@@ -50,12 +61,12 @@ impl Catalog {
 
     /// A table's definition; `None` if it is absent or marked unknown.
     pub fn table(&self, database: &str, table: &str) -> Option<&Arc<Table>> {
-        self.database(database)?.tables.get(&*self.name_case.key(table))?.as_ref()
+        self.database(database)?.tables.get(&*self.name_case.key(table))?.table()
     }
 
     /// Every known definition, ordered by database and name.
     pub fn tables(&self) -> impl Iterator<Item = &Arc<Table>> {
-        self.databases.values().flat_map(|database| database.tables.values().flatten())
+        self.databases.values().flat_map(|database| database.tables.values().filter_map(Entry::table))
     }
 
     /// The default character set of a database, if known.
@@ -83,8 +94,9 @@ impl Catalog {
             Edit::DropDatabase { name } => {
                 self.databases.remove(&*case.key(name));
             }
-            Edit::PutTable(table) => self.put(&table.name, Some(Arc::clone(table))),
-            Edit::MarkUnknown(name) => self.put(name, None),
+            Edit::PutTable(table) => self.put(&table.name, Entry::Known(Arc::clone(table))),
+            Edit::PutView(name) => self.put(name, Entry::View),
+            Edit::MarkUnknown(name) => self.put(name, Entry::Unknown),
             Edit::DropTable(name) => {
                 if let Some(database) = self.databases.get_mut(&*case.key(&name.database)) {
                     database.tables.remove(&*case.key(&name.table));
@@ -110,9 +122,10 @@ impl Catalog {
                 Some(charset) => Edit::PutDatabase { name: name.clone(), charset },
                 None => Edit::MarkDatabaseUnknown { name: name.clone() },
             };
-            iter::once(itself).chain(database.tables.iter().map(move |(table, definition)| match definition {
-                Some(definition) => Edit::PutTable(Arc::clone(definition)),
-                None => Edit::MarkUnknown(TableName::new(name, table)),
+            iter::once(itself).chain(database.tables.iter().map(move |(table, entry)| match entry {
+                Entry::Known(definition) => Edit::PutTable(Arc::clone(definition)),
+                Entry::View => Edit::PutView(TableName::new(name, table)),
+                Entry::Absent | Entry::Unknown => Edit::MarkUnknown(TableName::new(name, table)),
             }))
         });
         let temporary =
@@ -126,11 +139,7 @@ impl Catalog {
 
     pub(crate) fn entry(&self, name: &TableName) -> Entry {
         let key = self.name_case.key(&name.table);
-        match self.database(&name.database).and_then(|database| database.tables.get(&*key)) {
-            None => Entry::Absent,
-            Some(None) => Entry::Unknown,
-            Some(Some(table)) => Entry::Known(Arc::clone(table)),
-        }
+        self.database(&name.database).and_then(|database| database.tables.get(&*key)).cloned().unwrap_or(Entry::Absent)
     }
 
     fn database(&self, name: &str) -> Option<&Database> {
@@ -141,8 +150,8 @@ impl Catalog {
         self.databases.entry(self.name_case.key(name).into_owned()).or_default()
     }
 
-    fn put(&mut self, name: &TableName, definition: Option<Arc<Table>>) {
+    fn put(&mut self, name: &TableName, entry: Entry) {
         let key = self.name_case.key(&name.table).into_owned();
-        self.database_entry(&name.database).tables.insert(key, definition);
+        self.database_entry(&name.database).tables.insert(key, entry);
     }
 }

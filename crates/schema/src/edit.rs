@@ -38,7 +38,9 @@ pub enum Edit {
     },
     /// Adds or replaces a table.
     PutTable(Arc<Table>),
-    /// Removes a table.
+    /// Records a view. It matters only in that no table can have its name.
+    PutView(TableName),
+    /// Removes a table or a view.
     DropTable(TableName),
     /// Records that a table may exist, with a definition that is not known.
     MarkUnknown(TableName),

@@ -15,7 +15,7 @@ use std::borrow::Cow;
 
 use rowtide_charset::Charset;
 
-use crate::ast::{Action, Body, CharsetOption, DeclaredType};
+use crate::ast::{Action, Body, CharsetOption, DeclaredColumn, DeclaredType, Label};
 use crate::session::Mode;
 use crate::{NotUnderstood, Scope, Session, parse};
 
@@ -48,8 +48,11 @@ impl<'a> Reading<'a> {
 pub(crate) fn read<'a>(text: &'a [u8], session: &Session) -> Reading<'a> {
     let utf8 = str::from_utf8(text).unwrap_or_default();
     match author(utf8, session) {
-        Author::Server => without_lost_charset(Reading::of_server(utf8, session)),
-        Author::Either => agreed(Reading::of_client(text, session), [Reading::of_server(utf8, session)]),
+        Author::Server => unless_lossy(Reading::of_server(utf8, session)),
+        Author::Either => {
+            let reading = agreed(Reading::of_client(text, session), [Reading::of_server(utf8, session)]);
+            if is_like_dump(utf8, session) { reading } else { unless_lossy(reading) }
+        }
         Author::Client => {
             let reading = Reading::of_client(text, session);
             if !parse::overrides_sql_mode(&reading.sql, session) {
@@ -80,10 +83,19 @@ fn author(sql: &str, session: &Session) -> Author {
         return Author::Server;
     }
     let Some(first_column) = first_line_of_shown_table(sql) else { return Author::Client };
-    // Clients send this layout too, when they restore a dump; but a dump always names the character set.
-    let unlike_dump = session.thread_specific || !sql.contains(" DEFAULT CHARSET=");
+    let unlike_dump = !is_like_dump(sql, session);
     let quoted = first_column.starts_with(['`', '"']);
-    if sql.ends_with(" START TRANSACTION") || (quoted && unlike_dump) { Author::Server } else { Author::Either }
+    if starts_transaction(sql) || (quoted && unlike_dump) { Author::Server } else { Author::Either }
+}
+
+/// MySQL 8 puts this among the options of the table for a `SELECT`, and not always last.
+fn starts_transaction(sql: &str) -> bool {
+    sql.rsplit_once("\n)").is_some_and(|(_, options)| options.contains(" START TRANSACTION"))
+}
+
+/// Clients send the server's layout too, when they restore a dump; but a dump always names the character set.
+fn is_like_dump(sql: &str, session: &Session) -> bool {
+    !session.thread_specific && sql.contains(" DEFAULT CHARSET=")
 }
 
 /// The first column's line, if `sql` is laid out as by `SHOW CREATE TABLE`: types in lower case, nullability spelt out.
@@ -107,22 +119,23 @@ fn agreed<'a>(likeliest: Reading<'a>, others: impl IntoIterator<Item = Reading<'
     chosen
 }
 
-/// The `CREATE TABLE` that stands for a `LIKE` of a temporary table leaves out that table's character set, which the
-/// copy has all the same. It differs from the one for a `SELECT` in that it always names the engine.
-fn without_lost_charset(mut reading: Reading<'_>) -> Reading<'_> {
-    let copies_temporary =
-        reading.session.thread_specific && reading.sql.contains("\n) ENGINE=") && !reading.sql.ends_with("TRANSACTION");
-    if copies_temporary
-        && let Action::CreateTable { body, .. } = &mut reading.action
-        && let Body::Clauses(clauses) = body
-        && clauses.charset == CharsetOption::Absent
-        && clauses
-            .columns
-            .iter()
-            .map(|clause| &clause.column)
-            .any(|column| column.charset.is_none() && !matches!(column.data_type, DeclaredType::Final(_)))
-    {
-        *body = Body::Unclear(NotUnderstood::Outcome("the log omits the character set of a temporary table's copy"));
+/// A `CREATE TABLE` that the server writes may say less than the table has.
+fn unless_lossy(mut reading: Reading<'_>) -> Reading<'_> {
+    let Reading { sql, session, action: Action::CreateTable { body, .. } } = &mut reading else { return reading };
+    let Body::Clauses(clauses) = body else { return reading };
+    // The one for a `LIKE` of a temporary table differs from the one for a `SELECT` in that it always names the engine.
+    let copies_temporary = session.thread_specific && sql.contains("\n) ENGINE=") && !starts_transaction(sql);
+    if clauses.charset == CharsetOption::Absent && (copies_temporary || session.hides_charsets()) {
+        *body = Body::Unclear(NotUnderstood::Outcome("the log omits the character set of the copy"));
+    } else if clauses.columns.iter().any(|clause| may_have_lost_label(&clause.column)) {
+        *body = Body::Unclear(NotUnderstood::Outcome("the log may have put ? for a character of a label"));
     }
     reading
+}
+
+/// The server writes in `utf8mb3`, with `?` for each character above U+FFFF and for bytes that are no text.
+fn may_have_lost_label(column: &DeclaredColumn) -> bool {
+    let (DeclaredType::Enum(labels) | DeclaredType::Set(labels)) = &column.data_type else { return false };
+    column.charset.is_none_or(|charset| charset.max_char_bytes() == 4 || charset == Charset::BINARY)
+        && labels.iter().any(|label| matches!(label, Label::Text(text) if text.contains('?')))
 }

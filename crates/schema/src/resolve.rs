@@ -84,7 +84,16 @@ impl Label {
             Self::Text(text) => {
                 text.replace(|c| !session.connection_charset.can_encode(c) || !charset.can_encode(c), "?")
             }
-            Self::Bytes(bytes) => charset.decode(bytes, &mut String::new()).to_owned(),
+            Self::Bytes(bytes) => {
+                // Zeros in front make up whole characters.
+                let unit = match charset.name() {
+                    "ucs2" | "utf16" | "utf16le" => 2,
+                    "utf32" => 4,
+                    _ => 1,
+                };
+                let padding = vec![0; bytes.len().next_multiple_of(unit) - bytes.len()];
+                charset.decode(&[&padding[..], bytes].concat(), &mut String::new()).to_owned()
+            }
         };
         if charset != Charset::BINARY {
             label.truncate(label.trim_end_matches(' ').len());

@@ -60,6 +60,13 @@ impl Session {
         }
     }
 
+    /// Whether the server leaves character sets out when it writes a table's definition.
+    pub(crate) fn hides_charsets(&self) -> bool {
+        /// `POSTGRESQL`, `ORACLE`, `MSSQL`, `DB2`, `MAXDB`; `NO_TABLE_OPTIONS`; `MYSQL323`, `MYSQL40`, `ANSI`.
+        const MODES: u64 = 0b1_1111 << 8 | 1 << 14 | 0b111 << 16;
+        self.sql_mode & MODES != 0
+    }
+
     pub(crate) fn has_mode(&self, mode: Mode) -> bool {
         let applies = self.version.is_mariadb() || !matches!(mode, Mode::Oracle | Mode::Mssql);
         applies && self.sql_mode & mode as u64 != 0

@@ -8,6 +8,8 @@ use crate::quote::quote_name;
 /// Why a table's definition is not known.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub(super) enum Flaw {
+    #[error("it is a view")]
+    View,
     #[error("the server could not open it, or it was dropped meanwhile")]
     Unopened,
     #[error("the server describes it in a way that cannot be read")]
@@ -47,6 +49,10 @@ impl Draft {
             columns: Vec::new(),
             key_parts: Vec::new(),
         }
+    }
+
+    pub(super) fn view() -> Self {
+        Self { charset: Err(Flaw::View), ..Self::new(TableKind::Base, None) }
     }
 
     pub(super) fn spoil(&mut self, flaw: Flaw) {

@@ -16,6 +16,7 @@ use std::time::Duration;
 use rowtide_charset::Charset;
 use rowtide_schema::{Catalog, Edit, Table, TableName};
 
+use self::draft::Flaw;
 use self::views::{Definition, Scope};
 use crate::connection::Connection;
 use crate::error::{Result, if_allowed};
@@ -25,7 +26,7 @@ const PATIENCE: Duration = Duration::from_secs(15 * 60);
 /// For more tables than this, one pass over all is quicker than queries for each.
 const MAX_SINGLE_CAPTURES: usize = 200;
 
-/// Captures every database and table that the account can see, but for views and the server's two virtual databases.
+/// Captures every database, table and name of a view that the account can see, but for the server's two virtual databases.
 ///
 /// A table that cannot be understood is logged and marked unknown. The result is not tied to a binlog position.
 pub fn capture_catalog(connection: &mut Connection) -> Result<Catalog> {
@@ -38,6 +39,10 @@ pub fn capture_catalog(connection: &mut Connection) -> Result<Catalog> {
             });
         }
         for (name, definition) in views::tables(connection, Scope::All)? {
+            if definition == Err(Flaw::View) {
+                catalog.replay(&Edit::PutView(name));
+                continue;
+            }
             let table = complete(connection, &name, definition)?;
             catalog.replay(&table.map_or(Edit::MarkUnknown(name), |table| Edit::PutTable(Arc::new(table))));
         }
@@ -100,6 +105,7 @@ fn complete(connection: &mut Connection, name: &TableName, definition: Definitio
             labels::restore(connection, &mut table)?;
             Ok(Some(table))
         }
+        Err(Flaw::View) => Ok(None),
         Err(why) => {
             tracing::warn!("the definition of {:?} is unknown: {why}", name.to_string());
             Ok(None)

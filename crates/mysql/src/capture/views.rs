@@ -57,14 +57,15 @@ impl Reader<'_> {
     fn read_tables(&mut self) -> Result<()> {
         let query = self.select("TABLES", "TABLE_SCHEMA", "TABLE_TYPE, TABLE_COLLATION");
         self.connection.query_each(&query, |row| {
-            let kind = match row.text(2) {
-                Some("BASE TABLE") => TableKind::Base,
-                Some("SEQUENCE") => TableKind::Sequence,
-                Some("SYSTEM VERSIONED") => TableKind::Versioned { row_end: None },
+            let draft = match row.text(2) {
+                Some("BASE TABLE") => Draft::new(TableKind::Base, row.text(3)),
+                Some("SEQUENCE") => Draft::new(TableKind::Sequence, row.text(3)),
+                Some("SYSTEM VERSIONED") => Draft::new(TableKind::Versioned { row_end: None }, row.text(3)),
+                Some("VIEW") => Draft::view(),
                 _ => return Ok(()),
             };
             if let Some((database, table)) = row.text(0).zip(row.text(1)) {
-                self.drafts.insert(TableName::new(database, table), Draft::new(kind, row.text(3)));
+                self.drafts.insert(TableName::new(database, table), draft);
             }
             Ok::<_, Error>(())
         })
@@ -128,7 +129,7 @@ impl Reader<'_> {
         format!("SELECT {database}, TABLE_NAME, {fields} FROM information_schema.{view} WHERE {condition}")
     }
 
-    /// Shows `each` the rows of tables that are being captured. The others are of views, or of newer tables.
+    /// Shows `each` the rows of tables that are being captured. The others are of newer tables.
     fn for_each(&mut self, query: &str, mut each: impl FnMut(&mut Draft, &Row)) -> Result<()> {
         let mut name = TableName::new("", "");
         self.connection.query_each(query, |row| {

@@ -10,7 +10,7 @@ use rowtide_charset::Charset;
 use super::convert;
 use crate::ast::{Clauses, ColumnClause, ColumnReference, DeclaredColumn, Place};
 use crate::error::{Result, quoted};
-use crate::{Column, NotUnderstood, Session, Table, same_identifier};
+use crate::{Column, DataType, IntSize, NotUnderstood, Session, Table, same_identifier};
 
 /// The servers allow 4,096 columns. Twice that leaves room, and bounds the quadratic searches here.
 const MAX_CLAUSES: usize = 8192;
@@ -46,6 +46,9 @@ impl<'a> Layout<'a> {
         layout.carry_over(clauses, &effective, charsets, session)?;
         for clause in effective {
             layout.place(clause, charsets, session)?;
+        }
+        if session.version.is_mysql_since(80030) {
+            layout.keep_generated_key_first(clauses)?;
         }
         let mut names = layout.slots.iter().map(|slot| &*slot.column.name).enumerate();
         match names.find(|&(index, name)| layout.position(name) != Some(index)) {
@@ -109,6 +112,23 @@ impl<'a> Layout<'a> {
             Some(Place::After(name)) => self.index_of(name)? + 1,
         };
         self.slots.insert(index, slot);
+        Ok(())
+    }
+
+    /// MySQL lets no column go before its generated invisible primary key. A key of the user's may look the same, but
+    /// the next table map shows which it was, unless the other column is a `BIGINT` too.
+    fn keep_generated_key_first(&mut self, clauses: &Clauses) -> Result<()> {
+        const NAME: &str = "my_row_id";
+        let is_generated = self.old.primary_key == [0]
+            && self.old.column_index(NAME) == Some(0)
+            && self.old.columns[0].data_type == DataType::Int { size: IntSize::Big, unsigned: true };
+        let is_moved = |clause: &ColumnClause| clause.place.is_some() && same_identifier(&clause.column.name, NAME);
+        let stays = is_generated && !clauses.columns.iter().any(is_moved) && self.position(NAME) == self.successor(0);
+        let Some(index @ 1..) = self.successor(0).filter(|_| stays) else { return Ok(()) };
+        if matches!(self.slots[0].column.data_type, DataType::Int { size: IntSize::Big, .. }) {
+            return Err(NotUnderstood::Outcome("my_row_id stays in front only if the server generated it"));
+        }
+        self.slots[..=index].rotate_right(1);
         Ok(())
     }
 

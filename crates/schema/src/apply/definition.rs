@@ -9,6 +9,16 @@ use crate::error::Result;
 use crate::{NotUnderstood, Session, Table, TableKind, TableName};
 
 const UNKNOWN_DEFAULT: NotUnderstood = NotUnderstood::Outcome("the character set of its database is not known");
+const UNKNOWN_CONVERSION: NotUnderstood = NotUnderstood::Outcome("the log does not say what DEFAULT converts it to");
+
+/// What `DEFAULT` stands for as a character set, where that is known.
+#[derive(Clone, Copy)]
+pub(super) struct Defaults {
+    /// As a table option.
+    pub(super) inherited: Option<Charset>,
+    /// After `CONVERT TO`, where MySQL goes by the session's database instead of the table's.
+    pub(super) conversion: Option<Charset>,
+}
 
 /// A new table, in a database whose default is `inherited`.
 pub(super) fn created(
@@ -18,13 +28,20 @@ pub(super) fn created(
     session: &Session,
 ) -> Result<Table> {
     let charset = chosen(clauses.charset, inherited)?.or(inherited).ok_or(UNKNOWN_DEFAULT)?;
-    altered(&Table::new(name, charset, Vec::new(), Vec::new()), clauses, inherited, session)
+    altered(
+        &Table::new(name, charset, Vec::new(), Vec::new()),
+        clauses,
+        Defaults { inherited, conversion: None },
+        session,
+    )
 }
 
 /// The table after an `ALTER`, still under its old name.
-pub(super) fn altered(old: &Table, clauses: &Clauses, inherited: Option<Charset>, session: &Session) -> Result<Table> {
-    let (option, conversion) = (chosen(clauses.charset, inherited)?, chosen(clauses.convert_to, inherited)?);
-    let new_default = if session.version.is_mariadb() { option.or(conversion) } else { conversion.or(option) };
+pub(super) fn altered(old: &Table, clauses: &Clauses, defaults: Defaults, session: &Session) -> Result<Table> {
+    let option = chosen(clauses.charset, defaults.inherited)?;
+    let conversion = chosen(clauses.convert_to, defaults.conversion).or(Err(UNKNOWN_CONVERSION))?;
+    let new_default =
+        if session.version.is_mariadb() && clauses.has_charset_option { option } else { conversion.or(option) };
     let charset = new_default.unwrap_or(old.charset);
     let layout = Layout::new(old, clauses, Charsets { default: charset, conversion }, session)?;
     let kind = kind(old, clauses, &layout)?;

@@ -66,7 +66,8 @@ impl Applier<'_> {
             Action::DropTables { names, if_exists, only_sequences } => {
                 names.iter().for_each(|name| self.drop_table(name, *if_exists, *only_sequences));
             }
-            Action::DropViews(names) => names.iter().for_each(|name| self.remove(name)),
+            Action::CreateView(name) => self.create_view(name),
+            Action::DropViews(names) => names.iter().for_each(|name| self.drop_view(name)),
             Action::Truncate(name) => self.truncate(name),
             Action::CreateTemporary(name) => self.set_temporary(name, true),
             Action::DropTemporary(names) => names.iter().for_each(|name| self.set_temporary(name, false)),
@@ -80,7 +81,7 @@ impl Applier<'_> {
         match action {
             Action::AlterTable(alter) => scope.tables.push(alter.name.clone()),
             Action::Truncate(name) => scope.tables.push(name.clone()),
-            Action::DropTemporary(_) => self.apply(action),
+            Action::DropViews(_) | Action::DropTemporary(_) => self.apply(action),
             _ => {}
         }
         self.mark_scope_unknown(&scope, "the statement failed after it had changed something");

@@ -55,7 +55,7 @@ impl Applier<'_> {
     pub(super) fn copy(&self, model: &TableName, name: TableName) -> Result<Table> {
         match self.catalog.entry(model) {
             Entry::Known(model) => Ok(Table { name, ..Table::clone(&model) }),
-            Entry::Absent | Entry::Unknown => Err(NotUnderstood::Outcome("it is a copy of a table that is not known")),
+            _ => Err(NotUnderstood::Outcome("it is a copy of a table that is not known")),
         }
     }
 
@@ -79,15 +79,18 @@ impl Applier<'_> {
         let taken = !matches!(self.catalog.entry(new), Entry::Absent) && !self.catalog.name_case().same_table(old, new);
         match self.catalog.entry(old) {
             Entry::Absent if if_exists => {}
-            // A view, most likely.
             Entry::Absent if !taken => {}
+            Entry::View if !taken => {
+                self.remove(old);
+                self.create_view(new);
+            }
             Entry::Known(table) if !taken || !self.session.version.is_mariadb() => {
                 let renamed = Table { name: self.stored(new), ..Table::clone(&table) };
                 self.replace(table, renamed, true);
             }
             // A real table cannot take a name that is in use.
             Entry::Known(_) => [old, new].into_iter().for_each(|name| self.mark_unknown(name, MAYBE_TEMPORARY)),
-            Entry::Absent | Entry::Unknown => self.move_unknown(old, new, "a table that is not known took its name"),
+            _ => self.move_unknown(old, new, "a table that is not known took its name"),
         }
     }
 
@@ -118,13 +121,27 @@ impl Applier<'_> {
             Entry::Known(table) if table.kind == TableKind::Sequence => (true, false),
             // DROP SEQUENCE IF EXISTS is logged even if the name is a table's, which it leaves alone.
             _ if only_sequences => (!if_exists, false),
-            Entry::Absent => (false, !if_exists),
+            Entry::Absent | Entry::View => (false, !if_exists),
             Entry::Known(_) | Entry::Unknown => (true, true),
         };
         if announced {
             self.applied.changes.push(Change::TableDrop(self.existing(name)));
         }
         if dropped {
+            self.remove(name);
+        }
+    }
+
+    /// With `IF NOT EXISTS`, this is logged even if the name is a table's.
+    pub(super) fn create_view(&mut self, name: &TableName) {
+        if self.catalog.entry(name) == Entry::Absent {
+            self.edit(Edit::PutView(self.stored(name)));
+        }
+    }
+
+    /// Likewise with `IF EXISTS`.
+    pub(super) fn drop_view(&mut self, name: &TableName) {
+        if self.catalog.entry(name) == Entry::View {
             self.remove(name);
         }
     }

@@ -133,6 +133,9 @@ fn drop(cursor: &mut Cursor<'_>, clauses: &mut Clauses) -> Result<()> {
         clauses.versioned = Some(false);
     } else if cursor.eat("PRIMARY KEY") {
         clauses.dropped_keys.push("PRIMARY".to_owned());
+    } else if cursor.eat("CONSTRAINT IF EXISTS") {
+        // In this form MariaDB looks only among the checks, and leaves a key of that name alone.
+        cursor.unqualified_name()?;
     } else if cursor.eat_any(&["INDEX", "KEY", "CONSTRAINT"]) {
         cursor.eat("IF EXISTS");
         clauses.dropped_keys.push(cursor.unqualified_name()?);

@@ -5,6 +5,7 @@ use super::element::{element, key_body, key_head};
 use super::lexer::Token;
 use super::options::{database_options, table_option};
 use super::other_object;
+use crate::TableName;
 use crate::ast::{Action, Alter, Body, CharsetOption, Clauses, IfPresent, Key};
 use crate::error::Result;
 
@@ -32,7 +33,17 @@ pub(super) fn create(cursor: &mut Cursor<'_>) -> Result<Action> {
     if unique || cursor.eat_any(&["INDEX", "FULLTEXT INDEX", "SPATIAL INDEX", "VECTOR INDEX"]) {
         return index(cursor, unique, replace);
     }
-    other_object(cursor)
+    view_name(*cursor).map_or_else(|| other_object(cursor), |name| Ok(Action::CreateView(name)))
+}
+
+/// The server logs a view with its algorithm, its definer and its kind of security spelt out.
+fn view_name(mut cursor: Cursor<'_>) -> Option<TableName> {
+    if cursor.eat("ALGORITHM") {
+        while !cursor.eat_any(&["SQL SECURITY DEFINER", "SQL SECURITY INVOKER"]) {
+            cursor.skip().ok()?;
+        }
+    }
+    cursor.eat_any(&["VIEW IF NOT EXISTS", "VIEW"]).then(|| cursor.table_name().ok())?
 }
 
 fn if_present(cursor: &mut Cursor<'_>, replace: bool) -> IfPresent {

@@ -102,6 +102,8 @@ impl<'a> Cursor<'a> {
         let name = match self.token {
             Token::Word(name) | Token::Name(name) => name.to_owned(),
             Token::QuotedName { body, quote } => literal::unescape(body, quote, false),
+            // With `sql_quote_show_create` off, the server writes a name such as `2e3` bare, as no client may.
+            Token::Number(_) | Token::Bytes { .. } => self.lexer.retake_as_name().ok_or(self.unexpected())?.to_owned(),
             _ => return Err(self.unexpected()),
         };
         if name.contains(char::REPLACEMENT_CHARACTER) && !self.session().client_charset.is_utf8() {

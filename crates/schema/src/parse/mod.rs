@@ -108,7 +108,7 @@ fn drop(cursor: &mut Cursor<'_>) -> Result<Action> {
         let mut alter = Alter::new(cursor.table_name()?);
         alter.clauses.dropped_keys.push(key);
         Ok(Action::AlterTable(Box::new(alter)))
-    } else if !cursor.at_any(&["VIEW IF EXISTS"]) && cursor.eat("VIEW") {
+    } else if cursor.eat_any(&["VIEW IF EXISTS", "VIEW"]) {
         Ok(cursor.list(Cursor::table_name).map_or(Action::Other, Action::DropViews))
     } else {
         other_object(cursor)

@@ -19,17 +19,16 @@ const TABLE_OPTIONS: &[&str] = &[
 
 /// Reads one table option, or the partitioning that ends a statement.
 pub(super) fn table_option(cursor: &mut Cursor<'_>, clauses: &mut Clauses) -> Result<()> {
-    if charset_option(cursor, &mut clauses.charset)? || cursor.eat("START TRANSACTION") {
-        return Ok(());
-    }
-    if cursor.eat("PARTITION BY") {
+    if charset_option(cursor, &mut clauses.charset)? {
+        clauses.has_charset_option = true;
+    } else if cursor.eat("PARTITION BY") {
         cursor.skip_rest()?;
     } else if cursor.eat("WITH SYSTEM VERSIONING") {
         clauses.versioned = Some(true);
     } else if cursor.eat("SEQUENCE") {
         cursor.eat_symbol('=');
         clauses.sequence = Some(!cursor.eat("DEFAULT") && cursor.number()? != 0);
-    } else {
+    } else if !cursor.eat("START TRANSACTION") {
         if !cursor.eat_any(TABLE_OPTIONS) {
             // Storage engines define options of their own, and those always have an equals sign.
             if !cursor.ahead().at_symbol('=') {

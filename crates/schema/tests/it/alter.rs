@@ -92,3 +92,34 @@ fn only_a_new_definition_clears_the_mark() {
     ];
     check(MYSQL84, "CREATE TABLE t (a NOVEL)", &cases);
 }
+
+#[test]
+fn a_generated_primary_key_stays_in_front() {
+    let setup = "CREATE TABLE t (my_row_id BIGINT UNSIGNED AUTO_INCREMENT INVISIBLE PRIMARY KEY, a INT)";
+    let cases = [
+        ("ALTER TABLE t ADD b DATE FIRST", "my_row_id bigint unsigned, b date, a int | key my_row_id"),
+        ("ALTER TABLE t ADD b BIGINT FIRST", "unknown"),
+    ];
+    check(MYSQL84, setup, &cases);
+}
+
+#[test]
+fn mysql_converts_to_the_default_of_the_session() {
+    for (version, expected) in [(MYSQL84, "a char"), (MARIADB, "a char koi8r")] {
+        let script = "CREATE TABLE o.t (a CHAR); ALTER TABLE o.t CONVERT TO CHARSET DEFAULT; RENAME TABLE o.t TO t";
+        check(version, "CREATE DATABASE o CHARSET koi8r", &[(script, expected)]);
+    }
+}
+
+#[test]
+fn a_collation_option_keeps_mariadb_from_converting_the_default() {
+    let script = "ALTER TABLE t CONVERT TO CHARSET ujis, COLLATE DEFAULT; ALTER TABLE t ADD b CHAR";
+    check(MARIADB, "CREATE TABLE t (a CHAR) CHARSET latin1", &[(script, "a char ujis, b char latin1")]);
+}
+
+#[test]
+fn a_conditional_drop_of_a_constraint_spares_keys() {
+    let mut follower = Follower::new(MARIADB);
+    follower.run("CREATE TABLE t (a BLOB, UNIQUE k (a)); ALTER TABLE t DROP CONSTRAINT IF EXISTS k");
+    assert_eq!(follower.catalog.table("d", "t").unwrap().max_hash_columns(), 1);
+}

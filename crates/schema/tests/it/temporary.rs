@@ -73,7 +73,7 @@ fn only_mariadb_renames_a_temporary_table_by_rename_table() {
 fn a_logged_copy_lacks_its_character_set() {
     let copy = |column| format!("CREATE TABLE `u` (\n  `a` {column} DEFAULT NULL\n) ENGINE=InnoDB");
     assert_eq!(flagged(MYSQL84).run(&copy("varchar(3)")).shape("u"), "unknown");
-    assert_eq!(flagged(MYSQL84).run(&copy("int")).shape("u"), "a int");
+    assert_eq!(flagged(MYSQL84).run(&copy("int")).shape("u"), "unknown", "a later column would inherit it");
 }
 
 #[test]

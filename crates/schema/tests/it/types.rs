@@ -183,3 +183,8 @@ fn reads_the_types_of_information_schema() {
     assert_eq!(read("varbinary(4)", None).unwrap(), "varbinary");
     assert_eq!(read("xmltype", None), Err(NotUnderstood::Type("\"xmltype\"".into())));
 }
+
+#[test]
+fn a_label_in_bytes_is_padded_to_whole_characters() {
+    check(MARIADB, "CREATE TABLE t (a INT)", &[("ALTER TABLE t MODIFY a ENUM(0x63) CHARSET utf16", "a enum(c) utf16")]);
+}
