@@ -81,6 +81,11 @@ impl Connection {
 
     /// Runs a statement, and returns the number of rows that it changed. Rows that it returns are dropped.
     pub fn execute(&mut self, sql: &str) -> Result<u64> {
+        self.execute_encoded(sql.as_bytes())
+    }
+
+    /// Like [`execute`](Self::execute), for a session that has been given another client character set.
+    pub fn execute_encoded(&mut self, sql: &[u8]) -> Result<u64> {
         self.request(&query_packet(sql), |_| Ok(()))
     }
 
@@ -98,7 +103,7 @@ impl Connection {
     ///
     /// An error from `each` ends the query, and the connection with it.
     pub fn query_each<E: From<Error>>(&mut self, sql: &str, each: impl FnMut(&Row) -> Result<(), E>) -> Result<(), E> {
-        self.request(&query_packet(sql), each).map(drop)
+        self.request(&query_packet(sql.as_bytes()), each).map(drop)
     }
 
     /// Checks that the session is alive, and restarts the server's count of its idle time.
@@ -197,6 +202,6 @@ enum Head {
     Rows { width: u64 },
 }
 
-fn query_packet(sql: &str) -> Vec<u8> {
-    [&[Command::COM_QUERY as u8], sql.as_bytes()].concat()
+fn query_packet(sql: &[u8]) -> Vec<u8> {
+    [&[Command::COM_QUERY as u8], sql].concat()
 }

@@ -19,6 +19,7 @@ mod configuration;
 #[cfg(feature = "kafka")]
 mod kafka_login;
 mod messages;
+mod random;
 mod refusals;
 mod resuming;
 mod sinks;

@@ -68,12 +68,13 @@ fn log_settings(kind: Kind) -> &'static [&'static str] {
     }
 }
 
-fn is_selected(variable: &str, name: &str) -> bool {
+/// Whether `variable` is unset, or lists a part of `name`.
+pub fn is_selected(variable: &str, name: &str) -> bool {
     env::var(variable).map_or(true, |parts| parts.split(',').any(|part| name.contains(part.trim())))
 }
 
 /// Unlike `eprintln!`, this shows when the test passes too.
-fn tell(line: &str) {
+pub fn tell(line: &str) {
     let _ = writeln!(io::stderr(), "{line}");
 }
 

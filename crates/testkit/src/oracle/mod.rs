@@ -73,7 +73,10 @@ fn apply(message: &Message<'_>, table: &Table, rows: &mut Rows, images: Images) 
         Images::Whole => {
             let columns = data.iter().map(|(column, _)| *column);
             ensure!(columns.eq(0..table.columns.len()), "the columns are not {}", table.heading());
-            ensure!(old.iter().all(|(column, cell)| data[*column].1 != *cell), "`old` holds an unchanged column");
+            // By spelling, since 0 and -0 are one cell and yet a change.
+            let mut olds = old.iter().zip(&message.old.0);
+            let all_changed = olds.all(|((column, _), (_, json))| message.data.0[*column].1.get() != json.get());
+            ensure!(all_changed, "`old` holds an unchanged column");
             overlay(data.iter().map(|(_, cell)| cell.clone()).collect(), &old)
         }
         // An insert leaves out the columns that took their defaults, so those are read from the table.

@@ -8,6 +8,8 @@ use rowtide_mysql::{quote_name, quote_text};
 use super::value::{Cell, Form};
 use crate::{Kind, Server};
 
+const SESSION: &str = "SET time_zone = '+00:00', sql_mode = ''";
+
 /// Every committed row of every table in some databases.
 #[derive(Debug, Clone, Default)]
 pub struct Snapshot {
@@ -32,7 +34,7 @@ impl Snapshot {
     /// Reads `databases`, which must exist. This sets the time zone and SQL mode of the session of [`Server::sql`].
     #[track_caller]
     pub fn take(server: &Server, databases: &[impl AsRef<str>]) -> Self {
-        server.sql("SET time_zone = '+00:00', sql_mode = ''");
+        server.sql(SESSION);
         let mut tables = BTreeMap::new();
         for database in databases.iter().map(AsRef::as_ref) {
             let listing =
@@ -43,6 +45,16 @@ impl Snapshot {
             }
         }
         Self { tables }
+    }
+
+    /// Like [`take`](Self::take), for single tables, each given by its database and name.
+    #[track_caller]
+    pub fn of_tables<'a>(server: &Server, names: impl IntoIterator<Item = (&'a str, &'a str)>) -> Self {
+        let read = |(database, name): (&str, &str)| {
+            server.sql(SESSION);
+            ((database.to_owned(), name.to_owned()), Table::read(server, database, name))
+        };
+        Self { tables: names.into_iter().map(read).collect() }
     }
 
     /// Whether both have the same tables, with the same columns.
@@ -75,7 +87,7 @@ impl Table {
         let describe = |row: &rowtide_mysql::Row| {
             let [name, declared, key] =
                 [0, 1, 3].map(|index| String::from_utf8_lossy(row.bytes(index).unwrap_or_default()));
-            let is_json = checks.contains(&format!("json_valid({})", quote_name(&name)));
+            let is_json = declared.contains("text") && checks.contains(&format!("json_valid({})", quote_name(&name)));
             let form = if is_json { Some(Form::Json) } else { Form::of(&declared) };
             let form = form.unwrap_or_else(|| panic!("the oracle does not know the type {declared}"));
             Column { name: name.into_owned(), form, in_key: key == "PRI" }

@@ -78,6 +78,8 @@ impl Form {
             Self::Vector => {
                 format!("{:?}", bytes.as_chunks().0.iter().map(|item| f32::from_le_bytes(*item)).collect::<Vec<_>>())
             }
+            // MariaDB's check does not stop all that is no JSON, such as the '' of a new column. That stays a string.
+            Self::Json if serde_json::from_slice::<&RawValue>(bytes).is_err() => format!("{:?}", text()?),
             _ => return self.read_json(text()?.trim()),
         };
         Ok(Some(canonical.into()))
