@@ -68,8 +68,9 @@ impl DeclaredColumn {
         let keeps_text = |charset: Charset| charset.is_utf8() || charset == Charset::BINARY;
         let unconverted = [client, connection, charset].contains(&Charset::BINARY);
         let reinterpreted = unconverted && ![client, connection, charset].into_iter().all(keeps_text);
+        let survives = |c: char| c.is_ascii() && charset.is_ascii_compatible();
         let is_lost =
-            |c: char| c == char::REPLACEMENT_CHARACTER || !client.can_encode(c) || reinterpreted && !c.is_ascii();
+            |c: char| c == char::REPLACEMENT_CHARACTER || !client.can_encode(c) || reinterpreted && !survives(c);
         if labels.iter().any(|label| matches!(label, Label::Text(text) if text.contains(is_lost))) {
             return Err(NotUnderstood::Outcome("an ENUM or SET label is not text in its character set"));
         }

@@ -188,3 +188,10 @@ fn reads_the_types_of_information_schema() {
 fn a_label_in_bytes_is_padded_to_whole_characters() {
     check(MARIADB, "CREATE TABLE t (a INT)", &[("ALTER TABLE t MODIFY a ENUM(0x63) CHARSET utf16", "a enum(c) utf16")]);
 }
+
+#[test]
+fn a_binary_client_garbles_even_ascii_labels_of_a_wide_character_set() {
+    let mut follower = Follower::new(MARIADB);
+    follower.session.client_charset = rowtide_charset::Charset::BINARY;
+    assert_eq!(follower.run("CREATE TABLE t (a SET('a1') CHARSET utf32)").shape("t"), "unknown");
+}
