@@ -9,9 +9,10 @@ use rowtide_testkit::{KafkaPrograms, Kind, Programs};
 use crate::cargo;
 
 /// Cargo's arguments for each check, the quickest first.
-const CHECKS: [&str; 4] = [
+const CHECKS: [&str; 5] = [
     "fmt --all --check",
     "clippy --workspace --all-targets --locked -- --deny warnings",
+    "clippy --package rowtide-cli --no-default-features --locked -- --deny warnings",
     "doc --workspace --no-deps --document-private-items --locked",
     "test --workspace --no-fail-fast --locked",
 ];

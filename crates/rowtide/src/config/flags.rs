@@ -38,7 +38,8 @@ pub(super) fn read(arguments: impl IntoIterator<Item = OsString>) -> Result<Laye
             (Some(value), _) => value,
             (None, Kind::Boolean) => "true".to_owned(),
             (None, Kind::OptionalText) => String::new(),
-            (None, _) => return Err(mistake(format!("`{name}` needs a value, as in --{name}=VALUE"))),
+            // In a family, the name may have run into its value: `--kafka.sasl.passwordhunter2`.
+            (None, _) => return Err(mistake(format!("`{0}` needs a value, as in --{0}=VALUE", spec.name))),
         };
         if let Some(other) = flag_within(&value).filter(|_| spec.kind != Kind::Secret) {
             return Err(mistake(format!(

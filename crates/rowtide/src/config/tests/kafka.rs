@@ -79,6 +79,15 @@ fn what_is_said_of_a_client_setting_names_its_place() {
 }
 
 #[test]
+fn a_secret_is_shown_neither_in_its_place_nor_out_of_it() {
+    let login = "--kafka.security.protocol=SASL_PLAINTEXT --kafka.sasl.mechanism=PLAIN --kafka.sasl.username=a";
+    for flag in ["sasl.password=hunter2", "sasl.passwordhunter2", "sasl.pasword=hunter2", "sasl.jaas.config=hunter2"] {
+        let shown = format!("{:?}", kafka(&format!("{login} --kafka.{flag}")).read());
+        assert!(!shown.contains("hunter2"), "{shown}");
+    }
+}
+
+#[test]
 fn options_that_do_not_fit_together_are_refused() {
     kafka("--kafka_exactly_once --replay").fails(&["`kafka_exactly_once`", "`replay`"]);
     kafka("--kafka_exactly_once --kafka_position_topic=maxwell").fails(&["`kafka_position_topic`", "of their own"]);
