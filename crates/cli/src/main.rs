@@ -1,6 +1,7 @@
-//! The rowtide command: what a process needs around the library, which is logs, signals and an exit status.
+//! The rowtide command: what a process needs around the library, which is logs, signals, HTTP and an exit status.
 
 mod daemon;
+mod http;
 mod logs;
 mod signals;
 
@@ -8,7 +9,7 @@ use std::io::{self, Write};
 use std::process::{self, ExitCode};
 use std::{env, panic};
 
-use rowtide::{Command, Config, Control};
+use rowtide::{Command, Config, Control, Monitor};
 use tracing::{Level, error};
 
 /// The status that Rust gives a panic in the main thread.
@@ -68,6 +69,10 @@ fn follow(config: Config) -> ExitCode {
     let control = Control::default();
     if let Err(cause) = signals::forward_to(control.clone()) {
         error!("cannot listen for signals: {cause}");
+        return ExitCode::FAILURE;
+    }
+    if let Some(Err(failure)) = config.http().map(|options| http::start(options, Monitor::new(&config, &control))) {
+        error!("{failure}");
         return ExitCode::FAILURE;
     }
     match rowtide::run(config, &control) {
