@@ -9,8 +9,10 @@ use rowtide_testkit::{KafkaPrograms, Kind, Programs};
 use crate::cargo;
 
 /// Cargo's arguments for each check, the quickest first.
-const CHECKS: [&str; 5] = [
+const CHECKS: [&str; 7] = [
     "fmt --all --check",
+    "fmt --manifest-path fuzz/Cargo.toml --check",
+    "clippy --manifest-path fuzz/Cargo.toml --no-default-features -- --deny warnings",
     "clippy --workspace --all-targets --locked -- --deny warnings",
     "clippy --package rowtide-cli --no-default-features --locked -- --deny warnings",
     "doc --workspace --no-deps --document-private-items --locked",
