@@ -4,7 +4,7 @@
 //! is the only safe place to stop or to resume.
 //!
 //! ```text
-//! MySQL     GTID  BEGIN | XA START  …  XID | COMMIT | ROLLBACK | XA_PREPARE
+//! MySQL     GTID  BEGIN | XA START  …  XID | COMMIT | ROLLBACK | XA ROLLBACK | XA_PREPARE
 //!           GTID  payload (the same, compressed)
 //!           GTID  statement
 //! MariaDB   GTID  …  XID | COMMIT | ROLLBACK | XA_PREPARE
@@ -83,6 +83,7 @@ impl Framer {
             EventKind::Query => match &*QueryEvent::parse(event)?.text {
                 b"BEGIN" => Place::InTransaction,
                 b"COMMIT" | b"ROLLBACK" => Place::Between,
+                text if text.starts_with(b"XA ROLLBACK ") => Place::Between,
                 text if self.place == Place::InTransaction || text.starts_with(b"XA START ") => Place::InTransaction,
                 _ => Place::Between,
             },
