@@ -114,8 +114,8 @@ impl Source {
                     start.pass(log.offset(), log.gtid());
                     is_in_group = false;
                 }
-                // Schema history may begin right here, and would not reach back to the end of the last group.
-                Role::Aside if !is_in_group && log.aside_end() == wanted.offset => start.offset = wanted.offset,
+                // Schema history may begin behind such events, and would not reach back to the end of the last group.
+                Role::Aside if !is_in_group => start.offset = start.offset.max(log.aside_end()),
                 Role::Aside | Role::OpensFile => {}
             }
             Ok(Continue(()))
