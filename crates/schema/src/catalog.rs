@@ -64,6 +64,12 @@ impl Catalog {
         self.database(database)?.tables.get(&*self.name_case.key(table))?.table()
     }
 
+    /// The name of an existing table as the server keeps it, in whichever case a statement wrote it.
+    pub fn stored_name(&self, name: &TableName) -> TableName {
+        let known = self.table(&name.database, &name.table);
+        known.map_or_else(|| self.name_case.stored_table(name), |table| table.name.clone())
+    }
+
     /// Every known definition, ordered by database and name.
     pub fn tables(&self) -> impl Iterator<Item = &Arc<Table>> {
         self.databases.values().flat_map(|database| database.tables.values().filter_map(Entry::table))

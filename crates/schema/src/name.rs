@@ -55,6 +55,11 @@ impl NameCase {
         if self == Self::Lowered { self.key(name).into_owned() } else { name.to_owned() }
     }
 
+    /// The form in which the server keeps a new table's name.
+    pub(crate) fn stored_table(self, name: &TableName) -> TableName {
+        TableName::new(self.stored(&name.database), self.stored(&name.table))
+    }
+
     /// The form in which a name is compared.
     pub(crate) fn key(self, name: &str) -> Cow<'_, str> {
         if self == Self::Sensitive || name.chars().all(|letter| lower(letter) == letter) {

@@ -131,10 +131,11 @@ impl<'a> Transaction<'a> {
         let statement = Statement::from_event(query, version);
         if let Some(tables) = statement.row_changes() {
             let Stage { definitions, routes, .. } = &*self.stage;
-            let is_followed = |name: &&_| {
-                routes.selection.follows(name) && !definitions.catalog().is_temporary(query.thread_id, name)
-            };
-            let target = match tables.iter().find(is_followed) {
+            let catalog = definitions.catalog();
+            // The catalog may remember a temporary table whose end was not logged. The flag shows that one was used.
+            let is_real = |name: &&_| !(query.thread_specific && catalog.is_temporary(query.thread_id, name));
+            let mut real = tables.iter().filter(is_real).map(|name| catalog.stored_name(name));
+            let target = match real.find(|name| routes.selection.follows(name)) {
                 Some(name) => Some(format!("table {:?}", name.to_string())),
                 None => tables.is_empty().then(|| "tables that its text does not name".to_owned()),
             };

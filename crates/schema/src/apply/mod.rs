@@ -94,24 +94,18 @@ impl Applier<'_> {
 
     /// The name as the server keeps it.
     fn stored(&self, name: &TableName) -> TableName {
-        let case = self.catalog.name_case();
-        TableName::new(case.stored(&name.database), case.stored(&name.table))
-    }
-
-    /// The name of an existing table as the server keeps it, in whichever case the statement wrote it.
-    fn existing(&self, name: &TableName) -> TableName {
-        self.catalog.table(&name.database, &name.table).map_or_else(|| self.stored(name), |table| table.name.clone())
+        self.catalog.name_case().stored_table(name)
     }
 
     fn remove(&mut self, name: &TableName) {
         if !matches!(self.catalog.entry(name), Entry::Absent) {
-            self.edit(Edit::DropTable(self.existing(name)));
+            self.edit(Edit::DropTable(self.catalog.stored_name(name)));
         }
     }
 
     fn mark_unknown(&mut self, name: &TableName, reason: impl Display) {
         if !matches!(self.catalog.entry(name), Entry::Unknown) {
-            let name = self.existing(name);
+            let name = self.catalog.stored_name(name);
             self.applied.unknown.push((name.clone(), reason.to_string()));
             self.edit(Edit::MarkUnknown(name));
         }

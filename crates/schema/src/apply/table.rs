@@ -125,7 +125,7 @@ impl Applier<'_> {
             Entry::Known(_) | Entry::Unknown => (true, true),
         };
         if announced {
-            self.applied.changes.push(Change::TableDrop(self.existing(name)));
+            self.applied.changes.push(Change::TableDrop(self.catalog.stored_name(name)));
         }
         if dropped {
             self.remove(name);
@@ -147,14 +147,18 @@ impl Applier<'_> {
     }
 
     pub(super) fn truncate(&mut self, name: &TableName) {
-        match self.target(name) {
-            Target::Real => self.report_truncation(name, Vec::new()),
-            Target::Temporary => {}
-            Target::Either => self.mark_unknown(name, MAYBE_TEMPORARY),
+        let is_real = match self.target(name) {
+            Target::Real => true,
+            Target::Temporary => false,
+            // In row format a temporary table's TRUNCATE is not logged, so the flag stems from earlier in a procedure.
+            Target::Either => !matches!(self.catalog.entry(name), Entry::Absent),
+        };
+        if is_real {
+            self.report_truncation(name, Vec::new());
         }
     }
 
     pub(super) fn report_truncation(&mut self, name: &TableName, partitions: Vec<String>) {
-        self.applied.truncated.push(Truncation { table: self.existing(name), partitions });
+        self.applied.truncated.push(Truncation { table: self.catalog.stored_name(name), partitions });
     }
 }

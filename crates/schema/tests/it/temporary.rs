@@ -39,7 +39,7 @@ fn a_statement_without_the_flag_means_the_real_table() {
 
 #[test]
 fn the_flag_alone_is_ambiguous() {
-    for (sql, table) in [("ALTER TABLE t ADD x INT", "t"), ("TRUNCATE t", "t"), ("CREATE TABLE u LIKE t", "u")] {
+    for (sql, table) in [("ALTER TABLE t ADD x INT", "t"), ("CREATE TABLE u LIKE t", "u")] {
         let mut follower = flagged(MYSQL84);
         follower.run("CREATE TEMPORARY TABLE t (n INT)").session.thread_id += 1;
         assert_eq!(follower.run(sql).shape(table), "unknown", "{sql}");
@@ -51,6 +51,12 @@ fn the_flag_alone_is_ambiguous() {
     // Servers flag every DROP TABLE, and an index makes no difference.
     assert_eq!(flagged(MYSQL84).run("DROP TABLE t").shape("t"), "absent");
     assert_eq!(flagged(MYSQL84).run("CREATE INDEX i ON t (a)").shape("t"), "a int");
+}
+
+#[test]
+fn a_flagged_truncate_means_the_real_table_if_there_is_one() {
+    let truncated = |sql| flagged(MYSQL84).apply(sql).truncated.len();
+    assert_eq!(["TRUNCATE t", "TRUNCATE u"].map(truncated), [1, 0]);
 }
 
 #[test]
