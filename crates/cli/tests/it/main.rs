@@ -15,16 +15,24 @@ macro_rules! on_every_kind {
 
 mod capture;
 mod cases;
+mod checkpoints;
 mod configuration;
+mod events;
 #[cfg(feature = "kafka")]
 mod kafka_login;
 mod messages;
+mod missed_changes;
+mod positions;
 mod random;
 mod refusals;
 mod resuming;
 mod sinks;
 mod state;
 mod staying_up;
+mod steps;
+mod truncation;
+mod unknown_tables;
+mod xa;
 
 use rowtide_testkit::{Rowtide, Server};
 
