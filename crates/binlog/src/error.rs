@@ -3,6 +3,8 @@
 /// An event that cannot be read. The caller knows where it is, and adds the position.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
+// No field is a lone byte, which would have every `Result` of the hot path copied in pieces that stall the processor.
+#[repr(u64)]
 pub enum EventError {
     /// A field runs past the event's end.
     #[error("the event is cut short")]
@@ -20,8 +22,8 @@ pub enum EventError {
     Malformed(&'static str),
     /// An event that may matter, of a type from a newer server.
     #[error("events of type {0} are not known to this version of rowtide")]
-    UnknownEvent(u8),
+    UnknownEvent(u32),
     /// A column of a type from a newer server, or from before MySQL 5.0.
     #[error("columns of type {0} are not known to this version of rowtide")]
-    UnknownColumnType(u8),
+    UnknownColumnType(u32),
 }

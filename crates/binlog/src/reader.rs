@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::cursor::Cursor;
-use crate::event::{CHECKSUM_BYTES, CRC32, FLAGS_AT};
+use crate::event::{CHECKSUM_BYTES, CRC32, FLAGS_AT, is_format_description};
 use crate::framer::Framer;
 use crate::{Description, Event, EventError, EventKind, Gtid, Position, Role};
 
@@ -64,14 +64,13 @@ impl LogReader {
     /// Checks and takes in the next event.
     #[inline]
     pub fn read<'a>(&mut self, raw: &'a [u8]) -> Result<(Event<'a>, Role), EventError> {
-        let parsed = Event::parse(raw, self.checksums, self.framer.offset);
-        if let Ok(event @ Event { kind: EventKind::FormatDescription, .. }) = &parsed {
-            self.describe(event, raw)?;
+        if is_format_description(raw) {
+            self.describe(raw)?;
         } else if self.checksums {
             // First, because damage explains any other fault.
             self.verify(raw)?;
         }
-        let mut event = parsed?;
+        let mut event = Event::parse(raw, self.checksums, self.framer.offset)?;
         let role = self.framer.step(&mut event, raw.len())?;
         match role {
             Role::OpensFile if event.kind == EventKind::Rotate => self.rotate(&event)?,
@@ -94,8 +93,9 @@ impl LogReader {
         if stored == computed { Ok(()) } else { Err(EventError::Checksum { stored, computed }) }
     }
 
-    fn describe(&mut self, event: &Event<'_>, raw: &[u8]) -> Result<(), EventError> {
-        let description = Description::parse(event)?;
+    #[cold]
+    fn describe(&mut self, raw: &[u8]) -> Result<(), EventError> {
+        let description = Description::parse(&Event::parse(raw, self.checksums, self.framer.offset)?)?;
         // The checksum is that of the closed file: without the flag that says that it is in use.
         let mut closed = raw.to_vec();
         closed[FLAGS_AT] &= !1;

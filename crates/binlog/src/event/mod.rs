@@ -26,7 +26,8 @@ pub const MAX_EVENT_BYTES: usize = 1 << 30;
 pub(crate) const HEADER_BYTES: usize = 19;
 pub(crate) const CHECKSUM_BYTES: usize = 4;
 pub(crate) const FLAGS_AT: usize = 17;
-pub(crate) const SIZE_AT: usize = 9;
+pub(crate) const CODE_AT: usize = 4;
+const SIZE_AT: usize = 9;
 const IGNORABLE_FLAG: u16 = 0x80;
 
 /// What an event means to a follower. Several type codes can share a kind.
@@ -62,13 +63,13 @@ pub enum EventKind {
 }
 
 impl EventKind {
-    #[inline]
+    #[inline(always)]
     fn of(code: u8, flags: u16) -> Result<Self, EventError> {
         Ok(match code {
             2 | query::EXECUTE_LOAD | query::COMPRESSED => Self::Query,
             4 => Self::Rotate,
             5 | 9 | 11 | 13 | 14 | 17 => Self::QueryContext,
-            15 => Self::FormatDescription,
+            FORMAT_DESCRIPTION => Self::FormatDescription,
             16 => Self::Xid,
             19 => Self::TableMap,
             23..=25 | 30..=32 | 39 | 166..=171 => Self::Rows,
@@ -79,11 +80,12 @@ impl EventKind {
             40 => Self::Payload,
             3 | 27 | 28 | 35..=37 | 41 | 161 | 163 | 164 => Self::Ignorable,
             _ if flags & IGNORABLE_FLAG != 0 => Self::Ignorable,
-            _ => return Err(EventError::UnknownEvent(code)),
+            _ => return Err(EventError::UnknownEvent(code.into())),
         })
     }
 }
 
+const FORMAT_DESCRIPTION: u8 = 15;
 const MYSQL_ROWS_QUERY: u8 = 29;
 
 /// One event.
@@ -106,7 +108,7 @@ pub struct Event<'a> {
 
 impl<'a> Event<'a> {
     /// Reads the header of `raw`, which must be exactly one event. Its checksum is cut off, not checked.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn parse(raw: &'a [u8], checksums: bool, offset: u64) -> Result<Self, EventError> {
         let (header, rest) = raw.split_first_chunk::<HEADER_BYTES>().ok_or(EventError::Truncated)?;
         let mut header = Cursor(header);
@@ -146,6 +148,11 @@ impl<'a> Event<'a> {
     pub fn incident(&self) -> &'a [u8] {
         self.body.get(3..).unwrap_or_default()
     }
+}
+
+#[inline]
+pub(crate) fn is_format_description(raw: &[u8]) -> bool {
+    raw.get(CODE_AT) == Some(&FORMAT_DESCRIPTION)
 }
 
 /// The size that the event at the front of `bytes` claims.

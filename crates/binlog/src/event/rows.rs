@@ -4,6 +4,7 @@ use super::Event;
 use super::table_map::table_id_and_flags;
 use crate::cursor::Cursor;
 use crate::inflate::inflate_mariadb;
+use crate::value::unsigned;
 use crate::{ColumnType, EventError, Width};
 
 const PARTIAL_UPDATE: u8 = 39;
@@ -178,8 +179,8 @@ impl Rows<'_> {
             return Ok(None);
         }
         let (mut rest, mut row) = (Cursor(&data[start..]), Row { before: Image::default(), after: Image::default() });
-        let split = |rest: &mut Cursor<'_>, columns: &[u8], count: usize, spans: &mut [Span]| {
-            split_image(rest, data.len(), &buffer.widths, columns, count, spans)
+        let split = |rest: &mut _, columns: &[u8], count: usize, spans: &mut [Span]| {
+            split_image(rest, data, &buffer.widths, columns, count, spans)
         };
         if event.operation != Operation::Insert {
             split(&mut rest, event.before_columns, self.counts[0], &mut buffer.before)?;
@@ -204,16 +205,16 @@ impl Rows<'_> {
 
 /// An image is one null bit for each of its `count` columns, then the cells of those that are not null.
 #[inline]
-fn split_image(
-    rest: &mut Cursor<'_>,
-    data_length: usize,
+fn split_image<'a>(
+    rest: &mut Cursor<'a>,
+    data: &'a [u8],
     widths: &[Width],
     columns: &[u8],
     count: usize,
     spans: &mut [Span],
 ) -> Result<(), EventError> {
     let nulls = rest.take(count.div_ceil(8))?;
-    let (is_whole, mut seen) = (count == widths.len(), 0);
+    let (is_whole, mut seen, mut at) = (count == widths.len(), 0, data.len() - rest.0.len());
     for (index, (width, span)) in widths.iter().zip(spans).enumerate() {
         if !is_whole && !bit(columns, index) {
             *span = Span::Absent;
@@ -226,15 +227,18 @@ fn split_image(
         }
         let length = match *width {
             Width::Fixed(bytes) => usize::from(bytes),
-            Width::Prefixed(1) => usize::from(rest.u8()?),
-            Width::Prefixed(2) => usize::from(rest.u16()?),
-            Width::Prefixed(4) => rest.u32()? as usize,
-            Width::Prefixed(bytes) => rest.uint(usize::from(bytes))? as usize,
+            Width::Prefixed(bytes) => {
+                let prefix = data.get(at..).ok_or(EventError::Truncated)?;
+                at += usize::from(bytes);
+                (unsigned(prefix) & ((1 << (8 * bytes)) - 1)) as usize
+            }
         };
-        rest.take(length)?;
-        let end = data_length - rest.0.len();
-        *span = Span::Value((end - length) as u32, end as u32);
+        // `at` only grows, so one check at the end covers all cells.
+        let start = at;
+        at = at.saturating_add(length);
+        *span = Span::Value(start as u32, at as u32);
     }
+    rest.0 = data.get(at..).ok_or(EventError::Truncated)?;
     Ok(())
 }
 

@@ -94,7 +94,7 @@ fn column_type(code: u8, parameters: &mut Cursor<'_>) -> Result<ColumnType, Even
             // The two high bits of a wide CHAR's length hide, inverted, in the byte that gives its real type.
             [real_type, low] => ColumnType::Char { max_bytes: u16::from(!real_type & 0x30) << 4 | u16::from(low) },
         },
-        _ => return Err(EventError::UnknownColumnType(code)),
+        _ => return Err(EventError::UnknownColumnType(code.into())),
     })
 }
 

@@ -15,7 +15,9 @@ pub use compressed::ColumnInflater;
 pub use decimal::Decimal;
 pub use fixed::{bits, double, float, padded, signed, unsigned, vector, year};
 pub use geometry::{Geometry, GroupKind, Point, Points, Rings, Shape};
-pub use json::{Json, JsonArray, JsonDiff, JsonEdit, JsonKey, JsonObject, JsonPath, JsonStep, MAX_JSON_DEPTH};
+pub use json::{
+    Json, JsonArray, JsonDiff, JsonEdit, JsonKey, JsonObject, JsonPath, JsonSql, JsonStep, MAX_JSON_DEPTH, SqlValue,
+};
 pub use temporal::{Date, DateTime, TemporalFormat, Time};
 
 /// Why a cell cannot be read.

@@ -38,12 +38,17 @@ const TYPE_DECIMAL: u8 = 246;
 const MALFORMED: CellError = CellError::Malformed("JSON value");
 
 /// A JSON value. The children of a container are checked as they are reached.
+// Every field is a whole word. One odd byte in any variant makes all of them be copied in overlapping pieces, and the
+// processor stalls on reading those back.
 #[derive(Debug, Clone)]
+#[repr(u64)]
 pub enum Json<'a> {
     /// The literal `null`.
     Null,
-    /// `true` or `false`.
-    Bool(bool),
+    /// The literal `true`.
+    True,
+    /// The literal `false`.
+    False,
     /// A signed integer.
     Int(i64),
     /// An unsigned integer.
@@ -56,6 +61,20 @@ pub enum Json<'a> {
     Array(JsonArray<'a>),
     /// An object.
     Object(JsonObject<'a>),
+    /// A value of an SQL type that JSON lacks.
+    Sql(JsonSql<'a>),
+}
+
+/// An SQL value inside JSON, not yet read.
+#[derive(Debug, Clone, Copy)]
+pub struct JsonSql<'a> {
+    column_type: &'a u8,
+    bytes: &'a [u8],
+}
+
+/// An SQL value inside JSON.
+#[derive(Debug, Clone, Copy)]
+pub enum SqlValue<'a> {
     /// An SQL DECIMAL.
     Decimal(Decimal),
     /// An SQL DATE.
@@ -99,8 +118,8 @@ impl<'a> Json<'a> {
             SMALL_ARRAY | LARGE_ARRAY => Self::Array(JsonArray(Container::take(kind, data, depth)?)),
             LITERAL => match data.array().ok()? {
                 [0] => Self::Null,
-                [1] => Self::Bool(true),
-                [2] => Self::Bool(false),
+                [1] => Self::True,
+                [2] => Self::False,
                 _ => return None,
             },
             INT16 => Self::Int(i16::from_le_bytes(data.array().ok()?).into()),
@@ -111,22 +130,30 @@ impl<'a> Json<'a> {
             UINT64 => Self::Uint(u64::from_le_bytes(data.array().ok()?)),
             DOUBLE => Self::Double(f64::from_le_bytes(data.array().ok()?)),
             STRING => Self::String(take_varint_bytes(data)?),
-            OPAQUE => Self::opaque(data.u8().ok()?, take_varint_bytes(data)?)?,
+            OPAQUE => Self::Sql(JsonSql { column_type: data.0.split_off_first()?, bytes: take_varint_bytes(data)? }),
             _ => return None,
         })
     }
+}
 
-    fn opaque(column_type: u8, bytes: &'a [u8]) -> Option<Self> {
+impl<'a> JsonSql<'a> {
+    /// The value.
+    pub fn read(self) -> Result<SqlValue<'a>, CellError> {
+        self.interpret().ok_or(MALFORMED)
+    }
+
+    fn interpret(self) -> Option<SqlValue<'a>> {
+        let Self { column_type: &column_type, bytes } = self;
         let packed = || bytes.try_into().ok().map(i64::from_le_bytes);
         Some(match column_type {
             TYPE_DECIMAL => {
                 let (&[precision, scale], digits) = bytes.split_first_chunk()?;
-                Self::Decimal(Decimal::read(digits, precision, scale).ok()?)
+                SqlValue::Decimal(Decimal::read(digits, precision, scale).ok()?)
             }
-            TYPE_DATE => Self::Date(DateTime::from_packed(packed()?)?.date),
-            TYPE_TIME => Self::Time(Time::from_packed(packed()?)?),
-            TYPE_DATETIME | TYPE_TIMESTAMP => Self::DateTime(DateTime::from_packed(packed()?)?),
-            _ => Self::Opaque { column_type, bytes },
+            TYPE_DATE => SqlValue::Date(DateTime::from_packed(packed()?)?.date),
+            TYPE_TIME => SqlValue::Time(Time::from_packed(packed()?)?),
+            TYPE_DATETIME | TYPE_TIMESTAMP => SqlValue::DateTime(DateTime::from_packed(packed()?)?),
+            _ => SqlValue::Opaque { column_type, bytes },
         })
     }
 }

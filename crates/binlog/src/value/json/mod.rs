@@ -5,7 +5,7 @@ mod document;
 mod path;
 
 pub use diff::{JsonDiff, JsonEdit};
-pub use document::{Json, JsonArray, JsonObject};
+pub use document::{Json, JsonArray, JsonObject, JsonSql, SqlValue};
 pub use path::{JsonKey, JsonPath, JsonStep};
 
 /// The deepest nesting of arrays and objects that is read. MySQL allows 100, and MariaDB 32.

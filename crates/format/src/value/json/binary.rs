@@ -1,6 +1,6 @@
 //! MySQL's binary JSON as text that, once parsed, equals the server's own.
 
-use rowtide_binlog::value::Json;
+use rowtide_binlog::value::{Json, SqlValue};
 use rowtide_charset::Charset;
 
 use crate::escape::{Astral, write_encoded_string};
@@ -40,8 +40,8 @@ fn write_any(out: &mut Vec<u8>, value: Json<'_>, decoded: &mut String) -> Result
     match value {
         Json::String(_) | Json::Int(_) | Json::Uint(_) => write_json(out, value, decoded)?,
         Json::Null => out.extend_from_slice(b"null"),
-        Json::Bool(true) => out.extend_from_slice(b"true"),
-        Json::Bool(false) => out.extend_from_slice(b"false"),
+        Json::True => out.extend_from_slice(b"true"),
+        Json::False => out.extend_from_slice(b"false"),
         Json::Double(number) => write_double(out, number),
         Json::Array(elements) => write_array(out, elements, |out, element| write_json(out, element?, decoded))?,
         Json::Object(members) => write_enclosed(out, *b"{}", members, |out, member| {
@@ -49,11 +49,7 @@ fn write_any(out: &mut Vec<u8>, value: Json<'_>, decoded: &mut String) -> Result
             write_key(out, key, decoded);
             write_json(out, value, decoded)
         })?,
-        Json::Decimal(number) => write_plain_decimal(out, &number),
-        Json::Date(date) => write_date(out, date),
-        Json::Time(time) => write_time(out, time, FRACTION),
-        Json::DateTime(value) => write_date_time(out, value, FRACTION),
-        Json::Opaque { column_type, bytes } => write_opaque(out, column_type, bytes),
+        Json::Sql(value) => write_sql_value(out, value.read()?),
     }
     Ok(())
 }
@@ -62,7 +58,17 @@ fn write_json_string(out: &mut Vec<u8>, bytes: &[u8], decoded: &mut String) {
     write_encoded_string(out, bytes, Astral::Literal, |rest| Charset::UTF8MB4.decode(rest, decoded));
 }
 
-#[cold]
+#[inline(never)]
+fn write_sql_value(out: &mut Vec<u8>, value: SqlValue<'_>) {
+    match value {
+        SqlValue::Decimal(number) => write_plain_decimal(out, &number),
+        SqlValue::Date(date) => write_date(out, date),
+        SqlValue::Time(time) => write_time(out, time, FRACTION),
+        SqlValue::DateTime(value) => write_date_time(out, value, FRACTION),
+        SqlValue::Opaque { column_type, bytes } => write_opaque(out, column_type, bytes),
+    }
+}
+
 fn write_opaque(out: &mut Vec<u8>, column_type: u8, bytes: &[u8]) {
     out.extend_from_slice(b"\"base64:type");
     write_unsigned(out, column_type.into());
