@@ -32,7 +32,7 @@ mod server_info;
 mod tls;
 mod wire;
 
-pub use capture::{capture_catalog, capture_tables, tables_under_ddl};
+pub use capture::{capture_catalog, capture_tables, holding_off_ddl, tables_under_ddl};
 pub use connection::Connection;
 pub use dump::{Dump, DumpMode, Interrupter};
 pub use error::{Error, Result};

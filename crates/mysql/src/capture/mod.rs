@@ -20,6 +20,7 @@ use self::draft::Flaw;
 use self::views::{Definition, Scope};
 use crate::connection::Connection;
 use crate::error::{Result, if_allowed};
+use crate::quote::quote_name;
 
 /// MariaDB and MySQL 5.7 open every table before they send a row. TCP keepalive still notices a dead server.
 const PATIENCE: Duration = Duration::from_secs(15 * 60);
@@ -86,6 +87,33 @@ pub fn tables_under_ddl(connection: &mut Connection) -> Result<Vec<TableName>> {
     names.sort();
     names.dedup();
     Ok(names)
+}
+
+/// Runs `read` while DDL on `tables` has to wait, as it does for any open transaction that has read them.
+///
+/// Rows can still be read and written. A table that is gone, or busy for over five seconds, is passed over.
+pub fn holding_off_ddl<T>(
+    connection: &mut Connection,
+    tables: &[TableName],
+    read: impl FnOnce(&mut Connection) -> Result<T>,
+) -> Result<T> {
+    connection.execute("SET lock_wait_timeout = 5")?;
+    connection.execute("SET TRANSACTION ISOLATION LEVEL READ COMMITTED")?;
+    connection.execute("BEGIN")?;
+    for name in tables {
+        match connection.query(&format!(
+            "SELECT 1 FROM {}.{} LIMIT 0",
+            quote_name(&name.database),
+            quote_name(&name.table)
+        )) {
+            Err(error) if error.code().is_none() => return Err(error),
+            _ => {}
+        }
+    }
+    let value = read(connection)?;
+    connection.execute("ROLLBACK")?;
+    connection.execute("SET lock_wait_timeout = DEFAULT")?;
+    Ok(value)
 }
 
 fn capturing<T>(connection: &mut Connection, capture: impl FnOnce(&mut Connection) -> Result<T>) -> Result<T> {

@@ -1,4 +1,4 @@
-//! Table definitions that are true at a given position, read without any lock.
+//! Table definitions that are true at a given position, read without locking any row.
 //!
 //! The server only tells how its tables are *now*. A definition that was read between two positions is true at any
 //! position on either side of them, as long as no DDL in between names the table. The binlog shows whether any did.
@@ -9,13 +9,15 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use rowtide_binlog::Position;
-use rowtide_mysql::{Connection, capture_catalog, capture_tables, tables_under_ddl};
+use rowtide_mysql::{Connection, capture_catalog, capture_tables, holding_off_ddl, tables_under_ddl};
 use rowtide_schema::{Catalog, Edit, Statement, Table, TableName};
 use tracing::warn;
 
 use super::Source;
 use crate::error::{Cause, Result};
 
+/// After this many tries, DDL on the tables that keep changing is made to wait while they are read.
+const FREE_TRIES: u32 = 5;
 /// How long to try for a moment without DDL on a table, before it is left unknown.
 const PATIENCE: Duration = Duration::from_secs(30);
 const PAUSE_BETWEEN_TRIES: Duration = Duration::from_millis(5);
@@ -71,20 +73,28 @@ impl Source {
     pub(crate) fn capture_present(&self) -> Result<(Position, Catalog)> {
         let (mut log, mut schema) = (Connection::open(&self.replication)?, Connection::open(&self.schema)?);
         let (mut catalog, mut reread) = (Catalog::new(self.info.name_case), Touched::default());
-        let (mut scanned, mut deadline) = (None, None);
+        let (mut scanned, mut deadline, mut tries) = (None, None, 0);
         loop {
-            let before = log.current_position(false)?;
-            // MySQL 8 logs DDL a moment before it shows it.
-            let mut stale =
-                Touched { tables: tables_under_ddl(&mut schema)?.into_iter().collect(), ..Touched::default() };
+            tries += 1;
             let reads_all = scanned.is_none() || reread.is_beyond_tables();
-            if reads_all {
-                catalog = capture_catalog(&mut schema)?;
-            } else {
-                read_again(&mut catalog, &reread.tables, &mut schema)?;
-            }
-            let after = log.current_position(self.gtid_mode)?;
+            let names: Vec<TableName> = reread.tables.iter().cloned().collect();
+            let mut read = |schema: &mut Connection| {
+                let before = log.current_position(false)?;
+                // MySQL 8 logs DDL a moment before it shows it.
+                let in_doubt = tables_under_ddl(schema)?;
+                if reads_all {
+                    catalog = capture_catalog(schema)?;
+                } else {
+                    read_again(&mut catalog, &names, schema)?;
+                }
+                Ok((before, in_doubt, log.current_position(self.gtid_mode)?))
+            };
+            let (before, in_doubt, after) = match tries > FREE_TRIES && !reads_all {
+                true => holding_off_ddl(&mut schema, &names, read)?,
+                false => read(&mut schema)?,
+            };
 
+            let mut stale = Touched { tables: in_doubt.into_iter().collect(), ..Touched::default() };
             let end = Position { gtids: None, ..after.clone() };
             let from = scanned.replace(end.clone()).filter(|_| !reads_all).unwrap_or(before.clone());
             self.scan_statements(&from, Some(&end), |statement, at| {
@@ -138,10 +148,9 @@ impl Source {
     }
 }
 
-fn read_again(catalog: &mut Catalog, names: &BTreeSet<TableName>, schema: &mut Connection) -> Result<()> {
-    let names: Vec<TableName> = names.iter().cloned().collect();
-    let present = capture_tables(schema, &names)?;
-    let edits = names.into_iter().map(Edit::DropTable).chain(present.into_iter().map(Arc::new).map(Edit::PutTable));
+fn read_again(catalog: &mut Catalog, names: &[TableName], schema: &mut Connection) -> rowtide_mysql::Result<()> {
+    let present = capture_tables(schema, names)?;
+    let edits = names.iter().cloned().map(Edit::DropTable).chain(present.into_iter().map(Arc::new).map(Edit::PutTable));
     edits.for_each(|edit| catalog.replay(&edit));
     Ok(())
 }
