@@ -26,8 +26,8 @@ pub const MAX_EVENT_BYTES: usize = 1 << 30;
 pub(crate) const HEADER_BYTES: usize = 19;
 pub(crate) const CHECKSUM_BYTES: usize = 4;
 pub(crate) const FLAGS_AT: usize = 17;
-pub(crate) const CODE_AT: usize = 4;
-const SIZE_AT: usize = 9;
+const CODE_AT: usize = 4;
+pub(crate) const SIZE_AT: usize = 9;
 const IGNORABLE_FLAG: u16 = 0x80;
 
 /// What an event means to a follower. Several type codes can share a kind.
