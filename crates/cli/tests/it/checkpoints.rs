@@ -40,6 +40,7 @@ fn instances_with_different_state_databases_do_not_feed_each_other() {
     first.wait_until("the second heartbeat", |first| rows_of(first, "heartbeats") >= 2);
     let stored = rows_of(&mut first, "positions");
     assert!(stored <= 5, "the position was stored {stored} times");
+    assert_eq!(rows_of(&mut first, "rowtide_streams") + rows_of(&mut first, "rowtide_history"), 0);
     first.stop();
     second.stop();
 }

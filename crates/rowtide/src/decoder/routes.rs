@@ -81,7 +81,13 @@ pub(super) struct Selection {
 impl Selection {
     /// Whether a DDL message is sent for `change`.
     pub(super) fn announces(&self, change: &Change) -> bool {
-        !self.is_state_database(&change.name().database) && self.filter.includes_change(change)
+        !self.is_private(&change.name()) && self.filter.includes_change(change)
+    }
+
+    /// Another instance's tables are private too: its prepared transactions hold rows that no filter has seen.
+    fn is_private(&self, name: &TableName) -> bool {
+        self.is_state_database(&name.database)
+            || matches!(name.table.as_str(), "rowtide_streams" | "rowtide_history" | "rowtide_prepared")
     }
 
     fn is_state_database(&self, database: &str) -> bool {
@@ -90,17 +96,17 @@ impl Selection {
 
     /// Whether any row of the table can be delivered.
     pub(super) fn follows(&self, name: &TableName) -> bool {
-        !self.is_state_database(&name.database)
-            && !matches!(self.filter.for_table(&name.database, &name.table), TableFilter::Exclude)
+        !matches!(self.rows_of(name), TableFilter::Exclude)
+    }
+
+    fn rows_of(&self, name: &TableName) -> TableFilter {
+        if self.is_private(name) { TableFilter::Exclude } else { self.filter.for_table(&name.database, &name.table) }
     }
 }
 
 pub(super) struct Routes {
     maps: HashMap<u64, Mapped>,
-    pub(super) selection: Selection,
-    options: OutputOptions,
-    client_id: String,
-    metrics: Arc<Metrics>,
+    maker: Maker,
 }
 
 struct Mapped {
@@ -123,19 +129,23 @@ pub(super) struct RouteContext<'a, F> {
 impl Routes {
     pub(super) fn new(config: &Config, control: &Control, name_case: NameCase) -> Self {
         let (filter, state_database) = (control.watched().filter(), config.schema_database.clone());
-        Self {
-            maps: HashMap::new(),
+        let maker = Maker {
             selection: Selection { filter, state_database, name_case },
             options: config.output.clone(),
             client_id: stored_client_id(&config.client_id),
             metrics: Arc::clone(control.metrics()),
-        }
+        };
+        Self { maps: HashMap::new(), maker }
+    }
+
+    pub(super) fn selection(&self) -> &Selection {
+        &self.maker.selection
     }
 
     /// To be called between transactions. Routes that were made under another filter are dropped.
     pub(super) fn use_filter(&mut self, filter: Arc<Filter>) {
-        if !Arc::ptr_eq(&filter, &self.selection.filter) {
-            self.selection.filter = filter;
+        if !Arc::ptr_eq(&filter, &self.maker.selection.filter) {
+            self.maker.selection.filter = filter;
             self.maps.clear();
         }
     }
@@ -169,27 +179,21 @@ impl Routes {
         if mapped.generation != Some(context.definitions.generation()) || context.distrust.is_some() {
             let RouteContext { definitions, version, end, distrust } = context;
             let map = TableMap::from_definition(table_id, &mapped.definition)?;
-            let maker = Maker {
-                selection: &self.selection,
-                options: &self.options,
-                client_id: &self.client_id,
-                metrics: &self.metrics,
-            };
-            mapped.route = maker.make(&map, definitions, version, &end(), distrust)?;
+            mapped.route = self.maker.make(&map, definitions, version, &end(), distrust)?;
             mapped.generation = Some(definitions.generation());
         }
         Ok(Some(&mut mapped.route))
     }
 }
 
-struct Maker<'a> {
-    selection: &'a Selection,
-    options: &'a OutputOptions,
-    client_id: &'a str,
-    metrics: &'a Metrics,
+struct Maker {
+    selection: Selection,
+    options: OutputOptions,
+    client_id: String,
+    metrics: Arc<Metrics>,
 }
 
-impl Maker<'_> {
+impl Maker {
     #[cold]
     fn make(
         &self,
@@ -207,7 +211,7 @@ impl Maker<'_> {
                 map.describe(version).ok().and_then(known).and_then(|(table, layout)| self.own_table(&table, &layout));
             return Ok(route.unwrap_or(Route::Skip));
         }
-        let rules = match self.selection.filter.for_table(&name.database, &name.table) {
+        let rules = match self.selection.rows_of(name) {
             TableFilter::Exclude => return Ok(Route::Skip),
             TableFilter::Include => None,
             TableFilter::ByValue(rules) => Some(rules),
@@ -227,7 +231,7 @@ impl Maker<'_> {
             "bootstrap" => Some(self.deliver(table, layout, None, Purpose::BootstrapRequests)),
             "heartbeats" => Some(Route::Heartbeats(Heartbeats {
                 rows: RowBuffer::new(&layout.types),
-                client_id: self.client_id.to_owned(),
+                client_id: self.client_id.clone(),
                 client_column: table.column_index("client_id")?,
                 heartbeat_column: table.column_index("heartbeat")?,
             })),
@@ -236,14 +240,12 @@ impl Maker<'_> {
     }
 
     fn deliver(&self, table: &Table, layout: &Layout, rules: Option<&ValueRules>, purpose: Purpose) -> Route {
-        let (plan, rows) = (TablePlan::new(table, layout, rules, self.options), RowBuffer::new(&layout.types));
+        let (plan, rows) = (TablePlan::new(table, layout, rules, &self.options), RowBuffer::new(&layout.types));
         let label = self.metrics.label(&table.name.database, &table.name.table);
         Route::Deliver(Box::new(Delivery { name: table.name.clone(), plan, rows, purpose, label }))
     }
 }
 
 fn is_state_table(table: &Table) -> bool {
-    let name = table.name.table.as_str();
-    name.starts_with("rowtide_")
-        || (matches!(name, "positions" | "heartbeats") && table.column_index("client_id").is_some())
+    matches!(table.name.table.as_str(), "positions" | "heartbeats") && table.column_index("client_id").is_some()
 }

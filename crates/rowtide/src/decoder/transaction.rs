@@ -135,7 +135,7 @@ impl<'a> Transaction<'a> {
             // The catalog may remember a temporary table whose end was not logged. The flag shows that one was used.
             let is_real = |name: &&_| !(query.thread_specific && catalog.is_temporary(query.thread_id, name));
             let mut real = tables.iter().filter(is_real).map(|name| catalog.stored_name(name));
-            let target = match real.find(|name| routes.selection.follows(name)) {
+            let target = match real.find(|name| routes.selection().follows(name)) {
                 Some(name) => Some(format!("table {:?}", name.to_string())),
                 None => tables.is_empty().then(|| "tables that its text does not name".to_owned()),
             };
@@ -149,7 +149,7 @@ impl<'a> Transaction<'a> {
 
     fn announce(&mut self, applied: &Applied, statement: &Statement, event: &Event<'_>) -> Result<(), Failure> {
         let Stage { definitions, routes, writer, outbox, options, .. } = &mut *self.stage;
-        let (selection, origin) = (&routes.selection, origin(event, self.file, definitions.schema_id()));
+        let (selection, origin) = (routes.selection(), origin(event, self.file, definitions.schema_id()));
         let gtid = self.commit.gtid.map(|gtid| gtid.to_string());
         let context = DdlContext {
             sql: statement.sql(),
