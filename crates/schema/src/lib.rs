@@ -21,6 +21,7 @@ mod catalog;
 mod data_type;
 mod edit;
 mod error;
+mod lookalike;
 mod name;
 mod parse;
 mod reading;

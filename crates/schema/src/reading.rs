@@ -17,7 +17,7 @@ use rowtide_charset::Charset;
 
 use crate::ast::{Action, Body, CharsetOption, DeclaredColumn, DeclaredType, Label};
 use crate::session::Mode;
-use crate::{NotUnderstood, Scope, Session, parse};
+use crate::{NotUnderstood, Scope, Session, lookalike, parse};
 
 pub(crate) struct Reading<'a> {
     pub(crate) sql: Cow<'a, str>,
@@ -26,12 +26,16 @@ pub(crate) struct Reading<'a> {
 }
 
 impl<'a> Reading<'a> {
-    fn new(sql: Cow<'a, str>, session: Session) -> Self {
-        Self { action: parse::statement(&sql, &session), sql, session }
-    }
-
     fn of_client(text: &[u8], session: &Session) -> Self {
-        Self::new(session.client_charset.decode(text, &mut String::new()).to_owned().into(), session.clone())
+        let sql = session.client_charset.decode(text, &mut String::new()).to_owned();
+        let masked = lookalike::masked(text, session.client_charset);
+        let mut parsing = session.clone();
+        if session.client_charset.is_utf8() && sql.as_bytes() != text {
+            // So U+FFFD in a name counts as damage, for which MySQL 5.7 would have put question marks.
+            parsing.client_charset = Charset::BINARY;
+        }
+        let action = parse::statement(masked.as_ref().unwrap_or(&sql), &parsing);
+        Self { sql: sql.into(), session: session.clone(), action }
     }
 
     fn of_server(sql: &'a str, session: &Session) -> Self {
@@ -41,7 +45,7 @@ impl<'a> Reading<'a> {
             connection_charset: Charset::UTF8MB4,
             ..session.clone()
         };
-        Self::new(sql.into(), session)
+        Self { action: parse::statement(sql, &session), sql: sql.into(), session }
     }
 }
 

@@ -81,23 +81,28 @@ impl DeclaredColumn {
 impl Label {
     /// The label as the server keeps it: `?` for what a character set on the way lacks, and no spaces at its end.
     fn stored(&self, charset: Charset, session: &Session) -> String {
+        let unit = match charset.name() {
+            "ucs2" | "utf16" | "utf16le" => 2,
+            "utf32" => 4,
+            _ => 1,
+        };
         let mut label = match self {
             Self::Text(text) => {
                 text.replace(|c| !session.connection_charset.can_encode(c) || !charset.can_encode(c), "?")
             }
             Self::Bytes(bytes) => {
                 // Zeros in front make up whole characters.
-                let unit = match charset.name() {
-                    "ucs2" | "utf16" | "utf16le" => 2,
-                    "utf32" => 4,
-                    _ => 1,
-                };
                 let padding = vec![0; bytes.len().next_multiple_of(unit) - bytes.len()];
                 charset.decode(&[&padding[..], bytes].concat(), &mut String::new()).to_owned()
             }
         };
         if charset != Charset::BINARY {
             label.truncate(label.trim_end_matches(' ').len());
+        }
+        // MySQL 5.7 writes labels to the table's file as C strings, unless their character set is wide.
+        let is_cut = !session.version.is_mariadb() && !session.version.is_mysql_since(80000) && unit == 1;
+        if let Some(end) = label.find('\0').filter(|_| is_cut) {
+            label.truncate(end);
         }
         label
     }

@@ -44,8 +44,12 @@ impl<'a> Layout<'a> {
         let mut layout = Self { old, slots: Vec::with_capacity(old.columns.len() + clauses.columns.len()) };
         let effective = effective_clauses(old, &clauses.columns);
         layout.carry_over(clauses, &effective, charsets, session)?;
-        for clause in effective {
-            layout.place(clause, charsets, session)?;
+        for (index, clause) in effective.iter().enumerate() {
+            let replaced = clause.replaces.as_deref();
+            // Only the first clause that names an old column gets it.
+            let is_free = |name: &&str| !effective.iter().take(index).any(|earlier| replaces(earlier, name));
+            let origin = replaced.filter(is_free).and_then(|name| old.column_index(name));
+            layout.place(clause, origin, charsets, session)?;
         }
         if session.version.is_mysql_since(80030) {
             layout.keep_generated_key_first(clauses)?;
@@ -75,8 +79,7 @@ impl<'a> Layout<'a> {
             if clauses.dropped_columns.iter().any(is_old) {
                 continue;
             }
-            let replaces_old = |name: &String| same_identifier(name, &old.name);
-            let mut column = match effective.iter().find(|clause| clause.replaces.as_ref().is_some_and(replaces_old)) {
+            let mut column = match effective.iter().find(|clause| replaces(clause, &old.name)) {
                 Some(clause) => declare(&clause.column, Some(old), charsets, session)?,
                 None => charsets.conversion.map_or_else(|| Ok(old.clone()), |to| convert::column(old, to, session))?,
             };
@@ -88,8 +91,13 @@ impl<'a> Layout<'a> {
         Ok(())
     }
 
-    fn place(&mut self, clause: &ColumnClause, charsets: Charsets, session: &Session) -> Result<()> {
-        let origin = clause.replaces.as_ref().and_then(|name| self.old.column_index(name));
+    fn place(
+        &mut self,
+        clause: &ColumnClause,
+        origin: Option<usize>,
+        charsets: Charsets,
+        session: &Session,
+    ) -> Result<()> {
         let slot = if let Some(index) = origin.and_then(|origin| self.successor(origin)) {
             if clause.place.is_none() {
                 return Ok(());
@@ -182,6 +190,10 @@ fn effective_clauses<'c>(old: &Table, clauses: &'c [ColumnClause]) -> Vec<&'c Co
         }
     }
     effective
+}
+
+fn replaces(clause: &ColumnClause, name: &str) -> bool {
+    clause.replaces.as_ref().is_some_and(|replaced| same_identifier(replaced, name))
 }
 
 fn declare(declared: &DeclaredColumn, old: Option<&Column>, charsets: Charsets, session: &Session) -> Result<Column> {

@@ -81,6 +81,7 @@ impl Applier<'_> {
         match action {
             Action::AlterTable(alter) => scope.tables.push(alter.name.clone()),
             Action::Truncate(name) => scope.tables.push(name.clone()),
+            Action::DropTables { .. } => scope.tables.retain(|name| self.catalog.entry(name) != Entry::View),
             Action::DropViews(_) | Action::DropTemporary(_) => self.apply(action),
             _ => {}
         }

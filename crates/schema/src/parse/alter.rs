@@ -134,8 +134,9 @@ fn drop(cursor: &mut Cursor<'_>, clauses: &mut Clauses) -> Result<()> {
     } else if cursor.eat("PRIMARY KEY") {
         clauses.dropped_keys.push("PRIMARY".to_owned());
     } else if cursor.eat("CONSTRAINT IF EXISTS") {
-        // In this form MariaDB looks only among the checks, and leaves a key of that name alone.
-        cursor.unqualified_name()?;
+        // In this form MariaDB passes over a hashed key. Keeping any unique key only loosens the bound on those.
+        let name = cursor.unqualified_name()?;
+        clauses.dropped_keys.extend(name.eq_ignore_ascii_case("PRIMARY").then_some(name));
     } else if cursor.eat_any(&["INDEX", "KEY", "CONSTRAINT"]) {
         cursor.eat("IF EXISTS");
         clauses.dropped_keys.push(cursor.unqualified_name()?);

@@ -1,9 +1,12 @@
 //! The parser's view of the tokens: keywords, names, lists, and skipping.
 
+use rowtide_charset::Charset;
+
 use super::lexer::{Lexer, Token};
 use super::literal;
 use crate::TableName;
 use crate::error::{NotUnderstood, Result, quoted};
+use crate::lookalike;
 use crate::session::{Mode, Session};
 
 /// The most items in one list. An `ENUM` may have 65,535 labels; no other list of a server comes close.
@@ -110,13 +113,15 @@ impl<'a> Cursor<'a> {
             return Err(NotUnderstood::Outcome("a name cannot be decoded"));
         }
         self.advance();
-        Ok(name)
+        // The servers keep names in `utf8mb3`. Those that accept more put `?` for it.
+        Ok(lookalike::unmasked(name, self.session().client_charset).replace(|c| !Charset::UTF8MB3.can_encode(c), "?"))
     }
 
     pub(super) fn text(&mut self) -> Result<String> {
         let Token::Text { body, quote } = self.token else { return Err(self.unexpected()) };
         self.advance();
-        Ok(literal::unescape(body, quote, !self.session().has_mode(Mode::NoBackslashEscapes)))
+        let text = literal::unescape(body, quote, !self.session().has_mode(Mode::NoBackslashEscapes));
+        Ok(lookalike::unmasked(text, self.session().client_charset))
     }
 
     /// The last part of a name that may be qualified, as that of a column may be on older servers.

@@ -116,3 +116,14 @@ fn hash_columns_are_never_underestimated() {
         assert_eq!(follower.run(script).catalog.table("d", "t").unwrap().max_hash_columns(), expected, "{script}");
     }
 }
+
+#[test]
+fn a_second_change_of_one_name_goes_to_the_added_column() {
+    let script = "ALTER TABLE t CHANGE a b INT, ADD a DOUBLE, CHANGE a a TIME, CHANGE a a TEXT";
+    check(MARIADB, "CREATE TABLE t (a DATE)", &[(script, "b int, a text")]);
+}
+
+#[test]
+fn a_conditional_drop_of_a_constraint_finds_the_primary_key() {
+    check(MARIADB, "CREATE TABLE t (a INT KEY)", &[("ALTER TABLE t DROP CONSTRAINT IF EXISTS `PRIMARY`", "a int")]);
+}

@@ -205,3 +205,12 @@ fn options_may_follow_the_start_of_the_transaction() {
     follower.session.client_charset = rowtide_charset::Charset::LATIN1;
     assert_eq!(follower.run(logged).shape("t"), "é char macce");
 }
+
+#[test]
+fn a_failed_drop_of_tables_leaves_a_view_alone() {
+    let mut follower = Follower::new(MYSQL57);
+    follower.run("CREATE VIEW v AS SELECT 1; CREATE TABLE t (a INT)").session.failed = true;
+    follower.run("DROP TABLE v, t").session.failed = false;
+    follower.run("DROP TABLE IF EXISTS v; CREATE TABLE IF NOT EXISTS v (a INT)");
+    assert_eq!([follower.shape("v"), follower.shape("t")], ["absent", "unknown"]);
+}

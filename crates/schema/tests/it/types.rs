@@ -195,3 +195,10 @@ fn a_binary_client_garbles_even_ascii_labels_of_a_wide_character_set() {
     follower.session.client_charset = rowtide_charset::Charset::BINARY;
     assert_eq!(follower.run("CREATE TABLE t (a SET('a1') CHARSET utf32)").shape("t"), "unknown");
 }
+
+#[test]
+fn mysql57_ends_a_label_at_a_zero_byte() {
+    let declared = r"ENUM('n\0l', x'00410042')";
+    check_types(MYSQL57, 0, &[(declared, "enum(n|)"), (r"ENUM('n\0l') CHARSET ucs2", "enum(n\0l) ucs2")]);
+    check_types(MYSQL84, 0, &[(declared, "enum(n\0l|\0A\0B)")]);
+}

@@ -166,6 +166,11 @@ impl<'a> Episode<'a> {
                 self.is_over = true;
                 return Ok(());
             }
+            if now.tables.values().any(ObservedTable::is_cut_off) {
+                self.count("ended (the server cut a description off)");
+                self.is_over = true;
+                return Ok(());
+            }
             let is_changed = |name: &&TableName| self.observed.tables.get(name) != now.tables.get(name);
             self.changed = now.tables.keys().find(is_changed).cloned();
             self.observed = now;

@@ -84,6 +84,11 @@ impl Follower {
         }
         for (name, observed) in now.tables.iter().filter(|(_, table)| !table.is_view()) {
             let Some(followed) = self.catalog.table(&name.database, &name.table) else { bail!("{name} is missing") };
+            if observed.is_cut_off() {
+                let captured = capture_tables(&mut self.connection, slice::from_ref(name))?;
+                ensure!(captured.is_empty(), "{name} was captured from half a description, as {captured:?}");
+                continue;
+            }
             observed.check(followed).with_context(|| format!("{name} was followed as {followed:?}"))?;
             let is_current = |captured| before.tables.get(name) == Some(observed) && agree(captured, followed);
             if !self.captured.get(name).is_some_and(is_current) {

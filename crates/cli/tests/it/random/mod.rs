@@ -23,8 +23,17 @@ use self::generator::Language;
 /// Accepted statements for each seed.
 const EPISODE: u64 = 200;
 
-/// Shrinking takes a while, and more would mostly repeat these.
-const MAX_FAULTS: usize = 4;
+/// Shrinking takes a while, and later faults mostly repeat the first. Those are told without a script.
+const MAX_SHRUNK: usize = 4;
+
+/// InnoDB's background work and spinning take much of the time of DDL on small tables.
+const LIGHT_FLAGS: [&str; 5] = [
+    "--innodb-adaptive-hash-index=0",
+    "--innodb-purge-threads=1",
+    "--innodb-stats-persistent=0",
+    "--innodb-sync-spin-loops=0",
+    "--performance-schema=0",
+];
 
 on_every_kind!(statements, run);
 
@@ -39,7 +48,10 @@ fn run(kind: Kind) {
 
     let (mut tally, mut faults) = (Tally::new(), 0);
     for name_case in seeds.clone().take(2).map(|seed| seed % 2) {
-        let server = Server::builder(kind).flag(format!("--lower-case-table-names={name_case}")).start();
+        let server =
+            Server::builder(kind).flags(LIGHT_FLAGS).flag(format!("--lower-case-table-names={name_case}")).start();
+        // Each seed starts rowtide, whose capture would spend most of its time on these views.
+        server.sql("DROP DATABASE IF EXISTS sys");
         let language = Language::of(&server);
         for seed in seeds.clone().filter(|seed| seed % 2 == name_case) {
             let metadata = if (seed + seed / 2) % 2 == 0 { "DEFAULT" } else { "FULL" };
@@ -49,16 +61,16 @@ fn run(kind: Kind) {
             match Episode::generate(&server, &language, seed, EPISODE as usize) {
                 Ok(counts) => counts.into_iter().for_each(|(what, count)| *tally.entry(what).or_default() += count),
                 Err(fault) => {
-                    let fault = shrink::shrink(&server, fault);
+                    faults += 1;
+                    let is_shrunk = faults <= MAX_SHRUNK;
+                    let fault = if is_shrunk { shrink::shrink(&server, fault) } else { fault };
                     tell(&format!(
                         "FAILED ROWTIDE_SERVERS={kind} ROWTIDE_SEED={seed} ROWTIDE_STATEMENTS={EPISODE}\n\
                          -- lower_case_table_names={name_case}, binlog_row_metadata={metadata}\n{}{:?}: {:#}\n",
-                        shrink::script(&fault),
+                        if is_shrunk { shrink::script(&fault) } else { String::new() },
                         fault.check,
                         fault.error
                     ));
-                    faults += 1;
-                    assert!(faults < MAX_FAULTS, "{faults} seeds failed, and the rest were not run");
                 }
             }
         }

@@ -85,6 +85,12 @@ impl ObservedTable {
         !self.is_view() && self.table_type != "SEQUENCE"
     }
 
+    /// MySQL 5.7 stops describing a binary column at a character above U+FFFF in a label.
+    pub(super) fn is_cut_off(&self) -> bool {
+        let is_cut_off = |column: &ObservedColumn| column.charset == "binary" && !column.column_type.ends_with("')");
+        self.columns.iter().filter(|column| matches!(&*column.family, "enum" | "set")).any(is_cut_off)
+    }
+
     pub(super) fn check(&self, table: &Table) -> Result<()> {
         let (table_type, row_end) = match table.kind {
             TableKind::Base => ("BASE TABLE", None),
