@@ -43,6 +43,11 @@ impl ServerVersion {
     pub fn is_mysql_since(self, number: u32) -> bool {
         self.flavor == Flavor::MySql && self.number >= number
     }
+
+    /// Whether this is a MySQL from before 8.0 and its data dictionary.
+    pub fn is_mysql57(self) -> bool {
+        !self.is_mariadb() && !self.is_mysql_since(80000)
+    }
 }
 
 impl fmt::Display for ServerVersion {

@@ -100,7 +100,7 @@ impl Label {
             label.truncate(label.trim_end_matches(' ').len());
         }
         // MySQL 5.7 writes labels to the table's file as C strings, unless their character set is wide.
-        let is_cut = !session.version.is_mariadb() && !session.version.is_mysql_since(80000) && unit == 1;
+        let is_cut = session.version.is_mysql57() && unit == 1;
         if let Some(end) = label.find('\0').filter(|_| is_cut) {
             label.truncate(end);
         }

@@ -40,8 +40,11 @@ pub(super) fn created(
 pub(super) fn altered(old: &Table, clauses: &Clauses, defaults: Defaults, session: &Session) -> Result<Table> {
     let option = chosen(clauses.charset, defaults.inherited)?;
     let conversion = chosen(clauses.convert_to, defaults.conversion).or(Err(UNKNOWN_CONVERSION))?;
-    let new_default =
-        if session.version.is_mariadb() && clauses.has_charset_option { option } else { conversion.or(option) };
+    let new_default = match session.version {
+        version if version.is_mariadb() && clauses.has_charset_option => option,
+        version if version.is_mysql57() => option.or(conversion),
+        _ => conversion.or(option),
+    };
     let charset = new_default.unwrap_or(old.charset);
     let layout = Layout::new(old, clauses, Charsets { default: charset, conversion }, session)?;
     let kind = kind(old, clauses, &layout)?;

@@ -103,6 +103,10 @@ fn clause(cursor: &mut Cursor<'_>, clauses: &mut Clauses) -> Result<()> {
         cursor.expect("TO")?;
         clauses.renamed_columns.push((old, cursor.name()?));
     } else if cursor.eat("CONVERT TO") {
+        if cursor.session().version.is_mysql57() {
+            // Of a conversion and an option, the later one sets the table's default.
+            clauses.charset = CharsetOption::Absent;
+        }
         charset_option(cursor, &mut clauses.convert_to)?;
         // The collation may settle the character set if that is DEFAULT; a default collation adds nothing.
         if !cursor.eat("COLLATE DEFAULT") && cursor.at_any(&["COLLATE"]) {

@@ -202,3 +202,12 @@ fn mysql57_ends_a_label_at_a_zero_byte() {
     check_types(MYSQL57, 0, &[(declared, "enum(n|)"), (r"ENUM('n\0l') CHARSET ucs2", "enum(n\0l) ucs2")]);
     check_types(MYSQL84, 0, &[(declared, "enum(n\0l|\0A\0B)")]);
 }
+
+#[test]
+fn on_mysql57_the_later_of_conversion_and_option_sets_the_default() {
+    let cases = [
+        ("ALTER TABLE t CONVERT TO CHARSET dec8, CHARSET DEFAULT; ALTER TABLE t ADD b TEXT", "a text dec8, b text"),
+        ("ALTER TABLE t CHARSET ascii, CONVERT TO CHARSET dec8; ALTER TABLE t ADD b TEXT", "a text dec8, b text dec8"),
+    ];
+    check(MYSQL57, "CREATE TABLE t (a TEXT) CHARSET latin1", &cases);
+}

@@ -63,8 +63,10 @@ impl Form {
             Self::Decimal | Self::Binary | Self::Vector => column.to_owned(),
             Self::Text | Self::Set | Self::Json => format!("CONVERT({column} USING utf8mb4)"),
             Self::Enum => format!("IF({column} + 0 = 0, NULL, CONVERT({column} USING utf8mb4))"),
-            // Without its SRID, the server leaves the axes in their stored order.
-            Self::Geometry => format!("ST_AsText(ST_GeomFromWKB(SUBSTRING({column}, 5)))"),
+            // Without its SRID, the server leaves the axes in their stored order. A new NOT NULL column holds no bytes.
+            Self::Geometry => {
+                format!("IF(LENGTH({column}) > 0, ST_AsText(ST_GeomFromWKB(SUBSTRING({column}, 5))), NULL)")
+            }
         }
     }
 

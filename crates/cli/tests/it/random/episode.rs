@@ -1,6 +1,7 @@
 //! One run of statements on an empty server, with every check.
 
 use std::collections::BTreeMap;
+use std::panic::{self, AssertUnwindSafe};
 
 use anyhow::{Context, Result, anyhow};
 use fastrand::Rng;
@@ -43,6 +44,7 @@ pub(super) struct Step {
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(super) enum Check {
+    Panic,
     Log,
     Unknown,
     Catalog,
@@ -137,6 +139,20 @@ impl<'a> Episode<'a> {
     }
 
     fn check(&mut self, step: Step) -> Result<(), Fault> {
+        let steps = self.steps.len();
+        panic::catch_unwind(AssertUnwindSafe(|| self.run_and_check(step.clone()))).unwrap_or_else(|_| {
+            self.steps.truncate(steps);
+            self.steps.push(step);
+            // It may have crashed.
+            self.server.restart();
+            Err(self.fault(Check::Panic, anyhow!("see above")))
+        })
+    }
+
+    fn run_and_check(&mut self, step: Step) -> Result<(), Fault> {
+        if step.rows_of.as_ref().is_some_and(|name| self.follower.is_unopenable(name)) {
+            return self.end("the server cannot read its own partitioning");
+        }
         let before = Snapshot::of_tables(self.server, step.rows_of.iter().map(parts));
         let Some(accepted) = self.session.run(&step.sql) else {
             self.count(format!("server crashes, at {}", String::from_utf8_lossy(&step.sql)));
@@ -162,14 +178,10 @@ impl<'a> Episode<'a> {
             let now = Observed::read(self.server);
             if let Err(error) = self.follower.check_catalog(&self.observed, &now) {
                 let quirk = self.quirk(&now).ok_or_else(|| fault(self, Check::Catalog, error))?;
-                self.count(quirk);
-                self.is_over = true;
-                return Ok(());
+                return self.end(quirk);
             }
             if now.tables.values().any(ObservedTable::is_cut_off) {
-                self.count("ended (the server cut a description off)");
-                self.is_over = true;
-                return Ok(());
+                return self.end("the server cut a description off");
             }
             let is_changed = |name: &&TableName| self.observed.tables.get(name) != now.tables.get(name);
             self.changed = now.tables.keys().find(is_changed).cloned();
@@ -202,14 +214,14 @@ impl<'a> Episode<'a> {
         if self.server.kind() != Kind::MariaDb {
             // The key had been made visible, or had left InnoDB. The table map would show the difference.
             let has_key_later = |table: &ObservedTable| table.columns.iter().skip(1).any(|c| c.name == "my_row_id");
-            (says(last, "FIRST") && now.tables.values().any(has_key_later)).then_some("ended (my_row_id gave way)")
+            (says(last, "FIRST") && now.tables.values().any(has_key_later)).then_some("my_row_id gave way")
         } else if says(last, "RENAME") && says(last, "ALTER") {
             // MariaDB 10.11.19 does this when it copies a table whose name is not that of its file.
-            (now.tables.len() > self.observed.tables.len()).then_some("ended (a renamed table stayed behind)")
+            (now.tables.len() > self.observed.tables.len()).then_some("a renamed table stayed behind")
         } else {
             // It logs that, without a flag, although it did not log the making of the table.
             let may_be_temporary = says(last, "RENAME") && self.steps.iter().any(|step| says(step, "TEMPORARY"));
-            may_be_temporary.then_some("ended (a temporary table was renamed)")
+            may_be_temporary.then_some("a temporary table was renamed")
         }
     }
 
@@ -245,6 +257,12 @@ impl<'a> Episode<'a> {
             *self.tally.entry("messages".into()).or_default() += rows;
         }
         Ok(self.tally)
+    }
+
+    fn end(&mut self, why: &str) -> Result<(), Fault> {
+        self.count(format!("ended ({why})"));
+        self.is_over = true;
+        Ok(())
     }
 
     fn count(&mut self, what: impl Into<String>) {

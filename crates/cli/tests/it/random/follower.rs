@@ -7,7 +7,7 @@ use std::slice;
 
 use anyhow::{Context, Result, bail, ensure};
 use rowtide_binlog::{EventKind, LogReader, MappedTable, Position, QueryEvent, TableMap};
-use rowtide_mysql::{Connection, capture_tables};
+use rowtide_mysql::{Connection, Error, capture_tables, quote_name};
 use rowtide_schema::{Catalog, Statement, Table, TableName};
 use rowtide_testkit::Server;
 
@@ -100,6 +100,14 @@ impl Follower {
             }
         }
         Ok(())
+    }
+
+    /// MySQL 5.7 may store a table's partitioning as text that it cannot parse again. It still describes the table.
+    pub(super) fn is_unopenable(&mut self, name: &TableName) -> bool {
+        const PARSE_ERRORS: [u16; 3] = [1054, 1064, 1486];
+        let query = format!("SELECT 1 FROM {}.{} LIMIT 0", quote_name(&name.database), quote_name(&name.table));
+        let is_unparsed = |error: Error| error.code().is_some_and(|code| PARSE_ERRORS.contains(&code));
+        self.connection.version().is_mysql57() && self.connection.query(&query).is_err_and(is_unparsed)
     }
 
     pub(super) fn check_maps(&self, logged: &Logged) -> Result<()> {

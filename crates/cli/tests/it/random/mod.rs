@@ -17,7 +17,7 @@ use std::env;
 use rowtide_testkit::cases::{is_selected, tell};
 use rowtide_testkit::{Kind, Server};
 
-use self::episode::{Episode, Tally};
+use self::episode::{Check, Episode, Tally};
 use self::generator::Language;
 
 /// Accepted statements for each seed.
@@ -62,12 +62,13 @@ fn run(kind: Kind) {
                 Ok(counts) => counts.into_iter().for_each(|(what, count)| *tally.entry(what).or_default() += count),
                 Err(fault) => {
                     faults += 1;
-                    let is_shrunk = faults <= MAX_SHRUNK;
-                    let fault = if is_shrunk { shrink::shrink(&server, fault) } else { fault };
+                    let is_told = faults <= MAX_SHRUNK;
+                    let fault =
+                        if is_told && fault.check != Check::Panic { shrink::shrink(&server, fault) } else { fault };
                     tell(&format!(
                         "FAILED ROWTIDE_SERVERS={kind} ROWTIDE_SEED={seed} ROWTIDE_STATEMENTS={EPISODE}\n\
                          -- lower_case_table_names={name_case}, binlog_row_metadata={metadata}\n{}{:?}: {:#}\n",
-                        if is_shrunk { shrink::script(&fault) } else { String::new() },
+                        if is_told { shrink::script(&fault) } else { String::new() },
                         fault.check,
                         fault.error
                     ));
