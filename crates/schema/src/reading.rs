@@ -86,10 +86,20 @@ fn author(sql: &str, session: &Session) -> Author {
     if sql.starts_with("SAVEPOINT ") || sql.starts_with("ROLLBACK TO ") {
         return Author::Server;
     }
-    let Some(first_column) = first_line_of_shown_table(sql) else { return Author::Client };
+    let Some((first_column, rest)) = first_column_of_shown_table(sql) else { return Author::Client };
+    if starts_transaction(sql) {
+        return Author::Server;
+    }
+    if !rest.contains(" NULL") && !rest.contains(" DEFAULT ") {
+        // The server spells nullability out, except that MySQL does not for long strings and generated columns.
+        let type_name = rest.split([' ', ',', '\n']).next().unwrap_or_default();
+        let is_long = type_name.ends_with("text") || type_name.ends_with("blob");
+        let may_be_shown = is_long || rest.contains(" GENERATED ALWAYS AS (");
+        return if may_be_shown { Author::Either } else { Author::Client };
+    }
     let unlike_dump = !is_like_dump(sql, session);
     let quoted = first_column.starts_with(['`', '"']);
-    if starts_transaction(sql) || (quoted && unlike_dump) { Author::Server } else { Author::Either }
+    if quoted && unlike_dump { Author::Server } else { Author::Either }
 }
 
 /// MySQL 8 puts this among the options of the table for a `SELECT`, and not always last.
@@ -102,14 +112,25 @@ fn is_like_dump(sql: &str, session: &Session) -> bool {
     !session.thread_specific && sql.contains(" DEFAULT CHARSET=")
 }
 
-/// The first column's line, if `sql` is laid out as by `SHOW CREATE TABLE`: types in lower case, nullability spelt out.
-fn first_line_of_shown_table(sql: &str) -> Option<&str> {
-    let (head, body) = sql.strip_prefix("CREATE ")?.split_once('\n')?;
-    let line = body.strip_prefix("  ")?.lines().next()?;
-    let (_, data_type) = line.split_once("` ").or(line.split_once("\" ")).or(line.split_once(' '))?;
-    let fits =
-        head.contains("TABLE ") && head.ends_with(" (") && data_type.starts_with(|c: char| c.is_ascii_lowercase());
-    (fits && (body.contains(" NULL") || body.contains(" DEFAULT "))).then_some(line)
+/// The first column's name and all that follows it, if `sql` is laid out as by `SHOW CREATE TABLE`.
+fn first_column_of_shown_table(sql: &str) -> Option<(&str, &str)> {
+    let (head, body) = split_outside_names(sql.strip_prefix("CREATE ")?, '\n')?;
+    let (name, rest) = split_outside_names(body.strip_prefix("  ")?, ' ')?;
+    let fits = head.contains("TABLE ") && head.ends_with(" (") && rest.starts_with(|c: char| c.is_ascii_lowercase());
+    fits.then_some((name, rest))
+}
+
+/// Splits at the first `separator` that is not within a quoted name.
+fn split_outside_names(text: &str, separator: char) -> Option<(&str, &str)> {
+    let mut quote = None;
+    text.split_once(|c| {
+        match quote {
+            None if matches!(c, '`' | '"') => quote = Some(c),
+            Some(open) if open == c => quote = None,
+            _ => {}
+        }
+        quote.is_none() && c == separator
+    })
 }
 
 fn agreed<'a>(likeliest: Reading<'a>, others: impl IntoIterator<Item = Reading<'a>>) -> Reading<'a> {

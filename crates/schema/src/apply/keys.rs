@@ -41,8 +41,12 @@ pub(super) fn unique_keys(old: &Table, clauses: &Clauses, layout: &Layout<'_>) -
     }
     for key in clauses.keys.iter().filter(|key| !key.primary) {
         let name = key.name.as_deref();
-        let new =
-            UniqueKey { name: name.map(Box::from), columns: columns_of(key, layout)?, using_hash: key.using_hash };
+        let columns = match columns_of(key, layout) {
+            // The server found the key present, and so never looked for its columns.
+            Err(_) if key.if_not_exists => continue,
+            columns => columns?,
+        };
+        let new = UniqueKey { name: name.map(Box::from), columns, using_hash: key.using_hash };
         let namesake = keys.iter().position(|other| name.is_some_and(|name| is_called(other, name)));
         if key.if_not_exists && (namesake.is_some() || keys.contains(&new)) {
             continue;

@@ -116,3 +116,20 @@ fn a_name_holds_no_more_than_utf8mb3() {
     follower.apply(b"ALTER TABLE t ADD `\x8f\xa9` INT");
     assert_eq!(follower.shape("t"), "unknown");
 }
+
+#[test]
+fn line_breaks_in_names_do_not_hide_that_the_server_wrote_a_table() {
+    let mut follower = Follower::new(MARIADB);
+    follower.session.sql_mode = ORACLE | ANSI_QUOTES;
+    follower.apply("CREATE TABLE \"t\nu\" (\n  \"a\n\"\" B\" text DEFAULT NULL\n)");
+    assert_eq!(follower.shape("t\nu"), "unknown", "this mode leaves the character set out");
+}
+
+#[test]
+fn the_server_may_write_a_table_of_long_strings_without_nullability() {
+    let mut follower = Follower::new(MYSQL57);
+    follower.session.sql_mode = ORACLE;
+    follower.apply("CREATE TABLE `t` (\n  `a` longtext COMMENT 'c'\n)");
+    follower.apply("CREATE TABLE `u` (\n  `a` int\n)");
+    assert_eq!([follower.shape("t"), follower.shape("u")], ["unknown", "a int"]);
+}

@@ -127,3 +127,9 @@ fn a_second_change_of_one_name_goes_to_the_added_column() {
 fn a_conditional_drop_of_a_constraint_finds_the_primary_key() {
     check(MARIADB, "CREATE TABLE t (a INT KEY)", &[("ALTER TABLE t DROP CONSTRAINT IF EXISTS `PRIMARY`", "a int")]);
 }
+
+#[test]
+fn a_key_that_is_passed_over_may_name_columns_that_are_gone() {
+    let script = "ALTER TABLE t ADD UNIQUE IF NOT EXISTS (a), CHANGE a b DATE";
+    check(MARIADB, "CREATE TABLE t (a INT UNIQUE)", &[(script, "b date")]);
+}

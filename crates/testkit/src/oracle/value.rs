@@ -61,8 +61,9 @@ impl Form {
             Self::Bit => format!("CAST({column} AS UNSIGNED)"),
             Self::Float | Self::Double => format!("{column} + 0e0"),
             Self::Decimal | Self::Binary | Self::Vector => column.to_owned(),
-            Self::Text | Self::Set | Self::Json => format!("CONVERT({column} USING utf8mb4)"),
-            Self::Enum => format!("IF({column} + 0 = 0, NULL, CONVERT({column} USING utf8mb4))"),
+            Self::Text | Self::Json => format!("CONVERT({column} USING utf8mb4)"),
+            Self::Enum => format!("IF({column} + 0 = 0, NULL, {})", labels(column)),
+            Self::Set => labels(column),
             // Without its SRID, the server leaves the axes in their stored order. A new NOT NULL column holds no bytes.
             Self::Geometry => {
                 format!("IF(LENGTH({column}) > 0, ST_AsText(ST_GeomFromWKB(SUBSTRING({column}, 5))), NULL)")
@@ -75,7 +76,7 @@ impl Form {
         let canonical = match self {
             Self::Text | Self::Enum => text()?.to_owned(),
             Self::Binary => BASE64_STANDARD.encode(bytes),
-            Self::Set => format!("{:?}", text()?.split_terminator(',').collect::<Vec<_>>()),
+            Self::Set => members(text()?.split(',')),
             Self::Geometry => geometry(text()?),
             Self::Vector => {
                 format!("{:?}", bytes.as_chunks().0.iter().map(|item| f32::from_le_bytes(*item)).collect::<Vec<_>>())
@@ -99,7 +100,7 @@ impl Form {
             Self::Float => format!("{:?}", json.parse::<f32>()? + 0.0),
             Self::Double => format!("{:?}", json.parse::<f64>()? + 0.0),
             Self::Text | Self::Enum | Self::Binary => serde_json::from_str(json)?,
-            Self::Set => format!("{:?}", serde_json::from_str::<Vec<String>>(json)?),
+            Self::Set => members(serde_json::from_str::<Vec<String>>(json)?.iter().map(String::as_str)),
             Self::Json => document(json)?,
             Self::Geometry => geometry(&serde_json::from_str::<String>(json)?),
             Self::Vector => format!("{:?}", items(json)?.map(str::parse).collect::<Result<Vec<f32>, _>>()?),
@@ -145,6 +146,17 @@ fn document(json: &str) -> Result<String> {
     })
 }
 
+/// The text of an ENUM or SET. A hex label can put any bytes into `ascii`, which MySQL copies to UTF-8 unread.
+fn labels(column: &str) -> String {
+    let through_ucs2 = format!("CONVERT(CONVERT({column} USING ucs2) USING utf8mb4)");
+    format!("IF(CHARSET({column}) = 'ascii', {through_ucs2}, CONVERT({column} USING utf8mb4))")
+}
+
+/// The labels in a SET, but for an empty one, which SELECT does not always show.
+fn members<'a>(labels: impl Iterator<Item = &'a str>) -> String {
+    format!("{:?}", labels.filter(|label| !label.is_empty()).collect::<Vec<_>>())
+}
+
 /// The words, commas and numbers of well-known text. Servers differ in its brackets.
 fn geometry(text: &str) -> String {
     static TOKEN: LazyLock<Regex> =
@@ -173,6 +185,7 @@ mod tests {
         assert!(agree(Form::Json, r#"{"b": 3.0, "a": ["\u00e9"]}"#, r#"{"a":["é"],"b":3}"#));
         assert!(agree(Form::Geometry, "MULTIPOINT(1 1,2 -2)", r#""MULTIPOINT ((1 1), (2 -2.0))""#));
         assert!(agree(Form::Set, "", "[]"));
+        assert!(agree(Form::Set, "", r#"[""]"#));
     }
 
     #[test]

@@ -42,6 +42,12 @@ pub(super) struct Step {
     pub(super) accepted: bool,
 }
 
+impl Step {
+    fn says(&self, word: &str) -> bool {
+        self.accepted && String::from_utf8_lossy(&self.sql).to_uppercase().contains(word)
+    }
+}
+
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(super) enum Check {
     Panic,
@@ -121,7 +127,7 @@ impl<'a> Episode<'a> {
     }
 
     fn start(server: &'a Server, with_rowtide: bool) -> Self {
-        server.drop_databases();
+        server.drop_databases_except(&["maxwell"]);
         let follower = Follower::start(server);
         Self {
             rowtide: with_rowtide.then(|| crate::rowtide(server).with_state_dir().started()),
@@ -168,7 +174,10 @@ impl<'a> Episode<'a> {
         let fault = |this: &Self, check, error: anyhow::Error| {
             this.fault(check, error.context(format!("accepted: {accepted}, logged as {:?}", logged.statements)))
         };
-        self.excuse_unknown(&logged).map_err(|error| fault(self, Check::Unknown, error))?;
+        if let Err(error) = self.excuse_unknown(&logged) {
+            let quirk = self.temporary_quirk().ok_or_else(|| fault(self, Check::Unknown, error))?;
+            return self.end(quirk);
+        }
         self.is_over = self.excused.iter().any(|name| logged.maps.contains_key(name));
         if self.is_over {
             return Ok(());
@@ -208,21 +217,23 @@ impl<'a> Episode<'a> {
 
     /// Why the latest step has done something else than its event seems to say, if that is a known quirk.
     fn quirk(&self, now: &Observed) -> Option<&'static str> {
-        let says =
-            |step: &Step, word| step.accepted && String::from_utf8_lossy(&step.sql).to_uppercase().contains(word);
         let last = self.steps.last()?;
         if self.server.kind() != Kind::MariaDb {
             // The key had been made visible, or had left InnoDB. The table map would show the difference.
             let has_key_later = |table: &ObservedTable| table.columns.iter().skip(1).any(|c| c.name == "my_row_id");
-            (says(last, "FIRST") && now.tables.values().any(has_key_later)).then_some("my_row_id gave way")
-        } else if says(last, "RENAME") && says(last, "ALTER") {
+            (last.says("FIRST") && now.tables.values().any(has_key_later)).then_some("my_row_id gave way")
+        } else if last.says("RENAME") && last.says("ALTER") {
             // MariaDB 10.11.19 does this when it copies a table whose name is not that of its file.
             (now.tables.len() > self.observed.tables.len()).then_some("a renamed table stayed behind")
         } else {
-            // It logs that, without a flag, although it did not log the making of the table.
-            let may_be_temporary = says(last, "RENAME") && self.steps.iter().any(|step| says(step, "TEMPORARY"));
-            may_be_temporary.then_some("a temporary table was renamed")
+            self.temporary_quirk()
         }
+    }
+
+    /// MariaDB logs the renaming of a temporary table, without a flag, although it did not log its making.
+    fn temporary_quirk(&self) -> Option<&'static str> {
+        let renames = self.server.kind() == Kind::MariaDb && self.steps.last()?.says("RENAME");
+        (renames && self.steps.iter().any(|step| step.says("TEMPORARY"))).then_some("a temporary table was renamed")
     }
 
     fn drop_excused(&mut self) {

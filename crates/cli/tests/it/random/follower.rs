@@ -6,7 +6,7 @@ use std::io::{Read, Seek, SeekFrom};
 use std::slice;
 
 use anyhow::{Context, Result, bail, ensure};
-use rowtide_binlog::{EventKind, LogReader, MappedTable, Position, QueryEvent, TableMap};
+use rowtide_binlog::{EventKind, LogReader, MappedTable, Position, QueryEvent, ServerVersion, TableMap};
 use rowtide_mysql::{Connection, Error, capture_tables, quote_name};
 use rowtide_schema::{Catalog, Statement, Table, TableName};
 use rowtide_testkit::Server;
@@ -75,6 +75,7 @@ impl Follower {
 
     /// Compares the catalog with the server's tables `now`, and with a capture of those that differ from `before`.
     pub(super) fn check_catalog(&mut self, before: &Observed, now: &Observed) -> Result<()> {
+        let version = self.connection.version();
         for (name, charset) in &now.databases {
             let ours = self.catalog.database_charset(name);
             ensure!(ours.is_some_and(|ours| is_called(ours, charset)), "database {name:?} is {charset}, not {ours:?}");
@@ -90,6 +91,7 @@ impl Follower {
                 continue;
             }
             observed.check(followed).with_context(|| format!("{name} was followed as {followed:?}"))?;
+            let agree = |captured: &Table, followed| agree(captured, followed, version);
             let is_current = |captured| before.tables.get(name) == Some(observed) && agree(captured, followed);
             if !self.captured.get(name).is_some_and(is_current) {
                 let captured = capture_tables(&mut self.connection, slice::from_ref(name))?.pop();
@@ -124,9 +126,13 @@ impl Follower {
 }
 
 /// What `information_schema` does not show plainly: labels in full, MariaDB's JSON, and the end of the period.
-fn agree(captured: &Table, followed: &Table) -> bool {
+fn agree(captured: &Table, followed: &Table, version: ServerVersion) -> bool {
+    // A documented limit, of which the capture warns.
+    let is_lost = |c: char| c > '\u{ffff}' && !version.is_mariadb() && !version.is_mysql_since(50725);
     let types = |table: &Table| {
-        let describe = |column: &rowtide_schema::Column| format!("{:?}", column.data_type).replace("utf8mb3", "utf8");
+        let describe = |column: &rowtide_schema::Column| {
+            format!("{:?}", column.data_type).replace("utf8mb3", "utf8").replace(is_lost, "?")
+        };
         table.columns.iter().map(describe).collect::<Vec<_>>()
     };
     captured.kind == followed.kind && types(captured) == types(followed)

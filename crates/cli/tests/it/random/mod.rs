@@ -52,6 +52,8 @@ fn run(kind: Kind) {
             Server::builder(kind).flags(LIGHT_FLAGS).flag(format!("--lower-case-table-names={name_case}")).start();
         // Each seed starts rowtide, whose capture would spend most of its time on these views.
         server.sql("DROP DATABASE IF EXISTS sys");
+        // On MySQL, the capture needs a place for a temporary table to recover labels above U+FFFF.
+        server.sql("CREATE DATABASE maxwell");
         let language = Language::of(&server);
         for seed in seeds.clone().filter(|seed| seed % 2 == name_case) {
             let metadata = if (seed + seed / 2) % 2 == 0 { "DEFAULT" } else { "FULL" };
