@@ -22,6 +22,7 @@ mod events;
 mod kafka_login;
 mod messages;
 mod missed_changes;
+mod monitoring;
 mod positions;
 mod random;
 mod refusals;

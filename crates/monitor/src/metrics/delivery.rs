@@ -55,6 +55,8 @@ impl Metrics {
         state.in_flight.messages += messages;
         state.in_flight.batches += 1;
         state.in_flight.end = tally.end;
+        // Within a large transaction, this is the decoder's only sign of progress.
+        state.stages.set_decoding(Decoding::Working, now);
         state.stages.await_sink(now);
         state.counts.missed_changes += tally.missed_changes;
         let mut rows = 0;

@@ -107,7 +107,7 @@ impl Watchers {
     pub(crate) fn start(config: &Config, control: &Control) -> Result<Self> {
         let (watchers, watched) = (Self(Control::default()), control.watched());
         watched.configure(config);
-        for reporter in config.reporters.iter().cloned() {
+        for reporter in config.reporters.clone() {
             let metrics = Arc::clone(&watched.metrics);
             watchers.spawn("reporter", move |end| reporter.run(&metrics, |time| end.pause(time)))?;
         }

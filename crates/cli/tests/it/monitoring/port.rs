@@ -1,0 +1,51 @@
+//! The port itself: its paths, and clients that misbehave.
+
+use std::io::{Read, Write};
+use std::net::TcpListener;
+
+use regex::Regex;
+use rowtide_testkit::{Audit, Kind, Ledger, Server};
+
+use super::monitored;
+
+#[test]
+fn paths_lie_under_the_prefix_and_others_give_an_index() {
+    let server = Server::start(Kind::MariaDb);
+    let (rowtide, http) = monitored(&server);
+    let _rowtide = rowtide.with("http_path_prefix", "cdc/").with("metrics_prefix", "shop").started();
+    assert_eq!(http.get("/cdc/ping"), (200, "pong\n".to_owned()));
+    assert!(http.get("/cdc/prometheus").1.contains("\nshop_messages_failed 0\n"));
+    let healthy = r#"^\{"MaxwellHealth":\{"healthy":true,"duration":0,"timestamp":"[\d-]{10}T[\d:]{8}\.\d{3}Z"\}\}$"#;
+    assert!(Regex::new(healthy).unwrap().is_match(&http.get("/cdc/healthcheck").1));
+    for (path, status) in [("/cdc", 200), ("/cdc/", 200), ("/cdc/diagnostics", 200), ("/ping", 404), ("/cdcx", 404)] {
+        let answer = http.get(path);
+        assert!(answer.0 == status && answer.1.contains(r#"<a href="/cdc/diagnostic">"#), "{path}: {answer:?}");
+    }
+}
+
+#[test]
+fn a_port_in_use_is_an_error_at_start() {
+    let (server, taken) = (Server::start(Kind::MariaDb), TcpListener::bind("127.0.0.1:0").unwrap());
+    let port = taken.local_addr().unwrap().port().to_string();
+    monitored(&server).0.with("http_port", &port).launch().assert_fails_naming(&[&port, "in use", "http_port"]);
+}
+
+#[test]
+fn slow_huge_and_malformed_requests_disturb_nothing() {
+    let server = Server::start(Kind::MariaDb);
+    let (ledger, (rowtide, http)) = (Ledger::create(&server), monitored(&server));
+    let mut rowtide = rowtide.started();
+    ledger.under_load(|| {
+        assert!(http.exchange(b"\x16\x03\x01\0\xff\r\n\r\n").starts_with("HTTP/1.1 400"));
+        let huge = format!("GET /ping HTTP/1.1\r\nCookie: {}\r\n\r\n", "x".repeat(1 << 20));
+        assert!(!http.exchange(huge.as_bytes()).contains("pong"));
+
+        // More than are served at once.
+        let mut slow: Vec<_> = (0..150).map(|_| http.connect()).collect();
+        slow.iter_mut().for_each(|socket| socket.write_all(b"GET /pi").unwrap());
+        rowtide.catch_up();
+        assert_eq!(http.get("/ping").0, 200);
+        assert_eq!(slow[0].read(&mut [0]).unwrap(), 0, "it has been hung up on");
+    });
+    assert_eq!(ledger.audit(rowtide.catch_up().stop().lines()), Audit::default());
+}
