@@ -26,9 +26,10 @@ impl Destination {
             Producer::File(path) => Arc::new(FileSink::open(path)?),
             #[cfg(feature = "kafka")]
             Producer::Kafka(options) => {
-                let (control, lessons) = (control.clone(), Arc::clone(&self.kafka_lessons));
+                let (metrics, lessons) = (Arc::clone(control.metrics()), Arc::clone(&self.kafka_lessons));
+                let control = control.clone();
                 let is_stopping = Arc::new(move || control.is_stopping());
-                Arc::new(KafkaSink::open(options, KafkaContext { stream_id, lessons, is_stopping })?)
+                Arc::new(KafkaSink::open(options, KafkaContext { stream_id, metrics, lessons, is_stopping })?)
             }
             Producer::None => Arc::new(DiscardSink),
         })

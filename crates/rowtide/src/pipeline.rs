@@ -86,6 +86,9 @@ impl Stream {
         // The state's lock comes before the sink, whose file may be that of a running instance.
         let mut state = State::open(store_options(config, &source))?;
         let sink = destination.open(&config.producer, state.stream_id(), control)?;
+        if let Some(check) = sink.diagnostic() {
+            control.watched().diagnostics.add(check);
+        }
         let (start, update) = start::find(config, &source, &mut state)?;
         let reader = Reader::connect(source.clone(), &start.checkpoint.position, replica_server_id(config))?;
         let keeper = sink.position_keeper();

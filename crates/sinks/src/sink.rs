@@ -1,7 +1,10 @@
 //! The contract between the pipeline and a destination.
 
 use std::io;
+use std::sync::Arc;
 use std::sync::mpsc::Receiver;
+
+use rowtide_monitor::Diagnostic;
 
 use crate::Parcel;
 
@@ -36,6 +39,11 @@ pub trait Sink: Send + Sync {
 
     /// The sink's part in exactly-once delivery, if it keeps the position together with the messages.
     fn position_keeper(&self) -> Option<&dyn PositionKeeper> {
+        None
+    }
+
+    /// A check that the destination answers, if it can fail to.
+    fn diagnostic(&self) -> Option<Arc<dyn Diagnostic>> {
         None
     }
 }

@@ -165,6 +165,12 @@ impl<'s> Rowtide<'s> {
         self
     }
 
+    /// Waits until [`lines`](Self::lines) has all that the destination has by now.
+    pub fn settle(&mut self) -> &mut Self {
+        self.output.settle();
+        self
+    }
+
     /// Waits until `condition` holds, and fails at once if rowtide exits first.
     #[track_caller]
     pub fn wait_until(&mut self, what: &str, condition: impl FnMut(&mut Self) -> bool) -> &mut Self {

@@ -19,6 +19,8 @@ mod checkpoints;
 mod configuration;
 mod events;
 #[cfg(feature = "kafka")]
+mod kafka;
+#[cfg(feature = "kafka")]
 mod kafka_login;
 mod messages;
 mod missed_changes;

@@ -6,9 +6,10 @@ use rowtide_testkit::{Kind, Server};
 use crate::rowtide;
 
 /// What differs from run to run, and what stands for it in a recording.
-const VARYING: [(&str, &str); 2] = [
+const VARYING: [(&str, &str); 3] = [
     (r#""(xid|thread_id|schema_id|push_ts)":[0-9.]+"#, r#""$1":0"#),
     (r#""position":"binlog\.[0-9]{6}:[0-9]+""#, r#""position":"FILE:OFFSET""#),
+    ("[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", "UUID"),
 ];
 
 #[track_caller]
@@ -17,8 +18,13 @@ fn assert_as_recorded(recording: &str, options: &[(&str, &str)]) {
     let mut rowtide =
         options.iter().fold(rowtide(&server), |rowtide, (name, value)| rowtide.with(name, value)).started();
     server.script(include_str!("recorded/shop.sql"));
+    assert_matches_recording(rowtide.catch_up().lines().iter().cloned(), recording);
+}
 
-    let lines = rowtide.catch_up().lines().iter().filter(|line| line.contains(r#""database":"shop""#));
+/// Compares those of `lines` that are about the database `shop`.
+#[track_caller]
+pub(crate) fn assert_matches_recording(lines: impl Iterator<Item = String>, recording: &str) {
+    let lines = lines.filter(|line| line.contains(r#""database":"shop""#));
     let mut output: String = lines.map(|line| format!("{line}\n")).collect();
     for (pattern, fixed) in VARYING {
         output = Regex::new(pattern).unwrap().replace_all(&output, fixed).into_owned();

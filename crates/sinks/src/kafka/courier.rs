@@ -12,7 +12,8 @@ use super::docket::Docket;
 use super::error::{Fault, Halt, Step};
 use super::link::{LONGEST_TICK, REQUEST_TIME};
 use super::position::PositionTopic;
-use super::transaction::Transaction;
+use super::reports::Failure;
+use super::transaction::{self, Transaction};
 use super::window::Window;
 use crate::Parcel;
 
@@ -29,19 +30,21 @@ pub(super) struct Courier {
     transaction: Option<Transaction>,
     /// The topic of rows, unless that depends on the row.
     main_topic: Option<String>,
-    /// When the sink was opened, until Kafka has answered.
+    /// When delivery began, until Kafka has answered.
     unanswered_since: Option<Instant>,
 }
 
 impl Courier {
     pub(super) fn new(dispatcher: Dispatcher, positions: Option<PositionTopic>, main_topic: Option<&str>) -> Self {
         let window = Window::new(Arc::clone(&dispatcher.link.countdowns));
-        let (main_topic, unanswered_since) = (main_topic.map(str::to_owned), Some(Instant::now()));
-        Self { dispatcher, window, positions, transaction: None, main_topic, unanswered_since }
+        let main_topic = main_topic.map(str::to_owned);
+        Self { dispatcher, window, positions, transaction: None, main_topic, unanswered_since: None }
     }
 
     /// Delivers until the channel has closed and all is acknowledged, and returns what it has learned on the way.
     pub(super) fn run(mut self, parcels: &Receiver<Parcel>) -> (Step, Docket) {
+        self.unanswered_since = Some(Instant::now());
+        self.retire();
         let outcome = loop {
             let setback = match self.deliver(parcels) {
                 Err(Halt::Setback(reason)) => self.recover(reason),
@@ -95,8 +98,7 @@ impl Courier {
     fn take(&mut self, parcel: Parcel) -> Step {
         let (now, link) = (Instant::now(), &mut self.dispatcher.link);
         if !parcel.batch().is_empty() {
-            link.vigil.arm();
-            self.unanswered_since = None;
+            link.vigil.arm(now);
             if self.positions.is_some() && self.transaction.is_none() {
                 self.transaction = Some(Transaction::begin(link)?);
             }
@@ -116,6 +118,7 @@ impl Courier {
         while let Some(item) = self.window.next_to_send() {
             self.dispatcher.dispatch(item)?;
             self.window.mark_sent();
+            self.unanswered_since = None;
         }
         if self.transaction.as_ref().is_some_and(Transaction::is_due) { self.commit() } else { Ok(()) }
     }
@@ -128,7 +131,7 @@ impl Courier {
             self.window.take_finished().for_each(Parcel::acknowledge);
             self.dispatcher.docket.close_before(self.window.start());
         }
-        self.dispatcher.link.vigil.watch(self.window.waiting_since().or(self.unanswered_since));
+        self.dispatcher.link.vigil.watch(self.unanswered_since.or(self.window.waiting_since()));
     }
 
     /// Commits the open transaction, if there is one and it ends at a resume point.
@@ -164,15 +167,14 @@ impl Courier {
         if let Some(fault) = failures.iter().find_map(|failure| Fault::of_topic(&failure.topic, failure.code)) {
             return Err(fault.into());
         }
+        let reason = failures.iter().find_map(Failure::cause).unwrap_or(reason);
         let failed: Vec<_> = failures
             .iter()
             .filter_map(|failure| Some((defendant(self.window.find(failure.ticket)?), failure.code)))
             .collect();
         let has_learned = docket.judge(&failed, link.batch_bytes) > 0 || docket.batch_bytes < link.batch_bytes;
         if self.positions.is_some() {
-            // The fatal error may have come after the failure that it has caused.
-            let fatal = link.producer.client().fatal_error().map(|(code, reason)| link.interpret(code, reason));
-            return Err(fatal.unwrap_or(Halt::Setback(reason)));
+            return Err(transaction::fault(link).map_or(Halt::Setback(reason), Halt::Failed));
         }
 
         self.window.send_again(failed.iter().map(|(message, _)| message.number));
@@ -182,7 +184,7 @@ impl Courier {
             info!("{reason}; going on with a new producer");
         } else {
             if !link.vigil.has_warned() {
-                warn!("{reason}; sending them again");
+                warn!("{reason}; sending what is missing again");
             }
             link.vigil.note(reason);
             link.producer.poll(RETRY_PAUSE);

@@ -1,7 +1,10 @@
 //! Sending one message: to its partition, or as a dead letter, or not at all.
 
+use std::sync::Arc;
+
 use rdkafka::error::RDKafkaErrorCode as Code;
 use rowtide_format::Message;
+use rowtide_monitor::Metrics;
 use tracing::warn;
 
 use super::docket::{Defendant, Docket, Verdict};
@@ -15,6 +18,7 @@ pub(super) struct Dispatcher {
     pub(super) topics: Topics,
     pub(super) docket: Docket,
     pub(super) skips_failures: bool,
+    pub(super) metrics: Arc<Metrics>,
 }
 
 impl Dispatcher {
@@ -91,6 +95,7 @@ impl Dispatcher {
         }
         if is_news {
             self.docket.record(defendant, Verdict::Replaced(code));
+            self.metrics.count_failed(1);
         }
         Ok(())
     }

@@ -4,6 +4,7 @@
 //! every refusal settles something, and none can recur for ever. A batch may also be too large through no single
 //! message's fault, so a refusal for size halves the batches as well.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::mem;
 
@@ -11,6 +12,10 @@ use parking_lot::Mutex;
 use rdkafka::error::RDKafkaErrorCode as Code;
 
 use super::error::{is_about_size, refusal_name};
+
+/// Of messages that are refused for size, only so many of the largest become suspects, since each costs a round trip.
+/// Smaller batches sort out the rest.
+const MAX_SUSPECTS: usize = 100;
 
 /// What a Kafka sink has learned about refused messages, for the next sink of the same stream.
 ///
@@ -93,23 +98,29 @@ impl Docket {
     /// Judges the messages that a producer with batches of `batch_bytes` has failed on, and returns how many of them
     /// were refused rather than unlucky.
     pub(super) fn judge(&mut self, failures: &[(Defendant, Code)], batch_bytes: usize) -> usize {
-        let refused = || failures.iter().copied().filter(|(_, code)| refusal_name(*code).is_some());
-        let (count, mut batched_bytes) = (refused().count(), 0);
-        for (message, code) in refused() {
-            let verdict = match self.verdict(message) {
-                Some(Verdict::Replaced(code) | Verdict::Hopeless(code)) => Verdict::Hopeless(code),
-                None if count > 1 && message.size < batch_bytes => Verdict::Suspect,
-                _ => Verdict::Guilty(code),
-            };
-            if verdict == Verdict::Suspect && is_about_size(code) {
-                batched_bytes += message.size;
+        let mut refused: Vec<_> = failures.iter().copied().filter(|(_, code)| refusal_name(*code).is_some()).collect();
+        refused.sort_by_key(|(message, _)| Reverse(message.size));
+        // The bytes of the messages that were small enough to share a batch, and were too many or too large all the same.
+        let mut excess = 0;
+        for (rank, &(message, code)) in refused.iter().enumerate() {
+            let fits_a_batch = message.size < batch_bytes;
+            match self.verdict(message) {
+                Some(Verdict::Replaced(code) | Verdict::Hopeless(code)) => {
+                    self.record(message, Verdict::Hopeless(code));
+                    continue;
+                }
+                None if fits_a_batch && is_about_size(code) && rank >= MAX_SUSPECTS => {}
+                None if fits_a_batch && refused.len() > 1 => self.record(message, Verdict::Suspect),
+                _ => self.record(message, Verdict::Guilty(code)),
             }
-            self.record(message, verdict);
+            if fits_a_batch && is_about_size(code) {
+                excess += message.size;
+            }
         }
-        if batched_bytes > 0 {
-            self.batch_bytes = self.batch_bytes.min(batch_bytes.min(batched_bytes) / 2);
+        if excess > 0 {
+            self.batch_bytes = self.batch_bytes.min(batch_bytes.min(excess) / 2);
         }
-        count
+        refused.len()
     }
 
     /// Closes the cases before the message `first`, since they will not be sent again.
@@ -147,11 +158,20 @@ mod tests {
         assert_eq!(verdicts, [Some(Verdict::Suspect), Some(Verdict::Suspect), Some(Verdict::Guilty(TOO_LARGE)), None]);
         assert_eq!(docket.batch_bytes, 400);
 
-        docket.judge(&[(large, TOO_LARGE)], 400);
+        docket.judge(&[(large, TOO_LARGE)], docket.batch_bytes);
         assert_eq!((docket.verdict(large), docket.batch_bytes), (Some(Verdict::Guilty(TOO_LARGE)), 400));
         docket.record(large, Verdict::Replaced(TOO_LARGE));
         docket.judge(&[(large, Code::InvalidRecord)], 400);
         assert_eq!(docket.verdict(large), Some(Verdict::Hopeless(TOO_LARGE)));
+    }
+
+    #[test]
+    fn a_large_batch_is_halved_and_only_its_largest_messages_go_singly() {
+        let failures: Vec<_> = (0..1000).map(|number| (message(number, 100 + number as usize), TOO_LARGE)).collect();
+        let mut docket = Docket::default();
+        docket.judge(&failures, 500_000);
+        assert!(docket.cases.keys().copied().eq(900..1000));
+        assert_eq!(docket.batch_bytes, 250_000);
     }
 
     #[test]

@@ -26,7 +26,7 @@ pub(super) enum Fault {
          for a certificate in return needs kafka.ssl.keystore.location"
     )]
     Tls(String),
-    #[error("Kafka does not authorize the use of {resource}. Grant rowtide's user {needs} on it")]
+    #[error("Kafka does not authorize the use of {resource}. Grant rowtide's user {needs}")]
     Unauthorized { resource: String, needs: &'static str },
     #[error(
         "the Kafka topic {0:?} does not exist, and the broker has not created it. Create it, or set \
@@ -129,9 +129,10 @@ impl Fault {
     pub(super) fn of_topic(topic: &str, code: Code) -> Option<Self> {
         let refuses = |remedy| Self::TopicRefuses { topic: topic.to_owned(), code, remedy };
         Some(match code {
-            Code::TopicAuthorizationFailed => {
-                Self::Unauthorized { resource: format!("the topic {topic:?}"), needs: "Write" }
-            }
+            Code::TopicAuthorizationFailed => Self::Unauthorized {
+                resource: format!("the topic {topic:?}"),
+                needs: "Write, and Create if it is missing",
+            },
             Code::InvalidTopic => Self::TopicName(topic.to_owned()),
             Code::InvalidTimestamp => {
                 refuses("Set this machine's clock, or widen the topic's message.timestamp.* bounds")

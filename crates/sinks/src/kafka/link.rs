@@ -124,11 +124,10 @@ impl Link {
             return Err(fault.into());
         }
         if let Some((code, reason)) = self.producer.client().fatal_error() {
-            return Err(self.interpret(code, reason));
+            return Err(self.interpret(code, &reason));
         }
         if self.reports().is_troubled() {
-            let cause = self.reports().first_cause().unwrap_or_else(|| "the producer has dropped them".to_owned());
-            return Err(Halt::Setback(format!("Kafka has not taken some messages ({cause})")));
+            return Err(Halt::Setback("the Kafka producer has dropped messages".to_owned()));
         }
         if !self.is_busy() && self.arrived < self.sent {
             self.arrived = self.sent;
@@ -182,20 +181,30 @@ impl Link {
     }
 
     /// What an error of the producer as a whole means.
-    pub(super) fn interpret(&self, code: Code, reason: String) -> Halt {
+    pub(super) fn interpret(&self, code: Code, reason: &str) -> Halt {
+        let setback = || Halt::Setback(format!("the Kafka producer has failed ({reason})"));
+        self.fault(code, reason).map_or_else(setback, Halt::Failed)
+    }
+
+    /// The same, if a new producer would meet it too.
+    pub(super) fn fault(&self, code: Code, reason: &str) -> Option<Fault> {
         let id = self.profile.transactional_id.as_deref().unwrap_or_default();
-        Halt::Failed(match code {
+        Some(match code {
             Code::Fenced | Code::ProducerFenced if !id.is_empty() => Fault::Fenced(id.to_owned()),
             Code::TransactionalIdAuthorizationFailed => {
                 Fault::Unauthorized { resource: format!("the transactional id {id:?}"), needs: "Write" }
             }
+            Code::TopicAuthorizationFailed => Fault::Unauthorized {
+                resource: "one of kafka_topic, ddl_kafka_topic, dead_letter_topic and kafka_position_topic".to_owned(),
+                needs: "Write",
+            },
             Code::ClusterAuthorizationFailed => Fault::Unauthorized {
                 resource: "the cluster for idempotent writes".to_owned(),
-                needs: "Write on the topics, and before Kafka 2.8 IdempotentWrite",
+                needs: "Write on the topics, and before Kafka 2.8 IdempotentWrite on the cluster",
             },
             Code::InvalidTransactionTimeout => Fault::TransactionTimeoutRefused(self.profile.transaction_timeout),
-            Code::UnsupportedFeature => Fault::Unsupported(reason),
-            _ => return Halt::Setback(format!("the Kafka producer has failed ({reason})")),
+            Code::UnsupportedFeature => Fault::Unsupported(reason.to_owned()),
+            _ => return None,
         })
     }
 

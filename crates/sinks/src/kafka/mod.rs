@@ -14,6 +14,7 @@
 
 mod admin;
 mod courier;
+mod diagnostic;
 mod dispatch;
 mod docket;
 mod error;

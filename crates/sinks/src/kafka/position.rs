@@ -79,7 +79,9 @@ impl PositionTopic {
             let Ok((_, readable)) = reader.0.fetch_watermarks(&self.name, PARTITION, REQUEST_TIME) else {
                 return Ok(None);
             };
-            link.vigil.note(format!("another stream has a transaction open in the topic {:?}", self.name));
+            if readable < high {
+                link.vigil.note(format!("another stream has a transaction open in the topic {:?}", self.name));
+            }
             Ok((readable >= high).then_some(()))
         })?;
         let (mut end, mut stretch) = (high, FIRST_STRETCH);

@@ -34,6 +34,7 @@ impl Profile {
         } else {
             RDKafkaLogLevel::Warning
         });
+        config.set("log.thread.name", "false");
         // The library batches by itself while a partition's last request is unanswered, so only an idle one would linger.
         if !settings.is_given("linger.ms") {
             config.set("linger.ms", "0");

@@ -23,6 +23,15 @@ pub(super) struct Failure {
     pub(super) code: Code,
 }
 
+impl Failure {
+    /// What went wrong, unless it only follows from something else.
+    pub(super) fn cause(&self) -> Option<String> {
+        let Self { topic, code, .. } = self;
+        let is_cause = !matches!(code, Code::PurgeQueue | Code::PurgeInflight | Code::Fatal | Code::State);
+        is_cause.then(|| format!("Kafka has not taken messages for the topic {topic:?}: {code}"))
+    }
+}
+
 /// The library calls this only while it is polled, so on the sink's thread. A message that arrives costs no lock.
 pub(super) struct Reports {
     countdowns: Arc<Countdowns>,
@@ -66,14 +75,6 @@ impl Reports {
         self.messages.fetch_add(1, Relaxed);
         self.is_troubled.store(true, Relaxed);
         self.trouble.lock().failures.push(Failure { ticket, topic: topic.to_owned(), code });
-    }
-
-    /// The first failure that is not just the result of another.
-    pub(super) fn first_cause(&self) -> Option<String> {
-        let is_cause =
-            |failure: &&Failure| !matches!(failure.code, Code::PurgeQueue | Code::PurgeInflight | Code::Fatal);
-        let trouble = self.trouble.lock();
-        trouble.failures.iter().find(is_cause).map(|Failure { topic, code, .. }| format!("topic {topic:?}: {code}"))
     }
 
     pub(super) fn take_failures(&self) -> Vec<Failure> {

@@ -5,10 +5,12 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::Receiver;
 
 use parking_lot::Mutex;
+use rowtide_monitor::{Diagnostic, Metrics};
 use uuid::Uuid;
 
 use super::admin::Admin;
 use super::courier::Courier;
+use super::diagnostic::RoundTrip;
 use super::dispatch::Dispatcher;
 use super::error::{Halt, Step};
 use super::link::Link;
@@ -26,6 +28,8 @@ const COPIES: usize = 3;
 pub struct KafkaContext {
     /// The id that the transactional id and the key of the position are made from.
     pub stream_id: Uuid,
+    /// Counts the messages that are given up on.
+    pub metrics: Arc<Metrics>,
     /// The same for every sink that the stream opens.
     pub lessons: Arc<KafkaLessons>,
     /// Whether the stream has been asked to stop, so that a broker that is silent is waited for no longer.
@@ -41,6 +45,7 @@ pub struct KafkaSink {
     in_flight_bytes: usize,
     is_exactly_once: bool,
     delivered_to: Option<Vec<u8>>,
+    diagnostic: Arc<RoundTrip>,
 }
 
 impl KafkaSink {
@@ -53,7 +58,7 @@ impl KafkaSink {
     }
 
     fn connect(options: &KafkaOptions, context: KafkaContext) -> Step<Self> {
-        let (KafkaContext { stream_id, lessons, is_stopping }, settings) = (context, &options.settings);
+        let (KafkaContext { stream_id, metrics, lessons, is_stopping }, settings) = (context, &options.settings);
         let signals = Signals { is_stopping, is_aborted: Arc::default() };
         let vigil = Vigil::new(settings.bootstrap_servers(), options.ack_timeout, signals.clone());
         let mut link = Link::new(Profile::new(options, stream_id)?, vigil, lessons.batch_bytes())?;
@@ -73,7 +78,7 @@ impl KafkaSink {
         let names = TopicNames::new(Mutex::new(main_topic.map(str::to_owned).into_iter().collect()));
         let topics = Topics::new(Arc::clone(&admin), Arc::clone(&names));
         let docket = lessons.take(delivered_to.as_deref());
-        let dispatcher = Dispatcher { link, topics, docket, skips_failures: options.skips_failures };
+        let dispatcher = Dispatcher { link, topics, docket, skips_failures: options.skips_failures, metrics };
         Ok(Self {
             courier: Mutex::new(Some(Courier::new(dispatcher, positions, main_topic))),
             lessons,
@@ -81,6 +86,7 @@ impl KafkaSink {
             in_flight_bytes: settings.buffer_bytes() / COPIES,
             is_exactly_once: options.exactly_once,
             delivered_to,
+            diagnostic: Arc::new(RoundTrip::new(settings.bootstrap_servers(), admin, names)),
         })
     }
 }
@@ -106,6 +112,10 @@ impl Sink for KafkaSink {
 
     fn position_keeper(&self) -> Option<&dyn PositionKeeper> {
         self.is_exactly_once.then_some(self)
+    }
+
+    fn diagnostic(&self) -> Option<Arc<dyn Diagnostic>> {
+        Some(Arc::clone(&self.diagnostic) as Arc<dyn Diagnostic>)
     }
 }
 

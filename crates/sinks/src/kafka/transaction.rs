@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 
 use rdkafka::error::{KafkaError, KafkaResult, RDKafkaErrorCode as Code};
 use rdkafka::producer::Producer;
+use tracing::debug;
 
 use super::error::{Fault, Halt, Step};
 use super::link::{LONGEST_TICK, Link, REQUEST_TIME};
@@ -31,6 +32,16 @@ pub(super) fn take_over(link: &mut Link, positions: &PositionTopic) -> Step {
         }
         Ok(outcome)
     })
+}
+
+/// What has made a transaction fail, if that will not pass. Its messages are only told that they have been dropped.
+pub(super) fn fault(link: &Link) -> Option<Fault> {
+    // A producer that has failed gives the cause in answer to any call, and this one commits nothing.
+    let answer = || {
+        link.producer.begin_transaction().err().and_then(|error| Some((error.rdkafka_error_code()?, error.to_string())))
+    };
+    let (code, reason) = link.producer.client().fatal_error().or_else(answer)?;
+    link.fault(code, &reason)
 }
 
 /// An open transaction.
@@ -102,7 +113,7 @@ impl Transaction {
     pub(super) fn abandon(self, link: &mut Link) {
         link.recall();
         if let Err(error) = link.producer.abort_transaction(REQUEST_TIME) {
-            tracing::debug!("cannot abort the Kafka transaction: {error}");
+            debug!("cannot abort the Kafka transaction: {error}");
         }
     }
 }
@@ -115,7 +126,7 @@ fn conclude(link: &mut Link, outcome: KafkaResult<()>) -> Step<Option<()>> {
         Err(error) => {
             // A fatal error is known better by the producer than by the call that has met it.
             link.serve()?;
-            Err(link.interpret(error.rdkafka_error_code().unwrap_or(Code::Fail), error.to_string()))
+            Err(link.interpret(error.rdkafka_error_code().unwrap_or(Code::Fail), &error.to_string()))
         }
     }
 }

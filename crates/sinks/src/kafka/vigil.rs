@@ -25,8 +25,8 @@ pub(super) struct Vigil {
     servers: String,
     signals: Signals,
     ack_timeout: Option<Duration>,
-    /// Whether there has been a message to send. Until then nothing is overdue, and a stop has nothing to wait for.
-    is_armed: bool,
+    /// When the first message came. Until then nothing is overdue, and a stop has nothing to wait for.
+    armed: Option<Instant>,
     /// When the oldest thing that is still awaited began to wait.
     since: Option<Instant>,
     longest_wait: Duration,
@@ -41,7 +41,7 @@ impl Vigil {
             servers: servers.to_owned(),
             signals,
             ack_timeout,
-            is_armed: false,
+            armed: None,
             since: None,
             longest_wait: Duration::ZERO,
             clue: None,
@@ -49,8 +49,8 @@ impl Vigil {
         }
     }
 
-    pub(super) fn arm(&mut self) {
-        self.is_armed = true;
+    pub(super) fn arm(&mut self, now: Instant) {
+        self.armed.get_or_insert(now);
     }
 
     /// Says since when something has been awaited. The clock is never turned back.
@@ -60,7 +60,7 @@ impl Vigil {
 
     /// Starts the clock anew, because all that was awaited has come.
     pub(super) fn restart(&mut self) {
-        self.since = Some(Instant::now());
+        (self.since, self.clue) = (Some(Instant::now()), None);
     }
 
     pub(super) fn note(&mut self, clue: String) {
@@ -87,16 +87,17 @@ impl Vigil {
         if self.signals.is_aborted.load(Ordering::Relaxed) {
             return Err(Halt::Stopped);
         }
-        if let Some(limit) = self.ack_timeout.filter(|limit| self.is_armed && waited > *limit) {
+        let is_overdue = |limit: &Duration| waited > *limit && self.armed.is_some_and(|armed| armed.elapsed() > *limit);
+        if let Some(limit) = self.ack_timeout.filter(is_overdue) {
             return Err(Fault::AckTimeout { limit, clue: self.clue() }.into());
         }
         if waited >= LONG_WAIT && !mem::replace(&mut self.has_warned, true) {
             warn!("waiting for Kafka at {}{}; delivery goes on when it answers", self.servers, self.clue());
         } else if waited < SHORT_WAIT && mem::take(&mut self.has_warned) {
             info!("Kafka answers again");
-            self.clue = None;
         }
-        if waited >= if self.is_armed { LONG_WAIT } else { SHORT_WAIT } && (self.signals.is_stopping)() {
+        let patience = if self.armed.is_some() { LONG_WAIT } else { SHORT_WAIT };
+        if waited >= patience && (self.signals.is_stopping)() {
             warn!("stopping without Kafka's answer; the next start sends what it has not acknowledged");
             return Err(Halt::Stopped);
         }

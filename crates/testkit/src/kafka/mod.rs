@@ -16,7 +16,9 @@ use futures_executor::block_on;
 pub use install::KafkaPrograms;
 use parking_lot::Mutex;
 use rdkafka::ClientConfig;
-use rdkafka::admin::{AdminClient, AdminOptions, NewPartitions, NewTopic, TopicReplication};
+use rdkafka::admin::{
+    AdminClient, AdminOptions, AlterConfig, NewPartitions, NewTopic, ResourceSpecifier, TopicReplication,
+};
 use rdkafka::client::DefaultClientContext;
 pub use reader::{Record, TopicReader};
 use rustix::process::Signal;
@@ -107,6 +109,19 @@ impl Kafka {
         let outcomes = block_on(admin.create_partitions([&partitions], &patiently())).expect("Kafka answers");
         assert!(outcomes.iter().all(Result::is_ok), "{outcomes:?}");
         wait_for_partitions(&admin, name, total);
+    }
+
+    /// Makes `value` the only setting of a topic that differs from the broker's defaults.
+    #[track_caller]
+    pub fn alter_topic(&self, name: &str, setting: &str, value: &str) {
+        let (admin, topic) = (self.admin(), ResourceSpecifier::Topic(name));
+        let change = AlterConfig::new(topic).set(setting, value);
+        let outcomes = block_on(admin.alter_configs([&change], &patiently())).expect("Kafka answers");
+        assert!(outcomes.iter().all(Result::is_ok), "{outcomes:?}");
+        wait_until("the broker to learn of the setting", || {
+            let topics = block_on(admin.describe_configs([&topic], &patiently())).expect("Kafka answers");
+            topics.iter().flatten().any(|topic| topic.get(setting).and_then(|it| it.value.as_deref()) == Some(value))
+        });
     }
 
     /// A reader of the partitions that `topics` have now, from their start.
