@@ -149,7 +149,8 @@ fn unless_lossy(mut reading: Reading<'_>) -> Reading<'_> {
     let Reading { sql, session, action: Action::CreateTable { body, .. } } = &mut reading else { return reading };
     let Body::Clauses(clauses) = body else { return reading };
     // The one for a `LIKE` of a temporary table differs from the one for a `SELECT` in that it always names the engine.
-    let copies_temporary = session.thread_specific && sql.contains("\n) ENGINE=") && !starts_transaction(sql);
+    let names_engine = sql.split_once("\n)").is_some_and(|(_, options)| options.contains(" ENGINE="));
+    let copies_temporary = session.thread_specific && names_engine && !starts_transaction(sql);
     if clauses.charset == CharsetOption::Absent && (copies_temporary || session.hides_charsets()) {
         *body = Body::Unclear(NotUnderstood::Outcome("the log omits the character set of the copy"));
     } else if clauses.columns.iter().any(|clause| may_have_lost_label(&clause.column)) {

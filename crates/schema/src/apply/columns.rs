@@ -10,7 +10,7 @@ use rowtide_charset::Charset;
 use super::convert;
 use crate::ast::{Clauses, ColumnClause, ColumnReference, DeclaredColumn, Place};
 use crate::error::{Result, quoted};
-use crate::{Column, DataType, IntSize, NotUnderstood, Session, Table, same_identifier};
+use crate::{Column, DataType, IntSize, NotUnderstood, Session, Table, TableKind, same_identifier};
 
 /// The servers allow 4,096 columns. Twice that leaves room, and bounds the quadratic searches here.
 const MAX_CLAUSES: usize = 8192;
@@ -40,6 +40,9 @@ impl<'a> Layout<'a> {
     pub(super) fn new(old: &'a Table, clauses: &Clauses, charsets: Charsets, session: &Session) -> Result<Self> {
         if clauses.columns.len() + clauses.dropped_columns.len() + clauses.renamed_columns.len() > MAX_CLAUSES {
             return Err(NotUnderstood::Outcome("it has more columns than a server allows"));
+        }
+        if clauses.columns.iter().any(may_meet_hash_column) && old.max_hash_columns() > 0 {
+            return Err(NotUnderstood::Outcome("a hidden hash column may have the name of a new column"));
         }
         let mut layout = Self { old, slots: Vec::with_capacity(old.columns.len() + clauses.columns.len()) };
         let effective = effective_clauses(old, &clauses.columns);
@@ -182,6 +185,7 @@ fn effective_clauses<'c>(old: &Table, clauses: &'c [ColumnClause]) -> Vec<&'c Co
             Some(replaced) => old.column_index(replaced).is_some(),
             None => {
                 old.column_index(name).is_none()
+                    && !is_hidden_period(old, name)
                     && !effective.iter().any(|earlier| same_identifier(&earlier.column.name, name))
             }
         };
@@ -190,6 +194,16 @@ fn effective_clauses<'c>(old: &Table, clauses: &'c [ColumnClause]) -> Vec<&'c Co
         }
     }
     effective
+}
+
+fn is_hidden_period(table: &Table, name: &str) -> bool {
+    table.kind == TableKind::Versioned { row_end: None }
+        && ["row_start", "row_end"].iter().any(|hidden| same_identifier(hidden, name))
+}
+
+/// `IF NOT EXISTS` also sees MariaDB's hidden hash columns, of which the catalog has only an upper bound.
+fn may_meet_hash_column(clause: &ColumnClause) -> bool {
+    clause.conditional && clause.replaces.is_none() && clause.column.name.to_uppercase().starts_with("DB_ROW_HASH_")
 }
 
 fn replaces(clause: &ColumnClause, name: &str) -> bool {

@@ -133,3 +133,12 @@ fn a_key_that_is_passed_over_may_name_columns_that_are_gone() {
     let script = "ALTER TABLE t ADD UNIQUE IF NOT EXISTS (a), CHANGE a b DATE";
     check(MARIADB, "CREATE TABLE t (a INT UNIQUE)", &[(script, "b date")]);
 }
+
+#[test]
+fn a_condition_sees_hidden_columns() {
+    let script = "ALTER TABLE t ADD IF NOT EXISTS (ROW_START INT, row_end INT, b INT)";
+    check(MARIADB, "CREATE TABLE t (a INT) WITH SYSTEM VERSIONING", &[(script, "a int, b int | versioned")]);
+    let script = "ALTER TABLE t ADD IF NOT EXISTS DB_ROW_HASH_1 INT";
+    check(MARIADB, "CREATE TABLE t (a BLOB UNIQUE)", &[(script, "unknown")]);
+    check(MARIADB, "CREATE TABLE t (a BLOB)", &[(script, "a blob, DB_ROW_HASH_1 int")]);
+}

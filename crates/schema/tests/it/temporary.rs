@@ -88,3 +88,11 @@ fn those_of_the_oldest_sessions_are_forgotten() {
     (0..=10_000).for_each(|thread_id| catalog.replay(&Edit::PutTemporaryTable { thread_id, name: name.clone() }));
     assert!(!catalog.is_temporary(0, &name) && catalog.is_temporary(1, &name));
 }
+
+#[test]
+fn a_copy_omits_the_character_set_whatever_option_comes_first() {
+    let mut follower = Follower::new(MYSQL57);
+    follower.session.thread_specific = true;
+    follower.apply("CREATE TABLE `t` (\n  `a` int(11) NOT NULL\n) /*!50100 TABLESPACE `s` */ ENGINE=InnoDB");
+    assert_eq!(follower.shape("t"), "unknown");
+}

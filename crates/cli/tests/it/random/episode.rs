@@ -16,7 +16,7 @@ use super::observed::{Observed, ObservedTable};
 use super::session::Session;
 
 /// Parts of the reasons for which a table may be left unknown.
-const EXCUSES: [&str; 12] = [
+const EXCUSES: [&str; 13] = [
     // The log does not tell what happened.
     "for a character of a label",
     "what DEFAULT converts it to",
@@ -29,6 +29,7 @@ const EXCUSES: [&str; 12] = [
     "is not text in its character set",
     "period columns were hidden",
     "period in its primary key",
+    "a hidden hash column",
     // The catalog keeps no display widths, visibility or engines.
     "the size of a converted text column",
     "my_row_id stays in front",
