@@ -4,7 +4,7 @@ use std::thread;
 use std::time::Instant;
 
 use regex::Regex;
-use rowtide_testkit::{Kind, Server};
+use rowtide_testkit::{Kafka, Kind, Ledger, Server};
 use serde_json::Value;
 
 use super::monitored;
@@ -70,5 +70,30 @@ fn a_hung_server_fails_the_check_in_time() {
     let results = [(); 2].map(|()| http.check("binlog-connector"));
     server.thaw();
     assert_eq!(results.map(|(status, check)| (status, check["success"] == true)), [(503, false); 2]);
+    http.wait_for_status("/diagnostic", 200);
+}
+
+#[test]
+fn a_hung_broker_fails_its_own_check_and_holds_messages_in_flight() {
+    let (server, kafka) = (Server::start(Kind::MariaDb), Kafka::start());
+    let (ledger, (rowtide, http)) = (Ledger::create(&server), monitored(&server));
+    let rowtide = rowtide.with_kafka(&kafka, &[&kafka.new_topic(3)]).with("http_diagnostic_timeout", 3000);
+    let mut rowtide = rowtide.with("metrics_age_slo", 1).with("metrics_stall_timeout", 2).started();
+    http.wait_for_status("/diagnostic", 200);
+    assert_passed(http.check("kafka-producer"), &kafka.address(), "Kafka producer acknowledgement");
+    let late = http.figure("MaxwellMetrics_message_publish_age_slo_violation");
+
+    kafka.freeze();
+    ledger.touch_all();
+    let (status, binlog) = http.check("binlog-connector");
+    assert_eq!((status, &binlog["success"]), (503, &true.into()), "{binlog}");
+    assert!(http.wait_for_stall().contains("sink"));
+    assert_eq!(http.figure("MaxwellMetrics_inflightmessages_count"), 200.0);
+
+    kafka.thaw();
+    let delivered = rowtide.catch_up().lines().len() as f64;
+    http.wait_for_figure("MaxwellMetrics_messages_succeeded", |count| count == delivered);
+    assert!(http.figure("MaxwellMetrics_message_publish_age_slo_violation") > late);
+    http.wait_for_status("/healthcheck", 200);
     http.wait_for_status("/diagnostic", 200);
 }
