@@ -38,6 +38,8 @@ pub(super) struct Draft {
     /// Each with its position, counted from 1.
     columns: Vec<(usize, Column)>,
     key_parts: Vec<KeyPart>,
+    /// MySQL keeps each in a hidden column, which has a position but is not in the binlog.
+    key_expressions: usize,
 }
 
 impl Draft {
@@ -48,6 +50,7 @@ impl Draft {
             charset: collation.map_or(Err(Flaw::Unopened), charset),
             columns: Vec::new(),
             key_parts: Vec::new(),
+            key_expressions: 0,
         }
     }
 
@@ -72,6 +75,10 @@ impl Draft {
         self.key_parts.push(part);
     }
 
+    pub(super) fn add_key_expression(&mut self) {
+        self.key_expressions += 1;
+    }
+
     /// Goes by the clause alone: a check keeps its name when its column is renamed.
     pub(super) fn add_column_check(&mut self, clause: &str) {
         let Some(argument) = clause.strip_prefix("json_valid(").and_then(|rest| rest.strip_suffix(')')) else { return };
@@ -88,7 +95,11 @@ impl Draft {
         if self.columns.is_empty() {
             return Err(Flaw::Unopened);
         }
-        if !self.columns.iter().map(|(position, _)| *position).eq(1..=self.columns.len()) {
+        let possible = 1..=self.columns.len() + self.key_expressions;
+        let positions = self.columns.iter().map(|(position, _)| position);
+        if !positions.clone().is_sorted_by(|a, b| a < b)
+            || !positions.clone().all(|position| possible.contains(position))
+        {
             return Err(Flaw::MissingColumns);
         }
         let mut columns: Vec<_> = self.columns.into_iter().map(|(_, column)| column).collect();

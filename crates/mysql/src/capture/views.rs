@@ -100,11 +100,17 @@ impl Reader<'_> {
     fn read_keys(&mut self) -> Result<()> {
         // Only MariaDB hashes keys, and asking MySQL 5.7 makes it open each table in its engine.
         let is_hashed = if self.connection.version().is_mariadb() { "INDEX_TYPE = 'HASH'" } else { "FALSE" };
-        let fields = format!("INDEX_NAME, SEQ_IN_INDEX, COLUMN_NAME, {is_hashed}");
-        self.for_each(&(self.select("STATISTICS", "TABLE_SCHEMA", &fields) + " AND NON_UNIQUE = 0"), |draft, row| {
+        let fields = format!("INDEX_NAME, SEQ_IN_INDEX, COLUMN_NAME, {is_hashed}, NON_UNIQUE");
+        let query = self.select("STATISTICS", "TABLE_SCHEMA", &fields) + " AND (NON_UNIQUE = 0 OR COLUMN_NAME IS NULL)";
+        self.for_each(&query, |draft, row| {
             let (Some(key), Some(position)) = (row.text(2), row.parse(3)) else { return draft.spoil(Flaw::Unreadable) };
             let (column, is_hashed) = (row.text(4).map(Into::into), row.text(5) == Some("1"));
-            draft.add_key_part(KeyPart { key: key.into(), position, column, is_hashed });
+            if row.bytes(4).is_none() {
+                draft.add_key_expression();
+            }
+            if row.text(6) == Some("0") {
+                draft.add_key_part(KeyPart { key: key.into(), position, column, is_hashed });
+            }
         })
     }
 

@@ -146,6 +146,18 @@ fn labels_above_u_ffff_are_recovered() {
 }
 
 #[test]
+fn a_key_expression_may_leave_a_gap_among_the_columns() {
+    on(Kind::MySql80, |server| {
+        open_shop(
+            server,
+            &["CREATE TABLE t (a INT, KEY ((a IS NULL)))", "ALTER TABLE t ADD b INT, RENAME KEY functional_index TO k"],
+        );
+        let table = captured(server, "t");
+        assert_eq!((names(&table), table.unique_keys.len()), (vec!["a", "b"], 0));
+    });
+}
+
+#[test]
 fn mysql_shows_what_it_would_hide() {
     for kind in [Kind::MySql80, Kind::MySql84, Kind::MySql96] {
         on(kind, |server| {
