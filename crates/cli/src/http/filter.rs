@@ -66,7 +66,7 @@ impl Target {
         let Document { filter } =
             serde_json::from_slice(&bytes).map_err(|cause| format!("error processing body: {cause}"))?;
         self.monitor.set_filter(&filter.unwrap_or_default()).map_err(|cause| format!("invalid filter: {cause}"))?;
-        info!("a request has changed the filter to {:?}, until rowtide is started again", self.monitor.filter());
+        info!("a request has changed the filter, until rowtide is started again");
         Ok(())
     }
 }

@@ -19,14 +19,16 @@ impl TopicTemplate {
         (!PLACEHOLDERS.iter().any(|placeholder| self.0.contains(placeholder))).then_some(&self.0)
     }
 
-    /// The topic of a table's messages of one `kind`. Characters that Kafka forbids become `_`.
+    /// The topic of a table's messages of one `kind`. Characters that Kafka forbids become `_`, and so does a name
+    /// that would be empty, as `%{table}` is for DDL on a database.
     pub fn render(&self, name: &TableName, kind: &str) -> String {
         let is_forbidden =
             |character: char| !character.is_ascii_alphanumeric() && !matches!(character, '.' | '_' | '-');
         let values = PLACEHOLDERS.into_iter().zip([&name.database, &name.table, kind]);
-        values.fold(self.0.clone(), |topic, (placeholder, value)| {
+        let topic = values.fold(self.0.clone(), |topic, (placeholder, value)| {
             topic.replace(placeholder, &value.replace(is_forbidden, "_"))
-        })
+        });
+        if topic.is_empty() && !self.0.is_empty() { "_".to_owned() } else { topic }
     }
 }
 
@@ -41,6 +43,7 @@ mod tests {
             template.render(&TableName::new("%{table}", "net$ 订单.v2"), "insert"),
             "cdc.__table_.net____.v2-insert"
         );
+        assert_eq!(TopicTemplate::new("%{table}").render(&TableName::new("shop", ""), "ddl"), "_");
         assert_eq!((template.literal(), TopicTemplate::new("maxwell").literal()), (None, Some("maxwell")));
     }
 }
