@@ -7,6 +7,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::thread;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
@@ -15,7 +16,7 @@ use rowtide_state::{State, Update};
 use tracing::{info, warn};
 
 use crate::Control;
-use crate::error::Result;
+use crate::error::{Cause, Result};
 use crate::retry::retry;
 
 const INTERVAL: Duration = Duration::from_secs(1);
@@ -48,6 +49,23 @@ impl Progress for Advance {
 
 /// The weight of all advances that have been made and not stored, which grows while the state store is down.
 pub(crate) type Unsaved = Arc<AtomicUsize>;
+
+/// Runs `work`, which may wait for long, while the state's lock is kept alive.
+pub(crate) fn keeping_lock<T>(state: &mut State, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    let done = Control::default();
+    thread::scope(|scope| {
+        let keep = || {
+            while done.pause(INTERVAL) {
+                // A failure that matters shows again at the next use of the state.
+                let _ = state.keep_alive();
+            }
+        };
+        thread::Builder::new().name("lock".to_owned()).spawn_scoped(scope, keep).map_err(Cause::Thread)?;
+        let outcome = work();
+        done.stop();
+        outcome
+    })
+}
 
 pub(crate) struct Checkpointer {
     /// The `binlog-connector` check writes heartbeats too.

@@ -118,8 +118,8 @@ pub(crate) enum Cause {
     )]
     UnreadablePrepared(String),
     #[error(
-        "the position that the sink holds is damaged or comes from a newer release. Use that release, or name a place to \
-         start in --init_position"
+        "the position that the sink holds is damaged or comes from a newer release. Use that release, or give the stream \
+         another --kafka_position_topic, which repeats what was sent since the last checkpoint"
     )]
     UnreadableResumePoint,
 }

@@ -19,7 +19,7 @@ use rowtide_state::{Location, State, StoreOptions};
 use tracing::{info, warn};
 use uuid::Uuid;
 
-use crate::checkpoint::{Advance, Checkpointer, Unsaved};
+use crate::checkpoint::{Advance, Checkpointer, Unsaved, keeping_lock};
 use crate::control::Request;
 use crate::decoder::{Decoder, Outbox};
 use crate::destination::Destination;
@@ -33,6 +33,8 @@ use crate::{Config, Control, resume_point, start};
 const RING_BYTES: usize = 16 << 20;
 /// How long a stop waits for the transaction at hand and for the sink.
 const DRAIN_PATIENCE: Duration = Duration::from_secs(30);
+/// How long it then waits for the sink to give up, since a Kafka transaction that is left open holds consumers up.
+const ABORT_PATIENCE: Duration = Duration::from_secs(5);
 
 /// Follows the server and delivers its changes, until `control` stops it or a failure does.
 ///
@@ -85,14 +87,17 @@ impl Stream {
         let source = Source::open(config, control)?;
         // The state's lock comes before the sink, whose file may be that of a running instance.
         let mut state = State::open(store_options(config, &source))?;
-        let sink = destination.open(&config.producer, state.stream_id(), control)?;
+        let stream_id = state.stream_id();
+        control.metrics().opening_sink();
+        let sink = keeping_lock(&mut state, || destination.open(&config.producer, stream_id, control))?;
         if let Some(check) = sink.diagnostic() {
             control.watched().diagnostics.add(check);
         }
         let (start, update) = start::find(config, &source, &mut state)?;
         let reader = Reader::connect(source.clone(), &start.checkpoint.position, replica_server_id(config))?;
-        let keeper = sink.position_keeper();
-        let delivered_to = keeper.map_or(Ok(None), |keeper| resume_point::reconcile(keeper, &start))?;
+        let ahead = |point| resume_point::ahead_of(&start.checkpoint.position, state.epoch(), point);
+        let delivered_to = sink.delivered_to().map_or(Ok(None), ahead)?;
+        let epoch = sink.is_exactly_once().then(|| state.epoch());
         if let Some(update) = update {
             state.save(&update)?;
         }
@@ -107,13 +112,8 @@ impl Stream {
             (InFlight::new(sink.in_flight_bytes(), Arc::clone(control.metrics())), Unsaved::default());
         // The in-flight list bounds this channel.
         let (parcels, arrivals) = mpsc::channel();
-        let outbox = Outbox::new(
-            start.checkpoint.clone(),
-            Arc::clone(&in_flight),
-            parcels,
-            Arc::clone(&unsaved),
-            keeper.is_some(),
-        );
+        let outbox =
+            Outbox::new(start.checkpoint.clone(), Arc::clone(&in_flight), parcels, Arc::clone(&unsaved), epoch);
         let decoder = Decoder::new(config, source, start, delivered_to, outbox, control)?;
         let checkpointer = Checkpointer::new(state, Arc::clone(&sink), Arc::clone(&in_flight), unsaved);
         let (ring, control, last_checkpoint) = (Ring::new(RING_BYTES), control.clone(), Control::default());
@@ -170,9 +170,11 @@ fn supervise(
     let reopened = serve_requests(shared);
     shared.ring.close();
     let deadline = Instant::now() + DRAIN_PATIENCE;
-    let (decoded, sent) = (decoding.outcome(deadline), sending.outcome(deadline));
+    let (decoded, mut sent) = (decoding.outcome(deadline), sending.outcome(deadline));
     if decoded.is_none() || sent.is_none() {
         warn!("the sink has not caught up within {DRAIN_PATIENCE:?}; the next start repeats what it has not taken");
+        shared.give_up();
+        sent = sent.or_else(|| sending.outcome(Instant::now() + ABORT_PATIENCE));
     }
     shared.last_checkpoint.stop();
     let stored = storing.outcome(Instant::now() + DRAIN_PATIENCE).unwrap_or(Err(Cause::StoreSilent.into()));
@@ -219,7 +221,7 @@ impl<T: Send + 'static> Worker<T> {
         Ok(Self(receiver))
     }
 
-    fn outcome(self, deadline: Instant) -> Option<Result<T>> {
+    fn outcome(&self, deadline: Instant) -> Option<Result<T>> {
         self.0.recv_timeout(deadline.saturating_duration_since(Instant::now())).ok()
     }
 }

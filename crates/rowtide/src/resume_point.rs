@@ -3,57 +3,57 @@
 //! The state store's checkpoint follows a moment later, so after a crash it may be behind. The stream then starts from
 //! that checkpoint all the same, which rebuilds the schema history and the prepared transactions, and keeps silent up to
 //! the sink's position.
+//!
+//! An operator who sets the position begins a new epoch in the state store. Whatever the sink holds from an earlier one
+//! is void, even if it was not in use at the time: it may lie far ahead, or in another server's log.
 
 use rowtide_binlog::Position;
-use rowtide_sinks::PositionKeeper;
 use serde::{Deserialize, Serialize};
 use tracing::info;
 
 use crate::error::{Cause, Result};
-use crate::start::Start;
 
 const FORMAT: u32 = 1;
 
 #[derive(Serialize, Deserialize)]
 struct ResumePoint {
     format: u32,
+    epoch: u64,
     position: Position,
 }
 
-pub(crate) fn encode(position: &Position) -> Vec<u8> {
-    serde_json::to_vec(&ResumePoint { format: FORMAT, position: position.clone() })
+pub(crate) fn encode(position: &Position, epoch: u64) -> Vec<u8> {
+    serde_json::to_vec(&ResumePoint { format: FORMAT, epoch, position: position.clone() })
         .expect("a position holds only strings and numbers")
 }
 
-fn decode(bytes: &[u8]) -> Result<Position> {
-    let point = serde_json::from_slice::<ResumePoint>(bytes).ok().filter(|point| point.format == FORMAT);
-    Ok(point.ok_or(Cause::UnreadableResumePoint)?.position)
-}
-
-/// How far the sink's destination is ahead of `start`, unless an operator has chosen that.
-///
-/// An operator's choice goes to the sink before it goes to the state store. Otherwise a crash between the two would let
-/// the sink's old position win.
-pub(crate) fn reconcile(keeper: &dyn PositionKeeper, start: &Start) -> Result<Option<Position>> {
-    let (Some(stored), position) = (keeper.delivered_to(), &start.checkpoint.position) else { return Ok(None) };
-    if start.is_chosen {
-        keeper.set_delivered_to(&encode(position))?;
-        return Ok(None);
-    }
-    let ahead = Some(decode(stored)?).filter(|delivered| !position.covers(delivered));
-    Ok(ahead.inspect(|delivered| info!("the sink already has all up to {delivered}")))
+/// The position in the sink's `stored` resume point, if that counts and is ahead of `start`.
+pub(crate) fn ahead_of(start: &Position, epoch: u64, stored: &[u8]) -> Result<Option<Position>> {
+    let point = serde_json::from_slice::<ResumePoint>(stored).ok().filter(|point| point.format == FORMAT);
+    let point = point.ok_or(Cause::UnreadableResumePoint)?;
+    let is_ahead = point.epoch >= epoch && !start.covers(&point.position);
+    Ok(is_ahead.then_some(point.position).inspect(|delivered| info!("the sink already has all up to {delivered}")))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    const SAMPLE: &[u8] =
+        br#"{"format":1,"epoch":5,"position":{"file":"binlog.000007","offset":1234,"gtids":"0-1-9"}}"#;
+
     #[test]
     fn format_1_is_read_and_a_newer_one_refused() {
-        let sample = br#"{"format":1,"position":{"file":"binlog.000007","offset":1234,"gtids":"0-1-9"}}"#;
-        let position = decode(sample).unwrap();
+        let start = Position::in_file("binlog.000003", 4);
+        let position = ahead_of(&start, 5, SAMPLE).unwrap().unwrap();
         assert_eq!(position.to_string(), "binlog.000007:1234 (GTID set \"0-1-9\")");
-        assert_eq!(encode(&position), sample);
-        assert!(decode(br#"{"format":2,"position":{"file":"binlog.000007","offset":1234}}"#).is_err());
+        assert_eq!(encode(&position, 5), SAMPLE);
+        assert!(ahead_of(&start, 5, br#"{"format":2,"epoch":5,"position":{"file":"b.1","offset":4}}"#).is_err());
+    }
+
+    #[test]
+    fn a_point_counts_unless_it_is_behind_or_from_an_earlier_epoch() {
+        let counts = |file, epoch| ahead_of(&Position::in_file(file, 4), epoch, SAMPLE).unwrap().is_some();
+        assert!(counts("binlog.000003", 4) && !counts("binlog.000003", 6) && !counts("binlog.000008", 5));
     }
 }

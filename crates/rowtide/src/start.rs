@@ -21,8 +21,6 @@ pub(crate) struct Start {
     pub(crate) catalog: Catalog,
     pub(crate) schema_id: u64,
     pub(crate) prepared: Vec<PreparedTransaction>,
-    /// Whether an operator or a tool has set the position since rowtide last stored one.
-    pub(crate) is_chosen: bool,
 }
 
 /// The id that positions are stored under: as in Maxwell, 0 for GTIDs, which hold on any server.
@@ -36,6 +34,9 @@ pub(crate) fn find(config: &Config, source: &Source, state: &mut State) -> Resul
     let wanted = wanted_checkpoint(config, source, &stored)?;
     let is_chosen =
         config.init_position.is_some() || stored.followed_to.as_ref() != wanted.as_ref().map(|wanted| &wanted.position);
+    if is_chosen {
+        state.begin_epoch();
+    }
     let resumes = !is_chosen && stored.followed_server_id == Some(position_key(config, source));
     let (checkpoint, schema) = match wanted {
         Some(mut checkpoint) => {
@@ -66,7 +67,7 @@ pub(crate) fn find(config: &Config, source: &Source, state: &mut State) -> Resul
         update.resolved = drop_doubtful(&mut prepared, from, &checkpoint.position, source)?;
     }
     let is_news = !(resumes && schema.is_stored);
-    Ok((Start { checkpoint, catalog: schema.catalog, schema_id, prepared, is_chosen }, is_news.then_some(update)))
+    Ok((Start { checkpoint, catalog: schema.catalog, schema_id, prepared }, is_news.then_some(update)))
 }
 
 struct Schema {

@@ -81,7 +81,7 @@ impl Parcel {
         &self.batch
     }
 
-    /// For a [`PositionKeeper`](crate::PositionKeeper): the place to resume from once this parcel and all before it have
+    /// For an exactly-once sink: the place to resume from once this parcel and all before it have
     /// arrived, if it ends where a source transaction does. One comes after every large transaction, and whenever the
     /// input is idle.
     pub fn resume_point(&self) -> Option<&[u8]> {

@@ -15,5 +15,5 @@ pub use in_flight::{InFlight, Parcel, Progress, Receipt};
 pub use kafka::{
     KafkaContext, KafkaFailure, KafkaLessons, KafkaOptions, KafkaSettings, KafkaSink, SettingError, SettingNote,
 };
-pub use sink::{PositionKeeper, Sink, SinkError};
+pub use sink::{Sink, SinkError};
 pub use stdout::StdoutSink;

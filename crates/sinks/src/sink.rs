@@ -37,8 +37,13 @@ pub trait Sink: Send + Sync {
         2 << 20
     }
 
-    /// The sink's part in exactly-once delivery, if it keeps the position together with the messages.
-    fn position_keeper(&self) -> Option<&dyn PositionKeeper> {
+    /// Whether it stores each [resume point](Parcel::resume_point) atomically with the messages before it.
+    fn is_exactly_once(&self) -> bool {
+        false
+    }
+
+    /// The resume point that the destination held when the sink was opened.
+    fn delivered_to(&self) -> Option<&[u8]> {
         None
     }
 
@@ -46,15 +51,6 @@ pub trait Sink: Send + Sync {
     fn diagnostic(&self) -> Option<Arc<dyn Diagnostic>> {
         None
     }
-}
-
-/// A sink that stores each [resume point](Parcel::resume_point) atomically with the messages before it.
-pub trait PositionKeeper {
-    /// The resume point that the destination held when the sink was opened.
-    fn delivered_to(&self) -> Option<&[u8]>;
-
-    /// Replaces it, before any parcel, because an operator has moved the position.
-    fn set_delivered_to(&self, point: &[u8]) -> Result<(), SinkError>;
 }
 
 /// Delivers to a destination that has a parcel as soon as `write` returns.

@@ -9,6 +9,7 @@
 //! and a retry is planned against what the store really holds. That is what makes a save idempotent.
 
 use std::collections::BTreeSet;
+use std::time::{SystemTime, UNIX_EPOCH};
 
 use rowtide_binlog::Position;
 use rowtide_schema::{Catalog, Edit};
@@ -29,6 +30,7 @@ pub struct State {
     store: Box<dyn StateStore>,
     options: StoreOptions,
     stream_id: Uuid,
+    epoch: u64,
     /// `None` when it has to be read again.
     contents: Option<Contents>,
     /// Entries with this id or a higher one are forgotten, and go with the next save.
@@ -43,12 +45,32 @@ impl State {
             Location::Directory(root) => Box::new(DirectoryStore::open(root, &options)?),
         };
         let contents = load(store.as_mut(), None)?;
-        Ok(Self { store, options, stream_id: contents.stream.id, contents: Some(contents), forgotten_from: None })
+        Ok(Self {
+            store,
+            options,
+            stream_id: contents.stream.id,
+            epoch: contents.stream.epoch,
+            contents: Some(contents),
+            forgotten_from: None,
+        })
     }
 
     /// The random id made at the first start. A read-only state that does not exist has a new one each time.
     pub fn stream_id(&self) -> Uuid {
         self.stream_id
+    }
+
+    /// Tells apart the stretches between an operator's moves of the position. A position that is kept elsewhere counts
+    /// only if it is not from an earlier one.
+    pub fn epoch(&self) -> u64 {
+        self.epoch
+    }
+
+    /// Begins a new epoch, which is stored with the next [`save`](Self::save).
+    pub fn begin_epoch(&mut self) {
+        // The time, so that it is also later than any that a state restored from a backup has forgotten.
+        let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs();
+        self.epoch = now.max(self.epoch.saturating_add(1));
     }
 
     /// Where this client has got to, under this server id and any other.
@@ -153,6 +175,7 @@ impl State {
         }
 
         let stream = &mut commit.stream;
+        stream.epoch = self.epoch;
         let resolved: BTreeSet<&str> = update.resolved.iter().map(String::as_str).collect();
         for transaction in update.prepared.iter().filter(|transaction| !resolved.contains(transaction.key.as_str())) {
             if !names::is_prepared_key(&transaction.key) {

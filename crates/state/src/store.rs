@@ -48,6 +48,8 @@ pub(crate) trait StateStore: Send {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Stream {
     pub(crate) id: Uuid,
+    #[serde(default)]
+    pub(crate) epoch: u64,
     pub(crate) saved: Option<ServerCheckpoint>,
     /// The last history entry in force at `saved`.
     pub(crate) schema_id: Option<u64>,
@@ -57,7 +59,14 @@ pub(crate) struct Stream {
 
 impl Stream {
     pub(crate) fn fresh() -> Self {
-        Self { id: Uuid::new_v4(), saved: None, schema_id: None, history_entries: 0, prepared: BTreeSet::new() }
+        Self {
+            id: Uuid::new_v4(),
+            epoch: 0,
+            saved: None,
+            schema_id: None,
+            history_entries: 0,
+            prepared: BTreeSet::new(),
+        }
     }
 }
 

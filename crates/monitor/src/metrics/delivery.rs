@@ -30,9 +30,16 @@ impl Metrics {
         state.lag.note_delivered(place);
         state.stages.set_reading(Reading::Receiving, now);
         state.stages.set_decoding(Decoding::Idle, now);
-        if state.in_flight.owed.take_if(|owed| place >= *owed).is_some() {
+        state.in_flight.owed.take_if(|owed| place >= *owed);
+        if state.in_flight.owed.is_none() {
             state.stages.note_sink_progress(false, now);
         }
+    }
+
+    /// Notes that the stream cannot start until its sink has been opened.
+    pub fn opening_sink(&self) {
+        let (mut state, now) = self.lock();
+        state.stages.await_sink(now);
     }
 
     /// Notes that the sink has failed and will be opened anew, and that what was in flight will be sent again.

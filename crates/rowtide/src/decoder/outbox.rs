@@ -36,8 +36,8 @@ pub(crate) struct Outbox {
     whole: usize,
     /// Whether a part of the transaction at hand has been sent, or of the one that has just ended.
     is_split: bool,
-    /// Whether the sink stores positions itself.
-    has_resume_points: bool,
+    /// That of the resume points, if the sink stores any.
+    epoch: Option<u64>,
     /// Always as of that transaction's end.
     advance: Advance,
     has_moved: bool,
@@ -64,7 +64,7 @@ impl Outbox {
         in_flight: Arc<InFlight<Advance>>,
         parcels: mpsc::Sender<Parcel>,
         unsaved: Unsaved,
-        has_resume_points: bool,
+        epoch: Option<u64>,
     ) -> Self {
         let advance = Advance { update: start.into(), is_urgent: false, weight: 0 };
         Self {
@@ -73,7 +73,7 @@ impl Outbox {
             sent_early: 0,
             whole: 0,
             is_split: false,
-            has_resume_points,
+            epoch,
             advance,
             has_moved: false,
             in_flight,
@@ -147,7 +147,7 @@ impl Outbox {
     pub(super) fn send(&mut self) -> Result<()> {
         self.is_split = false;
         if self.has_moved {
-            self.dispatch(self.has_resume_points.then(|| resume_point::encode(self.position())))
+            self.dispatch(self.epoch.map(|epoch| resume_point::encode(self.position(), epoch)))
         } else {
             Ok(())
         }

@@ -58,17 +58,6 @@ impl Courier {
         (self.end_transaction(outcome), self.dispatcher.docket)
     }
 
-    /// Commits a resume point by itself.
-    pub(super) fn store(&mut self, point: &[u8]) -> Step {
-        let outcome = Transaction::begin(&mut self.dispatcher.link).and_then(|transaction| {
-            self.transaction.insert(transaction).extend_to(Some(point));
-            self.commit()
-        });
-        let outcome =
-            outcome.or_else(|halt| if let Halt::Setback(reason) = halt { self.recover(reason) } else { Err(halt) });
-        self.end_transaction(outcome)
-    }
-
     fn deliver(&mut self, parcels: &Receiver<Parcel>) -> Step {
         loop {
             self.send()?;

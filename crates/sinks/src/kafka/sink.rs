@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::Receiver;
+use std::time::Instant;
 
 use parking_lot::Mutex;
 use rowtide_monitor::{Diagnostic, Metrics};
@@ -19,7 +20,7 @@ use super::profile::Profile;
 use super::topics::{TopicNames, Topics};
 use super::vigil::{Signals, Vigil};
 use super::{KafkaLessons, KafkaOptions, transaction};
-use crate::{Parcel, PositionKeeper, Sink, SinkError};
+use crate::{Parcel, Sink, SinkError};
 
 /// A message on its way is in memory up to this many times: in its parcel, in the client's queue, and in a request.
 const COPIES: usize = 3;
@@ -68,6 +69,10 @@ impl KafkaSink {
             options.exactly_once.then(|| PositionTopic::new(&options.position_topic, stream_id, Arc::clone(&admin)));
         let mut delivered_to = None;
         if let Some(positions) = &positions {
+            if options.ack_timeout.is_some() {
+                // No message can be sent, let alone acknowledged, before this has passed.
+                link.vigil.arm(Instant::now());
+            }
             link.vigil.restart();
             positions.prepare(&mut link)?;
             transaction::take_over(&mut link, positions)?;
@@ -110,21 +115,15 @@ impl Sink for KafkaSink {
         self.in_flight_bytes
     }
 
-    fn position_keeper(&self) -> Option<&dyn PositionKeeper> {
-        self.is_exactly_once.then_some(self)
+    fn is_exactly_once(&self) -> bool {
+        self.is_exactly_once
     }
 
-    fn diagnostic(&self) -> Option<Arc<dyn Diagnostic>> {
-        Some(Arc::clone(&self.diagnostic) as Arc<dyn Diagnostic>)
-    }
-}
-
-impl PositionKeeper for KafkaSink {
     fn delivered_to(&self) -> Option<&[u8]> {
         self.delivered_to.as_deref()
     }
 
-    fn set_delivered_to(&self, point: &[u8]) -> Result<(), SinkError> {
-        Ok(self.courier.lock().as_mut().ok_or(Halt::Stopped)?.store(point)?)
+    fn diagnostic(&self) -> Option<Arc<dyn Diagnostic>> {
+        Some(Arc::clone(&self.diagnostic) as Arc<dyn Diagnostic>)
     }
 }

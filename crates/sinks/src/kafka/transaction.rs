@@ -57,7 +57,7 @@ impl Transaction {
     pub(super) fn begin(link: &mut Link) -> Step<Self> {
         let outcome = link.producer.begin_transaction();
         conclude(link, outcome)?;
-        link.vigil.take_longest_wait();
+        link.vigil.forget_waits();
         Ok(Self { began: Instant::now(), point: None, receipts: Vec::new() })
     }
 
@@ -102,7 +102,7 @@ impl Transaction {
         let timeout = link.profile.transaction_timeout;
         if self.began.elapsed() < timeout {
             Ok(())
-        } else if link.vigil.take_longest_wait() >= timeout / 2 {
+        } else if link.vigil.longest_wait() >= timeout / 2 {
             Err(Halt::Setback("the Kafka transaction has timed out while waiting for a broker".to_owned()))
         } else {
             Err(Fault::TransactionTooLong(timeout).into())

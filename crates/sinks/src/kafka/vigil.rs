@@ -75,9 +75,13 @@ impl Vigil {
         self.since.map_or(Duration::ZERO, |since| since.elapsed())
     }
 
-    /// The longest wait since this was last asked.
-    pub(super) fn take_longest_wait(&mut self) -> Duration {
-        mem::take(&mut self.longest_wait).max(self.waited())
+    /// The longest wait since [`forget_waits`](Self::forget_waits).
+    pub(super) fn longest_wait(&self) -> Duration {
+        self.longest_wait.max(self.waited())
+    }
+
+    pub(super) fn forget_waits(&mut self) {
+        self.longest_wait = Duration::ZERO;
     }
 
     /// Decides whether to go on waiting. An outage gets one warning, and one line when it is over.

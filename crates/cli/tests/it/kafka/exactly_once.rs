@@ -9,7 +9,7 @@ use super::{KAFKA, by_key, ids};
 use crate::create_items;
 
 /// A position as it is stored, for `FILE` and `OFFSET`. Every later release has to read this.
-const STORED_POSITION: &str = r#"{"format":1,"position":{"file":"FILE","offset":OFFSET}}"#;
+const STORED_POSITION: &str = r#"{"format":1,"epoch":0,"position":{"file":"FILE","offset":OFFSET}}"#;
 
 /// An instance with topics of its own.
 fn exactly_once<'s>(server: &'s Server, topic: &str) -> Rowtide<'s> {
@@ -92,6 +92,24 @@ fn init_position_wins_over_the_stored_position_even_after_a_kill() {
     rowtide.set("init_position", format!("{file}:{offset}")).launch().wait_until_following().kill();
     insert(&server, 3);
     assert_eq!(ids(rowtide.unset("init_position").start()), [1, 2, 2, 3]);
+}
+
+#[test]
+fn a_position_that_was_set_while_exactly_once_was_off_wins_too() {
+    let (server, topic) = (Server::start(Kind::MariaDb), KAFKA.new_topic(1));
+    create_items(&server);
+    let mut rowtide = exactly_once(&server, &topic).started();
+    rowtide.stop();
+    let (key, positions) = (last_position(&topic).key, positions_of(&topic));
+    let in_another_log = STORED_POSITION.replace("FILE", "binlog.000900").replace("OFFSET", "4");
+    let producer: BaseProducer = KAFKA.client_config().create().unwrap();
+    producer.send(BaseRecord::to(&positions).key(&key).payload(&in_another_log)).unwrap();
+    producer.flush(PATIENCE).unwrap();
+
+    let (file, offset) = server.position();
+    rowtide.set("kafka_exactly_once", false).set("init_position", format!("{file}:{offset}")).start().stop();
+    insert(&server, 1);
+    assert_eq!(ids(rowtide.set("kafka_exactly_once", true).unset("init_position").start()), [1]);
 }
 
 #[test]
