@@ -100,7 +100,7 @@ impl Docket {
     pub(super) fn judge(&mut self, failures: &[(Defendant, Code)], batch_bytes: usize) -> usize {
         let mut refused: Vec<_> = failures.iter().copied().filter(|(_, code)| refusal_name(*code).is_some()).collect();
         refused.sort_by_key(|(message, _)| Reverse(message.size));
-        // The bytes of the messages that were small enough to share a batch, and were too many or too large all the same.
+        // The bytes that were refused for size though they fit a batch, which shows that batches are too large.
         let mut excess = 0;
         for (rank, &(message, code)) in refused.iter().enumerate() {
             let fits_a_batch = message.size < batch_bytes;

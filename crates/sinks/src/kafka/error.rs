@@ -41,8 +41,8 @@ pub(super) enum Fault {
     #[error("the Kafka topic {topic:?} takes no messages: {code}. {remedy}")]
     TopicRefuses { topic: String, code: Code, remedy: &'static str },
     #[error(
-        "cannot deliver {0}. To leave a skeleton of it in another topic instead, set dead_letter_topic; to skip it, set \
-         ignore_producer_error=true"
+        "cannot deliver {0}. To leave a skeleton of it in another topic instead, set dead_letter_topic; to skip it, \
+         set ignore_producer_error=true"
     )]
     Refused(String),
     #[error(

@@ -4,10 +4,11 @@
 //! and in each partition the first copies of messages stand in stream order.
 //!
 //! While all goes well the client library sees to both. It is idempotent and retries without end, and each message that
-//! it reports as arrived counts its parcel down. When a batch fails for good, the library sends nothing further, and the
-//! broker refuses the partition's later batches for the gap in their sequence numbers. So in each partition, what has
-//! arrived comes before all that has not. The sink then takes every open message back, and has a new producer send them
-//! in their old order. A request that was cut off may still arrive, but it can only repeat messages.
+//! it reports as arrived counts its parcel down. When a batch fails for good, the library sends nothing further, and
+//! the broker refuses the partition's later batches for the gap in their sequence numbers. (It can only once it knows
+//! the producer, so a partition's first message goes alone.) In each partition, then, what has arrived comes before all
+//! that has not. The sink takes every open message back, and has a new producer send them in their old order. A request
+//! that was cut off may still arrive, but it can only repeat messages.
 //!
 //! A crash leaves parcels unacknowledged, and the next start repeats them. `transaction` argues why it does not under
 //! exactly-once.

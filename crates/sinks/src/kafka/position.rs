@@ -24,7 +24,7 @@ const PARTITION: i32 = 0;
 const MAX_REPLICAS: usize = 3;
 /// Only full segments are compacted, and a record is written for every commit.
 const SEGMENT_BYTES: &str = "16777216";
-/// The search for the position begins with this many offsets at the end, and each further stretch is as many times longer.
+/// The search for the position begins with this many offsets at the end, and each next stretch is so many times longer.
 const FIRST_STRETCH: i64 = 32;
 
 pub(super) struct PositionTopic {

@@ -35,7 +35,7 @@ impl Profile {
             RDKafkaLogLevel::Warning
         });
         config.set("log.thread.name", "false");
-        // The library batches by itself while a partition's last request is unanswered, so only an idle one would linger.
+        // The library batches by itself while a partition's last request is unanswered, so lingering only adds delay.
         if !settings.is_given("linger.ms") {
             config.set("linger.ms", "0");
         }

@@ -14,7 +14,7 @@ use crate::Parcel;
 /// The most parcels. Under load they are large, and the in-flight list's bound in bytes comes first.
 const SLOTS: usize = 1024;
 
-/// Names a message in the one word that the client library carries for us: its index in its parcel, and that one's slot.
+/// Names a message in the one word that the client library carries for us: its parcel's slot, and its index there.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) struct Ticket(pub(super) usize);
 
