@@ -54,7 +54,9 @@ fn capacity(column: &Column) -> Option<u32> {
 /// The servers do not convert labels: they keep the bytes, and read them in the new character set.
 fn keeps_labels(labels: &[String], from: Charset, to: Charset) -> bool {
     let all = |fits: &dyn Fn(char) -> bool| labels.iter().all(|label| label.chars().all(fits));
+    // A backslash in `sjis` may be the one of two bytes.
+    let is_plain = |c: char| c.is_ascii() && (c != '\\' || from.name() != "sjis");
     from == to
         || from.is_utf8() && (to.is_utf8() || to == Charset::BINARY) && all(&|c| to.can_encode(c))
-        || from.is_ascii_compatible() && to.is_ascii_compatible() && all(&|c| c.is_ascii())
+        || from.is_ascii_compatible() && to.is_ascii_compatible() && all(&is_plain)
 }

@@ -163,6 +163,7 @@ fn conversion_keeps_room_for_every_character() {
         ("ALTER TABLE t CONVERT TO CHARSET utf8mb4, ADD n TEXT ASCII", &format!("{widened}, n text")),
         ("ALTER TABLE t CONVERT TO CHARSET utf8mb4; ALTER TABLE t ADD n TEXT", &format!("{widened}, n text")),
         ("ALTER TABLE t ADD n ENUM('é'); ALTER TABLE t CONVERT TO CHARSET utf8mb4", "unknown"),
+        (r"ALTER TABLE t ADD n ENUM('\\') CHARSET sjis; ALTER TABLE t CONVERT TO CHARSET cp850", "unknown"),
     ];
     check(MYSQL84, setup, &cases);
 
