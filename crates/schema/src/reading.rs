@@ -5,7 +5,8 @@
 //!
 //! - The server writes some statements itself, in UTF-8 and with backslash escapes whatever the session's settings:
 //!   savepoints, and the `CREATE TABLE` for a `SELECT`, a temporary model or a generated primary key. (Its
-//!   `DROP TABLE` is in the client's character set.) Only their layout gives them away.
+//!   `DROP TABLE` is in the client's character set, except after a failed `CREATE OR REPLACE`.) Only their layout gives
+//!   them away.
 //! - Under MariaDB's `SET STATEMENT sql_mode = …` the event has the new mode, but the text was read with the old.
 //!
 //! Where the evidence leaves several readings, all are parsed. Those that parse must agree, or the statement is
@@ -83,7 +84,8 @@ enum Author {
 }
 
 fn author(sql: &str, session: &Session) -> Author {
-    if sql.starts_with("SAVEPOINT ") || sql.starts_with("ROLLBACK TO ") {
+    let undoes_replacement = sql.starts_with("DROP ") && sql.ends_with("handle failed CREATE OR REPLACE */");
+    if sql.starts_with("SAVEPOINT ") || sql.starts_with("ROLLBACK TO ") || undoes_replacement {
         return Author::Server;
     }
     let Some((first_column, rest)) = first_column_of_shown_table(sql) else { return Author::Client };

@@ -103,6 +103,14 @@ fn a_comment_that_is_copied_into_a_rewritten_drop_is_not_executed() {
 }
 
 #[test]
+fn the_drop_after_a_failed_replacement_is_utf8() {
+    let mut follower = with_client("sjis");
+    assert_eq!(follower.apply(b"CREATE TABLE `\x95\x5c` (a INT)").changes.len(), 1);
+    follower.apply("DROP TABLE IF EXISTS `表`/* Generated to handle failed CREATE OR REPLACE */".as_bytes());
+    assert_eq!(follower.shape("表"), "absent");
+}
+
+#[test]
 fn a_two_byte_backslash_escapes_nothing() {
     let mut follower = with_client("sjis");
     follower.apply(b"CREATE TABLE t (a\x81\x5f ENUM('n\x81\x5f0', '\x95\x5c\\t', 'c:\x81\x5f'), b INT)");

@@ -67,7 +67,7 @@ pub(super) fn write(
     Ok(())
 }
 
-/// Whether `row` is what [`write`] makes of `position`.
+/// Whether `row` is what [`write()`] makes of `position`.
 fn stands_for(row: &Row, position: &Position) -> bool {
     let gtids = position.gtids.as_ref().map(GtidSet::to_string);
     let left_out = row.text(3).is_none() && gtids.as_ref().is_some_and(|text| text.len() > GTID_SET_CHARS);
