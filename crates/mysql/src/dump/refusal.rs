@@ -119,8 +119,8 @@ impl Circumstances {
     fn purged(&self, missing: &str) -> String {
         let extent = self.extent.as_ref().map(|(start, end)| format!(" Its binlog runs from {start} to {end}."));
         format!(
-            "The server does not have the binlog that follows {}.{missing}{} rowtide never jumps ahead by itself: \
-             restore the binlogs, or accept the gap and {NEW_START}",
+            "The binlog that follows {} has been purged, or is not this server's.{missing}{} rowtide never jumps \
+             ahead by itself: restore the binlogs, or accept the gap and {NEW_START}",
             self.from,
             extent.unwrap_or_default()
         )
