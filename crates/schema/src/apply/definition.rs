@@ -48,6 +48,9 @@ pub(super) fn altered(old: &Table, clauses: &Clauses, defaults: Defaults, sessio
     let charset = new_default.unwrap_or(old.charset);
     let layout = Layout::new(old, clauses, Charsets { default: charset, conversion }, session)?;
     let kind = kind(old, clauses, &layout)?;
+    if session.version.is_mariadb() {
+        keys::refuse_lone_period(old, clauses, &layout)?;
+    }
     Ok(Table {
         name: old.name.clone(),
         charset,

@@ -3,7 +3,7 @@
 use super::columns::{Layout, mismatch};
 use crate::ast::{Clauses, Key};
 use crate::error::Result;
-use crate::{NotUnderstood, Table, TableKind, UniqueKey, same_identifier};
+use crate::{DataType, NotUnderstood, Table, TableKind, UniqueKey, same_identifier};
 
 /// No build of a server allows a table more keys.
 const MAX_KEYS: usize = 255;
@@ -26,6 +26,20 @@ pub(super) fn primary_key(old: &Table, clauses: &Clauses, layout: &Layout<'_>, k
         parts.pop();
     }
     Ok(parts)
+}
+
+/// MariaDB drops a key of which only its period is left. The catalog cannot tell a period from any two other dates.
+pub(super) fn refuse_lone_period(old: &Table, clauses: &Clauses, layout: &Layout<'_>) -> Result<()> {
+    let Some((others @ [_, ..], period)) = old.primary_key.split_last_chunk::<2>() else { return Ok(()) };
+    let is_date = |&part: &usize| {
+        let data_type = old.columns.get(part).map(|column| &column.data_type);
+        matches!(data_type, Some(DataType::Date | DataType::DateTime { .. } | DataType::Timestamp { .. }))
+    };
+    let is_lone = carried_over(others, layout).is_empty() && carried_over(period, layout).len() == 2;
+    if is_lone && period.iter().all(is_date) && !clauses.drops_primary_key() {
+        return Err(NotUnderstood::Outcome("nothing may be left but a period in its primary key"));
+    }
+    Ok(())
 }
 
 pub(super) fn unique_keys(old: &Table, clauses: &Clauses, layout: &Layout<'_>) -> Result<Vec<UniqueKey>> {

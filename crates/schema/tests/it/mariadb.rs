@@ -79,6 +79,11 @@ fn system_versioning_and_periods() {
             "CREATE TABLE t (a INT, s DATE, e DATE, PERIOD FOR p (s, e), PRIMARY KEY (a, p WITHOUT OVERLAPS))",
             "a int, s date, e date | key a e s",
         ),
+        (
+            "CREATE TABLE t (a INT, s DATE, e DATE, PERIOD FOR p (s, e), PRIMARY KEY (a, p WITHOUT OVERLAPS)); \
+             ALTER TABLE t DROP a",
+            "unknown",
+        ),
     ];
     check(MARIADB, "", &cases);
 
