@@ -63,7 +63,8 @@ impl Form {
             Self::Decimal | Self::Binary | Self::Vector => column.to_owned(),
             Self::Text | Self::Json => format!("CONVERT({column} USING utf8mb4)"),
             Self::Enum => format!("IF({column} + 0 = 0, NULL, {})", labels(column)),
-            Self::Set => labels(column),
+            // The comma tells a set of just the empty label from the empty set.
+            Self::Set => format!("IF({column} + 0 = 0, '', CONCAT(',', {}))", labels(column)),
             // Without its SRID, the server leaves the axes in their stored order. A new NOT NULL column holds no bytes.
             Self::Geometry => {
                 format!("IF(LENGTH({column}) > 0, ST_AsText(ST_GeomFromWKB(SUBSTRING({column}, 5))), NULL)")
@@ -76,7 +77,7 @@ impl Form {
         let canonical = match self {
             Self::Text | Self::Enum => text()?.to_owned(),
             Self::Binary => BASE64_STANDARD.encode(bytes),
-            Self::Set => members(text()?.split(',')),
+            Self::Set => members(text()?.split_terminator(',')),
             Self::Geometry => geometry(text()?),
             Self::Vector => {
                 format!("{:?}", bytes.as_chunks().0.iter().map(|item| f32::from_le_bytes(*item)).collect::<Vec<_>>())
@@ -152,9 +153,10 @@ fn labels(column: &str) -> String {
     format!("IF(CHARSET({column}) = 'ascii', {through_ucs2}, CONVERT({column} USING utf8mb4))")
 }
 
-/// The labels in a SET, but for an empty one, which SELECT does not always show.
+/// Whether a SET has any label, and which. An empty one is not named, since SELECT does not always show it.
 fn members<'a>(labels: impl Iterator<Item = &'a str>) -> String {
-    format!("{:?}", labels.filter(|label| !label.is_empty()).collect::<Vec<_>>())
+    let (empty, named): (Vec<_>, Vec<_>) = labels.partition(|label| label.is_empty());
+    if empty.is_empty() && named.is_empty() { "none".to_owned() } else { format!("{named:?}") }
 }
 
 /// The words, commas and numbers of well-known text. Servers differ in its brackets.
@@ -185,7 +187,7 @@ mod tests {
         assert!(agree(Form::Json, r#"{"b": 3.0, "a": ["\u00e9"]}"#, r#"{"a":["é"],"b":3}"#));
         assert!(agree(Form::Geometry, "MULTIPOINT(1 1,2 -2)", r#""MULTIPOINT ((1 1), (2 -2.0))""#));
         assert!(agree(Form::Set, "", "[]"));
-        assert!(agree(Form::Set, "", r#"[""]"#));
+        assert!(agree(Form::Set, ",", r#"[""]"#));
     }
 
     #[test]
