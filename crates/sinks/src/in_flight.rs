@@ -247,14 +247,18 @@ mod tests {
     }
 
     #[test]
-    fn a_full_list_admits_the_next_batch_only_after_an_acknowledgement() {
+    fn a_full_list_admits_the_next_batch_only_after_a_release_which_earns_nothing() {
         let list = InFlight::new(MIN_BATCH_BYTES, Arc::default());
         let first = admit(&list, 0).unwrap();
-        thread::scope(|scope| {
-            let second = scope.spawn(|| admit(&list, 1).map(|_| list.take_progress()));
-            first.acknowledge();
-            assert_eq!(second.join().unwrap(), Some(Some(vec![0])));
+        let receipt = thread::scope(|scope| {
+            let second = scope.spawn(|| admit(&list, 1).map(|_| list.state.lock().bytes));
+            let receipt = first.release();
+            assert_eq!(second.join().unwrap(), Some(MIN_BATCH_BYTES));
+            receipt
         });
+        assert_eq!(list.take_progress(), None);
+        receipt.acknowledge();
+        assert_eq!(list.take_progress(), Some(vec![0]));
         list.close();
         assert!(admit(&list, 2).is_none());
     }
