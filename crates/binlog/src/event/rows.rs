@@ -135,6 +135,13 @@ pub struct Image<'a> {
 }
 
 impl<'a> Image<'a> {
+    /// The bytes of a column's [`Cell::Value`], if it is one. Cheaper than [`cell`](Self::cell), which has to jump.
+    #[inline(always)]
+    pub fn value(&self, column: usize) -> Option<&'a [u8]> {
+        let &Span::Value(start, end) = self.spans.get(column)? else { return None };
+        self.data.get(start as usize..end as usize)
+    }
+
     /// The cell of a column, by its place in the table.
     #[inline]
     pub fn cell(&self, column: usize) -> Cell<'a> {

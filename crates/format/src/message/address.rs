@@ -7,7 +7,7 @@ use rowtide_schema::{Layout, Table, TableName};
 use uuid::Uuid;
 
 use super::envelope::{TransactionInfo, table_head};
-use super::plan::ColumnPlan;
+use super::plan::{ColumnPlan, Label};
 use super::row::{Images, RowError, RowWriter, enclose};
 use super::type_name;
 use crate::address::DDL;
@@ -36,7 +36,7 @@ impl AddressPlan {
         let column = |index: usize, label: &dyn Fn(&str) -> Vec<u8>, writer: fn(_, &_, _) -> ValueWriter| {
             let (column, &stored) = (table.columns.get(index)?, layout.types.get(index)?);
             let value = writer(stored, &column.data_type, options.null_zerodates);
-            Some(ColumnPlan { index, label: label(&column.name).into(), value, name: column.name.clone() })
+            Some(ColumnPlan { index, label: Label::new(&label(&column.name)), value, name: column.name.clone() })
         };
         let key_label = |name: &str| match addressing.key_format {
             KeyFormat::Hash => label(b",", &format!("pk.{}", name.to_lowercase())),
@@ -243,7 +243,7 @@ fn write_columns(
     out: &mut Vec<u8>,
 ) -> Result<(), RowError> {
     for column in columns {
-        out.extend_from_slice(&column.label);
+        column.label.write(out);
         rows.write_value(column, images.latest(column), images, out)?;
         out.extend_from_slice(after_each);
     }

@@ -151,12 +151,21 @@ impl RowWriter {
         Ok(())
     }
 
-    #[inline]
+    #[inline(never)]
     fn write_data(&mut self, plan: &TablePlan, images: &Images<'_>, out: &mut Vec<u8>) -> Result<(), RowError> {
         self.changed.clear();
         out.extend_from_slice(b",\"data\":");
         let (start, mut is_partial) = (out.len(), false);
         for (nth, column) in plan.shown.iter().enumerate() {
+            // Nearly every cell is a value that is to be written, and that no update has changed.
+            if let Some(bytes) = images.current.value(column.index)
+                && self.nulls
+                && (images.operation != Operation::Update || images.previous.value(column.index) == Some(bytes))
+            {
+                column.label.write(out);
+                column.value.write(bytes, out, &mut self.scratch).map_err(|error| blame(column, error))?;
+                continue;
+            }
             let cell = images.current.cell(column.index);
             if matches!(cell, Cell::Absent) {
                 is_partial = true;
@@ -208,7 +217,6 @@ impl RowWriter {
     }
 
     /// Writes `,"name":value` unless it is a NULL that is not wanted, and returns the value's place.
-    #[inline(always)]
     fn write_entry(
         &mut self,
         column: &ColumnPlan,
@@ -219,13 +227,12 @@ impl RowWriter {
         if !self.nulls && is_null(column, cell) {
             return Ok(None);
         }
-        out.extend_from_slice(&column.label);
+        column.label.write(out);
         let start = out.len();
         self.write_value(column, cell, images, out)?;
         Ok(Some(start..out.len()))
     }
 
-    #[inline(always)]
     pub(super) fn write_value(
         &mut self,
         column: &ColumnPlan,

@@ -91,14 +91,25 @@ impl ValueWriter {
     }
 
     /// Appends the cell as JSON: `null` if it [counts as that](Self::is_null). An error may leave a part behind.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn write(&self, cell: &[u8], out: &mut Vec<u8>, scratch: &mut Scratch) -> Result<(), ValueError> {
+        // The commonest kinds cost less than a call to the function that has room for all.
+        match &self.kind {
+            Kind::Signed => write_signed(out, value::signed(cell)),
+            Kind::Unsigned => write_unsigned(out, value::unsigned(cell)),
+            Kind::AsciiBased(charset) => write_ascii_based(out, cell, *charset, &mut scratch.text),
+            _ => return self.write_other(cell, out, scratch),
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn write_other(&self, cell: &[u8], out: &mut Vec<u8>, scratch: &mut Scratch) -> Result<(), ValueError> {
         match &self.kind {
             Kind::Date | Kind::DateTime(_) | Kind::Timestamp(_) | Kind::Geometry if self.is_null(cell) => {
                 out.extend_from_slice(b"null");
             }
-            Kind::Signed => write_signed(out, value::signed(cell)),
-            Kind::Unsigned => write_unsigned(out, value::unsigned(cell)),
+            Kind::Signed | Kind::Unsigned | Kind::AsciiBased(_) => self.write(cell, out, scratch)?,
             Kind::Bit => write_unsigned(out, value::bits(cell)),
             Kind::Year => write_unsigned(out, value::year(cell)?.into()),
             Kind::SignedBit => write_signed(out, (value::bits(cell) as i32).into()),
@@ -110,11 +121,10 @@ impl ValueWriter {
             Kind::Time(format) => write_time(out, format.time(cell)?, format.fraction()),
             Kind::DateTime(format) => write_date_time(out, format.date_time(cell)?, format.fraction()),
             Kind::Timestamp(format) => write_date_time(out, format.timestamp(cell)?, format.fraction()),
-            Kind::AsciiBased(charset) => write_ascii_based(out, cell, *charset, &mut scratch.text),
             Kind::String(column) => column.write(cell, out, &mut scratch.text)?,
             Kind::Enum(labels) => labels.write_enum(out, value::unsigned(cell))?,
             Kind::Set(labels) => labels.write_set(out, value::unsigned(cell))?,
-            Kind::Json => write_json(out, Json::read(cell)?, &mut scratch.text.decoded)?,
+            Kind::Json => write_json(out, &mut Json::read(cell)?, &mut scratch.text.decoded)?,
             Kind::Geometry => write_geometry(out, cell, &mut scratch.open_groups)?,
             Kind::Vector => write_array(out, value::vector(cell)?, |out, element| {
                 write_float(out, element);

@@ -16,14 +16,20 @@ const FRACTION: u8 = 6;
 /// The server breaks base64 into lines of 76 characters.
 const BYTES_PER_BASE64_LINE: usize = 57;
 
-/// Appends `value`. `decoded` is working space. The reader limits the depth, and with it this recursion.
+/// Appends `value`, and uses it up where it lies, since copying a container stalls the processor.
+///
+/// `decoded` is working space. The reader limits the depth, and with it this recursion.
 #[inline(always)]
-pub(in crate::value) fn write_json(out: &mut Vec<u8>, value: Json<'_>, decoded: &mut String) -> Result<(), ValueError> {
+pub(in crate::value) fn write_json(
+    out: &mut Vec<u8>,
+    value: &mut Json<'_>,
+    decoded: &mut String,
+) -> Result<(), ValueError> {
     // The commonest scalars are written in their container's loop, where they never leave the registers.
     match value {
         Json::String(bytes) => write_json_string(out, bytes, decoded),
-        Json::Int(number) => write_signed(out, number),
-        Json::Uint(number) => write_unsigned(out, number),
+        Json::Int(number) => write_signed(out, *number),
+        Json::Uint(number) => write_unsigned(out, *number),
         other => return write_any(out, other, decoded),
     }
     Ok(())
@@ -36,16 +42,18 @@ pub(super) fn write_key(out: &mut Vec<u8>, key: &[u8], decoded: &mut String) {
     out.push(b':');
 }
 
-fn write_any(out: &mut Vec<u8>, value: Json<'_>, decoded: &mut String) -> Result<(), ValueError> {
+fn write_any(out: &mut Vec<u8>, value: &mut Json<'_>, decoded: &mut String) -> Result<(), ValueError> {
     match value {
         Json::String(_) | Json::Int(_) | Json::Uint(_) => write_json(out, value, decoded)?,
         Json::Null => out.extend_from_slice(b"null"),
         Json::True => out.extend_from_slice(b"true"),
         Json::False => out.extend_from_slice(b"false"),
-        Json::Double(number) => write_double(out, number),
-        Json::Array(elements) => write_array(out, elements, |out, element| write_json(out, element?, decoded))?,
-        Json::Object(members) => write_enclosed(out, *b"{}", members, |out, member| {
-            let (key, value) = member?;
+        Json::Double(number) => write_double(out, *number),
+        Json::Array(elements) => write_array(out, elements, |out, mut element| {
+            write_json(out, element.as_mut().map_err(|error| *error)?, decoded)
+        })?,
+        Json::Object(members) => write_enclosed(out, *b"{}", members, |out, mut member| {
+            let (key, value) = member.as_mut().map_err(|error| *error)?;
             write_key(out, key, decoded);
             write_json(out, value, decoded)
         })?,

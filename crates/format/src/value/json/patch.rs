@@ -105,7 +105,7 @@ impl<'a> Node<'a> {
 
     fn write(self, out: &mut Vec<u8>, decoded: &mut String) -> Result<(), ValueError> {
         match self {
-            Self::Logged(value) => write_json(out, value, decoded),
+            Self::Logged(mut value) => write_json(out, &mut value, decoded),
             Self::Array(elements) => write_array(out, elements, |out, element| element.write(out, decoded)),
             Self::Object(members) => write_enclosed(out, *b"{}", members, |out, (key, value)| {
                 write_key(out, &key, decoded);
