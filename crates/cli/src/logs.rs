@@ -1,15 +1,15 @@
 //! The log: plain lines on stderr, since stdout may carry messages.
 
-use std::io;
+use rowtide::{LogOptions, Note};
+use tracing::{info, warn};
 
-use rowtide::Note;
-use tracing::{Level, info, warn};
+use crate::progress::Stderr;
 
-/// Starts logging at `level`, beginning with what reading the configuration had to say.
-pub(crate) fn start(level: Level, notes: &[Note]) {
+/// Starts logging, beginning with what reading the configuration had to say.
+pub(crate) fn start(options: &LogOptions, notes: &[Note]) {
     tracing_subscriber::fmt()
-        .with_writer(io::stderr)
-        .with_max_level(level)
+        .with_writer(|| Stderr)
+        .with_max_level(options.level)
         .with_target(false)
         .with_ansi(false)
         // It would report a closed stderr on stderr, and panic.

@@ -3,14 +3,15 @@
 mod daemon;
 mod http;
 mod logs;
+mod progress;
 mod signals;
 
 use std::io::{self, Write};
 use std::process::{self, ExitCode};
 use std::{env, panic};
 
-use rowtide::{Command, Config, Control, Monitor};
-use tracing::{Level, error};
+use rowtide::{Command, Config, Control, LogOptions, Monitor, Task};
+use tracing::error;
 
 /// The status that Rust gives a panic in the main thread.
 const PANICKED: i32 = 101;
@@ -19,15 +20,25 @@ fn main() -> ExitCode {
     exit_on_panic();
     let mut notes = Vec::new();
     match Command::read(env::args_os().skip(1), env::vars_os(), &mut notes) {
-        Ok(Command::Print(text)) => print(&text),
-        Ok(Command::Follow { config, log_level, daemon }) => {
-            logs::start(log_level, &notes);
-            if daemon && !daemon::is_detached() { detach() } else { follow(*config) }
+        Ok(Command { task, log, daemon, .. }) => {
+            logs::start(&log, &notes);
+            if daemon && !daemon::is_detached() { detach() } else { carry_out(task) }
         }
         Err(mistake) => {
-            logs::start(Level::WARN, &notes);
+            logs::start(&LogOptions::default(), &notes);
             // Without a stderr, the status is all that can be said.
             let _ = writeln!(io::stderr(), "rowtide: {mistake}\nSee `rowtide --help` for the options.");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn carry_out(task: Task) -> ExitCode {
+    match task {
+        Task::Print(text) => print(&text),
+        Task::Follow(config) => follow(*config),
+        _ => {
+            error!("this subcommand is newer than this build of the rowtide command");
             ExitCode::FAILURE
         }
     }

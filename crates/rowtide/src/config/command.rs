@@ -7,26 +7,50 @@ use std::path::PathBuf;
 use tracing::Level;
 
 use super::environment::Environment;
-use super::report::{ConfigError, Note, excerpt};
+use super::flags::CommandLine;
+use super::report::{ConfigError, Note, Origin, excerpt};
 use super::settings::{Layer, Settings};
-use super::{Config, flags, help, properties, text_file};
+use super::subcommand::Scope;
+use super::{Config, Replay, flags, help, properties, text_file};
 
 const DEFAULT_FILE: &str = "config.properties";
 
+/// One start of the `rowtide` command.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Command {
+    /// What to do.
+    pub task: Task,
+    /// What to log meanwhile.
+    pub log: LogOptions,
+    /// Whether to go into the background first.
+    pub daemon: bool,
+}
+
 /// What the `rowtide` command is to do.
 #[derive(Debug)]
-pub enum Command {
+#[non_exhaustive]
+pub enum Task {
     /// Print this text, the help or the version, and end.
     Print(String),
-    /// Follow a server.
-    Follow {
-        /// What to follow, and where to deliver it.
-        config: Box<Config>,
-        /// The least severe level to log.
-        log_level: Level,
-        /// Whether to go into the background first.
-        daemon: bool,
-    },
+    /// Follow a server. This is the task without a subcommand.
+    Follow(Box<Config>),
+    /// `rowtide replay`.
+    Replay(Box<Replay>),
+}
+
+/// What the `rowtide` command logs. The library itself only emits `tracing` events.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct LogOptions {
+    /// The least severe level to log.
+    pub level: Level,
+}
+
+impl Default for LogOptions {
+    fn default() -> Self {
+        Self { level: Level::WARN }
+    }
 }
 
 impl Command {
@@ -38,25 +62,37 @@ impl Command {
         variables: impl IntoIterator<Item = (OsString, OsString)>,
         notes: &mut Vec<Note>,
     ) -> Result<Self, ConfigError> {
-        let mut settings = Settings::new(flags::read(arguments)?);
-        if settings.rank("help").is_some() {
-            let section = settings.text("help");
-            return help::text(section).map(Self::Print).map_err(|sections| {
-                let found = excerpt(section.unwrap_or_default());
-                settings.invalid("help", format!("is {found}, but must be {sections}"))
-            });
+        let CommandLine { scope, flags, operands } = flags::read(arguments)?;
+        let mut settings = Settings::of_command(scope, flags, operands);
+        if let Some(text) = text_to_print(scope, &settings)? {
+            return Ok(Self { task: Task::Print(text), log: LogOptions::default(), daemon: false });
         }
-        if settings.is_true("version") {
-            return Ok(Self::Print(format!("rowtide {}\n", env!("CARGO_PKG_VERSION"))));
+        if let Some(subcommand) = scope.0.filter(|_| settings.operands().is_empty())
+            && let Some(operands) = subcommand.operands
+        {
+            let problem = format!("{} is missing: {}", operands.name, subcommand.usage());
+            return Err(ConfigError::Syntax { origin: Origin::Argument(scope.words()), problem });
         }
         add_other_sources(&mut settings, &Environment::new(variables), notes)?;
-        settings.check(notes)?;
-        Ok(Self::Follow {
-            config: Box::new(Config::from_settings(&settings, notes)?),
-            log_level: log_level(&settings)?,
-            daemon: settings.is_true("daemon"),
-        })
+        settings.check()?;
+        let task = match scope.0 {
+            Some(subcommand) => (subcommand.read)(&settings, notes)?,
+            None => Task::Follow(Box::new(Config::from_settings(&settings, notes)?)),
+        };
+        Ok(Self { task, log: LogOptions { level: log_level(&settings)? }, daemon: settings.is_true("daemon") })
     }
+}
+
+/// The help or the version, if the flags ask for one.
+fn text_to_print(scope: Scope, flags: &Settings) -> Result<Option<String>, ConfigError> {
+    if flags.rank("help").is_none() {
+        return Ok(flags.is_true("version").then(|| format!("rowtide {}\n", env!("CARGO_PKG_VERSION"))));
+    }
+    let section = flags.text("help");
+    help::text(scope, section).map(Some).map_err(|sections| {
+        let found = excerpt(section.unwrap_or_default());
+        flags.invalid("help", format!("is {found}, but must be {sections}"))
+    })
 }
 
 /// Adds what ranks below the flags, strongest first.

@@ -16,10 +16,12 @@ mod monitoring;
 mod names;
 mod options;
 mod properties;
+mod replay;
 mod report;
 mod servers;
 mod settings;
 mod spec;
+mod subcommand;
 #[cfg(test)]
 mod tests;
 mod text_file;
@@ -31,13 +33,15 @@ use rowtide_format::{ExcludedColumns, Filter, Naming, OutputOptions};
 use rowtide_monitor::{MetricsOptions, Reporter};
 use rowtide_mysql::ConnectOptions;
 
-pub use command::Command;
+pub use command::{Command, LogOptions, Task};
 pub(crate) use init_position::InitPosition;
 use monitoring::Monitoring;
 pub use monitoring::{Access, HttpOptions};
+pub use replay::Replay;
 pub use report::{ConfigError, Note, Origin};
 use servers::Servers;
 use settings::{Given, Layer, Settings};
+use subcommand::Scope;
 
 /// What to follow and where to deliver it, checked and with every fallback resolved. `Debug` shows no secret.
 #[derive(Debug, Clone)]
@@ -96,7 +100,10 @@ impl Config {
         for ((name, value), number) in pairs.into_iter().zip(1..) {
             let (name, origin) = (name.into(), Origin::Pair(number));
             let Some(spec) = options::find(&name) else {
-                return Err(ConfigError::Syntax { origin, problem: names::describe_unknown(&name, true) });
+                return Err(ConfigError::Syntax {
+                    origin,
+                    problem: names::describe_unknown(Scope::default(), &name, true),
+                });
             };
             if options::PROGRAM.specs().any(|spec| spec.is_named(&name)) {
                 let problem = "is an option of the rowtide command, not of the library".to_owned();
@@ -105,7 +112,7 @@ impl Config {
             layer.insert_once(Given { name, spec, value: value.into(), origin })?;
         }
         let (mut settings, mut notes) = (Settings::new(layer), Vec::new());
-        settings.check(&mut notes)?;
+        settings.check()?;
         Ok((Self::from_settings(&settings, &mut notes)?, notes))
     }
 
@@ -115,6 +122,7 @@ impl Config {
     }
 
     fn from_settings(settings: &Settings, notes: &mut Vec<Note>) -> Result<Self, ConfigError> {
+        settings.note_idle(notes);
         let gtid_mode = settings.is_true("gtid_mode");
         if settings.is_true("output_gtid_position") && !gtid_mode {
             return Err(settings.invalid("output_gtid_position", "needs `gtid_mode`"));

@@ -2,6 +2,7 @@
 
 use super::options::{self, REPLACED};
 use super::spec::{Kind, Spec};
+use super::subcommand::{self, Scope};
 
 /// Longer text is neither compared nor shown.
 const LONGEST_NAME: usize = 64;
@@ -9,11 +10,12 @@ const LONGEST_NAME: usize = 64;
 /// The options that the flag `name` may stand for. Exactly one means that it is understood.
 ///
 /// Maxwell's options go first, so that adding one of our own (`password_file`) breaks no abbreviation (`--pass`).
-pub(super) fn expand(name: &str) -> Vec<Spec> {
-    if let Some(spec) = options::find(if name == "h" { "help" } else { name }) {
+pub(super) fn expand(scope: Scope, name: &str) -> Vec<Spec> {
+    if let Some(spec) = scope.abbreviated(name).or_else(|| scope.find(name)) {
         return vec![spec];
     }
-    let (own, maxwells): (Vec<_>, Vec<_>) = options::all()
+    let (own, maxwells): (Vec<_>, Vec<_>) = scope
+        .all()
         .filter(|spec| !name.is_empty() && spec.name.starts_with(name) && !spec.name.ends_with('*'))
         .partition(|spec| spec.own);
     if maxwells.is_empty() { own } else { maxwells }
@@ -23,9 +25,12 @@ pub(super) fn expand(name: &str) -> Vec<Spec> {
 ///
 /// It may be a password (`-phunter2`, or a line that an editor wrapped), so it is shown only if it is close to an
 /// option's name, or if it looks like a name and is `placed_as_name`.
-pub(super) fn describe_unknown(name: &str, placed_as_name: bool) -> String {
+pub(super) fn describe_unknown(scope: Scope, name: &str, placed_as_name: bool) -> String {
     if let Some((_, successor)) = REPLACED.iter().find(|(dropped, _)| *dropped == name) {
         return format!("`{name}` is no longer an option; `{successor}` replaces it");
+    }
+    if let Some(owners) = subcommand::owners(name) {
+        return format!("`{name}` is a flag of {owners} only");
     }
     if let Some(secret) = secret_run_into_value(name) {
         return format!("unknown option `{secret}…`; did you mean `{secret}=…`?");
@@ -33,7 +38,7 @@ pub(super) fn describe_unknown(name: &str, placed_as_name: bool) -> String {
     let looks_like_name = (1..=LONGEST_NAME).contains(&name.len())
         && name.chars().all(|letter| letter.is_ascii_alphanumeric() || "_-.".contains(letter));
     let is_safe = placed_as_name && looks_like_name;
-    match closest(name, is_safe) {
+    match closest(scope, name, is_safe) {
         Some(meant) => format!("unknown option `{}`; did you mean `{meant}`?", name.escape_debug()),
         None if is_safe => format!("unknown option `{name}`"),
         None => "unknown option (not shown, in case it is a secret)".to_owned(),
@@ -47,13 +52,13 @@ fn secret_run_into_value(name: &str) -> Option<&'static str> {
 }
 
 /// The option that `name` is a slip of the hand away from or, if `loosely`, that it resembles.
-fn closest(name: &str, loosely: bool) -> Option<&'static str> {
+fn closest(scope: Scope, name: &str, loosely: bool) -> Option<&'static str> {
     const LEAST_RESEMBLANCE: f64 = 0.9;
     if name.len() > LONGEST_NAME {
         return None;
     }
     let name = name.trim_start_matches('-').to_lowercase().replace('-', "_");
-    let names = || options::all().map(|spec| spec.name);
+    let names = || scope.all().map(|spec| spec.name);
     let (slips, nearest) = names().map(|known| (strsim::damerau_levenshtein(&name, known), known)).min()?;
     if slips <= (name.len() / 4).clamp(1, 3) {
         return Some(nearest);

@@ -9,6 +9,7 @@ use rowtide_mysql::Secret;
 
 use super::report::{ConfigError, Note, Origin, excerpt};
 use super::spec::{Kind, OTHER_PRODUCER, Spec, Standing, alternatives};
+use super::subcommand::Scope;
 use super::{names, options, text_file};
 
 /// One option as it was given. It may hold a secret, so it has no `Debug`.
@@ -17,6 +18,14 @@ pub(super) struct Given {
     pub(super) spec: Spec,
     pub(super) value: String,
     pub(super) origin: Origin,
+}
+
+/// A word of the command line that is no option.
+pub(super) struct Operand {
+    pub(super) text: String,
+    pub(super) origin: Origin,
+    /// Whether it follows a secret, whose second half it may be.
+    pub(super) may_be_secret: bool,
 }
 
 /// The options from one source, such as the file.
@@ -42,7 +51,7 @@ impl Layer {
         let mut warn = |problem| notes.push(Note::Warning(format!("{origin}: {problem}")));
         let Some(spec) = options::find(name) else {
             let has_value = !value.trim_matches('=').is_empty();
-            return warn(format!("ignored: {}", names::describe_unknown(name, has_value)));
+            return warn(format!("ignored: {}", names::describe_unknown(Scope::default(), name, has_value)));
         };
         if spec.flag_only {
             return warn(format!("ignored: `{name}` is read only from the command line"));
@@ -93,30 +102,42 @@ impl Given {
 }
 
 /// All sources together. Each option keeps its strongest value, with the rank of that source (0 is the strongest).
-#[derive(Default)]
 pub(super) struct Settings {
     values: BTreeMap<String, (usize, Given)>,
     ranks: usize,
+    scope: Scope,
+    operands: Vec<Operand>,
 }
 
 impl Settings {
     pub(super) fn new(strongest: Layer) -> Self {
-        let mut settings = Self::default();
-        settings.add_weaker(strongest);
-        settings
+        Self::of_command(Scope::default(), strongest, Vec::new())
+    }
+
+    pub(super) fn of_command(scope: Scope, flags: Layer, operands: Vec<Operand>) -> Self {
+        let values = flags.0.into_iter().map(|(name, given)| (name, (0, given))).collect();
+        Self { values, ranks: 1, scope, operands }
+    }
+
+    /// As many as the subcommand declares.
+    pub(super) fn operands(&self) -> &[Operand] {
+        &self.operands
     }
 
     pub(super) fn add_weaker(&mut self, layer: Layer) {
-        for (name, given) in layer.0 {
+        for (name, given) in layer.0.into_iter().filter(|(name, _)| self.scope.own(name).is_none()) {
             self.values.entry(name).or_insert((self.ranks, given));
         }
         self.ranks += 1;
     }
 
-    /// Checks each value in force, refuses what is not built, and notes what has no effect.
-    pub(super) fn check(&mut self, notes: &mut Vec<Note>) -> Result<(), ConfigError> {
-        self.values.values_mut().try_for_each(|(_, given)| given.normalize())?;
+    /// Checks each value in force, and refuses what is not built.
+    pub(super) fn check(&mut self) -> Result<(), ConfigError> {
+        self.values.values_mut().try_for_each(|(_, given)| given.normalize())
+    }
 
+    /// Notes what has no effect on a stream.
+    pub(super) fn note_idle(&self, notes: &mut Vec<Note>) {
         let producer = self.text("producer").unwrap_or_default();
         // One line for each reason, however many options it covers.
         let mut idle: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
@@ -132,11 +153,10 @@ impl Settings {
         notes.extend(
             idle.into_iter().map(|(why, names)| Note::Info(format!("no effect from `{}`: {why}", names.join("`, `")))),
         );
-        Ok(())
     }
 
     fn given(&self, name: &str) -> Option<&(usize, Given)> {
-        debug_assert!(options::find(name).is_some(), "`{name}` is not declared");
+        debug_assert!(self.scope.find(name).is_some(), "`{name}` is not declared");
         self.values.get(name)
     }
 
@@ -158,7 +178,7 @@ impl Settings {
     pub(super) fn text(&self, name: &str) -> Option<&str> {
         match self.given(name) {
             Some((_, given)) if !given.value.is_empty() => Some(&given.value),
-            _ => options::find(name)?.default,
+            _ => self.scope.find(name)?.default,
         }
     }
 

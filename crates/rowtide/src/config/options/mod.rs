@@ -5,11 +5,19 @@ mod mysql;
 mod operation;
 mod output;
 mod producers;
+mod replay;
 
 pub(super) use mysql::MYSQL;
 pub(super) use operation::PROGRAM;
 
 use super::spec::{Group, Spec};
+use super::subcommand::Subcommand;
+
+/// In the order of the help.
+pub(super) const SUBCOMMANDS: &[Subcommand] = &[
+    // Each has a variant of `Task`, which the binary carries out.
+    replay::REPLAY,
+];
 
 /// In the order of the help.
 pub(super) const GROUPS: &[Group] = &[
@@ -54,6 +62,7 @@ pub(super) const REPLACED: &[(&str, &str)] = &[
     ("redis_stream_key", "redis_key"),
 ];
 
+/// The daemon's options.
 pub(super) fn all() -> impl Iterator<Item = Spec> {
     GROUPS.iter().flat_map(Group::specs)
 }

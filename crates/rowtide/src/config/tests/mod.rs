@@ -10,11 +10,12 @@ mod reference;
 mod secrets;
 mod servers;
 mod sources;
+mod subcommands;
 mod values;
 
 use std::ffi::OsString;
 
-use super::{Command, Config, ConfigError, Note};
+use super::{Command, Config, ConfigError, Note, Task};
 
 /// One start of the program.
 #[derive(Default)]
@@ -60,16 +61,16 @@ impl Start {
 
     #[track_caller]
     fn config(&self) -> Config {
-        match self.read().0.unwrap() {
-            Command::Follow { config, .. } => *config,
-            Command::Print(text) => panic!("printed {text}"),
+        match self.read().0.unwrap().task {
+            Task::Follow(config) => *config,
+            other => panic!("{other:?}"),
         }
     }
 
     #[track_caller]
     fn printed(&self) -> String {
-        match self.read().0.unwrap() {
-            Command::Print(text) => text,
+        match self.read().0.unwrap().task {
+            Task::Print(text) => text,
             other => panic!("{other:?}"),
         }
     }

@@ -2,20 +2,28 @@
 
 use std::{env, fs};
 
-use crate::config::help::{describe, describe_standing};
-use crate::config::options::GROUPS;
-use crate::config::spec::{Group, Kind, Spec};
+use crate::config::help::{describe, describe_standing, specs_of};
+use crate::config::options::{GROUPS, SUBCOMMANDS};
+use crate::config::spec::{Group, Kind, Spec, Standing};
+use crate::config::subcommand::Subcommand;
 
 const PAGE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/configuration.md");
 const UPDATE: &str = "UPDATE_DOCS=1 cargo test -p rowtide reference";
+const HEAD: &str = "| Option | Type | Default | Meaning |\n|---|---|---|---|\n";
 
 fn table(group: &Group) -> String {
     let standing = describe_standing(group.standing).map(|text| format!("{text}\n\n")).unwrap_or_default();
-    let rows: String = group.specs().map(|spec| row(&spec, group)).collect();
-    format!("\n### {}\n\n{standing}| Option | Type | Default | Meaning |\n|---|---|---|---|\n{rows}", group.title)
+    let rows: String = group.specs().map(|spec| row(&spec, group.standing, None)).collect();
+    format!("\n### {}\n\n{standing}{HEAD}{rows}", group.title)
 }
 
-fn row(spec: &Spec, group: &Group) -> String {
+fn subcommand_table(subcommand: &'static Subcommand) -> String {
+    let rows = specs_of(subcommand).map(|spec| row(&spec, Standing::Works, subcommand.letter_of(spec.name)));
+    let Subcommand { name, summary, .. } = subcommand;
+    format!("\n### `rowtide {name}`\n\n`{}`: {summary}\n\n{HEAD}{}", subcommand.usage(), rows.collect::<String>())
+}
+
+fn row(spec: &Spec, usual: Standing, letter: Option<&str>) -> String {
     let kind = match spec.kind {
         Kind::Boolean => "boolean",
         Kind::Number(..) => "number",
@@ -24,9 +32,10 @@ fn row(spec: &Spec, group: &Group) -> String {
         Kind::Text | Kind::OptionalText | Kind::Secret => "text",
     };
     let default = spec.default.map(|value| format!("`{value}`")).unwrap_or_default();
-    let meaning = describe(spec, Some(spec.standing).filter(|&standing| standing != group.standing));
+    let meaning = describe(spec, Some(spec.standing).filter(|&standing| standing != usual));
     let own = if spec.own { " Not in Maxwell." } else { "" };
-    format!("| `{}` | {kind} | {default} | {meaning}{own} |\n", spec.name)
+    let letter = letter.map(|letter| format!(", `-{letter}`")).unwrap_or_default();
+    format!("| `{}`{letter} | {kind} | {default} | {meaning}{own} |\n", spec.name)
 }
 
 #[test]
@@ -34,7 +43,8 @@ fn the_docs_list_what_is_declared() {
     let page = fs::read_to_string(PAGE).unwrap();
     let marker = format!("{UPDATE} -->\n");
     let (prose, _) = page.split_once(&marker).expect("the comment that starts the generated part");
-    let expected = format!("{prose}{marker}{}", GROUPS.iter().map(table).collect::<String>());
+    let tables: String = GROUPS.iter().map(table).chain(SUBCOMMANDS.iter().map(subcommand_table)).collect();
+    let expected = format!("{prose}{marker}{tables}");
     if env::var_os("UPDATE_DOCS").is_some() {
         fs::write(PAGE, expected).unwrap();
     } else {

@@ -5,7 +5,7 @@ use rowtide_format::Naming;
 use tracing::Level;
 
 use super::{Start, file, flags};
-use crate::config::{Command, Producer};
+use crate::config::Producer;
 
 #[test]
 fn defaults() {
@@ -56,7 +56,7 @@ fn log_levels_are_those_of_log4j_in_any_case() {
     for (name, level) in [("DEBUG", Level::DEBUG), ("Warn", Level::WARN), ("all", Level::TRACE), ("OFF", Level::ERROR)]
     {
         let command = file(format!("log_level={name}")).read().0.unwrap();
-        assert!(matches!(command, Command::Follow { log_level, .. } if log_level == level), "{name}");
+        assert_eq!(command.log.level, level, "{name}");
     }
 }
 

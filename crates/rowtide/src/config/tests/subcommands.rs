@@ -1,0 +1,68 @@
+//! Subcommands: their words, their own options, and their help.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use super::{assert_has, flags};
+use crate::config::options::SUBCOMMANDS;
+use crate::config::subcommand::Scope;
+use crate::config::{Replay, Task};
+
+#[track_caller]
+fn replay(line: &str) -> Replay {
+    match flags(line).file("user=someone\nclient_id=filed").read().0.unwrap().task {
+        Task::Replay(replay) => *replay,
+        other => panic!("{other:?}"),
+    }
+}
+
+#[test]
+fn a_subcommand_takes_the_daemons_options_and_operands_in_any_order() {
+    let replay = replay("replay a --output_ddl b --port 1 c");
+    assert_eq!(replay.inputs, ["a", "b", "c"].map(PathBuf::from));
+    assert!(replay.config.output.ddl && replay.config.client_id == "filed");
+}
+
+#[test]
+fn words_after_two_dashes_are_operands() {
+    assert_eq!(replay("replay --user=a -- --port").inputs[0], PathBuf::from("--port"));
+    flags("replay").fails(&["FILE_OR_DIR is missing"]);
+}
+
+#[test]
+fn its_own_options_are_refused_elsewhere() {
+    flags("--schema_file=a").fails(&["`schema_file` is a flag of `rowtide replay` only"]);
+    flags("").file("user=a\nschema_file=a").logs(&["line 2", "ignored", "`rowtide replay`"]);
+    flags("replay a --shema_file=a").fails(&["did you mean `schema_file`?"]);
+}
+
+#[test]
+fn a_misspelt_or_misplaced_one_gets_a_suggestion() {
+    flags("repaly a").fails(&["argument 1", "did you mean `rowtide replay`?"]);
+    flags("--port=1 replay a").fails(&["argument 2", "comes first"]);
+    assert!(!flags("hunter2").read().0.unwrap_err().to_string().contains("hunter2"));
+}
+
+#[test]
+fn each_is_in_the_help_and_has_its_own() {
+    let overview = flags("--help").printed();
+    for subcommand in SUBCOMMANDS {
+        assert_has(&overview, &[subcommand.name, subcommand.summary]);
+        let page = flags(&format!("{} --help", subcommand.name)).printed();
+        assert!(page.contains(&subcommand.usage()) && subcommand.options.iter().all(|spec| page.contains(spec.name)));
+        let family = subcommand.name.split(' ').next().unwrap();
+        assert_has(&flags(&format!("--help {family}")).printed(), &[&page]);
+    }
+}
+
+#[test]
+fn declarations_are_consistent() {
+    for subcommand in SUBCOMMANDS {
+        let (scope, mut names) = (Scope(Some(subcommand)), BTreeSet::new());
+        assert!(scope.all().all(|spec| names.insert(spec.name)), "{} declares an option twice", subcommand.name);
+        assert!(subcommand.letters.iter().all(|(letter, name)| names.insert(letter) && scope.find(name).is_some()));
+        for spec in subcommand.options {
+            assert!(spec.default.is_none_or(|default| spec.kind.normalize(default).as_deref() == Ok(default)));
+        }
+    }
+}
