@@ -1,7 +1,6 @@
 //! What can go wrong, sorted by what happens next: try again, or stop with a remedy.
 
 use std::io;
-use std::path::PathBuf;
 use std::time::Duration;
 
 use crate::server_error::ServerError;
@@ -40,7 +39,7 @@ impl Error {
             | Cause::NoTls
             | Cause::NoCommonTls(_)
             | Cause::Tls { .. }
-            | Cause::TlsFile { .. }
+            | Cause::TlsSetup(_)
             | Cause::Unfit(_) => false,
         }
     }
@@ -120,8 +119,8 @@ pub(crate) enum Cause {
     NoCommonTls(String),
     #[error("TLS failed: {why}. {remedy}")]
     Tls { why: String, remedy: &'static str },
-    #[error("cannot use --{option} {path:?}: {why}. It must be a readable PEM file, not encrypted")]
-    TlsFile { option: &'static str, path: PathBuf, why: String },
+    #[error(transparent)]
+    TlsSetup(#[from] rowtide_tls::SetupError),
 
     /// The server works, but not in a way that rowtide can follow. The text holds the remedy.
     #[error("{0}")]

@@ -36,7 +36,8 @@ pub use capture::{capture_catalog, capture_tables, holding_off_ddl, tables_under
 pub use connection::Connection;
 pub use dump::{Dump, DumpMode, Interrupter};
 pub use error::{Error, Result};
-pub use options::{ConnectOptions, Secret, SslMode, TlsOptions};
+pub use options::{ConnectOptions, Secret};
 pub use quote::{quote_bytes, quote_name, quote_text};
 pub use row::Row;
+pub use rowtide_tls::{SslMode, TlsOptions};
 pub use server_info::ServerInfo;

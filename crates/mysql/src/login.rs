@@ -15,10 +15,10 @@ use x509_parser::prelude::{FromDer, SubjectPublicKeyInfo};
 use x509_parser::public_key::PublicKey;
 
 use crate::error::Cause;
-use crate::options::{ConnectOptions, SslMode};
 use crate::server_error::{ServerError, code};
 use crate::tls;
 use crate::wire::{MAX_PACKET, OK, Wire};
+use crate::{ConnectOptions, SslMode};
 
 const NEEDED: Flags = Flags::CLIENT_PROTOCOL_41.union(Flags::CLIENT_SECURE_CONNECTION).union(Flags::CLIENT_PLUGIN_AUTH);
 /// Multiple statements and LOCAL INFILE are left out on purpose: the server then refuses both.

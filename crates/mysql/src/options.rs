@@ -1,8 +1,9 @@
 //! Where to connect, as whom, and how safely.
 
 use std::fmt;
-use std::path::PathBuf;
 use std::time::Duration;
+
+use rowtide_tls::TlsOptions;
 
 /// A password. It has no `Display`, and its `Debug` hides it.
 #[derive(Clone, Default, PartialEq, Eq)]
@@ -24,35 +25,6 @@ impl fmt::Debug for Secret {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("<hidden>")
     }
-}
-
-/// How much is asked of TLS. The modes are those of the `mysql` client's `--ssl-mode`.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub enum SslMode {
-    /// No TLS.
-    #[default]
-    Disabled,
-    /// TLS if the server has it, with any certificate.
-    Preferred,
-    /// TLS, with any certificate.
-    Required,
-    /// TLS, with a certificate from a trusted authority.
-    VerifyCa,
-    /// TLS, with a certificate from a trusted authority that names the host.
-    VerifyIdentity,
-}
-
-/// The TLS mode and its PEM files. They are read at each connection, so renewed files need no restart.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct TlsOptions {
-    /// How much is asked.
-    pub mode: SslMode,
-    /// The trusted authorities. Without it, the system's.
-    pub ca: Option<PathBuf>,
-    /// The client's certificate, followed by any intermediates.
-    pub cert: Option<PathBuf>,
-    /// The client's private key. Without it, the key is looked for in `cert`.
-    pub key: Option<PathBuf>,
 }
 
 /// All that [`Connection::open`](crate::Connection::open) needs.

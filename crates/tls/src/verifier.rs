@@ -1,6 +1,6 @@
 //! Judges the server's certificate as the `mysql` client does.
 //!
-//! rustls holds certificates to the rules of the web. Those of databases often predate them, so three more kinds
+//! rustls holds certificates to the rules of the web. Those of databases and brokers often predate them, so three more kinds
 //! are accepted, none of which widens whom the user trusts:
 //!
 //! - X.509 v1, which MySQL 5.7 and the recipe in its manual make, if a trusted certificate signed it directly;
@@ -17,7 +17,7 @@ use rustls::server::ParsedCertificate;
 use rustls::{CertificateError, DigitallySignedStruct, Error, RootCertStore, SignatureScheme};
 use x509_parser::prelude::{FromDer, X509Certificate, X509Version};
 
-use crate::options::SslMode;
+use crate::SslMode;
 
 #[derive(Debug)]
 pub(super) struct Verifier {

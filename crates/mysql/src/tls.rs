@@ -1,0 +1,46 @@
+//! TLS sessions, and what their failures mean for a connection to the server.
+
+use std::io::{self, ErrorKind};
+use std::sync::Arc;
+
+use rowtide_tls::Refusal;
+use rustls::ClientConnection;
+use rustls::pki_types::ServerName;
+
+use crate::ConnectOptions;
+use crate::error::Cause;
+
+/// A session that has not sent anything yet.
+pub(crate) fn session(options: &ConnectOptions) -> Result<ClientConnection, Cause> {
+    let config = rowtide_tls::client_config(&options.tls, "ssl")?;
+    let name = ServerName::try_from(options.bare_host().to_owned())
+        .map_err(|error| Cause::Tls { why: error.to_string(), remedy: "Give the host as a DNS name or an address" })?;
+    ClientConnection::new(Arc::new(config), name).map_err(|error| explain(Refusal::of(&error), &error))
+}
+
+/// Tells a refused handshake from a lost connection. It is for the whole login, since under TLS 1.3 the server's
+/// verdict on the client's certificate comes after the handshake.
+pub(crate) fn explain_io(error: io::Error, may_use_yassl: bool) -> Cause {
+    match Refusal::within(&error) {
+        // yaSSL sends no alert, and the server goes on in the clear. So does any server that is tired of waiting.
+        Some((Refusal::NotTls, garbled)) if may_use_yassl => Cause::NoCommonTls(garbled.to_string()),
+        Some((Refusal::NotTls, _)) => error.into(),
+        Some((refusal, cause)) => explain(refusal, cause),
+        None if error.kind() == ErrorKind::WouldBlock => Cause::Lost(ErrorKind::TimedOut.into()),
+        None => error.into(),
+    }
+}
+
+fn explain(refusal: Refusal, error: &rustls::Error) -> Cause {
+    let remedy = match refusal {
+        Refusal::NothingInCommon => return Cause::NoCommonTls(error.to_string()),
+        Refusal::WrongName => "Connect by a name that the server's certificate holds, or set --ssl=VERIFY_CA",
+        Refusal::OutOfDate => "Renew the server's certificate, or correct this machine's clock",
+        Refusal::Untrusted => "Point --ssl_ca at the authority that signed the server's certificate",
+        Refusal::ClientRejected => {
+            "Check that --ssl_cert is current, and signed by an authority in the server's ssl_ca"
+        }
+        Refusal::NotTls | Refusal::Other => "Check the server's TLS settings",
+    };
+    Cause::Tls { why: error.to_string(), remedy }
+}

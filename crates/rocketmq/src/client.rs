@@ -1,0 +1,146 @@
+//! The requests that rowtide makes.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use tokio::time::timeout;
+
+use crate::connection::Connection;
+use crate::frame::Fields;
+use crate::message::TEMPLATE_TOPIC;
+use crate::{Broker, ClientOptions, Destination, Error, ErrorKind, Figures, Frame, Malformed, Messages, Route};
+
+const GET_BROKER_RUNTIME_INFO: i32 = 28;
+const GET_MAX_OFFSET: i32 = 30;
+const GET_ROUTE: i32 = 105;
+const GET_CLUSTER_INFO: i32 = 106;
+
+/// Speaks to name servers and brokers, over one connection each. Its clones share those.
+///
+/// It connects when it has to, and must be used within one Tokio runtime.
+#[derive(Clone)]
+pub struct Client(Arc<Shared>);
+
+struct Shared {
+    options: ClientOptions,
+    connections: Mutex<HashMap<String, Arc<Connection>>>,
+    /// The name server that is asked first: the last that has answered.
+    favourite: AtomicUsize,
+}
+
+impl Client {
+    /// Connects to nothing yet.
+    pub fn new(options: ClientOptions) -> Self {
+        Self(Arc::new(Shared { options, connections: Mutex::default(), favourite: AtomicUsize::new(0) }))
+    }
+
+    /// What it was made with.
+    pub fn options(&self) -> &ClientOptions {
+        &self.0.options
+    }
+
+    /// The registered brokers, according to the first name server that knows of any.
+    pub async fn brokers(&self) -> Result<Vec<Broker>, Error> {
+        self.ask_name_servers(&request(GET_CLUSTER_INFO, &[]), Broker::decode_all).await
+    }
+
+    /// The registered brokers, according to one name server.
+    pub async fn brokers_at(&self, name_server: &str) -> Result<Vec<Broker>, Error> {
+        self.ask(name_server, request(GET_CLUSTER_INFO, &[]), Broker::decode_all).await
+    }
+
+    /// Who takes the messages of `topic`, according to the first name server that knows of anyone.
+    pub async fn route(&self, topic: &str) -> Result<Route, Error> {
+        self.ask_name_servers(&request(GET_ROUTE, &[("topic", topic)]), Route::decode).await
+    }
+
+    /// The brokers that create a topic with its first message, each with the most queues that it would give it.
+    pub async fn route_of_new_topics(&self) -> Result<Route, Error> {
+        self.route(TEMPLATE_TOPIC).await
+    }
+
+    /// The run-time figures of the broker at `address`.
+    pub async fn figures(&self, address: &str) -> Result<Figures, Error> {
+        self.ask(address, request(GET_BROKER_RUNTIME_INFO, &[]), Figures::decode).await
+    }
+
+    /// Makes a round trip to the store of the broker at `address`, by asking where the first queue of `topic` ends.
+    pub async fn probe(&self, address: &str, topic: &str) -> Result<(), Error> {
+        self.ask(address, request(GET_MAX_OFFSET, &[("topic", topic), ("queueId", "0")]), |_| Ok(())).await
+    }
+
+    /// Sends `messages` to the broker at `address`, once. They count as sent only if it has them as safely as it is set to.
+    ///
+    /// A broker serves the requests of one connection side by side, so only sends that wait for each other keep their order.
+    pub async fn send(&self, address: &str, to: Destination<'_>, messages: Messages) -> Result<(), Error> {
+        self.call(address, messages.into_request(to), self.0.options.send_timeout).await.map(drop)
+    }
+
+    /// Name servers share nothing, and one that has just started knows nothing. So an empty answer is passed over too.
+    async fn ask_name_servers<T: Default + PartialEq>(&self, request: &Frame, decode: Decode<T>) -> Result<T, Error> {
+        let (servers, first) = (&self.0.options.name_servers, self.0.favourite.load(Ordering::Relaxed));
+        let (mut failure, mut has_answer) = (None::<Error>, false);
+        for (index, server) in servers.iter().enumerate().cycle().skip(first).take(servers.len()) {
+            let answer = match self.ask(server, request.clone(), decode).await {
+                Ok(answer) => answer,
+                Err(error) if error.kind() == ErrorKind::NoTopic => T::default(),
+                Err(error) => {
+                    failure = Some(if let Some(earlier) = failure { earlier.and(&error) } else { error });
+                    continue;
+                }
+            };
+            self.0.favourite.store(index, Ordering::Relaxed);
+            if answer != T::default() {
+                return Ok(answer);
+            }
+            has_answer = true;
+        }
+        failure.filter(|_| !has_answer).map_or_else(|| Ok(T::default()), Err)
+    }
+
+    async fn ask<T>(&self, address: &str, request: Frame, decode: Decode<T>) -> Result<T, Error> {
+        let reply = self.call(address, request, self.0.options.query_timeout).await?;
+        decode(&reply.body).map_err(|what| Error::malformed(address, &what))
+    }
+
+    async fn call(&self, address: &str, mut request: Frame, limit: Duration) -> Result<Frame, Error> {
+        // A broker reads an empty value as none, and would sign something else.
+        request.fields.retain(|_, value| !value.is_empty());
+        if let Some(credentials) = &self.0.options.credentials {
+            credentials.sign(&mut request.fields, &request.body);
+        }
+        let connection = self.connection(address);
+        match timeout(limit, connection.call(request)).await {
+            Ok(Ok(reply)) if reply.code != 0 => Err(Error::refusal(address, &reply)),
+            Ok(outcome) => outcome,
+            Err(_) => {
+                // The other end may be gone without a word.
+                let failure = Error::timeout(address, limit);
+                connection.close(failure.clone());
+                Err(failure)
+            }
+        }
+    }
+
+    fn connection(&self, address: &str) -> Arc<Connection> {
+        let mut connections = self.0.connections.lock();
+        if let Some(connection) = connections.get(address).filter(|connection| connection.is_open()) {
+            return Arc::clone(connection);
+        }
+        // Servers hang up on an idle connection after two minutes, so those that are no longer used go here too.
+        connections.retain(|_, connection| connection.is_open());
+        let connection = Arc::new(Connection::open(address, &self.0.options.tls));
+        connections.insert(address.to_owned(), Arc::clone(&connection));
+        connection
+    }
+}
+
+type Decode<T> = fn(&[u8]) -> Result<T, Malformed>;
+
+fn request(code: i32, fields: &[(&str, &str)]) -> Frame {
+    let fields: Fields = fields.iter().map(|&(name, value)| (name.to_owned(), value.to_owned())).collect();
+    Frame { code, fields, ..Frame::default() }
+}

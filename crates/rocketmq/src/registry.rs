@@ -1,0 +1,143 @@
+//! What name servers know: the brokers that have registered, and which of them have a topic's queues.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Malformed, json};
+
+const MASTER_ID: i64 = 0;
+const WRITABLE: u32 = 2;
+
+/// One registered broker process. Brokers sort by cluster, name and id.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct Broker {
+    /// The name of its cluster.
+    pub cluster: String,
+    /// The name that a master shares with its slaves.
+    pub name: String,
+    /// 0 for a master.
+    pub id: i64,
+    /// As `host:port`.
+    pub address: String,
+}
+
+/// The masters that take a topic's messages, by their names. One that is down or read-only is not among them.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Route(pub BTreeMap<String, Master>);
+
+/// A broker in a [`Route`].
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Master {
+    /// As `host:port`.
+    pub address: String,
+    /// How many queues may be written to. Their ids count from 0.
+    pub queues: u16,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct BrokerData {
+    broker_name: String,
+    broker_addrs: BTreeMap<i64, String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct QueueData {
+    broker_name: String,
+    write_queue_nums: i32,
+    perm: u32,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct ClusterInfo {
+    cluster_addr_table: BTreeMap<String, Vec<String>>,
+    broker_addr_table: BTreeMap<String, BrokerData>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct RouteInfo {
+    broker_datas: Vec<BrokerData>,
+    queue_datas: Vec<QueueData>,
+}
+
+impl Broker {
+    /// Far more than any cluster has. Names may be listed again and again, so the size of a reply is no bound.
+    const MAX_COUNT: usize = 1 << 16;
+    /// Longer than any name or address.
+    const MAX_TEXT_BYTES: usize = 1024;
+
+    /// Reads a name server's list of clusters, and sorts it.
+    pub fn decode_all(body: &[u8]) -> Result<Vec<Self>, Malformed> {
+        let info: ClusterInfo = json::parse(body)?;
+        let mut brokers = Vec::new();
+        for (cluster, names) in &info.cluster_addr_table {
+            for (name, data) in names.iter().filter_map(|name| info.broker_addr_table.get_key_value(name)) {
+                for (&id, address) in &data.broker_addrs {
+                    if brokers.len() == Self::MAX_COUNT
+                        || cluster.len() + name.len() + address.len() > Self::MAX_TEXT_BYTES
+                    {
+                        return Err(Malformed::new("a list of brokers that is too long"));
+                    }
+                    brokers.push(Self { cluster: cluster.clone(), name: name.clone(), id, address: address.clone() });
+                }
+            }
+        }
+        brokers.sort();
+        brokers.dedup();
+        Ok(brokers)
+    }
+
+    /// Whether it is the one of its name that takes messages.
+    pub fn is_master(&self) -> bool {
+        self.id == MASTER_ID
+    }
+}
+
+impl Route {
+    /// Reads a name server's route of a topic.
+    pub fn decode(body: &[u8]) -> Result<Self, Malformed> {
+        let info: RouteInfo = json::parse(body)?;
+        let master = |mut data: BrokerData| Some((data.broker_name, data.broker_addrs.remove(&MASTER_ID)?));
+        let mut addresses: BTreeMap<_, _> = info.broker_datas.into_iter().filter_map(master).collect();
+        let mut masters = BTreeMap::new();
+        for data in info.queue_datas.into_iter().filter(|data| data.perm & WRITABLE != 0 && data.write_queue_nums > 0) {
+            let queues =
+                data.write_queue_nums.try_into().map_err(|_| Malformed::new("a route with too many queues"))?;
+            if let Some(address) = addresses.remove(&data.broker_name) {
+                masters.insert(data.broker_name, Master { address, queues });
+            }
+        }
+        Ok(Self(masters))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_route_has_only_masters_that_may_be_written_to() {
+        let body = br#"{"brokerDatas":[
+            {"brokerName":"b","brokerAddrs":{1:"b:2",0:"b:1"},"zoneName":null},
+            {"brokerName":"headless","brokerAddrs":{"1":"h:2"}},
+            {"brokerName":"read-only","brokerAddrs":{"0":"r:1"}}],
+          "queueDatas":[
+            {"brokerName":"read-only","perm":4,"writeQueueNums":4},
+            {"brokerName":"headless","perm":6,"writeQueueNums":4},
+            {"brokerName":"b","perm":6,"readQueueNums":8,"writeQueueNums":3}]}"#;
+        let master = Master { address: "b:1".to_owned(), queues: 3 };
+        assert_eq!(Route::decode(body).unwrap(), Route([("b".to_owned(), master)].into()));
+    }
+
+    #[test]
+    fn brokers_are_sorted_and_ids_are_numbers() {
+        let body = br#"{"clusterAddrTable":{"west":["a","gone"],"east":["b"]},
+            "brokerAddrTable":{"a":{"brokerAddrs":{10:"a:3",2:"a:2"}},"b":{"brokerAddrs":{0:"b:1"}}}}"#;
+        let addresses: Vec<_> = Broker::decode_all(body).unwrap().into_iter().map(|broker| broker.address).collect();
+        assert_eq!(addresses, ["b:1", "a:2", "a:3"]);
+    }
+}

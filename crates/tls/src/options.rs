@@ -1,0 +1,32 @@
+//! How much is asked of TLS, and with which files.
+
+use std::path::PathBuf;
+
+/// How much is asked of TLS. The modes are those of the `mysql` client's `--ssl-mode`.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum SslMode {
+    /// No TLS.
+    #[default]
+    Disabled,
+    /// TLS if the server has it, with any certificate.
+    Preferred,
+    /// TLS, with any certificate.
+    Required,
+    /// TLS, with a certificate from a trusted authority.
+    VerifyCa,
+    /// TLS, with a certificate from a trusted authority that names the host.
+    VerifyIdentity,
+}
+
+/// The TLS mode and its PEM files. They are read at each connection, so renewed files need no restart.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct TlsOptions {
+    /// How much is asked.
+    pub mode: SslMode,
+    /// The trusted authorities. Without it, the system's.
+    pub ca: Option<PathBuf>,
+    /// The client's certificate, followed by any intermediates.
+    pub cert: Option<PathBuf>,
+    /// The client's private key. Without it, the key is looked for in `cert`.
+    pub key: Option<PathBuf>,
+}
