@@ -1,5 +1,7 @@
 //! The destinations of rowtide's messages, behind one trait.
 
+#[cfg(feature = "kafka")]
+mod broker;
 mod discard;
 mod file;
 mod in_flight;

@@ -5,13 +5,13 @@ use std::sync::Arc;
 use rdkafka::error::RDKafkaErrorCode as Code;
 use rowtide_format::Message;
 use rowtide_monitor::Metrics;
-use tracing::warn;
 
 use super::docket::{Defendant, Docket, Verdict};
 use super::error::{Fault, Halt, Step, is_about_size, refusal_name};
 use super::link::{Link, Record};
 use super::topics::Topics;
 use super::window::Item;
+use crate::broker::Fate;
 
 pub(super) struct Dispatcher {
     pub(super) link: Link,
@@ -70,28 +70,21 @@ impl Dispatcher {
         let is_hopeless = matches!(verdict, Some(Verdict::Hopeless(_)));
         let is_news = !is_hopeless && !matches!(verdict, Some(Verdict::Replaced(_)));
         let account = self.account(message, defendant.size, code)?;
-        match message.subject.dead_letter_topic.as_deref().filter(|_| !is_hopeless) {
-            Some(topic) => {
+        let fate = match Fate::of(message.subject, is_hopeless, self.skips_failures, &account) {
+            Ok(fate) => fate,
+            // What came before it is then not repeated by every start that fails here again.
+            Err(fault) => return self.link.drain().and(Err(Fault::Delivery(fault).into())),
+        };
+        match fate {
+            Fate::DeadLetter(topic) => {
                 self.topics.get(&mut self.link, topic)?;
                 let body = message.dead_letter(refusal_name(code).unwrap_or_default());
                 self.link.send_alone(&Record { topic, partition: None, key: message.key, body: &body, ticket })?;
-                if is_news {
-                    warn!("cannot deliver {account}. A dead letter goes to {topic:?} in its place");
-                }
             }
-            None if self.skips_failures => {
-                self.link.countdowns.count(ticket);
-                if is_news || is_hopeless {
-                    warn!("cannot deliver {account}. It is skipped, as ignore_producer_error asks");
-                }
-            }
-            None => {
-                // What came before it is then not repeated by every start that fails here again.
-                self.link.drain()?;
-                return Err(
-                    if is_hopeless { Fault::DeadLetterRefused(account) } else { Fault::Refused(account) }.into()
-                );
-            }
+            Fate::Skip => self.link.countdowns.count(ticket),
+        }
+        if is_news || is_hopeless {
+            fate.log(&account);
         }
         if is_news {
             self.docket.record(defendant, Verdict::Replaced(code));

@@ -5,6 +5,7 @@ use std::time::Duration;
 use rdkafka::error::{KafkaError, RDKafkaErrorCode as Code};
 
 use crate::SinkError;
+use crate::broker::{DeliveryFault, Impatience};
 
 /// Why delivery to Kafka cannot go on until someone acts.
 #[derive(Debug, thiserror::Error)]
@@ -40,22 +41,8 @@ pub(super) enum Fault {
     TopicName(String),
     #[error("the Kafka topic {topic:?} takes no messages: {code}. {remedy}")]
     TopicRefuses { topic: String, code: Code, remedy: &'static str },
-    #[error(
-        "cannot deliver {0}. To leave a skeleton of it in another topic instead, set dead_letter_topic; to skip it, \
-         set ignore_producer_error=true"
-    )]
-    Refused(String),
-    #[error(
-        "cannot deliver {0}. Its dead letter is refused too, so check the limits of dead_letter_topic. To skip the \
-         message, set ignore_producer_error=true"
-    )]
-    DeadLetterRefused(String),
-    #[error(
-        "Kafka has not acknowledged a message within producer_ack_timeout ({} ms){clue}. Check the brokers, and start \
-         again. Without that option rowtide waits for as long as it takes",
-        .limit.as_millis()
-    )]
-    AckTimeout { limit: Duration, clue: String },
+    #[error(transparent)]
+    Delivery(DeliveryFault),
     #[error(
         "this instance has been fenced: another one has taken over its Kafka transactional id {0:?}. Run one instance \
          for each stream, and give a new stream a state of its own rather than a copy"
@@ -103,6 +90,15 @@ pub(super) type Step<T = ()> = Result<T, Halt>;
 impl From<Fault> for Halt {
     fn from(fault: Fault) -> Self {
         Self::Failed(fault)
+    }
+}
+
+impl From<Impatience> for Halt {
+    fn from(impatience: Impatience) -> Self {
+        match impatience {
+            Impatience::Stopped => Self::Stopped,
+            Impatience::Overdue(fault) => Self::Failed(Fault::Delivery(fault)),
+        }
     }
 }
 

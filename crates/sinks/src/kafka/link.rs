@@ -11,8 +11,8 @@ use rdkafka::producer::{BaseProducer, BaseRecord, Producer, PurgeConfig};
 use super::error::{Fault, Halt, Step};
 use super::profile::Profile;
 use super::reports::{Failure, Reports};
-use super::vigil::Vigil;
 use super::window::{Countdowns, Ticket};
+use crate::broker::Vigil;
 
 /// How long one request may block the sink's thread.
 pub(super) const REQUEST_TIME: Duration = Duration::from_secs(2);
@@ -133,7 +133,7 @@ impl Link {
             self.arrived = self.sent;
             self.vigil.restart();
         }
-        self.vigil.check()
+        Ok(self.vigil.check()?)
     }
 
     /// Waits a moment, and serves.

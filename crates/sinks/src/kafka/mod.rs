@@ -27,7 +27,6 @@ mod settings;
 mod sink;
 mod topics;
 mod transaction;
-mod vigil;
 mod window;
 
 pub use docket::KafkaLessons;

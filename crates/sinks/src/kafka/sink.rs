@@ -18,8 +18,8 @@ use super::link::Link;
 use super::position::PositionTopic;
 use super::profile::Profile;
 use super::topics::{TopicNames, Topics};
-use super::vigil::{Signals, Vigil};
 use super::{KafkaLessons, KafkaOptions, transaction};
+use crate::broker::{Signals, Vigil};
 use crate::{Parcel, Sink, SinkError};
 
 /// A message on its way is in memory up to this many times: in its parcel, in the client's queue, and in a request.
@@ -61,7 +61,7 @@ impl KafkaSink {
     fn connect(options: &KafkaOptions, context: KafkaContext) -> Step<Self> {
         let (KafkaContext { stream_id, metrics, lessons, is_stopping }, settings) = (context, &options.settings);
         let signals = Signals { is_stopping, is_aborted: Arc::default() };
-        let vigil = Vigil::new(settings.bootstrap_servers(), options.ack_timeout, signals.clone());
+        let vigil = Vigil::new("Kafka", settings.bootstrap_servers(), options.ack_timeout, signals.clone());
         let mut link = Link::new(Profile::new(options, stream_id)?, vigil, lessons.batch_bytes())?;
         let admin = Arc::new(Admin::new(settings)?);
 

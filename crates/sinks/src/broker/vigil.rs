@@ -1,4 +1,4 @@
-//! Waiting for Kafka: when to warn, and when to wait no longer.
+//! Waiting for a broker: when to warn, and when to wait no longer.
 
 use std::mem;
 use std::sync::Arc;
@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use tracing::{info, warn};
 
-use super::error::{Fault, Halt, Step};
+use super::DeliveryFault;
 
 /// A wait that is this long gets a warning, and a stop does not sit it out.
 const LONG_WAIT: Duration = Duration::from_secs(5);
@@ -16,12 +16,22 @@ const SHORT_WAIT: Duration = Duration::from_secs(1);
 
 /// Tells a wait that the stream is ending.
 #[derive(Clone)]
-pub(super) struct Signals {
-    pub(super) is_stopping: Arc<dyn Fn() -> bool + Send + Sync>,
-    pub(super) is_aborted: Arc<AtomicBool>,
+pub(crate) struct Signals {
+    pub(crate) is_stopping: Arc<dyn Fn() -> bool + Send + Sync>,
+    pub(crate) is_aborted: Arc<AtomicBool>,
 }
 
-pub(super) struct Vigil {
+/// Why a wait is over without an answer.
+#[derive(Debug)]
+pub(crate) enum Impatience {
+    /// The stream is stopping.
+    Stopped,
+    Overdue(DeliveryFault),
+}
+
+pub(crate) struct Vigil {
+    /// What is waited for, such as `Kafka`.
+    broker: &'static str,
     servers: String,
     signals: Signals,
     ack_timeout: Option<Duration>,
@@ -30,14 +40,15 @@ pub(super) struct Vigil {
     /// When the oldest thing that is still awaited began to wait.
     since: Option<Instant>,
     longest_wait: Duration,
-    /// The latest hint at why Kafka does not answer.
+    /// The latest hint at why the broker does not answer.
     clue: Option<String>,
     has_warned: bool,
 }
 
 impl Vigil {
-    pub(super) fn new(servers: &str, ack_timeout: Option<Duration>, signals: Signals) -> Self {
+    pub(crate) fn new(broker: &'static str, servers: &str, ack_timeout: Option<Duration>, signals: Signals) -> Self {
         Self {
+            broker,
             servers: servers.to_owned(),
             signals,
             ack_timeout,
@@ -49,61 +60,61 @@ impl Vigil {
         }
     }
 
-    pub(super) fn arm(&mut self, now: Instant) {
+    pub(crate) fn arm(&mut self, now: Instant) {
         self.armed.get_or_insert(now);
     }
 
     /// Says since when something has been awaited. The clock is never turned back.
-    pub(super) fn watch(&mut self, since: Option<Instant>) {
+    pub(crate) fn watch(&mut self, since: Option<Instant>) {
         self.since = since.and(self.since.max(since));
     }
 
     /// Starts the clock anew, because all that was awaited has come.
-    pub(super) fn restart(&mut self) {
+    pub(crate) fn restart(&mut self) {
         (self.since, self.clue) = (Some(Instant::now()), None);
     }
 
-    pub(super) fn note(&mut self, clue: String) {
+    pub(crate) fn note(&mut self, clue: String) {
         self.clue = Some(clue);
     }
 
-    pub(super) fn has_warned(&self) -> bool {
+    pub(crate) fn has_warned(&self) -> bool {
         self.has_warned
     }
 
-    pub(super) fn waited(&self) -> Duration {
+    pub(crate) fn waited(&self) -> Duration {
         self.since.map_or(Duration::ZERO, |since| since.elapsed())
     }
 
     /// The longest wait since [`forget_waits`](Self::forget_waits).
-    pub(super) fn longest_wait(&self) -> Duration {
+    pub(crate) fn longest_wait(&self) -> Duration {
         self.longest_wait.max(self.waited())
     }
 
-    pub(super) fn forget_waits(&mut self) {
+    pub(crate) fn forget_waits(&mut self) {
         self.longest_wait = Duration::ZERO;
     }
 
     /// Decides whether to go on waiting. An outage gets one warning, and one line when it is over.
-    pub(super) fn check(&mut self) -> Step {
-        let waited = self.waited();
+    pub(crate) fn check(&mut self) -> Result<(), Impatience> {
+        let (waited, broker) = (self.waited(), self.broker);
         self.longest_wait = self.longest_wait.max(waited);
         if self.signals.is_aborted.load(Ordering::Relaxed) {
-            return Err(Halt::Stopped);
+            return Err(Impatience::Stopped);
         }
         let is_overdue = |limit: &Duration| waited > *limit && self.armed.is_some_and(|armed| armed.elapsed() > *limit);
         if let Some(limit) = self.ack_timeout.filter(is_overdue) {
-            return Err(Fault::AckTimeout { limit, clue: self.clue() }.into());
+            return Err(Impatience::Overdue(DeliveryFault::AckTimeout { broker, limit, clue: self.clue() }));
         }
         if waited >= LONG_WAIT && !mem::replace(&mut self.has_warned, true) {
-            warn!("waiting for Kafka at {}{}; delivery goes on when it answers", self.servers, self.clue());
+            warn!("waiting for {broker} at {}{}; delivery goes on when it answers", self.servers, self.clue());
         } else if waited < SHORT_WAIT && mem::take(&mut self.has_warned) {
-            info!("Kafka answers again");
+            info!("{broker} answers again");
         }
         let patience = if self.armed.is_some() { LONG_WAIT } else { SHORT_WAIT };
         if waited >= patience && (self.signals.is_stopping)() {
-            warn!("stopping without Kafka's answer; the next start sends what it has not acknowledged");
-            return Err(Halt::Stopped);
+            warn!("stopping without {broker}'s answer; the next start sends what it has not acknowledged");
+            return Err(Impatience::Stopped);
         }
         Ok(())
     }
