@@ -9,7 +9,7 @@ mod message;
 mod options;
 mod value;
 
-pub use address::{Addressing, KeyFormat, Message, PartitionBy, PartitionHash, Subject, TopicTemplate};
+pub use address::{Addressing, KeyFormat, Message, PartitionBy, PartitionHash, Subject, Template, TopicTemplate};
 pub use batch::Batch;
 pub use ddl::DdlContext;
 pub use filter::{Filter, FilterError, TableFilter, ValueRule, ValueRules};

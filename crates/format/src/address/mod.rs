@@ -4,6 +4,7 @@
 //! the order of a row's changes.
 
 mod partition;
+mod template;
 mod topic;
 
 use std::sync::Arc;
@@ -11,6 +12,7 @@ use std::sync::Arc;
 use rowtide_schema::TableName;
 
 pub use partition::{PartitionBy, PartitionHash};
+pub use template::Template;
 pub use topic::TopicTemplate;
 
 use crate::escape::write_string;
@@ -40,6 +42,8 @@ pub enum KeyFormat {
     Hash,
     /// `["d","t",[{"id":4}]]`
     Array,
+    /// `d.t:4`, with commas between the values of several columns. It is for looking messages up, and not unique.
+    Plain,
 }
 
 /// What all messages of one table and type share.

@@ -2,21 +2,21 @@
 
 use rowtide_schema::TableName;
 
-const PLACEHOLDERS: [&str; 3] = ["%{database}", "%{table}", "%{type}"];
+use super::Template;
 
 /// A topic's name, in which `%{database}`, `%{table}` and `%{type}` stand for those of each message.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct TopicTemplate(String);
+pub struct TopicTemplate(Template);
 
 impl TopicTemplate {
     /// Takes `text` as it is. Only what is put in for a placeholder is made fit for a topic's name.
     pub fn new(text: &str) -> Self {
-        Self(text.to_owned())
+        Self(Template::new(text))
     }
 
     /// The one topic that it names, if it has no placeholder.
     pub fn literal(&self) -> Option<&str> {
-        (!PLACEHOLDERS.iter().any(|placeholder| self.0.contains(placeholder))).then_some(&self.0)
+        self.0.literal()
     }
 
     /// The topic of a table's messages of one `kind`. Characters that Kafka forbids become `_`, and so does a name
@@ -24,11 +24,10 @@ impl TopicTemplate {
     pub fn render(&self, name: &TableName, kind: &str) -> String {
         let is_forbidden =
             |character: char| !character.is_ascii_alphanumeric() && !matches!(character, '.' | '_' | '-');
-        let values = PLACEHOLDERS.into_iter().zip([&name.database, &name.table, kind]);
-        let topic = values.fold(self.0.clone(), |topic, (placeholder, value)| {
-            topic.replace(placeholder, &value.replace(is_forbidden, "_"))
-        });
-        if topic.is_empty() && !self.0.is_empty() { "_".to_owned() } else { topic }
+        let fit =
+            |(text, is_put_in): (&str, bool)| if is_put_in { text.replace(is_forbidden, "_") } else { text.into() };
+        let topic: String = self.0.pieces(name, kind).map(fit).collect();
+        if topic.is_empty() && self.literal().is_none() { "_".to_owned() } else { topic }
     }
 }
 

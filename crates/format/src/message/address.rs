@@ -41,6 +41,7 @@ impl AddressPlan {
         let key_label = |name: &str| match addressing.key_format {
             KeyFormat::Hash => label(b",", &format!("pk.{}", name.to_lowercase())),
             KeyFormat::Array => label(b",{", &name.to_lowercase()),
+            KeyFormat::Plain => Vec::new(),
         };
         let partition_names =
             if let PartitionBy::Columns { names, .. } = &addressing.partition_by { &names[..] } else { &[] };
@@ -72,6 +73,7 @@ impl AddressPlan {
                 head.push(b',');
                 head.into()
             }
+            KeyFormat::Plain => format!("{}.{}:", name.database, name.table).into_bytes().into(),
         };
         let text = match last_resort(&addressing.partition_by) {
             PartitionBy::Table => name.table.clone(),
@@ -149,10 +151,14 @@ impl Addresser {
         batch.addresses.add(&self.addressing.subject(name, "truncate"), key, hash);
     }
 
-    /// DDL has a bare UUID for its key, and goes by its database unless rows go by their table.
+    /// DDL has a bare UUID in place of a JSON key, and goes by its database unless rows go by their table.
     pub(super) fn address_ddl(&mut self, name: &TableName, batch: &mut Batch) {
         let start = batch.addresses.keys.len();
-        self.write_uuid(&mut batch.addresses.keys);
+        if self.addressing.key_format == KeyFormat::Plain {
+            self.write_keyless(&AddressPlan::without_columns(name, &self.addressing), &mut batch.addresses.keys);
+        } else {
+            self.write_uuid(&mut batch.addresses.keys);
+        }
         let by_table = self.addressing.partition_by == PartitionBy::Table && !name.table.is_empty();
         let hash = self.addressing.hash.of(if by_table { &name.table } else { &name.database });
         batch.addresses.add(&self.addressing.subject(name, DDL), start..batch.addresses.keys.len(), hash);
@@ -171,26 +177,40 @@ impl Addresser {
             return Ok(());
         }
         out.extend_from_slice(&plan.key_head);
-        if self.addressing.key_format == KeyFormat::Hash {
-            write_columns(&plan.key, b"", images, rows, out)?;
-            out.push(b'}');
-        } else {
-            let start = out.len();
-            write_columns(&plan.key, b"}", images, rows, out)?;
-            enclose(out, start, *b"[]");
-            out.push(b']');
+        match self.addressing.key_format {
+            KeyFormat::Hash => {
+                write_columns(&plan.key, b"", images, rows, out)?;
+                out.push(b'}');
+            }
+            KeyFormat::Array => {
+                let start = out.len();
+                write_columns(&plan.key, b"}", images, rows, out)?;
+                enclose(out, start, *b"[]");
+                out.push(b']');
+            }
+            KeyFormat::Plain => {
+                self.text.clear();
+                for column in &plan.key {
+                    rows.append_text(column, images, &mut self.text)?;
+                    self.text.push(',');
+                }
+                self.text.pop();
+                out.extend_from_slice(self.text.as_bytes());
+            }
         }
         Ok(())
     }
 
     fn write_keyless(&mut self, plan: &AddressPlan, out: &mut Vec<u8>) {
         out.extend_from_slice(&plan.key_head);
-        if self.addressing.key_format == KeyFormat::Hash {
-            out.extend_from_slice(b",\"_uuid\":\"");
-            self.write_uuid(out);
-            out.extend_from_slice(b"\"}");
-        } else {
-            out.extend_from_slice(b"[]]");
+        match self.addressing.key_format {
+            KeyFormat::Hash => {
+                out.extend_from_slice(b",\"_uuid\":\"");
+                self.write_uuid(out);
+                out.extend_from_slice(b"\"}");
+            }
+            KeyFormat::Array => out.extend_from_slice(b"[]]"),
+            KeyFormat::Plain => {}
         }
     }
 
