@@ -34,5 +34,5 @@ pub use error::StateError;
 pub use names::stored_client_id;
 pub use state::State;
 pub use types::{
-    Checkpoint, HistoryEntry, Location, PreparedTransaction, ServerCheckpoint, StoreOptions, Stored, Update,
+    Checkpoint, HistoryEntry, Location, PreparedTransaction, ServerCheckpoint, SinkNote, StoreOptions, Stored, Update,
 };

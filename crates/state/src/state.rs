@@ -20,8 +20,13 @@ use crate::directory::DirectoryStore;
 use crate::error::{Result, StateError};
 use crate::history::{self, Place};
 use crate::store::{Commit, Contents, EntryHeader, Payloads, StateStore};
-use crate::types::{HistoryEntry, Location, PreparedTransaction, ServerCheckpoint, StoreOptions, Stored, Update};
+use crate::types::{
+    HistoryEntry, Location, PreparedTransaction, ServerCheckpoint, SinkNote, StoreOptions, Stored, Update,
+};
 use crate::{names, payload};
+
+/// Leaves room for the rest of the record within the 4 MiB that the oldest servers take in a statement.
+const MAX_NOTE_BYTES: usize = 1 << 20;
 
 /// One client's state, locked against other instances until it is dropped.
 ///
@@ -132,6 +137,26 @@ impl State {
         contents.stream = commit.stream;
         contents.history.extend(commit.history.into_iter().map(|(header, _)| header));
         self.compact(&mut contents)?;
+        self.contents = Some(contents);
+        Ok(())
+    }
+
+    /// The note that the sink called `sink` has left, if any.
+    pub fn note(&mut self, sink: &str) -> Result<Option<SinkNote>> {
+        self.read(|_, contents| Ok(contents.stream.notes.get(sink).cloned()))
+    }
+
+    /// Replaces that note, at once and apart from any checkpoint. Does nothing if read-only.
+    pub fn save_note(&mut self, sink: &str, note: &SinkNote) -> Result<()> {
+        if self.options.read_only {
+            return Ok(());
+        }
+        if note.content.to_string().len() > MAX_NOTE_BYTES {
+            return Err(StateError::InvalidUpdate(format!("the note of {sink} has more than {MAX_NOTE_BYTES} bytes")));
+        }
+        let mut contents = self.take_contents()?;
+        contents.stream.notes.insert(sink.to_owned(), note.clone());
+        self.store.commit(&Commit::new(contents.stream.clone()))?;
         self.contents = Some(contents);
         Ok(())
     }

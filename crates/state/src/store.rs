@@ -1,6 +1,6 @@
 //! What the two stores have in common: the records that they keep, and the few things that they must do.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::Write;
 use std::ops::RangeInclusive;
 
@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use crate::error::{Result, StateError};
-use crate::types::{PreparedTransaction, ServerCheckpoint};
+use crate::types::{PreparedTransaction, ServerCheckpoint, SinkNote};
 
 /// The version of everything that is stored. Raise it with any change that an older release would misread, or
 /// would harm by rewriting a record without a field that it does not know. That includes a new kind of [`Edit`].
@@ -55,6 +55,9 @@ pub(crate) struct Stream {
     pub(crate) schema_id: Option<u64>,
     pub(crate) history_entries: usize,
     pub(crate) prepared: BTreeSet<String>,
+    /// By the name of the sink that keeps each.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) notes: BTreeMap<String, SinkNote>,
 }
 
 impl Stream {
@@ -66,6 +69,7 @@ impl Stream {
             schema_id: None,
             history_entries: 0,
             prepared: BTreeSet::new(),
+            notes: BTreeMap::new(),
         }
     }
 }

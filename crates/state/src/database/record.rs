@@ -17,7 +17,7 @@ pub(super) struct Record {
     writer: Uuid,
     /// Goes up with every write.
     revision: u64,
-    /// The last revision that changed history or prepared transactions.
+    /// The last revision that changed history, prepared transactions or notes.
     payload_revision: u64,
     /// The client's rows of `heartbeats` as rowtide left them.
     pub(super) heartbeats: Heartbeats,
@@ -55,10 +55,10 @@ impl Record {
     }
 
     pub(super) fn set_stream(&mut self, commit: &Commit<'_>) {
-        self.stream = commit.stream.clone();
-        if commit.changes_payloads() {
+        if commit.changes_payloads() || commit.stream.notes != self.stream.notes {
             self.payload_revision = self.revision;
         }
+        self.stream = commit.stream.clone();
     }
 }
 
