@@ -21,11 +21,17 @@ fn main() -> ExitCode {
     let mut notes = Vec::new();
     match Command::read(env::args_os().skip(1), env::vars_os(), &mut notes) {
         Ok(Command { task, log, daemon, .. }) => {
-            logs::start(&log, &notes);
-            if daemon && !daemon::is_detached() { detach() } else { carry_out(task) }
+            let ran = match daemon && !daemon::is_detached() {
+                true => logs::start_briefly(&log, &notes).map(|()| detach()),
+                false => logs::start(&log, &notes).map(|()| carry_out(task)),
+            };
+            ran.unwrap_or_else(|failure| {
+                error!("{failure}");
+                ExitCode::FAILURE
+            })
         }
         Err(mistake) => {
-            logs::start(&LogOptions::default(), &notes);
+            logs::to_stderr(&LogOptions::default(), &notes);
             // Without a stderr, the status is all that can be said.
             let _ = writeln!(io::stderr(), "rowtide: {mistake}\nSee `rowtide --help` for the options.");
             ExitCode::FAILURE
@@ -49,6 +55,8 @@ fn exit_on_panic() {
     let report = panic::take_hook();
     panic::set_hook(Box::new(move |panic| {
         report(panic);
+        // The log may be elsewhere than on stderr.
+        error!("rowtide has crashed: {panic}");
         process::exit(PANICKED);
     }));
 }

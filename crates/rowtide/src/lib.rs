@@ -17,7 +17,9 @@ mod retry;
 mod source;
 mod start;
 
-pub use config::{Access, Command, Config, ConfigError, HttpOptions, LogOptions, Note, Origin, Replay, Task};
+pub use config::{
+    Access, Command, Config, ConfigError, HttpOptions, LogFormat, LogOptions, Note, Origin, Replay, Task,
+};
 pub use control::Control;
 pub use error::Error;
 pub use monitor::Monitor;

@@ -61,8 +61,9 @@ pub struct Detached {
 }
 
 impl Detached {
-    /// Takes charge of the process `id`.
-    pub fn adopt(id: i32) -> Self {
+    /// Takes charge of the process whose id is the first number in `announcement`.
+    pub fn announced_in(announcement: &str) -> Self {
+        let id = announcement.split([' ', ';']).find_map(|word| word.parse().ok()).expect("a pid");
         Self { id: Pid::from_raw(id).expect("a process id"), warden: Warden::over_id(id).expect("a shell") }
     }
 

@@ -73,8 +73,7 @@ fn a_daemon_goes_on_in_the_background() {
     let mut rowtide = rowtide(&server).with("daemon", true);
     let (announcement, log) = (rowtide.folder().join("stdout"), rowtide.folder().join("logs/RowtideDaemon.out"));
     assert!(rowtide.launch_with_stdout(fs::File::create(&announcement).unwrap()).wait_for_exit().success());
-    let announcement = fs::read_to_string(announcement).unwrap();
-    let daemon = Detached::adopt(announcement.split([' ', ';']).find_map(|word| word.parse().ok()).expect("a pid"));
+    let daemon = Detached::announced_in(&fs::read_to_string(announcement).unwrap());
 
     wait_until("the stream to start", || fs::read_to_string(&log).unwrap().contains("following"));
     server.sql("INSERT INTO shop.items VALUES (1, 'tea')");

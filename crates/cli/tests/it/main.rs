@@ -22,6 +22,7 @@ mod events;
 mod kafka;
 #[cfg(feature = "kafka")]
 mod kafka_login;
+mod logs;
 mod messages;
 mod missed_changes;
 mod monitoring;

@@ -4,10 +4,9 @@ use std::ffi::OsString;
 use std::io;
 use std::path::PathBuf;
 
-use tracing::Level;
-
 use super::environment::Environment;
 use super::flags::CommandLine;
+use super::log::LogOptions;
 use super::report::{ConfigError, Note, Origin, excerpt};
 use super::settings::{Layer, Settings};
 use super::subcommand::Scope;
@@ -39,20 +38,6 @@ pub enum Task {
     Replay(Box<Replay>),
 }
 
-/// What the `rowtide` command logs. The library itself only emits `tracing` events.
-#[derive(Debug, Clone)]
-#[non_exhaustive]
-pub struct LogOptions {
-    /// The least severe level to log.
-    pub level: Level,
-}
-
-impl Default for LogOptions {
-    fn default() -> Self {
-        Self { level: Level::WARN }
-    }
-}
-
 impl Command {
     /// Reads the `arguments` after the program's name, the environment's `variables`, and the files that they name.
     ///
@@ -79,7 +64,7 @@ impl Command {
             Some(subcommand) => (subcommand.read)(&settings, notes)?,
             None => Task::Follow(Box::new(Config::from_settings(&settings, notes)?)),
         };
-        Ok(Self { task, log: LogOptions { level: log_level(&settings)? }, daemon: settings.is_true("daemon") })
+        Ok(Self { task, log: LogOptions::read(scope, &settings)?, daemon: settings.is_true("daemon") })
     }
 }
 
@@ -122,14 +107,5 @@ fn read_file(named: Option<PathBuf>, notes: &mut Vec<Note>) -> Result<Layer, Con
         Ok(text) => properties::read(&text, &path, notes),
         Err(cause) if may_be_absent && cause.kind() == io::ErrorKind::NotFound => Ok(Layer::default()),
         Err(cause) => Err(ConfigError::Unreadable { path, cause }),
-    }
-}
-
-/// The levels are log4j's. None hides the error that ends the program.
-fn log_level(settings: &Settings) -> Result<Level, ConfigError> {
-    match settings.text("log_level") {
-        Some("all") => Ok(Level::TRACE),
-        Some("fatal" | "off") => Ok(Level::ERROR),
-        _ => settings.parsed("log_level"),
     }
 }

@@ -12,6 +12,7 @@ mod init_position;
 mod jdbc;
 #[cfg(feature = "kafka")]
 mod kafka;
+mod log;
 mod monitoring;
 mod names;
 mod options;
@@ -33,8 +34,9 @@ use rowtide_format::{ExcludedColumns, Filter, Naming, OutputOptions};
 use rowtide_monitor::{MetricsOptions, Reporter};
 use rowtide_mysql::ConnectOptions;
 
-pub use command::{Command, LogOptions, Task};
+pub use command::{Command, Task};
 pub(crate) use init_position::InitPosition;
+pub use log::{LogFormat, LogOptions};
 use monitoring::Monitoring;
 pub use monitoring::{Access, HttpOptions};
 pub use replay::Replay;

@@ -19,9 +19,15 @@ pub(in crate::config) const PROGRAM: Group = Group {
         option(
             "log_level",
             Choice(&["all", "trace", "debug", "info", "warn", "error", "fatal", "off"]),
-            "How much to log to stderr. Errors are always logged.",
+            "How much to log. Errors are always logged.",
         )
         .default("info"),
+        option("log_format", Choice(&["text", "json"]), "How a line of the log is written.").default("text").own(),
+        option("log_file", Path, "Log to this file instead of stderr. Each day's lines are moved aside and gzipped.")
+            .own(),
+        option("log_days", Number(0, 36_500), "How many earlier days of `log_file` to keep; 0 for all.")
+            .default("30")
+            .own(),
         switch("daemon", "Run in the background, appending all output to `logs/RowtideDaemon.out`.").flag_only(),
         option("help", OptionalText, "Show the options that work, those of one section, or `all`.").flag_only(),
         option("version", Boolean, "Show the version.").flag_only().own(),
