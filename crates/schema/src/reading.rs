@@ -155,15 +155,15 @@ fn unless_lossy(mut reading: Reading<'_>) -> Reading<'_> {
     let copies_temporary = session.thread_specific && names_engine && !starts_transaction(sql);
     if clauses.charset == CharsetOption::Absent && (copies_temporary || session.hides_charsets()) {
         *body = Body::Unclear(NotUnderstood::Outcome("the log omits the character set of the copy"));
-    } else if clauses.columns.iter().any(|clause| may_have_lost_label(&clause.column)) {
+    } else if clauses.columns.iter().any(|clause| may_have_lost_label(&clause.column, None)) {
         *body = Body::Unclear(NotUnderstood::Outcome("the log may have put ? for a character of a label"));
     }
     reading
 }
 
 /// The server writes in `utf8mb3`, with `?` for each character above U+FFFF and for bytes that are no text.
-fn may_have_lost_label(column: &DeclaredColumn) -> bool {
+pub(crate) fn may_have_lost_label(column: &DeclaredColumn, table_charset: Option<Charset>) -> bool {
     let (DeclaredType::Enum(labels) | DeclaredType::Set(labels)) = &column.data_type else { return false };
-    column.charset.is_none_or(|charset| charset.max_char_bytes() == 4 || charset == Charset::BINARY)
+    column.charset.or(table_charset).is_none_or(|charset| charset.max_char_bytes() == 4 || charset == Charset::BINARY)
         && labels.iter().any(|label| matches!(label, Label::Text(text) if text.contains('?')))
 }

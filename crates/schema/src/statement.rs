@@ -38,6 +38,11 @@ impl Statement {
         Self { sql, session, action }
     }
 
+    /// One that has been parsed already, and is never announced.
+    pub(crate) fn of_action(action: Action, session: &Session) -> Self {
+        Self { sql: String::new(), session: session.clone(), action }
+    }
+
     /// The text in UTF-8. It is not kept for statements that concern no table or database: they may hold passwords.
     pub fn sql(&self) -> &str {
         &self.sql

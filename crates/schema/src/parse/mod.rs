@@ -35,6 +35,12 @@ pub(crate) fn overrides_sql_mode(text: &str, session: &Session) -> bool {
     skip_settings(&mut Cursor::new(text, session))
 }
 
+/// The database that a script's `USE` names.
+pub(crate) fn used_database(text: &str, session: &Session) -> Option<String> {
+    let mut cursor = Cursor::new(text, session);
+    cursor.eat("USE").then(|| cursor.name().ok())?.filter(|_| cursor.at_end())
+}
+
 /// Reads a type with its attributes, and nothing more.
 pub(crate) fn column_type(name: &str, text: &str, session: &Session) -> Result<DeclaredColumn> {
     let mut cursor = Cursor::new(text, session);

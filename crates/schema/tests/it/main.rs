@@ -5,6 +5,7 @@ mod catalog;
 mod lexing;
 mod mariadb;
 mod robustness;
+mod script;
 mod statements;
 mod support;
 mod temporary;
