@@ -11,7 +11,7 @@ fn outline(text: &str) -> String {
     let [mysql, mariadb] = [MYSQL84, MARIADB].map(|version| match Script::read(text, version, NameCase::Sensitive) {
         Ok(script) => {
             let known = script.catalog.tables().map(|table| {
-                let columns: Vec<_> = table.columns.iter().map(|column| column.name.as_str()).collect();
+                let columns: Vec<_> = table.columns.iter().map(|column| &*column.name).collect();
                 format!("{}({})", table.name, columns.join(","))
             });
             let unknown = script.unknown.iter().map(|(name, (line, _))| format!("{name}?{line}"));
