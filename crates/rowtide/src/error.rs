@@ -154,6 +154,6 @@ pub(crate) enum Gap {
     Statement(String),
     #[error("the server has logged an INCIDENT, so some changes are missing from its binlog: {0:?}")]
     Incident(String),
-    #[error("the XA transaction {0} commits, but no binlog file that the server still has holds its rows")]
+    #[error("the XA transaction {0} commits, but no binlog file that is left holds its rows")]
     UnknownXa(XaId),
 }

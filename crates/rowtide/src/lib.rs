@@ -10,6 +10,7 @@ mod control;
 mod decoder;
 mod destination;
 mod error;
+mod lookup;
 mod monitor;
 mod pipeline;
 mod resume_point;

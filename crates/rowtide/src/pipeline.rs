@@ -114,7 +114,7 @@ impl Stream {
         let (parcels, arrivals) = mpsc::channel();
         let outbox =
             Outbox::new(start.checkpoint.clone(), Arc::clone(&in_flight), parcels, Arc::clone(&unsaved), epoch);
-        let decoder = Decoder::new(config, source, start, delivered_to, outbox, control)?;
+        let decoder = Decoder::new(config, Arc::new(source), start, delivered_to, outbox, control)?;
         let checkpointer = Checkpointer::new(state, Arc::clone(&sink), Arc::clone(&in_flight), unsaved);
         let (ring, control, last_checkpoint) = (Ring::new(RING_BYTES), control.clone(), Control::default());
         let shared = Arc::new(Shared { ring, in_flight, sink, control, last_checkpoint });

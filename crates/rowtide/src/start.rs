@@ -13,6 +13,7 @@ use tracing::{info, warn};
 use crate::Config;
 use crate::decoder::prepared_id;
 use crate::error::{Cause, Result};
+use crate::lookup::Lookup;
 use crate::source::Source;
 
 /// What the decoder begins with.
@@ -125,7 +126,7 @@ fn wanted_checkpoint(config: &Config, source: &Source, stored: &Stored) -> Resul
 
 /// Applies the DDL that a jump ahead passes over. Returns `None` if that part of the log cannot be read.
 fn roll_forward(mut catalog: Catalog, from: &Position, to: &Position, source: &Source) -> Result<Option<Catalog>> {
-    let scanned = source.scan_statements(from, Some(to), |statement, _| {
+    let scanned = source.scan_statements(from, Some(to), &mut |statement, _| {
         catalog.apply(statement);
         Continue(())
     });
@@ -134,14 +135,14 @@ fn roll_forward(mut catalog: Catalog, from: &Position, to: &Position, source: &S
 
 /// Keeps of the transactions that were prepared at `from` those that the log shows to be so still at `to`, and returns
 /// the keys of the others. Any that commits later is looked up then, but its rows may have been purged.
-fn drop_doubtful(
+pub(crate) fn drop_doubtful(
     prepared: &mut Vec<PreparedTransaction>,
     from: Option<&Position>,
     to: &Position,
-    source: &Source,
+    log: &dyn Lookup,
 ) -> Result<Vec<String>> {
     let settled = match from.filter(|from| to.covers(from)) {
-        Some(from) => if_readable(source.settled_between(from, to))?,
+        Some(from) => if_readable(log.settled_between(from, to))?,
         None => None,
     };
     let mut inflater = Inflater::default();

@@ -16,8 +16,8 @@ use tracing::warn;
 use super::Failure;
 use crate::Control;
 use crate::error::Fault;
+use crate::lookup::Lookup;
 use crate::retry::retry;
-use crate::source::Source;
 
 pub(super) struct Definitions {
     catalog: Catalog,
@@ -27,7 +27,7 @@ pub(super) struct Definitions {
     edits: Vec<Edit>,
     /// Counts changes, so that whatever is made from a definition can tell that it may be stale.
     generation: u64,
-    source: Source,
+    lookup: Arc<dyn Lookup>,
     control: Control,
     /// How often a statement has left a table unknown, and how often a definition has been replaced.
     pub(super) lost: u64,
@@ -46,8 +46,8 @@ pub(super) struct Wanted<'a> {
 }
 
 impl Definitions {
-    pub(super) fn new(catalog: Catalog, id: u64, source: Source, control: Control) -> Self {
-        Self { catalog, id, edits: Vec::new(), generation: 0, source, control, lost: 0, replaced: 0 }
+    pub(super) fn new(catalog: Catalog, id: u64, lookup: Arc<dyn Lookup>, control: Control) -> Self {
+        Self { catalog, id, edits: Vec::new(), generation: 0, lookup, control, lost: 0, replaced: 0 }
     }
 
     pub(super) fn catalog(&self) -> &Catalog {
@@ -111,8 +111,8 @@ impl Definitions {
         let ((table, layout), origin) = match from_map {
             // MariaDB's maps do not show its JSON, UUID, INET and period columns for what they are.
             Some(found) if !wanted.version.is_mariadb() => found,
-            from_map => match self.present_on_server(wanted)? {
-                Ok(found) => (found, "the server's present"),
+            from_map => match self.latest(wanted)? {
+                Ok(found) => (found, "its latest"),
                 Err(doubt) => from_map.ok_or_else(|| Fault::UnknownTable {
                     table: wanted.name.clone(),
                     why: why.clone(),
@@ -140,8 +140,8 @@ impl Definitions {
         table.fit(mapped, version).ok().map(|layout| (table, layout))
     }
 
-    fn present_on_server(&self, wanted: &Wanted<'_>) -> Result<Result<(Table, Layout), String>, Failure> {
-        let present = retry(&self.control, || self.source.unchanged_definition(wanted.name, wanted.end))?;
+    fn latest(&self, wanted: &Wanted<'_>) -> Result<Result<(Table, Layout), String>, Failure> {
+        let present = retry(&self.control, || self.lookup.latest_definition(wanted.name, wanted.end))?;
         Ok(present.and_then(|table| {
             let layout = table.fit(wanted.mapped, wanted.version).map_err(|mismatch| mismatch.to_string())?;
             Ok((table, layout))

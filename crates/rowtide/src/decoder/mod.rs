@@ -23,8 +23,8 @@ pub(crate) use outbox::Outbox;
 pub(crate) use prepared::id_of as prepared_id;
 
 use crate::error::{Cause, Error, Fault, Gap, Result};
+use crate::lookup::Lookup;
 use crate::retry::retry;
-use crate::source::Source;
 use crate::start::Start;
 use crate::{Config, Control};
 use definitions::Definitions;
@@ -40,7 +40,7 @@ pub(crate) struct Decoder {
     prepared: Prepared,
     /// How far the sink is ahead, until that has been reached.
     delivered_to: Option<Position>,
-    source: Source,
+    lookup: Arc<dyn Lookup>,
     control: Control,
 }
 
@@ -85,7 +85,7 @@ impl From<Error> for Failure {
 impl Decoder {
     pub(crate) fn new(
         config: &Config,
-        source: Source,
+        lookup: Arc<dyn Lookup>,
         start: Start,
         delivered_to: Option<Position>,
         outbox: Outbox,
@@ -95,7 +95,7 @@ impl Decoder {
         let prepared = Prepared::restore(start.prepared, &mut inflater)?;
         let stage = Stage {
             routes: Routes::new(config, control, start.catalog.name_case()),
-            definitions: Definitions::new(start.catalog, start.schema_id, source.clone(), control.clone()),
+            definitions: Definitions::new(start.catalog, start.schema_id, Arc::clone(&lookup), control.clone()),
             writer: MessageWriter::new(&config.output),
             outbox,
             options: config.output.clone(),
@@ -104,7 +104,7 @@ impl Decoder {
             gaps: 0,
             metrics: Arc::clone(control.metrics()),
         };
-        Ok(Self { stage, inflater, prepared, delivered_to, source, control: control.clone() })
+        Ok(Self { stage, inflater, prepared, delivered_to, lookup, control: control.clone() })
     }
 
     /// Decodes until the stream stops, the ring is closed and empty, or a transaction cannot be delivered. In each case
@@ -207,7 +207,7 @@ impl Decoder {
         if !outcome.commits || self.stage.is_muted {
             return Ok(Effects { resolved, ..Effects::default() });
         }
-        let search = || retry(&self.control, || prepared::search(&self.source, &outcome.id, file, group.offset));
+        let search = || retry(&self.control, || prepared::search(&*self.lookup, &outcome.id, file, group.offset));
         let Some(transaction) = held.map_or_else(search, |held| Ok(Some(held)))? else {
             self.stage.pass_gap(Gap::UnknownXa(outcome.id.clone()), file, group.offset)?;
             return Ok(Effects::default());

@@ -15,7 +15,7 @@ use uuid::Uuid;
 
 use super::outline::{Ending, Outline};
 use crate::error::{Cause, Result};
-use crate::source::Source;
+use crate::lookup::Lookup;
 
 const FORMAT: u32 = 1;
 
@@ -64,12 +64,12 @@ pub(crate) fn id_of(transaction: &PreparedTransaction, inflater: &mut Inflater) 
 }
 
 /// Looks for a PREPARE from before the stream began: the last mention of `id` before `offset` of `file`.
-pub(super) fn search(source: &Source, id: &XaId, file: &str, offset: u64) -> Result<Option<PreparedTransaction>> {
+pub(super) fn search(log: &dyn Lookup, id: &XaId, file: &str, offset: u64) -> Result<Option<PreparedTransaction>> {
     info!("the XA transaction {id} was prepared before this stream began; looking for its rows in the binlog");
     let mut inflater = Inflater::default();
-    for name in source.files_back_from(file)? {
+    for name in log.files_back_from(file)? {
         let (name, mut last_mention) = (Arc::<str>::from(name), None);
-        source.scan_groups(&name, if *name == *file { offset } else { u64::MAX }, |group| {
+        log.scan_groups(&name, if *name == *file { offset } else { u64::MAX }, &mut |group| {
             match Outline::of(group, &mut inflater)?.ending {
                 Ending::Prepares(found) if found == *id => last_mention = Some(Some(pack(&name, group))),
                 Ending::Settles(found) if found.id == *id => last_mention = Some(None),

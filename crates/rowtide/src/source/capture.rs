@@ -15,6 +15,7 @@ use tracing::warn;
 
 use super::Source;
 use crate::error::{Cause, Result};
+use crate::lookup::Lookup;
 
 /// After this many tries, DDL on the tables that keep changing is made to wait while they are read.
 const FREE_TRIES: u32 = 5;
@@ -97,7 +98,7 @@ impl Source {
             let mut stale = Touched { tables: in_doubt.into_iter().collect(), ..Touched::default() };
             let end = Position { gtids: None, ..after.clone() };
             let from = scanned.replace(end.clone()).filter(|_| !reads_all).unwrap_or(before.clone());
-            self.scan_statements(&from, Some(&end), |statement, at| {
+            self.scan_statements(&from, Some(&end), &mut |statement, at| {
                 let mut touched = Touched::default();
                 touched.add(statement);
                 if at.covers(&before) || touched.is_beyond_tables() || !touched.tables.is_subset(&reread.tables) {
@@ -125,7 +126,7 @@ impl Source {
     /// The catalog at an earlier `position`. Tables that DDL has named since are as in `fallback`, or else unknown.
     pub(crate) fn capture_past(&self, position: &Position, fallback: Option<&Catalog>) -> Result<Catalog> {
         let (mut catalog, mut touched) = (capture_catalog(&mut Connection::open(&self.schema)?)?, Touched::default());
-        self.scan_statements(position, None, |statement, _| {
+        self.scan_statements(position, None, &mut |statement, _| {
             touched.add(statement);
             Continue(())
         })?;
@@ -134,10 +135,10 @@ impl Source {
     }
 
     /// The table's present definition if no DDL after `position` names it, or else the reason for doubt.
-    pub(crate) fn unchanged_definition(&self, name: &TableName, position: &Position) -> Result<Result<Table, String>> {
+    pub(super) fn unchanged_definition(&self, name: &TableName, position: &Position) -> Result<Result<Table, String>> {
         let present = capture_tables(&mut Connection::open(&self.schema)?, std::slice::from_ref(name))?.pop();
         let mut outcome = present.ok_or_else(|| "the server does not show the table".to_owned());
-        self.scan_statements(position, None, |statement, at| {
+        self.scan_statements(position, None, &mut |statement, at| {
             if !statement.may_redefine(name, self.info.name_case) {
                 return Continue(());
             }

@@ -1,0 +1,115 @@
+//! What a stream asks of its origin besides the next event. A server answers, or else the files of a replay do.
+
+use std::collections::HashSet;
+use std::ops::ControlFlow::{self, Break, Continue};
+
+use rowtide_binlog::{
+    Event, EventError, EventKind, Group, Inflater, LogReader, Position, QueryEvent, Role, ServerVersion, XaId,
+    XaOutcome,
+};
+use rowtide_schema::{Statement, Table, TableName};
+
+use crate::error::Result;
+
+/// One event of a scan.
+pub(crate) struct Seen<'a> {
+    pub(crate) raw: &'a [u8],
+    pub(crate) event: Event<'a>,
+    pub(crate) role: Role,
+    pub(crate) log: &'a LogReader,
+}
+
+/// Is shown the events of a scan, until it breaks off.
+pub(crate) type Visitor<'a> = dyn FnMut(Seen<'_>) -> Result<ControlFlow<()>, EventError> + 'a;
+
+/// Looks along a binlog, and at the tables as they were at a later point of it.
+pub(crate) trait Lookup: Send + Sync {
+    /// Shows `visit` each event from `from` to the log's present end.
+    fn scan(&self, from: &Position, visit: &mut Visitor<'_>) -> Result<()>;
+
+    /// The binlog files that are at hand, up to `last`, from that one back.
+    fn files_back_from(&self, last: &str) -> Result<Vec<String>>;
+
+    /// The table's latest definition if no DDL after `position` names it, or else the reason for doubt.
+    fn latest_definition(&self, name: &TableName, position: &Position) -> Result<Result<Table, String>>;
+
+    /// Shows `visit` each statement after `from` with the file and offset that it starts at, until `to` or the log's end.
+    fn scan_statements(
+        &self,
+        from: &Position,
+        to: Option<&Position>,
+        visit: &mut dyn FnMut(&Statement, Position) -> ControlFlow<()>,
+    ) -> Result<()> {
+        self.scan_queries(from, to, &mut |query, version, at| {
+            Ok(if query.is_transaction_control() {
+                Continue(())
+            } else {
+                visit(&Statement::from_event(query, version), at)
+            })
+        })
+    }
+
+    /// The XA transactions that are committed or rolled back after `from`, until `to`.
+    fn settled_between(&self, from: &Position, to: &Position) -> Result<HashSet<XaId>> {
+        let mut settled = HashSet::new();
+        self.scan_queries(from, Some(to), &mut |query, _, _| {
+            settled.extend(XaOutcome::parse(query)?.map(|outcome| outcome.id));
+            Ok(Continue(()))
+        })?;
+        Ok(settled)
+    }
+
+    /// Shows `visit` each group of `file` that starts before the offset `end`.
+    fn scan_groups(
+        &self,
+        file: &str,
+        end: u64,
+        visit: &mut dyn FnMut(&Group<'_>) -> Result<(), EventError>,
+    ) -> Result<()> {
+        let (mut bytes, mut offset) = (Vec::new(), 0);
+        self.scan(&Position::in_file(file, Position::FIRST_OFFSET), &mut |Seen { raw, event, role, log }| {
+            if matches!(role, Role::Inside | Role::Ends) {
+                offset = if bytes.is_empty() { event.offset } else { offset };
+                bytes.extend_from_slice(raw);
+            }
+            if &*log.position().file != file || offset >= end {
+                return Ok(Break(()));
+            }
+            if let (Role::Ends, Some(description)) = (role, log.description()) {
+                visit(&Group::split_off(&mut &bytes[..], offset, description)?)?;
+                bytes.clear();
+            }
+            Ok(Continue(()))
+        })
+    }
+
+    /// Shows `visit` each query that takes effect after `from`, until `to` or the log's end.
+    fn scan_queries(
+        &self,
+        from: &Position,
+        to: Option<&Position>,
+        visit: &mut dyn FnMut(&QueryEvent<'_>, ServerVersion, Position) -> Result<ControlFlow<()>, EventError>,
+    ) -> Result<()> {
+        if to.is_some_and(|to| from.covers(to)) {
+            return Ok(());
+        }
+        let (mut inflater, last_gtids) = (Inflater::default(), to.and_then(|to| to.gtids.as_ref()));
+        self.scan(from, &mut |Seen { event, log, .. }| {
+            // A set of GTIDs need not be a beginning of the log: what it leaves out lies after it.
+            let is_later = || last_gtids.zip(log.gtid()).is_some_and(|(last, gtid)| !last.contains(gtid));
+            let mut flow = Continue(());
+            inflater.expand(&event, &mut |event: &Event<'_>| {
+                if let (EventKind::Query, Some(description)) = (event.kind, log.description())
+                    && flow.is_continue()
+                    && !log.is_tentative()
+                    && !is_later()
+                {
+                    let at = Position::in_file(log.position().file.clone(), event.offset);
+                    flow = visit(&QueryEvent::parse(event)?, description.version, at)?;
+                }
+                Ok::<(), EventError>(())
+            })?;
+            Ok(if to.is_some_and(|to| log.has_reached(to)) { Break(()) } else { flow })
+        })
+    }
+}
