@@ -131,11 +131,12 @@ impl ColumnType {
 }
 
 /// The bytes that one side of a decimal's point takes: four for nine digits, and as few as possible for the rest.
+#[inline]
 pub(crate) fn packed_digits_bytes(digits: u8) -> u8 {
     digits / 9 * 4 + (digits % 9).div_ceil(2)
 }
 
-fn temporal_bytes(kind: TemporalKind, fraction: u8, legacy: bool) -> u8 {
+pub(crate) fn temporal_bytes(kind: TemporalKind, fraction: u8, legacy: bool) -> u8 {
     match (kind, legacy) {
         (TemporalKind::Time, false) => 3 + fraction.div_ceil(2),
         (TemporalKind::DateTime, false) => 5 + fraction.div_ceil(2),

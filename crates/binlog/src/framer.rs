@@ -51,7 +51,7 @@ impl Framer {
     }
 
     /// Takes in `event`, of `size` bytes, and corrects its offset if the server has skipped ahead.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn step(&mut self, event: &mut Event<'_>, size: usize) -> Result<Role, EventError> {
         let role = self.role_of(event)?;
         if matches!(role, Role::Inside | Role::Ends) {
@@ -61,7 +61,7 @@ impl Framer {
         Ok(role)
     }
 
-    #[inline]
+    #[inline(always)]
     fn role_of(&mut self, event: &Event<'_>) -> Result<Role, EventError> {
         if self.place == Place::Between && !matches!(event.kind, EventKind::Gtid | EventKind::Ignorable) {
             // Resumed inside a transaction, as Maxwell's stored positions are, or on a server that logs no GTID events.
@@ -80,6 +80,7 @@ impl Framer {
                 self.opening = GtidEvent::parse(event)?;
                 if self.opening.begins_transaction { Place::InTransaction } else { Place::AfterGtid }
             }
+            EventKind::Query if event.is_begin() => Place::InTransaction,
             EventKind::Query => match &*QueryEvent::parse(event)?.text {
                 b"BEGIN" => Place::InTransaction,
                 b"COMMIT" | b"ROLLBACK" => Place::Between,

@@ -24,7 +24,7 @@ pub struct Inflater {
 
 impl Inflater {
     /// Shows `visit` each event inside `event` if that is a compressed transaction, and otherwise `event` itself.
-    #[inline]
+    #[inline(always)]
     pub fn expand<E: From<EventError>>(
         &mut self,
         event: &Event<'_>,

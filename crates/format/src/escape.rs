@@ -1,12 +1,18 @@
 //! JSON strings, escaped as Maxwell escapes them.
 //!
-//! Text is tested and copied eight bytes at a time, as one little-endian word. Each test sets the high bit of the bytes
-//! that it finds. A borrow can set it in later bytes too, but never in earlier ones, so the first mark is always right.
+//! Text is tested and copied in blocks of sixteen bytes, with the processor's vector instructions.
 
 use rowtide_binlog::value::unsigned;
+use wide::bytemuck::cast;
+use wide::{i8x16, u64x2};
 
-const ONES: u64 = u64::from_le_bytes([1; 8]);
-const HIGH_BITS: u64 = 0x80 * ONES;
+use crate::block::{push_block, push_part};
+
+const BLOCK_BYTES: usize = 16;
+/// The least byte that is not ASCII, the least that starts a character above U+FFFF, and one that UTF-8 never has.
+const NON_ASCII: u8 = 0x80;
+const ASTRAL: u8 = 0xF0;
+const NEVER: u8 = 0xFF;
 
 /// How to write the characters above U+FFFF.
 #[derive(Debug, Clone, Copy)]
@@ -32,37 +38,43 @@ pub(crate) fn write_plain_string(out: &mut Vec<u8>, text: &str) {
 }
 
 /// Appends `bytes` in quotes. The ASCII at their start needs no decoding; `decode` is given the rest, if there is any.
-#[inline]
+#[inline(always)]
 pub(crate) fn write_encoded_string<'a>(
     out: &mut Vec<u8>,
     bytes: &'a [u8],
     astral: Astral,
     decode: impl FnOnce(&'a [u8]) -> &'a str,
 ) {
+    let block = load(bytes);
+    let length = clean_bytes(block, NON_ASCII);
+    if length != bytes.len() {
+        return write_long_string(out, bytes, astral, decode);
+    }
+    push_block(out, |room: &mut [u8; BLOCK_BYTES + 2]| {
+        room[0] = b'"';
+        room[1..=BLOCK_BYTES].copy_from_slice(&cast::<_, [u8; BLOCK_BYTES]>(block));
+        room[1 + length] = b'"';
+        length + 2
+    });
+}
+
+#[inline(never)]
+fn write_long_string<'a>(out: &mut Vec<u8>, bytes: &'a [u8], astral: Astral, decode: impl FnOnce(&'a [u8]) -> &'a str) {
     out.push(b'"');
-    let rest = escape_until(out, bytes, |word| word);
+    let rest = escape_until(out, bytes, NON_ASCII);
     if !rest.is_empty() {
         write_unquoted(out, decode(rest), astral);
     }
     out.push(b'"');
 }
 
-/// Appends the first `length` bytes of a little-endian word. Copying all eight and cutting back avoids a `memcpy` call.
-#[inline(always)]
-pub(crate) fn push_word(out: &mut Vec<u8>, word: u64, length: usize) {
-    let end = out.len() + length;
-    out.extend_from_slice(&word.to_le_bytes());
-    out.truncate(end);
-}
-
 fn write_unquoted(out: &mut Vec<u8>, mut text: &str, astral: Astral) {
-    let watched = match astral {
-        Astral::Escaped => HIGH_BITS,
-        Astral::Literal => 0,
+    let stop = match astral {
+        Astral::Escaped => ASTRAL,
+        Astral::Literal => NEVER,
     };
     loop {
-        // Only the first byte of a four-byte character starts with four set bits.
-        let rest = escape_until(out, text.as_bytes(), |word| word & word << 1 & word << 2 & word << 3 & watched);
+        let rest = escape_until(out, text.as_bytes(), stop);
         let mut characters = text[text.len() - rest.len()..].chars();
         let Some(character) = characters.next() else { return };
         for unit in character.encode_utf16(&mut [0; 2]) {
@@ -72,20 +84,18 @@ fn write_unquoted(out: &mut Vec<u8>, mut text: &str, astral: Astral) {
     }
 }
 
-/// Appends `bytes`, escaped, up to the first one above ASCII whose high bit `stop` sets. Returns those from there on.
+/// Appends `bytes`, escaped, up to the first one that is `stop` or more. Returns those from there on.
 #[inline(always)]
-fn escape_until<'a>(out: &mut Vec<u8>, mut bytes: &'a [u8], stop: impl Fn(u64) -> u64) -> &'a [u8] {
+fn escape_until<'a>(out: &mut Vec<u8>, mut bytes: &'a [u8], stop: u8) -> &'a [u8] {
     loop {
-        // Past the end the word holds zeros, which are marked like any control character.
-        let word = unsigned(bytes);
-        let marks = (below(word, b' ') | equal(word, b'"') | equal(word, b'\\') | stop(word)) & HIGH_BITS;
-        if marks == 0 {
-            out.extend_from_slice(&word.to_le_bytes());
-            bytes = &bytes[8..];
+        let block = load(bytes);
+        let (text, clean) = (cast::<_, [u8; BLOCK_BYTES]>(block), clean_bytes(block, stop));
+        if clean == BLOCK_BYTES {
+            out.extend_from_slice(&text);
+            bytes = &bytes[BLOCK_BYTES..];
             continue;
         }
-        let clean = marks.trailing_zeros() as usize / 8;
-        push_word(out, word, clean);
+        push_part(out, &text, clean);
         match &bytes[clean..] {
             [byte @ 0..=0x7F, rest @ ..] => {
                 write_escape(out, *byte);
@@ -96,16 +106,28 @@ fn escape_until<'a>(out: &mut Vec<u8>, mut bytes: &'a [u8], stop: impl Fn(u64) -
     }
 }
 
+/// The start of `bytes`. Past their end it holds zeros, which count as control characters.
 #[inline(always)]
-fn below(word: u64, limit: u8) -> u64 {
-    word.wrapping_sub(u64::from(limit) * ONES) & !word
+fn load(bytes: &[u8]) -> i8x16 {
+    if let Some(block) = bytes.first_chunk::<BLOCK_BYTES>() {
+        return cast(*block);
+    }
+    let high = bytes.last_chunk().map_or(0, |last| u64::from_le_bytes(*last) >> 8 >> (8 * (15 - bytes.len())));
+    cast(u64x2::from_array([unsigned(bytes).to_le(), high.to_le()]))
 }
 
+/// How many bytes at the start of `block` are below `stop`, and need no escape.
 #[inline(always)]
-fn equal(word: u64, byte: u8) -> u64 {
-    below(word ^ (u64::from(byte) * ONES), 1)
+fn clean_bytes(block: i8x16, stop: u8) -> usize {
+    // With the space moved to the least signed value, one comparison finds both what is below it and `stop`.
+    const SHIFT: u8 = 0x80 - b' ';
+    let all = |byte: u8| i8x16::splat(byte.cast_signed());
+    let outside = (block + all(SHIFT)).simd_gt(all((stop - 1).wrapping_add(SHIFT)));
+    let marks = outside | block.simd_eq(all(b'"')) | block.simd_eq(all(b'\\'));
+    (marks.to_bitmask() | 1 << BLOCK_BYTES).trailing_zeros() as usize
 }
 
+#[inline]
 fn write_escape(out: &mut Vec<u8>, byte: u8) {
     let letter = match byte {
         b'"' | b'\\' => byte,

@@ -2,6 +2,7 @@
 
 mod address;
 mod batch;
+mod block;
 mod ddl;
 mod escape;
 mod filter;

@@ -22,7 +22,7 @@ pub(crate) struct GtidEvent {
 }
 
 impl GtidEvent {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn parse(event: &Event<'_>) -> Result<Self, EventError> {
         let mut body = Cursor(event.body);
         let (source, number) = match event.code {

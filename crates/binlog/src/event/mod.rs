@@ -66,7 +66,7 @@ impl EventKind {
     #[inline(always)]
     fn of(code: u8, flags: u16) -> Result<Self, EventError> {
         Ok(match code {
-            2 | query::EXECUTE_LOAD | query::COMPRESSED => Self::Query,
+            query::PLAIN | query::EXECUTE_LOAD | query::COMPRESSED => Self::Query,
             4 => Self::Rotate,
             5 | 9 | 11 | 13 | 14 | 17 => Self::QueryContext,
             FORMAT_DESCRIPTION => Self::FormatDescription,

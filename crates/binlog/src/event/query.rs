@@ -7,6 +7,7 @@ use crate::EventError;
 use crate::cursor::Cursor;
 use crate::inflate::inflate_mariadb;
 
+pub(super) const PLAIN: u8 = 2;
 pub(super) const EXECUTE_LOAD: u8 = 18;
 pub(super) const COMPRESSED: u8 = 165;
 const THREAD_SPECIFIC_FLAG: u16 = 0x04;
@@ -38,6 +39,18 @@ pub struct QuerySession {
     pub connection_collation: Option<u32>,
     /// The id of `collation_server`.
     pub server_collation: Option<u32>,
+}
+
+impl Event<'_> {
+    /// Whether this is a plain BEGIN, which is told apart for less than a [`QueryEvent`] costs.
+    #[inline(always)]
+    pub fn is_begin(&self) -> bool {
+        let Some((&[.., database_bytes, _, _, low, high], rest)) = self.body.split_first_chunk::<13>() else {
+            return false;
+        };
+        let text_at = usize::from(u16::from_le_bytes([low, high])) + usize::from(database_bytes) + 1;
+        self.code == PLAIN && rest.get(text_at..) == Some(b"BEGIN")
+    }
 }
 
 impl<'a> QueryEvent<'a> {

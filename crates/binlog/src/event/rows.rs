@@ -69,7 +69,7 @@ impl<'a> RowsEvent<'a> {
     where
         'a: 'r,
     {
-        if self.column_count != buffer.widths.len() {
+        if self.column_count != buffer.steps.len() {
             return Err(EventError::Malformed("a number of columns other than that of its table map"));
         }
         let mut inflated = Vec::new();
@@ -86,7 +86,7 @@ impl<'a> RowsEvent<'a> {
 /// The layout of a table's rows, and room to split one of them, reused from row to row.
 #[derive(Debug, Clone)]
 pub struct RowBuffer {
-    widths: Box<[Width]>,
+    steps: Box<[Step]>,
     json_columns: Box<[usize]>,
     before: Box<[Span]>,
     after: Box<[Span]>,
@@ -95,9 +95,9 @@ pub struct RowBuffer {
 impl RowBuffer {
     /// For rows with columns of these types.
     pub fn new(types: &[ColumnType]) -> Self {
-        let absent: Box<[Span]> = vec![Span::Absent; types.len()].into();
+        let absent: Box<[Span]> = vec![Span::ABSENT; types.len()].into();
         Self {
-            widths: types.iter().map(|stored| stored.width()).collect(),
+            steps: types.iter().map(|stored| Step::new(stored.width())).collect(),
             json_columns: (0..types.len()).filter(|&index| matches!(types[index], ColumnType::Json { .. })).collect(),
             before: absent.clone(),
             after: absent,
@@ -106,12 +106,57 @@ impl RowBuffer {
 }
 
 /// A [`Cell`] as offsets into the event's rows, so that it can outlive the event.
+///
+/// No event reaches the top bit of `start`. All but values have it set, so one check of the range tells values apart.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+struct Span {
+    start: u32,
+    end: u32,
+}
+
+impl Span {
+    const NO_VALUE: u32 = 1 << 31;
+    const NULL: Self = Self { start: u32::MAX, end: 0 };
+    const ABSENT: Self = Self { start: u32::MAX, end: 1 };
+}
+
+/// A [`Width`] in the form that is quickest to use.
 #[derive(Debug, Clone, Copy)]
-enum Span {
-    Absent,
-    Null,
-    Value(u32, u32),
-    JsonDiffs(u32, u32),
+struct Step {
+    /// Of the whole cell, or of its length.
+    bytes: u32,
+    /// Picks the length from four bytes; 0 if there is none.
+    length_mask: u32,
+}
+
+impl Step {
+    fn new(width: Width) -> Self {
+        match width {
+            Width::Fixed(bytes) => Self { bytes: bytes.into(), length_mask: 0 },
+            Width::Prefixed(bytes) => {
+                Self { bytes: bytes.into(), length_mask: u32::MAX >> (32 - 8 * bytes.clamp(1, 4)) }
+            }
+        }
+    }
+
+    /// Passes the cell at `at`. That only grows, so one check at the image's end covers all its cells.
+    #[inline(always)]
+    fn cut(self, data: &[u8], at: &mut u64) -> Span {
+        let mut start = *at;
+        *at += u64::from(self.bytes);
+        if self.length_mask != 0 {
+            let rest = data.get(start as usize..).unwrap_or_default();
+            let prefix = rest.first_chunk().map_or_else(|| last_bytes(rest), |bytes| u32::from_le_bytes(*bytes));
+            start = *at;
+            *at += u64::from(prefix & self.length_mask);
+        }
+        Span { start: start as u32, end: *at as u32 }
+    }
+}
+
+#[cold]
+fn last_bytes(rest: &[u8]) -> u32 {
+    unsigned(rest) as u32
 }
 
 /// One column of a row image.
@@ -135,21 +180,29 @@ pub struct Image<'a> {
 }
 
 impl<'a> Image<'a> {
-    /// The bytes of a column's [`Cell::Value`], if it is one. Cheaper than [`cell`](Self::cell), which has to jump.
+    /// The bytes of a column's [`Cell::Value`], if it is one. Cheaper than [`cell`](Self::cell).
     #[inline(always)]
     pub fn value(&self, column: usize) -> Option<&'a [u8]> {
-        let &Span::Value(start, end) = self.spans.get(column)? else { return None };
-        self.data.get(start as usize..end as usize)
+        let span = self.spans.get(column)?;
+        self.data.get(span.start as usize..span.end as usize)
+    }
+
+    /// Whether a column's cell is [`Cell::Null`].
+    #[inline(always)]
+    pub fn is_null(&self, column: usize) -> bool {
+        self.spans.get(column) == Some(&Span::NULL)
     }
 
     /// The cell of a column, by its place in the table.
     #[inline]
     pub fn cell(&self, column: usize) -> Cell<'a> {
-        match self.spans.get(column) {
-            Some(&Span::Value(start, end)) => Cell::Value(&self.data[start as usize..end as usize]),
-            Some(Span::Null) => Cell::Null,
-            Some(&Span::JsonDiffs(start, end)) => Cell::JsonDiffs(&self.data[start as usize..end as usize]),
-            Some(Span::Absent) | None => Cell::Absent,
+        match (self.value(column), self.spans.get(column)) {
+            (Some(bytes), _) => Cell::Value(bytes),
+            (None, Some(&Span::NULL)) => Cell::Null,
+            (None, Some(&Span::ABSENT) | None) => Cell::Absent,
+            (None, Some(diffs)) => {
+                Cell::JsonDiffs(&self.data[(diffs.start & !Span::NO_VALUE) as usize..diffs.end as usize])
+            }
         }
     }
 }
@@ -187,7 +240,7 @@ impl Rows<'_> {
         }
         let (mut rest, mut row) = (Cursor(&data[start..]), Row { before: Image::default(), after: Image::default() });
         let split = |rest: &mut _, columns: &[u8], count: usize, spans: &mut [Span]| {
-            split_image(rest, data, &buffer.widths, columns, count, spans)
+            split_image(rest, data, &buffer.steps, columns, count, spans)
         };
         if event.operation != Operation::Insert {
             split(&mut rest, event.before_columns, self.counts[0], &mut buffer.before)?;
@@ -215,46 +268,37 @@ impl Rows<'_> {
 fn split_image<'a>(
     rest: &mut Cursor<'a>,
     data: &'a [u8],
-    widths: &[Width],
+    steps: &[Step],
     columns: &[u8],
     count: usize,
     spans: &mut [Span],
 ) -> Result<(), EventError> {
     let nulls = rest.take(count.div_ceil(8))?;
-    let (is_whole, mut seen, mut at) = (count == widths.len(), 0, data.len() - rest.0.len());
-    for (index, (width, span)) in widths.iter().zip(spans).enumerate() {
-        if !is_whole && !bit(columns, index) {
-            *span = Span::Absent;
-            continue;
+    let mut at = (data.len() - rest.0.len()) as u64;
+    if count == steps.len() && count <= 64 {
+        let mut nulls = unsigned(nulls);
+        for (step, span) in steps.iter().zip(spans) {
+            *span = if nulls & 1 == 0 { step.cut(data, &mut at) } else { Span::NULL };
+            nulls >>= 1;
         }
-        seen += 1;
-        if bit(nulls, seen - 1) {
-            *span = Span::Null;
-            continue;
-        }
-        let length = match *width {
-            Width::Fixed(bytes) => usize::from(bytes),
-            Width::Prefixed(bytes) => {
-                let prefix = data.get(at..).ok_or(EventError::Truncated)?;
-                at += usize::from(bytes);
-                (unsigned(prefix) & ((1 << (8 * bytes)) - 1)) as usize
+    } else {
+        let mut seen = 0;
+        for (index, (step, span)) in steps.iter().zip(spans).enumerate() {
+            *span = Span::ABSENT;
+            if bit(columns, index) {
+                *span = if bit(nulls, seen) { Span::NULL } else { step.cut(data, &mut at) };
+                seen += 1;
             }
-        };
-        // `at` only grows, so one check at the end covers all cells.
-        let start = at;
-        at = at.saturating_add(length);
-        *span = Span::Value(start as u32, at as u32);
+        }
     }
-    rest.0 = data.get(at..).ok_or(EventError::Truncated)?;
+    rest.0 = usize::try_from(at).ok().and_then(|at| data.get(at..)).ok_or(EventError::Truncated)?;
     Ok(())
 }
 
 /// There is a bit for each JSON column of the table, whether the image has it or not.
 fn mark_diffs(diff_bits: &[u8], json_columns: &[usize], spans: &mut [Span]) {
-    for (nth, &column) in json_columns.iter().enumerate() {
-        if let (true, Span::Value(start, end)) = (bit(diff_bits, nth), spans[column]) {
-            spans[column] = Span::JsonDiffs(start, end);
-        }
+    for (_, &column) in json_columns.iter().enumerate().filter(|(nth, _)| bit(diff_bits, *nth)) {
+        spans[column].start |= Span::NO_VALUE;
     }
 }
 

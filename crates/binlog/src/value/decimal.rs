@@ -90,3 +90,76 @@ impl Decimal {
         &self.groups[usize::from(self.integer_groups)..usize::from(self.all_groups)]
     }
 }
+
+/// How a DECIMAL column with at most 18 digits before the point and 6 after it is stored. Most are such, and each side
+/// of theirs is read as one integer.
+#[derive(Debug, Clone, Copy)]
+pub struct ShortDecimalFormat {
+    scale: u8,
+    integer_bytes: u8,
+    fraction_bytes: u8,
+    /// The first bit of the integer part.
+    sign_bit: u64,
+    /// The bits of the fraction.
+    fraction_mask: u32,
+    integer_limit: u64,
+    fraction_limit: u32,
+    millionths_per_unit: u32,
+}
+
+/// A value of a [`ShortDecimalFormat`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct ShortDecimal {
+    /// Whether it is below zero.
+    pub negative: bool,
+    /// The digits before the point.
+    pub integer: u64,
+    /// Those after it.
+    pub millionths: u32,
+}
+
+impl ShortDecimalFormat {
+    /// The format of DECIMAL(`precision`, `scale`), if that is short and has a digit before the point.
+    pub fn new(precision: u8, scale: u8) -> Option<Self> {
+        let integer_digits = precision.checked_sub(scale).filter(|digits| (1..=18).contains(digits) && scale <= 6)?;
+        let (integer_bytes, fraction_bytes) = (packed_digits_bytes(integer_digits), packed_digits_bytes(scale));
+        Some(Self {
+            scale,
+            integer_bytes,
+            fraction_bytes,
+            sign_bit: 1 << (8 * integer_bytes - 1),
+            fraction_mask: (1 << (8 * fraction_bytes)) - 1,
+            integer_limit: 10_u64.pow(integer_digits.into()),
+            fraction_limit: POWERS_OF_TEN[usize::from(scale)],
+            millionths_per_unit: POWERS_OF_TEN[usize::from(6 - scale)],
+        })
+    }
+
+    /// The number of digits after the point.
+    #[inline]
+    pub fn scale(&self) -> u8 {
+        self.scale
+    }
+
+    /// Reads a cell.
+    #[inline(always)]
+    pub fn read(&self, cell: &[u8]) -> Result<ShortDecimal, CellError> {
+        const GROUP: u64 = POWERS_OF_TEN[9] as u64;
+        let malformed = Err(CellError::Malformed("DECIMAL"));
+        let Some((integer, fraction)) = cell.split_at_checked(self.integer_bytes.into()) else { return malformed };
+        let (mut groups, mut units) = (bits(integer) ^ self.sign_bit, bits(fraction) as u32);
+        let negative = groups & self.sign_bit != 0;
+        if negative {
+            groups ^= self.sign_bit | (self.sign_bit - 1);
+            units ^= self.fraction_mask;
+        }
+        let low_group = groups & u64::from(u32::MAX);
+        let integer = (groups >> 32) * GROUP + low_group;
+        let is_valid = low_group < GROUP && integer < self.integer_limit && units < self.fraction_limit;
+        if !is_valid || fraction.len() != usize::from(self.fraction_bytes) {
+            return malformed;
+        }
+        let negative = negative && (integer, units) != (0, 0);
+        Ok(ShortDecimal { negative, integer, millionths: units * self.millionths_per_unit })
+    }
+}

@@ -12,7 +12,7 @@ mod json;
 mod temporal;
 
 pub use compressed::ColumnInflater;
-pub use decimal::Decimal;
+pub use decimal::{Decimal, ShortDecimal, ShortDecimalFormat};
 pub use fixed::{bits, double, float, padded, signed, unsigned, vector, year};
 pub use geometry::{Geometry, GroupKind, Point, Points, Rings, Shape};
 pub use json::{

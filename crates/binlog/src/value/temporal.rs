@@ -9,7 +9,8 @@
 //! A *tick* is the last digit of the column's fraction. The current format stores an even number of digits.
 
 use super::{CellError, bits, signed, unsigned};
-use crate::{ColumnType, TemporalKind, Width};
+use crate::TemporalKind;
+use crate::column::temporal_bytes;
 
 const MICROS_PER_SECOND: u64 = 1_000_000;
 const SECONDS_PER_DAY: u64 = 86_400;
@@ -57,12 +58,23 @@ pub struct DateTime {
 pub struct TemporalFormat {
     fraction: u8,
     legacy: bool,
+    /// The size of a cell of each [`TemporalKind`].
+    bytes: [u8; 3],
+    fraction_bits: u8,
+    micros_per_tick: u32,
 }
 
 impl TemporalFormat {
-    /// The format of a [`ColumnType::Temporal`] with these fields.
+    /// The format of a [`ColumnType::Temporal`](crate::ColumnType::Temporal) with these fields.
     pub fn new(fraction: u8, legacy: bool) -> Self {
-        Self { fraction: fraction.min(6), legacy }
+        let fraction = fraction.min(6);
+        let mut bytes = [0; 3];
+        for kind in [TemporalKind::Time, TemporalKind::DateTime, TemporalKind::Timestamp] {
+            bytes[kind as usize] = temporal_bytes(kind, fraction, legacy);
+        }
+        let digits = if legacy { fraction } else { fraction.next_multiple_of(2) };
+        let micros_per_tick = MICROS_PER_TICK[usize::from(digits)];
+        Self { fraction, legacy, bytes, fraction_bits: 8 * fraction.div_ceil(2), micros_per_tick }
     }
 
     /// The number of digits in the second's fraction: 0 to 6.
@@ -93,60 +105,65 @@ impl TemporalFormat {
     }
 
     /// Reads a DATETIME.
-    #[inline]
+    #[inline(always)]
     pub fn date_time(self, cell: &[u8]) -> Result<DateTime, CellError> {
-        let value = self.sized(TemporalKind::DateTime, cell).and_then(|cell| match (self.legacy, self.fraction) {
-            (false, _) => {
-                let (fields, micros) = self.split_fraction(bits(cell));
-                DateTime::from_fields(fields.checked_sub(1 << 39)?, micros)
-            }
-            (true, 0) => {
-                let (date, time) = (unsigned(cell) / 1_000_000, unsigned(cell) % 1_000_000);
-                DateTime::new(Date::new(date / 10_000, date / 100 % 100, date % 100)?, Time::from_digits(time)?)
-            }
-            (true, _) => {
-                let micros = bits(cell).checked_mul(self.micros_per_tick())?;
-                let seconds = micros / MICROS_PER_SECOND;
-                let time = Time::from_seconds(seconds % SECONDS_PER_DAY, micros % MICROS_PER_SECOND)?;
-                DateTime::new(Date::from_fields(seconds / SECONDS_PER_DAY)?, time)
-            }
-        });
+        let value = if self.legacy { self.legacy_date_time(cell) } else { self.current_date_time(cell) };
         value.ok_or(CellError::Malformed("DATETIME"))
     }
 
     /// Reads a TIMESTAMP as UTC, up to the year 2106. The epoch itself stands for the zero date.
-    #[inline]
+    #[inline(always)]
     pub fn timestamp(self, cell: &[u8]) -> Result<DateTime, CellError> {
-        let value = self.sized(TemporalKind::Timestamp, cell).and_then(|cell| {
-            let (seconds, micros) = match self.legacy && self.fraction == 0 {
-                true => (unsigned(cell), 0),
-                false => self.split_fraction(bits(cell)),
-            };
-            if (seconds, micros) == (0, 0) {
-                return Some(DateTime::default());
-            }
-            let date = Date::from_days_since_epoch((seconds / SECONDS_PER_DAY) as u32);
-            DateTime::new(date, Time::from_seconds(seconds % SECONDS_PER_DAY, micros)?)
-        });
-        value.ok_or(CellError::Malformed("TIMESTAMP"))
+        self.utc(cell).ok_or(CellError::Malformed("TIMESTAMP"))
+    }
+
+    #[inline(always)]
+    fn current_date_time(self, cell: &[u8]) -> Option<DateTime> {
+        let (fields, micros) = self.split_fraction(bits(self.sized(TemporalKind::DateTime, cell)?));
+        DateTime::from_fields(fields.checked_sub(1 << 39)?, micros)
+    }
+
+    fn legacy_date_time(self, cell: &[u8]) -> Option<DateTime> {
+        let cell = self.sized(TemporalKind::DateTime, cell)?;
+        if self.fraction == 0 {
+            let (date, time) = (unsigned(cell) / 1_000_000, unsigned(cell) % 1_000_000);
+            return DateTime::new(Date::new(date / 10_000, date / 100 % 100, date % 100)?, Time::from_digits(time)?);
+        }
+        let micros = bits(cell).checked_mul(self.micros_per_tick())?;
+        let seconds = micros / MICROS_PER_SECOND;
+        let time = Time::from_seconds(seconds % SECONDS_PER_DAY, micros % MICROS_PER_SECOND)?;
+        DateTime::new(Date::from_fields(seconds / SECONDS_PER_DAY)?, time)
+    }
+
+    #[inline(always)]
+    fn utc(self, cell: &[u8]) -> Option<DateTime> {
+        let (&seconds, fraction) = self.sized(TemporalKind::Timestamp, cell)?.split_first_chunk()?;
+        let (seconds, micros) = match fraction {
+            [] if self.legacy => (u32::from_le_bytes(seconds), 0),
+            [] => (u32::from_be_bytes(seconds), 0),
+            _ => (u32::from_be_bytes(seconds), bits(fraction) * self.micros_per_tick()),
+        };
+        if (seconds, micros) == (0, 0) {
+            return Some(DateTime::default());
+        }
+        let (days, seconds) = (u64::from(seconds) / SECONDS_PER_DAY, u64::from(seconds) % SECONDS_PER_DAY);
+        DateTime::new(Date::from_days_since_epoch(days as u32), Time::from_seconds(seconds, micros)?)
     }
 
     #[inline]
     fn sized(self, kind: TemporalKind, cell: &[u8]) -> Option<&[u8]> {
-        let width = ColumnType::Temporal { kind, fraction: self.fraction, legacy: self.legacy }.width();
-        (width == Width::Fixed(u8::try_from(cell.len()).ok()?)).then_some(cell)
+        (usize::from(self.bytes[kind as usize]) == cell.len()).then_some(cell)
     }
 
     #[inline]
     fn micros_per_tick(self) -> u64 {
-        let digits = if self.legacy { self.fraction } else { self.fraction.next_multiple_of(2) };
-        MICROS_PER_TICK[usize::from(digits)].into()
+        self.micros_per_tick.into()
     }
 
     /// Takes the fraction, in microseconds, off the low end of `value`.
     #[inline]
     fn split_fraction(self, value: u64) -> (u64, u64) {
-        let width = 8 * self.fraction.div_ceil(2);
+        let width = self.fraction_bits;
         (value >> width, (value & ((1 << width) - 1)) * self.micros_per_tick())
     }
 }

@@ -7,10 +7,11 @@ use rowtide_schema::{Layout, Table, TableName};
 use uuid::Uuid;
 
 use super::envelope::{TransactionInfo, table_head};
-use super::plan::{ColumnPlan, Label};
-use super::row::{Images, RowError, RowWriter, enclose};
+use super::plan::ColumnPlan;
+use super::row::{Images, RowError, RowWriter};
 use super::type_name;
 use crate::address::DDL;
+use crate::block::{Snippet, enclose};
 use crate::escape::write_string;
 use crate::value::ValueWriter;
 use crate::{Addressing, Batch, KeyFormat, OutputOptions, PartitionBy, Subject};
@@ -36,7 +37,7 @@ impl AddressPlan {
         let column = |index: usize, label: &dyn Fn(&str) -> Vec<u8>, writer: fn(_, &_, _) -> ValueWriter| {
             let (column, &stored) = (table.columns.get(index)?, layout.types.get(index)?);
             let value = writer(stored, &column.data_type, options.null_zerodates);
-            Some(ColumnPlan { index, label: Label::new(&label(&column.name)), value, name: column.name.clone() })
+            Some(ColumnPlan { index, label: Snippet::new(&label(&column.name)), value, name: column.name.clone() })
         };
         let key_label = |name: &str| match addressing.key_format {
             KeyFormat::Hash => label(b",", &format!("pk.{}", name.to_lowercase())),

@@ -9,6 +9,7 @@ use rowtide_schema::TableName;
 
 use crate::OutputOptions;
 use crate::escape::write_string;
+use crate::value::write_unsigned;
 
 /// What is known of a transaction before its first row is written.
 #[derive(Debug, Clone, Copy, Default)]
@@ -159,7 +160,9 @@ impl Envelope {
             write_number(out, b",\"xoffset\":", self.xoffset);
         }
         let marker = start..out.len();
-        out.extend_from_slice(&self.tail);
+        if !self.tail.is_empty() {
+            out.extend_from_slice(&self.tail);
+        }
         marker
     }
 
@@ -192,10 +195,10 @@ pub(super) fn field_label(name: &str, options: &OutputOptions) -> Box<[u8]> {
     label.into()
 }
 
-#[inline]
+#[inline(always)]
 fn write_number(out: &mut Vec<u8>, label: &[u8], number: u64) {
     out.extend_from_slice(label);
-    out.extend_from_slice(itoa::Buffer::new().format(number).as_bytes());
+    write_unsigned(out, number);
 }
 
 /// The point and the digits after it, without trailing zeros.

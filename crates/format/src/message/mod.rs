@@ -15,6 +15,7 @@ pub use envelope::{Origin, TransactionInfo};
 pub use plan::TablePlan;
 pub use row::{RowError, RowFault};
 
+use crate::block::enclose;
 use crate::ddl::write_ddl;
 use crate::escape::write_string;
 use crate::{Batch, DdlContext, OutputOptions};
@@ -139,5 +140,5 @@ fn write_names<'a>(out: &mut Vec<u8>, names: impl Iterator<Item = &'a str>) {
         out.push(b',');
         write_string(out, name);
     }
-    row::enclose(out, start, *b"[]");
+    enclose(out, start, *b"[]");
 }

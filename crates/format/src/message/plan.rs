@@ -5,6 +5,7 @@ use rowtide_schema::{Layout, Table};
 
 use super::address::AddressPlan;
 use super::envelope::{field_label, table_head};
+use crate::block::Snippet;
 use crate::value::ValueWriter;
 use crate::{OutputOptions, ValueRule, ValueRules};
 
@@ -32,37 +33,9 @@ pub(super) struct ColumnPlan {
     /// Its place in the row images.
     pub(super) index: usize,
     /// `,"name":`
-    pub(super) label: Label,
+    pub(super) label: Snippet,
     pub(super) value: ValueWriter,
     pub(super) name: Box<str>,
-}
-
-/// The text before a value. One that is short is copied as a block of fixed size, which needs no call to `memcpy`.
-#[derive(Debug)]
-pub(super) enum Label {
-    Short { block: [u8; 32], length: usize },
-    Long(Box<[u8]>),
-}
-
-impl Label {
-    pub(super) fn new(text: &[u8]) -> Self {
-        let mut block = [0; 32];
-        let Some(start) = block.get_mut(..text.len()) else { return Self::Long(text.into()) };
-        start.copy_from_slice(text);
-        Self::Short { block, length: text.len() }
-    }
-
-    #[inline(always)]
-    pub(super) fn write(&self, out: &mut Vec<u8>) {
-        match self {
-            Self::Short { block, length } => {
-                let end = out.len() + length;
-                out.extend_from_slice(block);
-                out.truncate(end);
-            }
-            Self::Long(text) => out.extend_from_slice(text),
-        }
-    }
 }
 
 impl TablePlan {
@@ -73,7 +46,7 @@ impl TablePlan {
             let value = ValueWriter::new(stored, &column.data_type, options.null_zerodates);
             Some(ColumnPlan {
                 index,
-                label: Label::new(&field_label(&column.name, options)),
+                label: Snippet::new(&field_label(&column.name, options)),
                 value,
                 name: column.name.clone(),
             })

@@ -2,11 +2,13 @@
 
 use std::ops::Range;
 
+use rowtide_binlog::value::unsigned;
 use rowtide_binlog::{Cell, Image, Operation, Row};
 
 use super::envelope::field_label;
 use super::plan::{ColumnPlan, TablePlan};
 use crate::OutputOptions;
+use crate::block::enclose;
 use crate::value::{Scratch, ValueError, write_patched_json};
 
 /// A value that cannot be written.
@@ -143,7 +145,10 @@ impl RowWriter {
             enclose(out, start, *b"[]");
         }
         out.extend_from_slice(&plan.key_names);
-        self.write_data(plan, images, out)?;
+        match images.operation {
+            Operation::Update => self.write_data::<true>(plan, images, out)?,
+            Operation::Insert | Operation::Delete => self.write_data::<false>(plan, images, out)?,
+        }
         if !self.changed.is_empty() {
             self.write_old(plan, images, out)?;
         }
@@ -152,31 +157,30 @@ impl RowWriter {
     }
 
     #[inline(never)]
-    fn write_data(&mut self, plan: &TablePlan, images: &Images<'_>, out: &mut Vec<u8>) -> Result<(), RowError> {
+    fn write_data<const IS_UPDATE: bool>(
+        &mut self,
+        plan: &TablePlan,
+        images: &Images<'_>,
+        out: &mut Vec<u8>,
+    ) -> Result<(), RowError> {
         self.changed.clear();
         out.extend_from_slice(b",\"data\":");
-        let (start, mut is_partial) = (out.len(), false);
-        for (nth, column) in plan.shown.iter().enumerate() {
-            // Nearly every cell is a value that is to be written, and that no update has changed.
-            if let Some(bytes) = images.current.value(column.index)
-                && self.nulls
-                && (images.operation != Operation::Update || images.previous.value(column.index) == Some(bytes))
-            {
-                column.label.write(out);
-                column.value.write(bytes, out, &mut self.scratch).map_err(|error| blame(column, error))?;
-                continue;
-            }
-            let cell = images.current.cell(column.index);
-            if matches!(cell, Cell::Absent) {
-                is_partial = true;
-                continue;
-            }
-            let written = self.write_entry(column, cell, images, out)?;
-            if images.operation == Operation::Update {
-                let previous = images.previous.cell(column.index);
-                if previous != cell && !matches!(previous, Cell::Absent) {
-                    self.changed.push((nth, written));
+        let (start, mut is_partial, Images { current, previous, .. }) = (out.len(), false, *images);
+        for column in &plan.shown {
+            // Nearly every cell is a value or a NULL that is to be written, and that no update has changed.
+            match current.value(column.index) {
+                Some(bytes) if self.nulls && (!IS_UPDATE || is_same(previous.value(column.index), bytes)) => {
+                    column.label.write(out);
+                    column.value.write(bytes, out, &mut self.scratch).map_err(|error| blame(column, error))?;
                 }
+                None if self.nulls
+                    && current.is_null(column.index)
+                    && (!IS_UPDATE || previous.is_null(column.index)) =>
+                {
+                    column.label.write(out);
+                    out.extend_from_slice(b"null");
+                }
+                _ => is_partial |= !self.write_unusual(column, images, out)?,
             }
         }
         if is_partial {
@@ -192,14 +196,29 @@ impl RowWriter {
         Ok(())
     }
 
+    /// Writes any entry of `data`, and notes a change for `old`. Returns whether the current image has the column.
+    #[inline(never)]
+    fn write_unusual(&mut self, column: &ColumnPlan, images: &Images<'_>, out: &mut Vec<u8>) -> Result<bool, RowError> {
+        let cell = images.current.cell(column.index);
+        if matches!(cell, Cell::Absent) {
+            return Ok(false);
+        }
+        let (written, previous) = (self.write_entry(column, cell, images, out)?, images.previous.cell(column.index));
+        if !matches!(previous, Cell::Absent) && previous != cell {
+            self.changed.push((column.index, written));
+        }
+        Ok(true)
+    }
+
     /// Different bytes can spell the same value, as two layouts of one JSON document do. Those are no change.
     fn write_old(&mut self, plan: &TablePlan, images: &Images<'_>, out: &mut Vec<u8>) -> Result<(), RowError> {
         let field = out.len();
         out.extend_from_slice(b",\"old\":");
         let (start, mut has_change) = (out.len(), false);
-        for index in 0..self.changed.len() {
-            let (nth, new) = self.changed[index].clone();
-            let (column, entry) = (&plan.shown[nth], out.len());
+        let mut shown = plan.shown.iter();
+        for nth in 0..self.changed.len() {
+            let ((index, new), entry) = (self.changed[nth].clone(), out.len());
+            let Some(column) = shown.find(|column| column.index == index) else { break };
             let old = self.write_entry(column, images.previous.cell(column.index), images, out)?;
             let spelling = |place: Option<Range<usize>>| place.map_or(&b"null"[..], |place| &out[place]);
             if spelling(old) == spelling(new) {
@@ -217,6 +236,7 @@ impl RowWriter {
     }
 
     /// Writes `,"name":value` unless it is a NULL that is not wanted, and returns the value's place.
+    #[inline(always)]
     fn write_entry(
         &mut self,
         column: &ColumnPlan,
@@ -233,6 +253,7 @@ impl RowWriter {
         Ok(Some(start..out.len()))
     }
 
+    #[inline]
     pub(super) fn write_value(
         &mut self,
         column: &ColumnPlan,
@@ -242,7 +263,7 @@ impl RowWriter {
     ) -> Result<(), RowError> {
         match cell {
             Cell::Value(bytes) => {
-                column.value.write(bytes, out, &mut self.scratch).map_err(|error| blame(column, error))
+                column.value.write_apart(bytes, out, &mut self.scratch).map_err(|error| blame(column, error))
             }
             Cell::Null | Cell::Absent => {
                 out.extend_from_slice(b"null");
@@ -258,6 +279,16 @@ impl RowWriter {
     }
 }
 
+/// Short cells are compared as words, which spares a call to `memcmp`.
+#[inline(always)]
+fn is_same(previous: Option<&[u8]>, current: &[u8]) -> bool {
+    previous.is_some_and(|previous| match current.len() {
+        length if length != previous.len() => false,
+        ..=8 => unsigned(previous) == unsigned(current),
+        _ => previous == current,
+    })
+}
+
 #[inline]
 fn is_null(column: &ColumnPlan, cell: Cell<'_>) -> bool {
     match cell {
@@ -270,14 +301,4 @@ fn is_null(column: &ColumnPlan, cell: Cell<'_>) -> bool {
 #[cold]
 fn blame(column: &ColumnPlan, fault: impl Into<RowFault>) -> RowError {
     RowError { column: column.name.clone(), fault: fault.into() }
-}
-
-/// Puts brackets around the entries written from `start` on, each of which begins with a comma.
-#[inline]
-pub(super) fn enclose(out: &mut Vec<u8>, start: usize, [open, close]: [u8; 2]) {
-    match out.get_mut(start) {
-        Some(first_comma) => *first_comma = open,
-        None => out.push(open),
-    }
-    out.push(close);
 }

@@ -1,8 +1,9 @@
 //! DECIMAL values, always with all the digits of their scale.
 
-use rowtide_binlog::value::Decimal;
+use rowtide_binlog::value::{Decimal, ShortDecimal};
 
-use super::digits::{write_padded, write_unsigned};
+use super::digits::{point_and_millionths, write_padded, write_unsigned};
+use crate::block::push_word;
 
 /// Java's `BigDecimal` turns to an exponent when the first digit that counts is further behind the point than this.
 const MAX_PLAIN_PLACES: usize = 6;
@@ -14,6 +15,18 @@ pub(super) fn write_decimal(out: &mut Vec<u8>, value: &Decimal) {
     let scale = usize::from(value.scale());
     if scale > MAX_PLAIN_PLACES && value.integer().is_empty() {
         respell_if_tiny(out, scale);
+    }
+}
+
+/// Appends `value` with `scale` digits after the point, which are too few to call for an exponent.
+#[inline(always)]
+pub(super) fn write_short_decimal(out: &mut Vec<u8>, value: ShortDecimal, scale: usize) {
+    if value.negative {
+        out.push(b'-');
+    }
+    write_unsigned(out, value.integer);
+    if scale > 0 {
+        push_word(out, point_and_millionths(value.millionths), 1 + scale);
     }
 }
 

@@ -1,29 +1,40 @@
 //! Integers in decimal, eight digits at a time and without a loop over the digits.
 
-use crate::escape::push_word;
+use crate::block::{push_part, push_word};
 
 const EIGHT_DIGITS: u64 = 100_000_000;
 const ASCII_ZEROS: u64 = u64::from_le_bytes([b'0'; 8]);
 
 /// Appends `value`.
-#[inline]
-pub(super) fn write_unsigned(out: &mut Vec<u8>, value: u64) {
+#[inline(always)]
+pub(crate) fn write_unsigned(out: &mut Vec<u8>, value: u64) {
+    if value < 100 {
+        let skipped = usize::from(value < 10);
+        let digits = u16::from_le_bytes(two_digits(value as u8)) >> (8 * skipped);
+        push_part(out, &digits.to_le_bytes(), 2 - skipped);
+    } else {
+        write_longer(out, value);
+    }
+}
+
+#[inline(never)]
+fn write_longer(out: &mut Vec<u8>, value: u64) {
     if value >= EIGHT_DIGITS {
-        return write_long(out, value);
+        return write_longest(out, value);
     }
     let digits = spread(value);
-    let leading_zeros = (digits | 1 << 56).trailing_zeros() as usize / 8;
+    let leading_zeros = digits.trailing_zeros() as usize / 8 % 8;
     push_word(out, (digits | ASCII_ZEROS) >> (8 * leading_zeros), 8 - leading_zeros);
 }
 
 #[inline(never)]
-fn write_long(out: &mut Vec<u8>, value: u64) {
+fn write_longest(out: &mut Vec<u8>, value: u64) {
     write_unsigned(out, value / EIGHT_DIGITS);
     push_word(out, eight_digits(value % EIGHT_DIGITS), 8);
 }
 
 /// Appends `value`, with a sign if it is negative.
-#[inline]
+#[inline(always)]
 pub(super) fn write_signed(out: &mut Vec<u8>, value: i64) {
     if value < 0 {
         out.push(b'-');
@@ -43,9 +54,17 @@ pub(super) fn write_padded(out: &mut Vec<u8>, value: u32, width: u8) {
     push_word(out, eight_digits(value) >> (8 * (8 - width)), width);
 }
 
+/// A point and the six digits of `millionths`, as a little-endian word.
+#[inline(always)]
+pub(super) fn point_and_millionths(millionths: u32) -> u64 {
+    let [a, b, c] = [millionths / 10_000, millionths / 100 % 100, millionths % 100];
+    let pair = |value: u32| u64::from(u16::from_le_bytes(two_digits(value as u8)));
+    u64::from(b'.') | pair(a) << 8 | pair(b) << 24 | pair(c) << 40
+}
+
 /// The text of a `value` below 10⁸, with leading zeros, as a little-endian word.
 #[inline]
-pub(super) fn eight_digits(value: u64) -> u64 {
+fn eight_digits(value: u64) -> u64 {
     spread(value) | ASCII_ZEROS
 }
 

@@ -3,15 +3,28 @@
 use std::io::Write;
 use std::ops::Range;
 
-use super::digits::write_signed;
+use super::digits::{point_and_millionths, write_signed, write_unsigned};
+use crate::block::push_word;
 
 /// The sizes that Java writes without an exponent. zmij spells these, and zero, exactly as Java does.
 const PLAIN: Range<f64> = 1e-3..1e7;
 
 /// Appends `value` as Java's `Double.toString` spells it.
-#[inline]
 pub(super) fn write_double(out: &mut Vec<u8>, value: f64) {
-    write_java(out, value, value.is_subnormal());
+    // Most doubles in tables were typed with a few decimal places. No two numbers of up to 15 digits read as the same
+    // double, so one of 13 that reads as `value` is the shortest, and the search for that is spared.
+    let millionths = (value.abs() * 1e6 + 0.5) as i64;
+    if !PLAIN.contains(&value.abs()) || millionths as f64 / 1e6 != value.abs() {
+        return write_java(out, value, value.is_subnormal());
+    }
+    if value < 0.0 {
+        out.push(b'-');
+    }
+    let millionths = millionths.cast_unsigned();
+    write_unsigned(out, millionths / 1_000_000);
+    let fraction = point_and_millionths((millionths % 1_000_000) as u32);
+    let counting = fraction ^ u64::from_le_bytes(*b".000000\0");
+    push_word(out, fraction, 8 - (counting | 1 << 8).leading_zeros() as usize / 8);
 }
 
 /// Appends `value` as Java's `Float.toString` spells it.
@@ -32,7 +45,7 @@ pub(super) fn write_coordinate(out: &mut Vec<u8>, value: f64) {
     }
 }
 
-#[inline]
+#[inline(never)]
 fn write_java<F: zmij::Float + Into<f64>>(out: &mut Vec<u8>, value: F, subnormal: bool) {
     let wide: f64 = value.into();
     if !wide.is_finite() {

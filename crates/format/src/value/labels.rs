@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use super::{ValueError, write_array};
+use crate::block::Snippet;
 use crate::escape::write_string;
 
 /// The labels of one column, escaped once. They are text in every charset, `binary` too.
 #[derive(Debug, Clone)]
 pub(super) struct Labels {
     plain: Arc<[String]>,
-    quoted: Box<[Box<[u8]>]>,
+    quoted: Box<[Snippet]>,
 }
 
 impl Labels {
@@ -17,15 +18,18 @@ impl Labels {
         let quote = |label: &String| {
             let mut quoted = Vec::new();
             write_string(&mut quoted, label);
-            quoted.into_boxed_slice()
+            Snippet::new(&quoted)
         };
         Self { quoted: labels.iter().map(quote).collect(), plain: labels }
     }
 
     /// Appends label `number`. 0, which a lenient server stores for a value that is no label, is `null`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn write_enum(&self, out: &mut Vec<u8>, number: u64) -> Result<(), ValueError> {
-        out.extend_from_slice(if number == 0 { b"null" } else { label(&self.quoted, number)? });
+        match number {
+            0 => out.extend_from_slice(b"null"),
+            _ => label(&self.quoted, number)?.write(out),
+        }
         Ok(())
     }
 

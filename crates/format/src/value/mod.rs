@@ -19,6 +19,9 @@ mod writer;
 
 use rowtide_binlog::value::CellError;
 
+use crate::block::enclose;
+
+pub(crate) use digits::write_unsigned;
 pub(crate) use json::write_patched_json;
 pub(crate) use writer::ValueWriter;
 
@@ -72,19 +75,15 @@ fn write_array<T>(
 #[inline(always)]
 fn write_enclosed<T>(
     out: &mut Vec<u8>,
-    [open, close]: [u8; 2],
+    brackets: [u8; 2],
     items: impl IntoIterator<Item = T>,
     mut write: impl FnMut(&mut Vec<u8>, T) -> Result<(), ValueError>,
 ) -> Result<(), ValueError> {
-    let mut before = open;
+    let start = out.len();
     for item in items {
-        out.push(before);
+        out.push(b',');
         write(out, item)?;
-        before = b',';
     }
-    if before == open {
-        out.push(open);
-    }
-    out.push(close);
+    enclose(out, start, brackets);
     Ok(())
 }

@@ -103,7 +103,7 @@ impl StringColumn {
 }
 
 /// Appends text in a charset that extends ASCII. Nothing is decoded or validated before the first byte above 0x7F.
-#[inline]
+#[inline(always)]
 pub(super) fn write_ascii_based(out: &mut Vec<u8>, cell: &[u8], charset: Charset, scratch: &mut TextScratch) {
     write_encoded_string(out, cell, Astral::Escaped, |rest| decode(charset, rest, &mut scratch.decoded));
 }

@@ -2,20 +2,22 @@
 
 use rowtide_binlog::value::{Date, DateTime, Time};
 
-use super::digits::{eight_digits, two_digits};
-use crate::escape::push_word;
+use super::digits::{point_and_millionths, two_digits};
+use crate::block::push_block;
 
 /// Appends `"YYYY-MM-DD"`.
-#[inline]
+#[inline(always)]
 pub(super) fn write_date(out: &mut Vec<u8>, date: Date) {
-    out.extend_from_slice(&opening_date(date, b'"'));
+    push_block(out, |room: &mut [u8; 12]| put_opening_date(room, date, b'"'));
 }
 
 /// Appends `"YYYY-MM-DD hh:mm:ss"`, with `fraction` digits of the second.
-#[inline]
+#[inline(always)]
 pub(super) fn write_date_time(out: &mut Vec<u8>, value: DateTime, fraction: u8) {
-    out.extend_from_slice(&opening_date(value.date, b' '));
-    write_closing_time(out, value.time, fraction);
+    push_block(out, |room: &mut [u8; 28]| {
+        let date_bytes = put_opening_date(room, value.date, b' ');
+        date_bytes + put_closing_time(&mut room[date_bytes..], value.time, fraction)
+    });
 }
 
 /// Appends `"hh:mm:ss"`, with a sign and a third digit of the hours if needed, and `fraction` digits of the second.
@@ -28,23 +30,37 @@ pub(super) fn write_time(out: &mut Vec<u8>, time: Time, fraction: u8) {
     if time.hours >= 100 {
         out.push(b'0' + (time.hours / 100) as u8);
     }
-    write_closing_time(out, Time { hours: time.hours % 100, ..time }, fraction);
+    push_block(out, |room: &mut [u8; 16]| put_closing_time(room, Time { hours: time.hours % 100, ..time }, fraction));
 }
 
-#[inline]
-fn opening_date(date: Date, after: u8) -> [u8; 12] {
-    let [[c0, c1], [y0, y1], [m0, m1], [d0, d1]] =
-        [(date.year / 100) as u8, (date.year % 100) as u8, date.month, date.day].map(two_digits);
-    [b'"', c0, c1, y0, y1, b'-', m0, m1, b'-', d0, d1, after]
+/// Fills 12 bytes, and returns that number.
+#[inline(always)]
+fn put_opening_date(room: &mut [u8], date: Date, after: u8) -> usize {
+    room[..12].copy_from_slice(&[b'"', 0, 0, 0, 0, b'-', 0, 0, b'-', 0, 0, after]);
+    put_pair(room, 1, (date.year / 100) as u8);
+    put_pair(room, 3, (date.year % 100) as u8);
+    put_pair(room, 6, date.month);
+    put_pair(room, 9, date.day);
+    12
 }
 
-#[inline]
-fn write_closing_time(out: &mut Vec<u8>, time: Time, fraction: u8) {
-    let [[h0, h1], [m0, m1], [s0, s1]] = [time.hours as u8, time.minutes, time.seconds].map(two_digits);
-    out.extend_from_slice(&[h0, h1, b':', m0, m1, b':', s0, s1]);
+/// Needs room for 16 bytes, and returns how many count.
+#[inline(always)]
+fn put_closing_time(room: &mut [u8], time: Time, fraction: u8) -> usize {
+    room[..8].copy_from_slice(b"00:00:00");
+    put_pair(room, 0, time.hours as u8);
+    put_pair(room, 3, time.minutes);
+    put_pair(room, 6, time.seconds);
+    let mut end = 8;
     if fraction > 0 {
-        let six_digits = eight_digits(time.micros.into()) >> 16;
-        push_word(out, u64::from(b'.') | six_digits << 8, 1 + usize::from(fraction));
+        room[8..16].copy_from_slice(&point_and_millionths(time.micros).to_le_bytes());
+        end += 1 + usize::from(fraction.min(6));
     }
-    out.push(b'"');
+    room[end] = b'"';
+    end + 1
+}
+
+#[inline(always)]
+fn put_pair(room: &mut [u8], at: usize, value: u8) {
+    room[at..at + 2].copy_from_slice(&two_digits(value));
 }

@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use rowtide_binlog::value::{self, Date, Decimal, Json, TemporalFormat};
+use rowtide_binlog::value::{self, Date, DateTime, Decimal, Json, ShortDecimalFormat, TemporalFormat};
 use rowtide_binlog::{ColumnType, TemporalKind};
 use rowtide_charset::Charset;
 use rowtide_schema::DataType;
 
 use super::binary::{write_inet4, write_inet6, write_uuid};
-use super::decimal::write_decimal;
+use super::decimal::{write_decimal, write_short_decimal};
 use super::digits::{write_signed, write_unsigned};
 use super::float::{write_double, write_float};
 use super::geometry::write_geometry;
@@ -42,6 +42,8 @@ enum Kind {
         precision: u8,
         scale: u8,
     },
+    /// The common case of `Decimal`.
+    ShortDecimal(ShortDecimalFormat),
     Date,
     Time(TemporalFormat),
     DateTime(TemporalFormat),
@@ -98,33 +100,55 @@ impl ValueWriter {
             Kind::Signed => write_signed(out, value::signed(cell)),
             Kind::Unsigned => write_unsigned(out, value::unsigned(cell)),
             Kind::AsciiBased(charset) => write_ascii_based(out, cell, *charset, &mut scratch.text),
+            Kind::Enum(labels) => labels.write_enum(out, value::unsigned(cell))?,
+            Kind::Double => write_double(out, value::double(cell)?),
+            Kind::ShortDecimal(format) => write_short_decimal(out, format.read(cell)?, format.scale().into()),
+            Kind::DateTime(format) => self.write_date_time(out, format.date_time(cell)?, format.fraction()),
+            Kind::Timestamp(format) => self.write_date_time(out, format.timestamp(cell)?, format.fraction()),
+            Kind::Json => write_json(out, &mut Json::read(cell)?, &mut scratch.text.decoded)?,
             _ => return self.write_other(cell, out, scratch),
         }
         Ok(())
     }
 
+    /// [`write`](Self::write) as a call, for all but the innermost loop.
+    #[inline(never)]
+    pub(crate) fn write_apart(&self, cell: &[u8], out: &mut Vec<u8>, scratch: &mut Scratch) -> Result<(), ValueError> {
+        self.write(cell, out, scratch)
+    }
+
+    #[inline(always)]
+    fn write_date_time(&self, out: &mut Vec<u8>, value: DateTime, fraction: u8) {
+        if self.null_zerodates && value.date.has_zero_part() {
+            out.extend_from_slice(b"null");
+        } else {
+            write_date_time(out, value, fraction);
+        }
+    }
+
     #[inline(never)]
     fn write_other(&self, cell: &[u8], out: &mut Vec<u8>, scratch: &mut Scratch) -> Result<(), ValueError> {
         match &self.kind {
-            Kind::Date | Kind::DateTime(_) | Kind::Timestamp(_) | Kind::Geometry if self.is_null(cell) => {
-                out.extend_from_slice(b"null");
-            }
-            Kind::Signed | Kind::Unsigned | Kind::AsciiBased(_) => self.write(cell, out, scratch)?,
+            Kind::Signed
+            | Kind::Unsigned
+            | Kind::AsciiBased(_)
+            | Kind::Enum(_)
+            | Kind::Double
+            | Kind::ShortDecimal(_)
+            | Kind::DateTime(_)
+            | Kind::Timestamp(_)
+            | Kind::Json => self.write_apart(cell, out, scratch)?,
+            Kind::Date | Kind::Geometry if self.is_null(cell) => out.extend_from_slice(b"null"),
             Kind::Bit => write_unsigned(out, value::bits(cell)),
             Kind::Year => write_unsigned(out, value::year(cell)?.into()),
             Kind::SignedBit => write_signed(out, (value::bits(cell) as i32).into()),
             Kind::YearSince1900 => write_unsigned(out, value::year(cell)?.max(1900).into()),
             Kind::Float => write_float(out, value::float(cell)?),
-            Kind::Double => write_double(out, value::double(cell)?),
             Kind::Decimal { precision, scale } => write_decimal(out, &Decimal::read(cell, *precision, *scale)?),
             Kind::Date => write_date(out, Date::read(cell)?),
             Kind::Time(format) => write_time(out, format.time(cell)?, format.fraction()),
-            Kind::DateTime(format) => write_date_time(out, format.date_time(cell)?, format.fraction()),
-            Kind::Timestamp(format) => write_date_time(out, format.timestamp(cell)?, format.fraction()),
             Kind::String(column) => column.write(cell, out, &mut scratch.text)?,
-            Kind::Enum(labels) => labels.write_enum(out, value::unsigned(cell))?,
             Kind::Set(labels) => labels.write_set(out, value::unsigned(cell))?,
-            Kind::Json => write_json(out, &mut Json::read(cell)?, &mut scratch.text.decoded)?,
             Kind::Geometry => write_geometry(out, cell, &mut scratch.open_groups)?,
             Kind::Vector => write_array(out, value::vector(cell)?, |out, element| {
                 write_float(out, element);
@@ -152,7 +176,7 @@ impl ValueWriter {
         }
         let mut spelled = std::mem::take(&mut scratch.spelled);
         spelled.clear();
-        self.write(cell, &mut spelled, scratch)?;
+        self.write_apart(cell, &mut spelled, scratch)?;
         // No string of the remaining types has anything to escape, and a JSON column's text is its JSON.
         let bare = match spelled.as_slice() {
             [b'"', inner @ .., b'"'] if !matches!(self.kind, Kind::Json) => inner,
@@ -185,7 +209,9 @@ impl Kind {
             ColumnType::Int { .. } => Self::Signed,
             ColumnType::Float => Self::Float,
             ColumnType::Double => Self::Double,
-            ColumnType::Decimal { precision, scale } => Self::Decimal { precision, scale },
+            ColumnType::Decimal { precision, scale } => {
+                ShortDecimalFormat::new(precision, scale).map_or(Self::Decimal { precision, scale }, Self::ShortDecimal)
+            }
             ColumnType::Bit { .. } => Self::Bit,
             ColumnType::Year => Self::Year,
             ColumnType::Date => Self::Date,

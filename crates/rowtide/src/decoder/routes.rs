@@ -1,8 +1,8 @@
 //! What becomes of each table's rows. It is decided once per table map, at its first row.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use rowtide_binlog::{Cell, EventError, Position, RowBuffer, RowsEvent, ServerVersion, TableMap};
 use rowtide_charset::Charset;
 use rowtide_format::{Filter, OutputOptions, TableFilter, TablePlan, ValueRules};
@@ -135,7 +135,7 @@ impl Routes {
             client_id: stored_client_id(&config.client_id),
             metrics: Arc::clone(control.metrics()),
         };
-        Self { maps: HashMap::new(), maker }
+        Self { maps: HashMap::default(), maker }
     }
 
     pub(super) fn selection(&self) -> &Selection {

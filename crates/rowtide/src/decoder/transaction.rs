@@ -44,7 +44,7 @@ impl<'a> Transaction<'a> {
                 EventKind::TableMap => self.stage.routes.note(&TableMap::parse(event)?),
                 EventKind::Rows if !self.stage.is_muted && !outline.is_undone(index) => self.rows(event, version)?,
                 EventKind::RowsQuery => self.stage.writer.set_query(event.rows_query()),
-                EventKind::Query => {
+                EventKind::Query if !event.is_begin() => {
                     let query = QueryEvent::parse(event)?;
                     if !query.is_transaction_control() {
                         self.statement(event, &query, version)?;

@@ -110,18 +110,23 @@ impl<'a> Json<'a> {
         }
     }
 
+    #[inline(always)]
+    fn literal(code: u8) -> Option<Self> {
+        match code {
+            0 => Some(Self::Null),
+            1 => Some(Self::True),
+            2 => Some(Self::False),
+            _ => None,
+        }
+    }
+
     /// Takes a value that lies within `depth` containers off the front of `data`.
     #[inline(always)]
     fn take(kind: u8, data: &mut Cursor<'a>, depth: u8) -> Option<Self> {
         Some(match kind {
             SMALL_OBJECT | LARGE_OBJECT => Self::Object(JsonObject(Container::take(kind, data, depth)?)),
             SMALL_ARRAY | LARGE_ARRAY => Self::Array(JsonArray(Container::take(kind, data, depth)?)),
-            LITERAL => match data.array().ok()? {
-                [0] => Self::Null,
-                [1] => Self::True,
-                [2] => Self::False,
-                _ => return None,
-            },
+            LITERAL => Self::literal(data.u8().ok()?)?,
             INT16 => Self::Int(i16::from_le_bytes(data.array().ok()?).into()),
             UINT16 => Self::Uint(u16::from_le_bytes(data.array().ok()?).into()),
             INT32 => Self::Int(i32::from_le_bytes(data.array().ok()?).into()),
@@ -163,7 +168,10 @@ impl<'a> Iterator for JsonArray<'a> {
 
     #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
-        self.0.next_with(Container::value)
+        if self.0.value_entries.is_empty() {
+            return None;
+        }
+        Some(self.0.value().ok_or_else(|| self.0.fail()))
     }
 }
 
@@ -172,10 +180,10 @@ impl<'a> Iterator for JsonObject<'a> {
 
     #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
-        self.0.next_with(
-            #[inline(always)]
-            |container| Some((container.key()?, container.value()?)),
-        )
+        if self.0.value_entries.is_empty() {
+            return None;
+        }
+        Some(self.0.member().ok_or_else(|| self.0.fail()))
     }
 }
 
@@ -209,16 +217,17 @@ impl<'a> Container<'a> {
         Some(Self { data, key_entries, value_entries, unclaimed: rest.len(), large, depth: outer_depth + 1 })
     }
 
+    /// Ends the walk.
     #[inline(always)]
-    fn next_with<T>(&mut self, read: impl FnOnce(&mut Self) -> Option<T>) -> Option<Result<T, CellError>> {
-        if self.value_entries.is_empty() {
-            return None;
-        }
-        let child = if self.depth > MAX_JSON_DEPTH { Err(CellError::TooDeep) } else { read(self).ok_or(MALFORMED) };
-        if child.is_err() {
-            self.value_entries = Cursor(&[]);
-        }
-        Some(child)
+    fn fail(&mut self) -> CellError {
+        std::hint::cold_path();
+        self.value_entries = Cursor(&[]);
+        if self.depth > MAX_JSON_DEPTH { CellError::TooDeep } else { MALFORMED }
+    }
+
+    #[inline(always)]
+    fn member(&mut self) -> Option<(&'a [u8], Json<'a>)> {
+        Some((self.key()?, self.value()?))
     }
 
     #[inline(always)]
@@ -231,17 +240,27 @@ impl<'a> Container<'a> {
 
     #[inline(always)]
     fn value(&mut self) -> Option<Json<'a>> {
-        let kind = self.value_entries.u8().ok()?;
-        let entry = self.value_entries.0;
-        let offset = take_offset(&mut self.value_entries, self.large)?;
-        let inlined = matches!(kind, LITERAL | INT16 | UINT16) || self.large && matches!(kind, INT32 | UINT32);
-
-        let data = if inlined { entry } else { self.data.get(offset..)? };
-        let mut rest = Cursor(data);
-        let value = Json::take(kind, &mut rest, self.depth)?;
-        if !inlined {
-            self.unclaimed = self.unclaimed.checked_sub(data.len() - rest.0.len())?;
+        if self.depth > MAX_JSON_DEPTH {
+            return None;
         }
+        let kind = self.value_entries.u8().ok()?;
+        let field = take_offset(&mut self.value_entries, self.large)?;
+        // A scalar that fits is stored in the place of its offset.
+        match kind {
+            INT16 => return Some(Json::Int((field as i16).into())),
+            UINT16 => return Some(Json::Uint((field as u16).into())),
+            LITERAL => return Json::literal(field as u8),
+            INT32 if self.large => return Some(Json::Int((field as i32).into())),
+            UINT32 if self.large => return Some(Json::Uint(field as u64)),
+            _ => {}
+        }
+        let data = self.data.get(field..)?;
+        let mut rest = Cursor(data);
+        let value = match kind {
+            STRING => Json::String(take_varint_bytes(&mut rest)?),
+            _ => Json::take(kind, &mut rest, self.depth)?,
+        };
+        self.unclaimed = self.unclaimed.checked_sub(data.len() - rest.0.len())?;
         Some(value)
     }
 }
@@ -257,6 +276,10 @@ fn take_offset(input: &mut Cursor<'_>, large: bool) -> Option<usize> {
 /// Bytes after a length of up to five seven-bit groups, the lowest first.
 #[inline(always)]
 fn take_varint_bytes<'a>(input: &mut Cursor<'a>) -> Option<&'a [u8]> {
+    if let [length @ ..0x80, ref rest @ ..] = *input.0 {
+        input.0 = rest;
+        return input.take(length.into()).ok();
+    }
     let mut length = 0;
     for group in 0..5 {
         let byte = input.u8().ok()?;

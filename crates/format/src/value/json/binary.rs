@@ -1,15 +1,16 @@
 //! MySQL's binary JSON as text that, once parsed, equals the server's own.
 
-use rowtide_binlog::value::{Json, SqlValue};
+use rowtide_binlog::value::{Json, JsonArray, JsonObject, JsonSql, SqlValue};
 use rowtide_charset::Charset;
 
+use crate::block::enclose;
 use crate::escape::{Astral, write_encoded_string};
+use crate::value::ValueError;
 use crate::value::binary::write_unquoted_base64;
 use crate::value::decimal::write_plain_decimal;
 use crate::value::digits::{write_signed, write_unsigned};
 use crate::value::float::write_double;
 use crate::value::temporal::{write_date, write_date_time, write_time};
-use crate::value::{ValueError, write_array, write_enclosed};
 
 /// Inside JSON the server shows all six digits of a second, whatever the source column had.
 const FRACTION: u8 = 6;
@@ -25,56 +26,68 @@ pub(in crate::value) fn write_json(
     value: &mut Json<'_>,
     decoded: &mut String,
 ) -> Result<(), ValueError> {
-    // The commonest scalars are written in their container's loop, where they never leave the registers.
+    // Scalars are written in their container's loop, where they never leave the registers.
     match value {
         Json::String(bytes) => write_json_string(out, bytes, decoded),
         Json::Int(number) => write_signed(out, *number),
         Json::Uint(number) => write_unsigned(out, *number),
-        other => return write_any(out, other, decoded),
+        Json::Array(elements) => return write_elements(out, elements, decoded),
+        Json::Object(members) => return write_members(out, members, decoded),
+        Json::Null => out.extend_from_slice(b"null"),
+        Json::True => out.extend_from_slice(b"true"),
+        Json::False => out.extend_from_slice(b"false"),
+        Json::Double(number) => write_double(out, *number),
+        Json::Sql(value) => return write_sql_value(out, *value),
     }
     Ok(())
 }
 
 /// Appends a key and its colon.
-#[inline]
+#[inline(always)]
 pub(super) fn write_key(out: &mut Vec<u8>, key: &[u8], decoded: &mut String) {
     write_json_string(out, key, decoded);
     out.push(b':');
 }
 
-fn write_any(out: &mut Vec<u8>, value: &mut Json<'_>, decoded: &mut String) -> Result<(), ValueError> {
-    match value {
-        Json::String(_) | Json::Int(_) | Json::Uint(_) => write_json(out, value, decoded)?,
-        Json::Null => out.extend_from_slice(b"null"),
-        Json::True => out.extend_from_slice(b"true"),
-        Json::False => out.extend_from_slice(b"false"),
-        Json::Double(number) => write_double(out, *number),
-        Json::Array(elements) => write_array(out, elements, |out, mut element| {
-            write_json(out, element.as_mut().map_err(|error| *error)?, decoded)
-        })?,
-        Json::Object(members) => write_enclosed(out, *b"{}", members, |out, mut member| {
-            let (key, value) = member.as_mut().map_err(|error| *error)?;
-            write_key(out, key, decoded);
-            write_json(out, value, decoded)
-        })?,
-        Json::Sql(value) => write_sql_value(out, value.read()?),
+#[inline(never)]
+fn write_elements(out: &mut Vec<u8>, elements: &JsonArray<'_>, decoded: &mut String) -> Result<(), ValueError> {
+    let start = out.len();
+    for element in elements.clone() {
+        out.push(b',');
+        write_json(out, &mut element?, decoded)?;
     }
+    enclose(out, start, *b"[]");
     Ok(())
 }
 
+#[inline(never)]
+fn write_members(out: &mut Vec<u8>, members: &JsonObject<'_>, decoded: &mut String) -> Result<(), ValueError> {
+    let start = out.len();
+    for member in members.clone() {
+        let (key, mut value) = member?;
+        out.push(b',');
+        write_key(out, key, decoded);
+        write_json(out, &mut value, decoded)?;
+    }
+    enclose(out, start, *b"{}");
+    Ok(())
+}
+
+#[inline(always)]
 fn write_json_string(out: &mut Vec<u8>, bytes: &[u8], decoded: &mut String) {
     write_encoded_string(out, bytes, Astral::Literal, |rest| Charset::UTF8MB4.decode(rest, decoded));
 }
 
 #[inline(never)]
-fn write_sql_value(out: &mut Vec<u8>, value: SqlValue<'_>) {
-    match value {
+fn write_sql_value(out: &mut Vec<u8>, value: JsonSql<'_>) -> Result<(), ValueError> {
+    match value.read()? {
         SqlValue::Decimal(number) => write_plain_decimal(out, &number),
         SqlValue::Date(date) => write_date(out, date),
         SqlValue::Time(time) => write_time(out, time, FRACTION),
         SqlValue::DateTime(value) => write_date_time(out, value, FRACTION),
         SqlValue::Opaque { column_type, bytes } => write_opaque(out, column_type, bytes),
     }
+    Ok(())
 }
 
 fn write_opaque(out: &mut Vec<u8>, column_type: u8, bytes: &[u8]) {

@@ -4,6 +4,7 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
+use rowtide_binlog::value::Decimal;
 use rowtide_binlog::{ColumnType, TemporalKind, Width};
 use rowtide_charset::Charset;
 use rowtide_schema::{DataType, IntSize};
@@ -11,6 +12,7 @@ use serde_json::Value;
 
 use super::{CURRENT, Column, LEGACY, appended, charset, hex, numbered_labels};
 use crate::escape::{write_plain_string, write_string};
+use crate::value::decimal::write_decimal;
 use crate::value::{Scratch, write_patched_json};
 
 /// `{"a":[1,2.5,"x"],"b":1.50}`, with a DECIMAL.
@@ -97,6 +99,18 @@ fn every_group_of_four_digits_is_right_in_either_half() {
     }
 }
 
+#[test]
+fn an_escape_is_found_at_every_place_of_every_length() {
+    for (length, odd) in (0..50).flat_map(|length| ["", "\"", "\n", "é"].map(|odd| (length, odd))) {
+        for place in 0..=length {
+            let mut text: String = ('0'..='Z').cycle().take(length).collect();
+            text.insert_str(place, odd);
+            let written = Column::text(Charset::UTF8MB4, false).write(text.as_bytes());
+            assert_eq!(written.unwrap(), serde_json::to_string(&text).unwrap());
+        }
+    }
+}
+
 proptest! {
     #![proptest_config(ProptestConfig {
         cases: 2_000,
@@ -125,6 +139,34 @@ proptest! {
         let text = Column::new(ColumnType::Float, DataType::Float).write(&float.to_le_bytes())?;
         prop_assert_eq!(text.parse::<f32>()?, float);
         prop_assert_eq!(java_digits(&text, float.abs().into()).len(), shortest_length(float));
+    }
+
+    #[test]
+    fn doubles_with_few_places_and_their_neighbours_match_std(digits in 1..10_i64.pow(13), places in 0..8, step in -1..=1_i64) {
+        let typed: f64 = format!("{}e-{places}", digits >> (digits % 40)).parse()?;
+        let double = f64::from_bits(typed.to_bits().saturating_add_signed(step));
+        if (1e-3..1e7).contains(&double) {
+            for double in [double, -double] {
+                let text = Column::new(ColumnType::Double, DataType::Double).write(&double.to_le_bytes())?;
+                prop_assert_eq!(text, format!("{double:?}"));
+            }
+        }
+    }
+
+    #[test]
+    fn short_decimals_read_as_long_ones_do(
+        integer_digits in 1..=18_u8,
+        scale in 0..=6_u8,
+        mut bytes in vec(prop_oneof![Just(0), 0..4_u8, 0..100_u8, any::<u8>()], 11),
+        negative: bool,
+    ) {
+        let (precision, column) = (integer_digits + scale, Column::decimal(integer_digits + scale, scale));
+        let Width::Fixed(width) = column.stored.width() else { unreachable!() };
+        bytes.truncate(width.into());
+        bytes[0] ^= 0x80;
+        bytes.iter_mut().filter(|_| negative).for_each(|byte| *byte = !*byte);
+        let long = appended(|out| Ok(Decimal::read(&bytes, precision, scale).map(|value| write_decimal(out, &value))?));
+        prop_assert_eq!(column.write(&bytes), long);
     }
 
     #[test]
