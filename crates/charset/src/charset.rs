@@ -86,14 +86,11 @@ impl Charset {
     ///
     /// A byte that starts no well-formed character is replaced alone, so it never swallows a quote that follows it.
     pub fn decode<'a>(self, bytes: &'a [u8], scratch: &'a mut String) -> &'a str {
-        let form = &self.definition().form;
-        if (matches!(form, Form::Utf8) || (bytes.is_ascii() && self.is_ascii_compatible()))
-            && let Ok(text) = simdutf8::basic::from_utf8(bytes)
-        {
+        if let Some(text) = self.borrow_text(bytes) {
             return text;
         }
         scratch.clear();
-        match form {
+        match &self.definition().form {
             Form::Utf8 => unicode::decode_damaged_utf8(bytes, scratch),
             Form::Utf16Be => unicode::decode_utf16(bytes, u16::from_be_bytes, scratch),
             Form::Utf16Le => unicode::decode_utf16(bytes, u16::from_le_bytes, scratch),
@@ -101,6 +98,13 @@ impl Charset {
             Form::Legacy(legacy) => legacy.decode(bytes, scratch),
         }
         scratch
+    }
+
+    /// What [`decode`](Self::decode) gives, if `bytes` are that text already.
+    #[inline]
+    pub fn borrow_text(self, bytes: &[u8]) -> Option<&str> {
+        let is_utf8 = matches!(self.definition().form, Form::Utf8) || (bytes.is_ascii() && self.is_ascii_compatible());
+        is_utf8.then(|| simdutf8::basic::from_utf8(bytes).ok())?
     }
 
     fn definition(self) -> &'static Definition {

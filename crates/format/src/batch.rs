@@ -3,9 +3,10 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use crate::typed::{Records, SchemaChange};
 use crate::{Message, Subject};
 
-/// Finished messages, each followed by a newline.
+/// Finished messages, each followed by a newline, or else the [records](Self::records) that a consumer gets instead.
 ///
 /// Which row is the last of its transaction shows only once no other has passed the filter. So every row is written
 /// as an inner one, and the newest stays *open* until another follows it or it is made the commit row.
@@ -17,6 +18,7 @@ pub struct Batch {
     pub(crate) addresses: Addresses,
     /// Where the open row's `xoffset` is, from the row's start.
     open: Option<Range<usize>>,
+    pub(crate) records: Records,
 }
 
 /// An address for each message of a batch, or none at all.
@@ -59,21 +61,31 @@ impl Batch {
         &self.bytes
     }
 
+    /// What it holds for a consumer.
+    pub fn records(&self) -> &Records {
+        &self.records
+    }
+
+    /// Adds news of a table to its records.
+    pub fn push_schema_change(&mut self, change: SchemaChange) {
+        self.records.push_schema_change(change);
+    }
+
     /// The bytes of its messages and their keys.
     #[inline]
     pub fn size(&self) -> usize {
-        self.bytes.len() + self.addresses.keys.len()
+        self.bytes.len() + self.addresses.keys.len() + self.records.size()
     }
 
     /// The number of messages.
     #[inline]
     pub fn len(&self) -> usize {
-        self.ends.len()
+        self.ends.len() + self.records.len()
     }
 
     /// Whether it holds no message.
     pub fn is_empty(&self) -> bool {
-        self.ends.is_empty()
+        self.len() == 0
     }
 
     /// A message with its address.
@@ -97,7 +109,8 @@ impl Batch {
     /// Keeps only the first `count` messages.
     pub fn truncate(&mut self, count: usize) {
         self.ends.truncate(count);
-        self.bytes.truncate(self.start_of(self.len()));
+        self.bytes.truncate(self.start_of(self.ends.len()));
+        self.records.truncate(count);
         self.addresses.truncate(count);
         self.open = None;
     }
@@ -107,10 +120,12 @@ impl Batch {
         self.truncate(0);
         self.bytes.shrink_to(kept_bytes);
         self.addresses.keys.shrink_to(kept_bytes);
+        self.records.shrink_to(kept_bytes);
     }
 
     /// Moves the open row, if there is one, to the empty batch `next`, so that this one can be sent.
     pub fn hand_over_open_row(&mut self, next: &mut Self) {
+        self.records.hand_over_open_change(&mut next.records);
         let Some(marker) = self.open.take() else { return };
         let index = self.len() - 1;
         next.bytes.extend_from_slice(&self.bytes[self.start_of(index)..]);

@@ -8,6 +8,7 @@ mod escape;
 mod filter;
 mod message;
 mod options;
+pub mod typed;
 mod value;
 
 pub use address::{Addressing, KeyFormat, Message, PartitionBy, PartitionHash, Subject, Template, TopicTemplate};

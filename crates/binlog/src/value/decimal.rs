@@ -95,6 +95,7 @@ impl Decimal {
 /// of theirs is read as one integer.
 #[derive(Debug, Clone, Copy)]
 pub struct ShortDecimalFormat {
+    precision: u8,
     scale: u8,
     integer_bytes: u8,
     fraction_bytes: u8,
@@ -124,6 +125,7 @@ impl ShortDecimalFormat {
         let integer_digits = precision.checked_sub(scale).filter(|digits| (1..=18).contains(digits) && scale <= 6)?;
         let (integer_bytes, fraction_bytes) = (packed_digits_bytes(integer_digits), packed_digits_bytes(scale));
         Some(Self {
+            precision,
             scale,
             integer_bytes,
             fraction_bytes,
@@ -139,6 +141,12 @@ impl ShortDecimalFormat {
     #[inline]
     pub fn scale(&self) -> u8 {
         self.scale
+    }
+
+    /// Reads a cell in the form that any DECIMAL can take.
+    #[inline]
+    pub fn read_long(&self, cell: &[u8]) -> Result<Decimal, CellError> {
+        Decimal::read(cell, self.precision, self.scale)
     }
 
     /// Reads a cell.

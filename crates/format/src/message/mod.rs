@@ -92,6 +92,18 @@ impl MessageWriter {
         Ok(Some(operation))
     }
 
+    /// The type that [`write_row`](Self::write_row) would give a row that is `logged` so, unless it is filtered out.
+    #[inline]
+    pub fn select(
+        &mut self,
+        plan: &TablePlan,
+        logged: Operation,
+        row: &Row<'_>,
+    ) -> Result<Option<Operation>, RowError> {
+        let Some(operation) = plan.effect(logged, row) else { return Ok(None) };
+        Ok(self.rows.passes(plan, &Images::of(row, operation), &mut self.text)?.then_some(operation))
+    }
+
     /// Adds a DDL message to `batch`.
     pub fn write_change(&mut self, change: &Change, context: &DdlContext<'_>, batch: &mut Batch) {
         write_ddl(&mut batch.bytes, change, context, &self.envelope.options);

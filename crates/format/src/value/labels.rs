@@ -9,7 +9,7 @@ use crate::escape::write_string;
 /// The labels of one column, escaped once. They are text in every charset, `binary` too.
 #[derive(Debug, Clone)]
 pub(super) struct Labels {
-    plain: Arc<[String]>,
+    pub(super) plain: Arc<[String]>,
     quoted: Box<[Snippet]>,
 }
 
@@ -60,7 +60,7 @@ impl Labels {
 
 /// Labels count from 1.
 #[inline]
-fn label<T>(labels: &[T], number: u64) -> Result<&T, ValueError> {
+pub(super) fn label<T>(labels: &[T], number: u64) -> Result<&T, ValueError> {
     let label = usize::try_from(number - 1).ok().and_then(|index| labels.get(index));
     label.ok_or(ValueError::UnknownLabel { number, known: labels.len() })
 }

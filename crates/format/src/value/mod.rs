@@ -11,6 +11,7 @@ mod float;
 mod geometry;
 mod json;
 mod labels;
+mod reader;
 mod string;
 mod temporal;
 #[cfg(test)]
@@ -23,6 +24,8 @@ use crate::block::enclose;
 
 pub(crate) use digits::write_unsigned;
 pub(crate) use json::write_patched_json;
+pub(crate) use reader::{patch_json, wkt};
+pub(crate) use string::Content;
 pub(crate) use writer::ValueWriter;
 
 /// Why a value cannot be written. The caller knows the table, the column and the position.

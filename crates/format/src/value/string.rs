@@ -22,13 +22,13 @@ pub(super) struct TextScratch {
 /// How to get from a string cell to its value, and how to spell that.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct StringColumn {
-    storage: Storage,
-    charset: Charset,
-    json: bool,
+    pub(super) storage: Storage,
+    pub(super) charset: Charset,
+    pub(super) json: bool,
 }
 
 #[derive(Debug, Clone, Copy)]
-enum Storage {
+pub(super) enum Storage {
     /// The cell is the value. That holds for CHAR too: the log leaves out the trailing spaces, just as SELECT does.
     Whole,
     /// BINARY(n), whose trailing zero bytes the log leaves out although they are part of the value.
@@ -40,7 +40,7 @@ enum Storage {
     },
 }
 
-enum Content<'a> {
+pub(crate) enum Content<'a> {
     Text(&'a str),
     Bytes(&'a [u8]),
 }
@@ -85,7 +85,7 @@ impl StringColumn {
         })
     }
 
-    fn content<'a>(self, cell: &'a [u8], scratch: &'a mut TextScratch) -> Result<Content<'a>, CellError> {
+    pub(super) fn content<'a>(self, cell: &'a [u8], scratch: &'a mut TextScratch) -> Result<Content<'a>, CellError> {
         let bytes = match self.storage {
             Storage::Trimmed { width } if cell.len() < width => {
                 cell.clone_into(&mut scratch.padded);

@@ -21,14 +21,14 @@ use super::{Scratch, ValueError, write_array};
 /// Writes the cells of one column.
 #[derive(Debug, Clone)]
 pub(crate) struct ValueWriter {
-    kind: Kind,
+    pub(super) kind: Kind,
     null_zerodates: bool,
 }
 
 #[derive(Debug, Clone)]
 // An explicit tag is read with one load; a niche would have to be decoded for every cell.
 #[repr(u8)]
-enum Kind {
+pub(super) enum Kind {
     Signed,
     Unsigned,
     Bit,

@@ -1,0 +1,130 @@
+//! A table's definition, as a consumer sees it.
+
+use std::fmt;
+use std::sync::Arc;
+
+use rowtide_charset::Charset;
+use rowtide_schema::{self as schema, DataType, same_identifier};
+
+use crate::ExcludedColumns;
+
+/// A table's definition at one point of the stream, without the columns in `exclude_columns`.
+///
+/// It is cheap to clone and may be kept. It is displayed as `database.table`.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Table {
+    pub(super) definition: Arc<schema::Table>,
+    /// The places of its columns in the definition, and so in row images.
+    pub(super) shown: Arc<[usize]>,
+}
+
+impl Table {
+    pub(super) fn new(definition: &Arc<schema::Table>, excluded: &ExcludedColumns) -> Self {
+        let shown = definition.columns.iter().enumerate().filter(|(_, column)| !excluded.contains(&column.name));
+        Self { definition: Arc::clone(definition), shown: shown.map(|(index, _)| index).collect() }
+    }
+
+    /// The name of its database.
+    pub fn database(&self) -> &str {
+        &self.definition.name.database
+    }
+
+    /// Its name within that database.
+    pub fn name(&self) -> &str {
+        &self.definition.name.table
+    }
+
+    /// Its columns in order, generated and invisible ones too.
+    #[inline]
+    pub fn columns(&self) -> impl ExactSizeIterator<Item = Column<'_>> {
+        self.shown.iter().map(|&index| Column(&self.definition.columns[index]))
+    }
+
+    /// The column called `name`, in any case.
+    pub fn column(&self, name: &str) -> Option<Column<'_>> {
+        self.find(name).map(|(_, column)| column)
+    }
+
+    /// The columns of its primary key, in key order.
+    ///
+    /// There are none if it has no such key, or if one of them is excluded: the rest would not tell rows apart.
+    pub fn primary_key(&self) -> impl Iterator<Item = Column<'_>> {
+        let key = &self.definition.primary_key;
+        let is_whole = key.iter().all(|index| self.shown.contains(index));
+        key.iter().filter(move |_| is_whole).filter_map(|&index| self.definition.columns.get(index).map(Column))
+    }
+
+    /// A column, with its place among those that are shown.
+    #[inline]
+    pub(super) fn find(&self, name: &str) -> Option<(usize, Column<'_>)> {
+        let columns = || self.columns().enumerate();
+        // Nearly every caller spells the name as it was declared, which is far quicker to test.
+        let exact = columns().find(|(_, column)| column.name() == name);
+        exact.or_else(|| columns().find(|(_, column)| same_identifier(column.name(), name)))
+    }
+}
+
+impl fmt::Display for Table {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.definition.name.fmt(f)
+    }
+}
+
+impl fmt::Debug for Table {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{self} ")?;
+        f.debug_list().entries(self.columns()).finish()
+    }
+}
+
+/// A column of a [`Table`].
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Column<'a>(&'a schema::Column);
+
+impl<'a> Column<'a> {
+    /// Its name, in the case in which it was declared.
+    #[inline]
+    pub fn name(&self) -> &'a str {
+        &self.0.name
+    }
+
+    /// Its type in lower case and without arguments, whichever synonym declared it: `int`, `varchar`, `point`.
+    pub fn type_name(&self) -> &'static str {
+        self.0.data_type.name()
+    }
+
+    /// Whether it is an `UNSIGNED` integer.
+    pub fn is_unsigned(&self) -> bool {
+        matches!(self.0.data_type, DataType::Int { unsigned: true, .. })
+    }
+
+    /// The character set in which the server stores it, if it has one.
+    pub fn charset(&self) -> Option<&'static str> {
+        self.0.data_type.charset().map(Charset::name)
+    }
+
+    /// The labels of an `ENUM` or a `SET`, in order. Other types have none.
+    pub fn labels(&self) -> impl ExactSizeIterator<Item = &'a str> + use<'a> {
+        let labels: &[String] = match &self.0.data_type {
+            DataType::Enum { labels, .. } | DataType::Set { labels, .. } => labels,
+            _ => &[],
+        };
+        labels.iter().map(String::as_str)
+    }
+
+    /// The digits that a `TIME`, `DATETIME` or `TIMESTAMP` keeps of a second's fraction.
+    pub fn fraction_digits(&self) -> Option<u8> {
+        match self.0.data_type {
+            DataType::Time { fraction } | DataType::DateTime { fraction } | DataType::Timestamp { fraction } => {
+                Some(fraction)
+            }
+            _ => None,
+        }
+    }
+}
+
+impl fmt::Debug for Column<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:?} {}{}", self.name(), self.type_name(), if self.is_unsigned() { " unsigned" } else { "" })
+    }
+}

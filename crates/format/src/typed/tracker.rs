@@ -1,0 +1,125 @@
+//! What a consumer has been told of tables, and what it must be told next.
+//!
+//! What must hold: a consumer that applies each [`SchemaChange`] to a map of tables finds there the definition of every
+//! row that it gets, and never hears of a change to a table that is not there. It does because the tracker keeps that
+//! same map, and makes every piece of news by changing it.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use rowtide_charset::Charset;
+use rowtide_schema::{self as schema, Applied, Catalog, Change, Edit, TableKind, TableName};
+
+use super::schema_change::Statement;
+use super::{Gtid, Position, SchemaChange, SchemaChangeKind, Table};
+use crate::{ExcludedColumns, Origin, OutputOptions};
+
+/// The tables that a consumer knows.
+#[derive(Debug)]
+pub struct SchemaTracker {
+    told: BTreeMap<TableName, Table>,
+    excluded: ExcludedColumns,
+    news: Vec<SchemaChange>,
+}
+
+/// A statement that has been applied to a catalog.
+#[derive(Debug, Clone, Copy)]
+pub struct Ddl<'a> {
+    /// Its text.
+    pub sql: &'a str,
+    /// Its event.
+    pub origin: Origin<'a>,
+    /// Its global id.
+    pub gtid: Option<rowtide_binlog::Gtid>,
+    /// What it did.
+    pub applied: &'a Applied,
+    /// The catalog that it left.
+    pub catalog: &'a Catalog,
+}
+
+impl SchemaTracker {
+    /// For a consumer that knows nothing yet.
+    pub fn new(options: &OutputOptions) -> Self {
+        Self { told: BTreeMap::new(), excluded: options.exclude_columns.clone(), news: Vec::new() }
+    }
+
+    /// What the consumer is yet to be told, in order.
+    pub fn take_news(&mut self) -> Vec<SchemaChange> {
+        std::mem::take(&mut self.news)
+    }
+
+    /// Makes news of `definition`, unless the consumer has it already.
+    pub fn note(&mut self, definition: &Arc<schema::Table>) {
+        match self.told.get(&definition.name).map(|told| told.definition == *definition) {
+            Some(true) => {}
+            Some(false) => self.put(SchemaChangeKind::Altered, Some(&definition.name), definition),
+            None if definition.kind == TableKind::Sequence => {}
+            None => self.put(SchemaChangeKind::Known, None, definition),
+        }
+    }
+
+    /// Makes news of what a statement did to the tables that the consumer knows, or that it `follows`.
+    pub fn follow(&mut self, ddl: &Ddl<'_>, follows: impl Fn(&TableName) -> bool) {
+        let start = self.news.len();
+        for change in &ddl.applied.changes {
+            self.follow_change(change, ddl.catalog, &follows);
+        }
+        // Some edits have no DDL message, such as those of a table that is renamed while its definition is not known.
+        for edit in &ddl.applied.edits {
+            let present = |name: &TableName| ddl.catalog.table(&name.database, &name.table);
+            match edit {
+                Edit::DropTable(name) if present(name).is_none() => self.remove(name),
+                Edit::PutTable(table) if follows(&table.name) && present(&table.name) == Some(table) => {
+                    self.note(table);
+                }
+                _ => {}
+            }
+        }
+        let Origin { timestamp, file, offset, .. } = ddl.origin;
+        let (position, gtid) = (Position { file: file.into(), offset }, ddl.gtid.map(Gtid));
+        let statement = Arc::new(Statement { sql: ddl.sql.to_owned(), position, gtid, timestamp });
+        self.news.iter_mut().skip(start).for_each(|change| change.statement = Some(Arc::clone(&statement)));
+    }
+
+    /// A table as the consumer knows it. If it does not, only the name is right.
+    pub fn table(&self, name: &TableName) -> Table {
+        let bare = || Arc::new(schema::Table::new(name.clone(), Charset::BINARY, Vec::new(), Vec::new()));
+        self.told.get(name).cloned().unwrap_or_else(|| Table::new(&bare(), &self.excluded))
+    }
+
+    fn follow_change(&mut self, change: &Change, catalog: &Catalog, follows: impl Fn(&TableName) -> bool) {
+        match change {
+            Change::TableCreate(table) if follows(&table.name) => self.put(SchemaChangeKind::Created, None, table),
+            Change::TableAlter { old, new } => {
+                match (self.told.contains_key(&old.name), follows(&new.name), old.name == new.name) {
+                    (true, true, true) => self.put(SchemaChangeKind::Altered, Some(&old.name), new),
+                    (true, true, false) => self.put(SchemaChangeKind::Renamed, Some(&old.name), new),
+                    (false, true, _) => self.put(SchemaChangeKind::Known, None, new),
+                    (_, false, false) => self.remove(&old.name),
+                    // A new filter has left it out. Should it come back, its first row brings the definition.
+                    (_, false, true) => {}
+                }
+            }
+            Change::TableDrop(name) => self.remove(name),
+            Change::DatabaseDrop { database } => {
+                let inside = self.told.keys().filter(|name| catalog.name_case().same(&name.database, database));
+                inside.cloned().collect::<Vec<_>>().iter().for_each(|name| self.remove(name));
+            }
+            Change::TableCreate(_) | Change::DatabaseCreate { .. } | Change::DatabaseAlter { .. } => {}
+        }
+    }
+
+    /// Puts `definition` in the place of the table `replaced`. Any other table of its name is gone.
+    fn put(&mut self, kind: SchemaChangeKind, replaced: Option<&TableName>, definition: &Arc<schema::Table>) {
+        let previous = replaced.and_then(|name| self.told.remove(name));
+        self.remove(&definition.name);
+        let table = Table::new(definition, &self.excluded);
+        self.told.insert(definition.name.clone(), table.clone());
+        self.news.push(SchemaChange { kind, table, previous, statement: None });
+    }
+
+    fn remove(&mut self, name: &TableName) {
+        let dropped = |table| SchemaChange { kind: SchemaChangeKind::Dropped, table, previous: None, statement: None };
+        self.news.extend(self.told.remove(name).map(dropped));
+    }
+}

@@ -1,0 +1,202 @@
+//! From row images to records. Nothing on the way of a row allocates once the batch's buffers have grown.
+
+use std::sync::Arc;
+
+use rowtide_binlog::{Cell, Image, Operation, Row};
+use rowtide_schema::{self as schema, Layout};
+
+use super::records::{Record, Records, Slot, Source, Start};
+use super::{ChangeKind, Position, Table, Value};
+use crate::value::{Content, Scratch, ValueWriter, patch_json};
+use crate::{Batch, Origin, OutputOptions, RowError, RowFault, TransactionInfo};
+
+/// How to record the rows of one table, and how to read them back. It is cheap to clone.
+#[derive(Debug, Clone)]
+pub struct RecordPlan(pub(super) Arc<Plan>);
+
+#[derive(Debug)]
+pub(super) struct Plan {
+    pub(super) table: Table,
+    /// One for each of the table's columns.
+    pub(super) readers: Box<[ValueWriter]>,
+    pub(super) keep_binary: bool,
+}
+
+/// Writes the records of one transaction after another.
+#[derive(Debug)]
+pub struct RecordWriter {
+    options: OutputOptions,
+    keep_binary: bool,
+    transaction: TransactionInfo,
+    /// That of the transaction's next change.
+    index: u64,
+    file: Arc<str>,
+    /// The event at hand, until its first change has taken it into a batch.
+    source: Option<Source>,
+    scratch: Scratch,
+}
+
+impl RecordWriter {
+    /// With `keep_binary`, cells are copied as they are. Otherwise each is checked, and text and JSON are converted.
+    pub fn new(options: &OutputOptions, keep_binary: bool) -> Self {
+        Self {
+            options: options.clone(),
+            keep_binary,
+            transaction: TransactionInfo::default(),
+            index: 0,
+            file: Arc::default(),
+            source: None,
+            scratch: Scratch::default(),
+        }
+    }
+
+    /// For rows of `definition` that are laid out as [`schema::Table::fit`] found.
+    pub fn plan(&self, definition: &Arc<schema::Table>, layout: &Layout) -> RecordPlan {
+        let table = Table::new(definition, &self.options.exclude_columns);
+        let reader = |&index: &usize| {
+            let (&stored, column) = layout.types.get(index).zip(definition.columns.get(index))?;
+            Some(ValueWriter::new(stored, &column.data_type, self.options.null_zerodates))
+        };
+        let readers = table.shown.iter().map_while(reader).collect();
+        RecordPlan(Arc::new(Plan { table, readers, keep_binary: self.keep_binary }))
+    }
+
+    /// Starts a transaction.
+    #[inline]
+    pub fn begin(&mut self, transaction: TransactionInfo) {
+        (self.transaction, self.index) = (transaction, 0);
+    }
+
+    /// Starts the rows of one event.
+    #[inline]
+    pub fn begin_rows(&mut self, plan: &RecordPlan, origin: &Origin<'_>) {
+        self.source = Some(self.source(plan.clone(), origin));
+    }
+
+    /// Adds a row of that event to `batch`, as a change that does `operation`. After an error the batch is as it was.
+    #[inline]
+    pub fn write_row(
+        &mut self,
+        RecordPlan(plan): &RecordPlan,
+        operation: Operation,
+        row: &Row<'_>,
+        batch: &mut Batch,
+    ) -> Result<(), RowError> {
+        let (records, none) = (&mut batch.records, Image::default());
+        let mut images = ImageWriter { plan, start: records.end(), records, scratch: &mut self.scratch };
+        let (kind, written) = match operation {
+            Operation::Insert => (ChangeKind::Insert, images.write(row.after, none)),
+            Operation::Delete => (ChangeKind::Delete, images.write(row.before, none)),
+            Operation::Update => {
+                (ChangeKind::Update, images.write(row.before, none).and_then(|()| images.write(row.after, row.before)))
+            }
+        };
+        let start = images.start;
+        written.inspect_err(|_| records.cut_back_to(start))?;
+        self.push(kind, start, records);
+        Ok(())
+    }
+
+    /// Adds the emptying of `table`, or of some of its `partitions`, to `batch`.
+    pub fn write_truncation(&mut self, table: Table, partitions: &[String], origin: &Origin<'_>, batch: &mut Batch) {
+        let plan = RecordPlan(Arc::new(Plan { table, readers: Box::default(), keep_binary: self.keep_binary }));
+        self.source = Some(Source { partitions: Some(partitions.into()), ..self.source(plan, origin) });
+        self.push(ChangeKind::Truncate, batch.records.end(), &mut batch.records);
+    }
+
+    /// Ends the transaction: its last change, which must be in `batch`, gets the commit mark.
+    #[inline]
+    pub fn commit(&mut self, batch: &mut Batch) {
+        batch.records.close();
+    }
+
+    #[inline]
+    fn source(&mut self, plan: RecordPlan, origin: &Origin<'_>) -> Source {
+        if *self.file != *origin.file {
+            self.file = origin.file.into();
+        }
+        let position = Position { file: Arc::clone(&self.file), offset: origin.offset };
+        Source { plan, position, timestamp: origin.timestamp, transaction: self.transaction, partitions: None }
+    }
+
+    /// Later changes of the event find its source last in the batch, since the open change takes it along to the next.
+    #[inline]
+    fn push(&mut self, kind: ChangeKind, start: Start, records: &mut Records) {
+        records.sources.extend(self.source.take());
+        let source = records.sources.len().saturating_sub(1);
+        records.push(Record { kind, is_commit: false, index: self.index, source, start });
+        self.index += 1;
+    }
+}
+
+/// Writes the slots of one change.
+struct ImageWriter<'a> {
+    plan: &'a Plan,
+    records: &'a mut Records,
+    start: Start,
+    scratch: &'a mut Scratch,
+}
+
+impl ImageWriter<'_> {
+    /// `before` is the image that has just been written, if any. A value that is the same in both is kept once.
+    #[inline]
+    fn write(&mut self, image: Image<'_>, before: Image<'_>) -> Result<(), RowError> {
+        let Plan { table, readers, .. } = self.plan;
+        for (nth, (&index, reader)) in table.shown.iter().zip(readers).enumerate() {
+            let slot = match image.cell(index) {
+                Cell::Absent => Ok(Slot::Absent),
+                Cell::Null => Ok(Slot::Null),
+                Cell::Value(cell) if before.value(index) == Some(cell) => {
+                    Ok(self.records.slots[self.start.slots + nth].clone())
+                }
+                Cell::Value(cell) => self.value(reader, cell),
+                Cell::JsonDiffs(diffs) => self.patched(before.value(index), diffs),
+            };
+            let blame = |fault| RowError { column: table.definition.columns[index].name.clone(), fault };
+            self.records.slots.push(slot.map_err(blame)?);
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn value(&mut self, reader: &ValueWriter, cell: &[u8]) -> Result<Slot, RowFault> {
+        if reader.is_null(cell) {
+            return Ok(Slot::Null);
+        }
+        if !self.plan.keep_binary {
+            match reader.read(cell)? {
+                Some(Value::Text(text)) => return Ok(keep(Content::Text(text), self.records, self.start)),
+                None => return Ok(keep(reader.convert(cell, self.scratch)?, self.records, self.start)),
+                // Reading it again costs less than keeping it would.
+                Some(_) => {}
+            }
+        } else if reader.has_labels() {
+            // Only the decoder can replace a definition that lacks a label.
+            reader.read(cell)?;
+        }
+        let offset = self.records.bytes.len() - self.start.bytes;
+        self.records.bytes.extend_from_slice(cell);
+        Ok(Slot::Logged(offset..offset + cell.len()))
+    }
+
+    fn patched(&mut self, before: Option<&[u8]>, diffs: &[u8]) -> Result<Slot, RowFault> {
+        let before = before.ok_or(RowFault::DiffWithoutBase)?;
+        Ok(keep(patch_json(before, diffs, self.scratch)?, self.records, self.start))
+    }
+}
+
+/// Copies `content` to the change that begins at `start`.
+#[inline]
+fn keep(content: Content<'_>, records: &mut Records, start: Start) -> Slot {
+    let end = records.end();
+    match content {
+        Content::Text(text) => {
+            records.text.push_str(text);
+            Slot::Text(end.text - start.text..records.text.len() - start.text)
+        }
+        Content::Bytes(bytes) => {
+            records.bytes.extend_from_slice(bytes);
+            Slot::Bytes(end.bytes - start.bytes..records.bytes.len() - start.bytes)
+        }
+    }
+}
