@@ -10,7 +10,8 @@ mod snapshot;
 
 pub use diagnostic::{CheckResult, Diagnosis, Diagnostic, Diagnostics, Outcome};
 pub use metrics::{
-    Decoding, Heard, Incident, Metrics, MetricsOptions, Place, Reading, RowKind, Sent, Stall, TableLabel, Tally,
+    Counter, CustomMetrics, Decoding, Gauge, Heard, Incident, Metrics, MetricsOptions, Place, Reading, RowKind, Sent,
+    Stall, TableLabel, Tally, Timer,
 };
 pub use report::{Datadog, DatadogError, Destination, Reporter};
 pub use snapshot::Snapshot;

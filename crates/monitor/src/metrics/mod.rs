@@ -3,6 +3,7 @@
 //! Everything is behind one lock, which is taken a few times per socket read, chunk or batch, and never per row or per
 //! transaction: those are counted in a [`Tally`] that travels with its batch. A snapshot only copies under the lock.
 
+mod custom;
 mod delivery;
 mod lag;
 mod meter;
@@ -16,6 +17,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
+pub use custom::{Counter, CustomMetrics, Gauge, Timer};
 pub use lag::Place;
 pub use stages::{Decoding, Reading, Stall};
 pub use tables::TableLabel;
@@ -73,6 +75,7 @@ pub struct Metrics {
     state: Mutex<State>,
     /// The reader or the decoder has moved.
     moved: Condvar,
+    custom: CustomMetrics,
 }
 
 #[derive(Debug)]
@@ -132,7 +135,7 @@ impl Default for Metrics {
             in_flight: delivery::InFlight::default(),
             heartbeat: None,
         };
-        Self { state: Mutex::new(state), moved: Condvar::new() }
+        Self { state: Mutex::new(state), moved: Condvar::new(), custom: CustomMetrics::default() }
     }
 }
 
@@ -145,7 +148,19 @@ impl Metrics {
     /// All figures as they are now.
     pub fn snapshot(&self) -> Snapshot {
         let (state, now) = self.lock();
-        names::snapshot(state, now)
+        let mut snapshot = names::snapshot(state, now);
+        snapshot.families.extend(self.custom.families());
+        snapshot
+    }
+
+    /// Those that a consumer adds.
+    pub fn custom(&self) -> &CustomMetrics {
+        &self.custom
+    }
+
+    /// Whether the decoder has nothing to do until the stored position moves on.
+    pub fn is_held_back(&self) -> bool {
+        self.state.lock().stages.waits_for_checkpoint()
     }
 
     /// Fails while a stage has made no progress for the stall timeout.

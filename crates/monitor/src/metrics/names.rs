@@ -9,7 +9,7 @@ use super::{State, wall_clock};
 use crate::snapshot::Value::{Counter, Gauge, Histogram, Meter, Timer, Total};
 use crate::snapshot::{Family, Number, Series, Snapshot, Value};
 
-const MICROSECONDS: f64 = 1e6;
+pub(super) const MICROSECONDS: f64 = 1e6;
 
 pub(super) fn snapshot(mut guard: MutexGuard<'_, State>, now: Instant) -> Snapshot {
     let state = &mut *guard;

@@ -95,6 +95,10 @@ impl Stages {
         matches!(self.decoder.0, Decoding::WaitingForSink | Decoding::WaitingForStore)
     }
 
+    pub(super) fn waits_for_checkpoint(&self) -> bool {
+        matches!((self.decoder.0, self.reader.0), (Decoding::WaitingForStore, _) | (Decoding::Idle, Reading::HeldBack))
+    }
+
     pub(super) fn set_reading(&mut self, reading: Reading, now: Instant) {
         self.charge(now);
         self.reader = (reading, if reading == Reading::Reconnecting { self.reader.1 } else { now });

@@ -20,7 +20,8 @@ fn write_family(f: &mut fmt::Formatter<'_>, family: &Family) -> fmt::Result {
         Some(Value::Histogram(_) | Value::Timer(..)) => ("", "summary"),
     };
     let name = legal_name(&family.name) + suffix;
-    writeln!(f, "# HELP {name} {}\n# TYPE {name} {kind}", family.help)?;
+    let help = family.help.replace('\\', r"\\").replace('\n', r"\n");
+    writeln!(f, "# HELP {name} {help}\n# TYPE {name} {kind}")?;
     for series in &family.series {
         let labels = &series.labels;
         match series.value {
