@@ -44,6 +44,8 @@ struct State<P> {
     first_held: u64,
     bytes: usize,
     earned: Option<P>,
+    /// What has left the list since the last commit, behind `earned`.
+    deferred: Option<P>,
     spares: Vec<Batch>,
     is_closed: bool,
 }
@@ -55,6 +57,7 @@ struct Entry<P> {
     /// Zero once it has been released.
     bytes: usize,
     is_acknowledged: bool,
+    is_deferred: bool,
 }
 
 /// A batch in a sink's hands. One that is dropped unacknowledged holds the position back for good.
@@ -70,9 +73,13 @@ pub struct Receipt {
     list: Arc<dyn Entries>,
 }
 
+/// Stands for all parcels that have been [deferred](Parcel::defer) and not committed.
+pub struct Deferred(Arc<dyn Entries>);
+
 trait Entries: Send + Sync {
     fn release(&self, number: u64, batch: Batch);
-    fn acknowledge(&self, number: u64);
+    fn acknowledge(&self, number: u64, is_deferred: bool);
+    fn commit(&self);
 }
 
 impl Parcel {
@@ -98,12 +105,29 @@ impl Parcel {
     pub fn acknowledge(self) {
         self.release().acknowledge();
     }
+
+    /// For a sink that takes parcels in order: says that the destination has this one, but may yet lose it.
+    ///
+    /// It earns nothing until a commit, or until a later parcel is acknowledged. Unlike receipts, any number of these
+    /// take the room of one.
+    pub fn defer(self) -> Deferred {
+        let Receipt { number, list } = self.release();
+        list.acknowledge(number, true);
+        Deferred(list)
+    }
+}
+
+impl Deferred {
+    /// Says that the destination will keep them.
+    pub fn commit(self) {
+        self.0.commit();
+    }
 }
 
 impl Receipt {
     /// Says that the destination has every message of the parcel.
     pub fn acknowledge(self) {
-        self.list.acknowledge(self.number);
+        self.list.acknowledge(self.number, false);
     }
 }
 
@@ -116,6 +140,7 @@ impl<P: Progress> InFlight<P> {
             first_held: 0,
             bytes: 0,
             earned: None,
+            deferred: None,
             spares: Vec::new(),
             is_closed: false,
         };
@@ -148,7 +173,7 @@ impl<P: Progress> InFlight<P> {
         let number = state.first + state.entries.len() as u64;
         state.bytes += bytes;
         let sent = self.metrics.sent(tally, batch.len());
-        state.entries.push_back(Entry { progress, sent, bytes, is_acknowledged: false });
+        state.entries.push_back(Entry { progress, sent, bytes, is_acknowledged: false, is_deferred: false });
         Some(Parcel { batch, resume_point, receipt: Receipt { number, list: Arc::clone(self) as Arc<dyn Entries> } })
     }
 
@@ -193,20 +218,33 @@ impl<P: Progress> Entries for InFlight<P> {
         self.shrunk.notify_all();
     }
 
-    fn acknowledge(&self, number: u64) {
+    fn acknowledge(&self, number: u64, is_deferred: bool) {
         let state = &mut *self.state.lock();
         let entry = state.entry(number);
-        entry.is_acknowledged = true;
+        (entry.is_acknowledged, entry.is_deferred) = (true, is_deferred);
         self.metrics.acknowledged(&entry.sent);
         while let Some(entry) = state.entries.pop_front_if(|entry| entry.is_acknowledged) {
             state.first += 1;
             self.metrics.passed(&entry.sent);
-            match &mut state.earned {
-                Some(earned) => earned.merge(entry.progress),
-                None => state.earned = Some(entry.progress),
+            add(&mut state.deferred, Some(entry.progress));
+            if !entry.is_deferred {
+                add(&mut state.earned, state.deferred.take());
             }
         }
         self.shrunk.notify_all();
+    }
+
+    fn commit(&self) {
+        let state = &mut *self.state.lock();
+        add(&mut state.earned, state.deferred.take());
+    }
+}
+
+fn add<P: Progress>(sum: &mut Option<P>, later: Option<P>) {
+    match (sum, later) {
+        (Some(sum), Some(later)) => sum.merge(later),
+        (sum @ None, later) => *sum = later,
+        (Some(_), None) => {}
     }
 }
 
@@ -244,6 +282,18 @@ mod tests {
                 prop_assert_eq!(&earned, &(0..unbroken).collect::<Vec<_>>());
             }
         }
+    }
+
+    #[test]
+    fn deferred_parcels_take_no_room_and_earn_nothing_until_a_commit() {
+        let list = InFlight::new(MIN_BATCH_BYTES, Arc::default());
+        let deferred: Vec<_> = (0..3).map(|number| admit(&list, number).unwrap().defer()).collect();
+        assert_eq!((list.take_progress(), list.state.lock().entries.len()), (None, 0));
+        deferred.into_iter().next_back().unwrap().commit();
+        admit(&list, 3).unwrap().defer();
+        assert_eq!(list.take_progress(), Some(vec![0, 1, 2]));
+        admit(&list, 4).unwrap().acknowledge();
+        assert_eq!(list.take_progress(), Some(vec![3, 4]));
     }
 
     #[test]

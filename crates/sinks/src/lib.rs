@@ -12,7 +12,7 @@ mod stdout;
 
 pub use discard::DiscardSink;
 pub use file::FileSink;
-pub use in_flight::{InFlight, Parcel, Progress, Receipt};
+pub use in_flight::{Deferred, InFlight, Parcel, Progress, Receipt};
 #[cfg(feature = "kafka")]
 pub use kafka::{
     KafkaContext, KafkaFailure, KafkaLessons, KafkaOptions, KafkaSettings, KafkaSink, SettingError, SettingNote,

@@ -72,6 +72,9 @@ pub enum SinkError {
     /// checkpoint.
     #[error("{0}")]
     Interrupted(String),
+    /// A program's own consumer cannot go on, and trying again will not help.
+    #[error("the consumer has given up: {0}. The next start goes on from its last commit")]
+    Consumer(#[source] Box<dyn std::error::Error + Send + Sync>),
     /// Kafka refuses something, and will until someone acts.
     #[cfg(feature = "kafka")]
     #[error(transparent)]
