@@ -31,6 +31,7 @@ impl Destination {
                 let is_stopping = Arc::new(move || control.is_stopping());
                 Arc::new(KafkaSink::open(options, KafkaContext { stream_id, metrics, lessons, is_stopping })?)
             }
+            Producer::Consumer(seat) => seat.open(control),
             Producer::None => Arc::new(DiscardSink),
         })
     }

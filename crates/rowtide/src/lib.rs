@@ -6,6 +6,7 @@
 
 mod checkpoint;
 mod config;
+pub mod consumer;
 mod control;
 mod decoder;
 mod destination;
@@ -21,6 +22,7 @@ mod start;
 pub use config::{
     Access, Command, Config, ConfigError, HttpOptions, LogFormat, LogOptions, Note, Origin, Replay, Task,
 };
+pub use consumer::{Consumer, consume};
 pub use control::Control;
 pub use error::Error;
 pub use monitor::Monitor;

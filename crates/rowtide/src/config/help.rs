@@ -106,6 +106,7 @@ pub(super) fn describe_standing(standing: Standing) -> Option<String> {
         Standing::Works => return None,
         Standing::Only(producers) => format!("For `producer={}`.", alternatives(producers)),
         Standing::Noted(why) => format!("Accepted with a note: {why}."),
+        Standing::Superseded(remedy) => format!("Refused: {remedy}."),
         Standing::Refused { except: [] } => "Not built yet, and refused.".to_owned(),
         Standing::Refused { except: ["false"] } => "Not built yet, and refused if true.".to_owned(),
         Standing::Refused { except } => format!("Must be {}; the rest is not built yet.", alternatives(except)),

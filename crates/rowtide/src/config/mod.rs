@@ -81,6 +81,7 @@ pub(crate) enum Producer {
     File(PathBuf),
     #[cfg(feature = "kafka")]
     Kafka(Box<rowtide_sinks::KafkaOptions>),
+    Consumer(crate::consumer::Seat),
     None,
 }
 
@@ -223,7 +224,7 @@ fn output(settings: &Settings, producer: &Producer, notes: &mut Vec<Note>) -> Re
         addressing: match producer {
             #[cfg(feature = "kafka")]
             Producer::Kafka(options) => Some(options.addressing.clone()),
-            Producer::Stdout | Producer::File(_) | Producer::None => None,
+            Producer::Stdout | Producer::File(_) | Producer::Consumer(_) | Producer::None => None,
         },
     })
 }

@@ -88,6 +88,7 @@ impl Given {
         };
         match standing {
             Standing::Refused { except } if !except.contains(&self.value.as_str()) => Err(self.not_built(except)),
+            Standing::Superseded(remedy) => Err(self.invalid(format!("is refused: {remedy}"))),
             _ => Ok(()),
         }
     }
@@ -147,7 +148,7 @@ impl Settings {
                 Standing::Only(producers) if !producers.contains(&producer) => {
                     idle.entry(OTHER_PRODUCER).or_default().push(&given.name);
                 }
-                Standing::Works | Standing::Only(_) | Standing::Refused { .. } => {}
+                Standing::Works | Standing::Only(_) | Standing::Refused { .. } | Standing::Superseded(_) => {}
             }
         }
         notes.extend(

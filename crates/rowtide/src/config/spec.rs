@@ -54,6 +54,8 @@ pub(super) enum Standing {
     Refused {
         except: &'static [&'static str],
     },
+    /// It would change what is delivered and cannot work here: any value is an error, with this remedy.
+    Superseded(&'static str),
 }
 
 impl Kind {
@@ -124,6 +126,10 @@ impl Spec {
 
     pub(super) const fn refused_except(self, except: &'static [&'static str]) -> Self {
         Self { standing: Standing::Refused { except }, ..self }
+    }
+
+    pub(super) const fn superseded(self, remedy: &'static str) -> Self {
+        Self { standing: Standing::Superseded(remedy), ..self }
     }
 
     pub(super) fn is_named(&self, name: &str) -> bool {

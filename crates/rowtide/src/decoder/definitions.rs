@@ -73,9 +73,9 @@ impl Definitions {
 
     /// Follows the statement that starts `at`.
     pub(super) fn apply(&mut self, statement: &Statement, at: &Position) -> Applied {
-        let mut applied = self.catalog.apply(statement);
+        let applied = self.catalog.apply(statement);
         self.generation += u64::from(!applied.edits.is_empty());
-        self.edits.append(&mut applied.edits);
+        self.edits.extend_from_slice(&applied.edits);
         for (table, why) in &applied.unknown {
             self.lost += 1;
             self.control.metrics().count(Incident::UnknownTable);

@@ -7,6 +7,7 @@ mod definitions;
 mod outbox;
 mod outline;
 mod prepared;
+mod recorder;
 mod routes;
 mod transaction;
 
@@ -22,6 +23,7 @@ use tracing::{info, warn};
 pub(crate) use outbox::Outbox;
 pub(crate) use prepared::id_of as prepared_id;
 
+use crate::config::Producer;
 use crate::error::{Cause, Error, Fault, Gap, Result};
 use crate::lookup::Lookup;
 use crate::retry::retry;
@@ -31,6 +33,7 @@ use definitions::Definitions;
 use outbox::Effects;
 use outline::{Ending, Outline};
 use prepared::Prepared;
+use recorder::Recorder;
 use routes::Routes;
 use transaction::Transaction;
 
@@ -49,6 +52,8 @@ struct Stage {
     definitions: Definitions,
     routes: Routes,
     writer: MessageWriter,
+    /// For a consumer. `writer` then only applies the filter.
+    recorder: Option<Box<Recorder>>,
     outbox: Outbox,
     options: OutputOptions,
     /// Whether the sink already has the transaction at hand, so that only its DDL counts.
@@ -97,6 +102,10 @@ impl Decoder {
             routes: Routes::new(config, control, start.catalog.name_case()),
             definitions: Definitions::new(start.catalog, start.schema_id, Arc::clone(&lookup), control.clone()),
             writer: MessageWriter::new(&config.output),
+            recorder: match &config.producer {
+                Producer::Consumer(seat) => Some(Box::new(Recorder::new(&config.output, seat.keep_binary))),
+                _ => None,
+            },
             outbox,
             options: config.output.clone(),
             is_muted: false,
@@ -110,7 +119,7 @@ impl Decoder {
     /// Decodes until the stream stops, the ring is closed and empty, or a transaction cannot be delivered. In each case
     /// all whole transactions are sent.
     pub(crate) fn run(mut self, ring: &Ring) -> Result<()> {
-        let outcome = self.drain(ring);
+        let outcome = self.stage.introduce_tables().and_then(|()| self.drain(ring));
         let Stage { outbox, definitions, gaps, .. } = &mut self.stage;
         let (unknown_tables, replaced_definitions, missed_changes) = (definitions.lost, definitions.replaced, *gaps);
         info!(unknown_tables, replaced_definitions, missed_changes, "stopping at {}", outbox.position());
@@ -222,6 +231,11 @@ impl Decoder {
 }
 
 impl Stage {
+    fn introduce_tables(&mut self) -> Result<()> {
+        let Some(recorder) = &mut self.recorder else { return Ok(()) };
+        recorder.introduce(self.definitions.catalog(), self.routes.selection(), &mut self.outbox)
+    }
+
     #[inline]
     fn record_edits(&mut self) {
         if let Some((id, edits)) = self.definitions.take_entry() {

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use rowtide_binlog::{Group, Position};
 use rowtide_format::Batch;
+use rowtide_format::typed::SchemaChange;
 use rowtide_monitor::{Decoding, Tally};
 use rowtide_schema::Edit;
 use rowtide_sinks::{InFlight, Parcel};
@@ -118,6 +119,22 @@ impl Outbox {
     pub(super) fn record(&mut self, id: u64, edits: Vec<Edit>) {
         let position = self.position().clone();
         self.weigh(ITEM_BYTES * edits.len()).history.push(HistoryEntry { id, position, edits });
+    }
+
+    /// Adds news of tables for a consumer.
+    ///
+    /// Whole transactions are sent first, and the one at hand as soon as it ends. So all changes of a batch that can be
+    /// committed reach the consumer in one call, and none that it has committed is repeated when a later call fails.
+    pub(super) fn announce(&mut self, news: Vec<SchemaChange>) -> Result<()> {
+        if news.is_empty() {
+            return Ok(());
+        }
+        if self.whole > 0 {
+            self.dispatch(None)?;
+        }
+        (self.is_split, self.has_moved) = (true, true);
+        news.into_iter().for_each(|change| self.batch.push_schema_change(change));
+        Ok(())
     }
 
     /// Sends the messages of whole transactions, and drops those of one that cannot be finished.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use rowtide_binlog::{Cell, EventError, Position, RowBuffer, RowsEvent, ServerVersion, TableMap};
 use rowtide_charset::Charset;
+use rowtide_format::typed::RecordPlan;
 use rowtide_format::{Filter, OutputOptions, TableFilter, TablePlan, ValueRules};
 use rowtide_monitor::{Metrics, TableLabel};
 use rowtide_schema::{Change, Layout, NameCase, Table, TableKind, TableName};
@@ -26,8 +27,11 @@ pub(super) enum Route {
 }
 
 pub(super) struct Delivery {
-    pub(super) name: TableName,
+    pub(super) table: Arc<Table>,
+    pub(super) layout: Layout,
     pub(super) plan: TablePlan,
+    /// For a consumer, from the first rows on.
+    pub(super) record_plan: Option<RecordPlan>,
     pub(super) rows: RowBuffer,
     pub(super) purpose: Purpose,
     pub(super) label: TableLabel,
@@ -226,7 +230,7 @@ impl Maker {
         })
     }
 
-    fn own_table(&self, table: &Table, layout: &Layout) -> Option<Route> {
+    fn own_table(&self, table: &Arc<Table>, layout: &Layout) -> Option<Route> {
         match table.name.table.as_str() {
             "bootstrap" => Some(self.deliver(table, layout, None, Purpose::BootstrapRequests)),
             "heartbeats" => Some(Route::Heartbeats(Heartbeats {
@@ -239,10 +243,11 @@ impl Maker {
         }
     }
 
-    fn deliver(&self, table: &Table, layout: &Layout, rules: Option<&ValueRules>, purpose: Purpose) -> Route {
+    fn deliver(&self, table: &Arc<Table>, layout: &Layout, rules: Option<&ValueRules>, purpose: Purpose) -> Route {
         let (plan, rows) = (TablePlan::new(table, layout, rules, &self.options), RowBuffer::new(&layout.types));
         let label = self.metrics.label(&table.name.database, &table.name.table);
-        Route::Deliver(Box::new(Delivery { name: table.name.clone(), plan, rows, purpose, label }))
+        let (table, layout) = (Arc::clone(table), layout.clone());
+        Route::Deliver(Box::new(Delivery { table, layout, plan, record_plan: None, rows, purpose, label }))
     }
 }
 

@@ -1,16 +1,18 @@
 //! The second pass over a group: its rows and statements become messages.
 
 use rowtide_binlog::{
-    Event, EventError, EventKind, Group, Inflater, Operation, Position, QueryEvent, RowsEvent, ServerVersion, TableMap,
+    Event, EventError, EventKind, Group, Inflater, Operation, Position, QueryEvent, Row, Rows, RowsEvent,
+    ServerVersion, TableMap,
 };
-use rowtide_format::{DdlContext, Origin, RowError};
-use rowtide_monitor::RowKind;
-use rowtide_schema::{Applied, Statement};
+use rowtide_format::typed::Ddl;
+use rowtide_format::{Batch, DdlContext, Origin, RowError};
+use rowtide_monitor::{RowKind, TableLabel};
+use rowtide_schema::{Applied, Statement, TableName};
 use tracing::warn;
 
-use super::outbox::Effects;
+use super::outbox::{Effects, Outbox};
 use super::outline::Outline;
-use super::routes::{Purpose, Route, RouteContext};
+use super::routes::{Delivery, Purpose, Route, RouteContext};
 use super::{Failure, Stage};
 use crate::error::{Fault, Gap};
 
@@ -37,7 +39,10 @@ impl<'a> Transaction<'a> {
         inflater: &mut Inflater,
     ) -> Result<Effects, Failure> {
         self.stage.routes.trim();
-        self.stage.writer.begin(outline.info);
+        match &mut self.stage.recorder {
+            None => self.stage.writer.begin(outline.info),
+            Some(recorder) => recorder.writer.begin(outline.info),
+        }
         let (version, mut index) = (group.description.version, 0);
         group.walk(inflater, |event| {
             match event.kind {
@@ -59,7 +64,10 @@ impl<'a> Transaction<'a> {
             index += 1;
             Ok::<(), Failure>(())
         })?;
-        self.stage.writer.commit(&mut self.stage.outbox.batch);
+        match &mut self.stage.recorder {
+            None => self.stage.writer.commit(&mut self.stage.outbox.batch),
+            Some(recorder) => recorder.writer.commit(&mut self.stage.outbox.batch),
+        }
         Ok(self.effects)
     }
 
@@ -85,7 +93,7 @@ impl<'a> Transaction<'a> {
         written: &mut usize,
         distrust: Option<String>,
     ) -> Result<(), Failure> {
-        let Stage { definitions, routes, writer, outbox, metrics, .. } = &mut *self.stage;
+        let Stage { definitions, routes, writer, recorder, outbox, metrics, .. } = &mut *self.stage;
         let end = || {
             let mut position = outbox.position().clone();
             position.pass(self.commit.end_offset, self.commit.gtid.as_ref());
@@ -111,20 +119,22 @@ impl<'a> Transaction<'a> {
         }
 
         self.effects.began.get_or_insert(event.timestamp);
-        writer.begin_rows(&delivery.plan, rows.operation, &origin(event, self.file, definitions.schema_id()));
-        let blame = |error: RowError| Fault::Row { table: delivery.name.to_string(), error };
-        let mut rows = rows.rows(&mut delivery.rows)?;
-        for _ in 0..*written {
-            rows.next_row()?;
-        }
-        while let Some(row) = rows.next_row()? {
-            if let Some(operation) = writer.write_row(&delivery.plan, &row, &mut outbox.batch).map_err(blame)? {
-                outbox.tally.count_row(delivery.label, row_kind(operation));
-            }
-            *written += 1;
-            outbox.split_if_full()?;
-        }
-        Ok(())
+        let Delivery { table, layout, plan, record_plan, rows: buffer, label, .. } = &mut **delivery;
+        let (logged, origin) = (rows.operation, origin(event, self.file, definitions.schema_id()));
+        let pass = RowPass { rows: rows.rows(buffer)?, written, table: &table.name, label: *label };
+        let Some(recorder) = recorder else {
+            writer.begin_rows(plan, logged, &origin);
+            return pass.run(outbox, |row, batch| writer.write_row(plan, row, batch));
+        };
+        let record_plan = match record_plan {
+            Some(made) => made,
+            None => record_plan.insert(recorder.plan(table, layout, outbox)?),
+        };
+        recorder.writer.begin_rows(record_plan, &origin);
+        pass.run(outbox, |row, batch| {
+            let Some(operation) = writer.select(plan, logged, row)? else { return Ok(None) };
+            recorder.writer.write_row(record_plan, operation, row, batch).map(|()| Some(operation))
+        })
     }
 
     fn statement(&mut self, event: &Event<'_>, query: &QueryEvent<'_>, version: ServerVersion) -> Result<(), Failure> {
@@ -148,8 +158,14 @@ impl<'a> Transaction<'a> {
     }
 
     fn announce(&mut self, applied: &Applied, statement: &Statement, event: &Event<'_>) -> Result<(), Failure> {
-        let Stage { definitions, routes, writer, outbox, options, .. } = &mut *self.stage;
+        let Stage { definitions, routes, writer, recorder, outbox, options, .. } = &mut *self.stage;
         let (selection, origin) = (routes.selection(), origin(event, self.file, definitions.schema_id()));
+        if let Some(recorder) = recorder {
+            let ddl =
+                Ddl { sql: statement.sql(), origin, gtid: self.commit.gtid, applied, catalog: definitions.catalog() };
+            self.effects.is_urgent |= recorder.statement(&ddl, selection, outbox)?;
+            return Ok(());
+        }
         let gtid = self.commit.gtid.map(|gtid| gtid.to_string());
         let context = DdlContext {
             sql: statement.sql(),
@@ -167,6 +183,37 @@ impl<'a> Transaction<'a> {
         for truncation in applied.truncated.iter().filter(|gone| options.truncate && selection.follows(&gone.table)) {
             writer.write_truncation(truncation, &origin, &mut outbox.batch);
             self.effects.is_urgent = true;
+        }
+        Ok(())
+    }
+}
+
+/// The loop over the rows of one event, compiled once for messages and once for records.
+struct RowPass<'a> {
+    rows: Rows<'a>,
+    /// How many an earlier pass has written, and then this one too.
+    written: &'a mut usize,
+    table: &'a TableName,
+    label: TableLabel,
+}
+
+impl RowPass<'_> {
+    #[inline]
+    fn run(
+        mut self,
+        outbox: &mut Outbox,
+        mut write: impl FnMut(&Row<'_>, &mut Batch) -> Result<Option<Operation>, RowError>,
+    ) -> Result<(), Failure> {
+        let blame = |error: RowError| Fault::Row { table: self.table.to_string(), error };
+        for _ in 0..*self.written {
+            self.rows.next_row()?;
+        }
+        while let Some(row) = self.rows.next_row()? {
+            if let Some(operation) = write(&row, &mut outbox.batch).map_err(blame)? {
+                outbox.tally.count_row(self.label, row_kind(operation));
+            }
+            *self.written += 1;
+            outbox.split_if_full()?;
         }
         Ok(())
     }

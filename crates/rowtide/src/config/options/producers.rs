@@ -189,7 +189,9 @@ pub(super) const CUSTOM: Group = unbuilt(
     "custom_producer",
     "A producer in Java",
     &[
-        option("custom_producer.factory", Text, "Java class that takes the place of `producer`.").refused_except(&[]),
+        option("custom_producer.factory", Text, "Java class that takes the place of `producer`.").superseded(
+            "rowtide loads no Java. Implement the Rust trait `rowtide::Consumer` instead, as `docs/library.md` shows",
+        ),
         option("custom_producer.*", Secret, "Any setting of that class."),
         option("custom_producer_*", Secret, "The same, for variables."),
     ],

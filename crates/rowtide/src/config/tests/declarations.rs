@@ -96,9 +96,8 @@ fn what_would_change_the_delivery_is_refused_by_name() {
     for setting in ["producer=redis", "encrypt=data", "ha=true", "master_recovery=true"] {
         file(setting).fails(&[setting, "line 1", "not built yet", "set it to"]);
     }
-    for name in ["javascript", "custom_producer.factory"] {
-        flags(&format!("--{name}=x")).fails(&[name, "not built yet", "remove it"]);
-    }
+    flags("--javascript=x").fails(&["javascript", "not built yet", "remove it"]);
+    flags("--custom_producer.factory=x").fails(&["custom_producer.factory", "rowtide::Consumer", "docs/library.md"]);
     assert_eq!(file("encrypt=none\nha=false\nmaster_recovery=FALSE\njavascript=").log(), "");
     file("producer=redis").words(["--producer=stdout"]).config();
 }

@@ -1,0 +1,72 @@
+//! A consumer as one more [`Sink`].
+
+use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::Receiver;
+
+use parking_lot::Mutex;
+use rowtide_sinks::{Parcel, Sink, SinkError};
+use tracing::warn;
+
+use super::failure::guarded;
+use super::session::Session;
+use super::{Consumer, Context};
+use crate::Control;
+
+/// Where a consumer stays while one sink after another is opened for it.
+#[derive(Clone)]
+pub(crate) struct Seat {
+    consumer: Arc<Mutex<Option<Box<dyn Consumer + Send>>>>,
+    pub(crate) keep_binary: bool,
+}
+
+impl Seat {
+    pub(super) fn new(consumer: Box<dyn Consumer + Send>) -> Self {
+        Self { keep_binary: consumer.keep_binary(), consumer: Arc::new(Mutex::new(Some(consumer))) }
+    }
+
+    pub(crate) fn open(&self, control: &Control) -> Arc<dyn Sink> {
+        let context = Context(Arc::clone(control.watched()));
+        Arc::new(ConsumerSink { seat: self.clone(), context, is_aborted: AtomicBool::new(false) })
+    }
+
+    /// Drops the consumer, once a sink that has been given up on is done with it.
+    pub(super) fn vacate(&self) {
+        *self.consumer.lock() = None;
+    }
+}
+
+impl fmt::Debug for Seat {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Seat").field("keep_binary", &self.keep_binary).finish_non_exhaustive()
+    }
+}
+
+struct ConsumerSink {
+    seat: Seat,
+    context: Context,
+    is_aborted: AtomicBool,
+}
+
+impl Sink for ConsumerSink {
+    fn deliver(&self, parcels: &Receiver<Parcel>) -> Result<(), SinkError> {
+        let mut seated = self.seat.consumer.lock();
+        let Some(consumer) = seated.as_deref_mut() else { return Ok(()) };
+        guarded("start", || consumer.start(&self.context))?;
+        let outcome = Session::new(consumer, &self.context.0.metrics).run(parcels, &self.is_aborted);
+        let stopped = guarded("stop", || {
+            consumer.stop();
+            Ok(())
+        });
+        // Nothing is left that trying again could deliver.
+        if let Err(panic) = stopped {
+            warn!("{panic}");
+        }
+        outcome
+    }
+
+    fn abort(&self) {
+        self.is_aborted.store(true, Ordering::Relaxed);
+    }
+}

@@ -1,0 +1,9 @@
+//! The library against real servers: consumers, and the examples.
+
+mod agreement;
+mod commits;
+mod examples;
+mod failures;
+mod rows;
+mod schema;
+mod stream;

@@ -1,0 +1,90 @@
+//! What a consumer can ask of a row.
+
+use std::time::{Duration, SystemTime};
+
+use rowtide::consumer::{Change, Commit, Date, Decimal, FieldErrorKind, Geometry, Row, Set, Value};
+
+use crate::stream::{SHARED, Scribe, Stream};
+
+/// Has `check` look at the last change of `sql`, with and without `keep_binary`.
+fn check_last_change(database: &str, options: &[(&str, &str)], sql: &str, check: fn(Change<'_>, bool)) {
+    for keep_binary in [false, true] {
+        let database = format!("{database}_{keep_binary}");
+        let mut stream = options.iter().fold(Stream::of_database(&database), |it, (name, value)| it.with(name, value));
+        let scribe = Scribe::deciding(move |mut changes, notes| {
+            let last = changes.next_back().filter(|change| change.table().name() == "t" && change.is_commit());
+            if let Some(change) = last {
+                let passed = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| check(change, keep_binary)));
+                notes.add(if passed.is_ok() { "passed" } else { "failed" });
+            }
+            Ok(Commit::Now)
+        });
+        let notes = stream.start(Scribe { keep_binary, ..scribe });
+        SHARED.script(format!("USE {database}; {sql}"));
+        stream.wait_until("the check", || notes.count("passed") + notes.count("failed") > 0);
+        assert_eq!(notes.count("failed"), 0);
+    }
+}
+
+fn failure<'a, T: rowtide::consumer::FromValue<'a>>(row: Row<'a>, name: &str) -> Option<FieldErrorKind> {
+    row.get::<T>(name).err().map(|error| error.kind())
+}
+
+#[test]
+fn values_convert_only_where_nothing_is_lost() {
+    let sql = "CREATE TABLE t (id BIGINT UNSIGNED PRIMARY KEY, Name VARCHAR(9) CHARSET latin1, price DECIMAL(5, 2), \
+                 sold BOOL, note TEXT, born DATE, seen TIMESTAMP(3), tags SET('a', 'b', 'c'), spot POINT);
+               SET sql_mode = '', time_zone = '+00:00';
+               INSERT INTO t VALUES (~0, 'thé', -12.5, 1, NULL, '2021-00-15', '1970-01-02 00:00:00.25', 'c,a', \
+                 ST_GeomFromText('POINT(1 2)', 4326))";
+    check_last_change("converting", &[], sql, |change, keep_binary| {
+        let row = change.row();
+        assert_eq!(
+            (row.get("id").ok(), row.get("NAME").ok(), row.get("sold").ok()),
+            (Some(u64::MAX), Some("thé"), Some(true))
+        );
+        assert_eq!(row.get::<Decimal>("price").unwrap().unscaled(), Some(-1250));
+        assert_eq!(row.get::<Option<String>>("note").unwrap(), None);
+        assert_eq!(row.get::<Date>("born").unwrap(), Date { year: 2021, month: 0, day: 15 });
+        assert_eq!(row.get("seen").ok(), Some(SystemTime::UNIX_EPOCH + Duration::from_millis(86_400_250)));
+        assert_eq!(row.get::<Set<'_>>("tags").map(|tags| (tags.bits(), tags.contains("c"))).unwrap(), (5, true));
+        let spot = row.get::<Geometry<'_>>("spot").unwrap();
+        assert_eq!((spot.srid(), spot.wkb().len(), spot.to_string()), (4326, 21, "POINT (1 2)".to_owned()));
+        assert_eq!(row.field("name").unwrap().binary(), keep_binary.then_some(&b"th\xe9"[..]));
+
+        let mismatches = [failure::<i64>(row, "id"), failure::<f64>(row, "price"), failure::<&str>(row, "note")];
+        assert_eq!(mismatches, [Some(FieldErrorKind::Mismatch); 3]);
+        let said = row.get::<u8>("name").unwrap_err().to_string();
+        assert!(said.contains(r#"column "Name" of table "converting_"#) && !said.contains("thé"), "{said}");
+    });
+}
+
+#[test]
+fn an_absent_column_is_not_null() {
+    let sql = "CREATE TABLE t (id INT PRIMARY KEY, kept INT, cleared INT);
+               SET binlog_row_image = MINIMAL;
+               BEGIN; INSERT INTO t VALUES (1, 2, 3); UPDATE t SET cleared = NULL; COMMIT";
+    check_last_change("partial", &[], sql, |change, _| {
+        let shown = [change.before().unwrap(), change.after().unwrap(), change.row()].map(|row| format!("{row:?}"));
+        assert_eq!(shown, [r#"{"id": Int(1)}"#, r#"{"cleared": Null}"#, r#"{"id": Int(1), "cleared": Null}"#]);
+        assert_eq!(failure::<Option<i32>>(change.row(), "kept"), Some(FieldErrorKind::Absent));
+        assert!(change.row().field("kept").is_none());
+    });
+}
+
+#[test]
+fn rules_on_values_and_excluded_columns_apply() {
+    let options = [
+        ("filter", "exclude: *.*, include: /^choosing/.t.secret=/^y/"),
+        ("exclude_columns", "secret"),
+        ("output_null_zerodates", "true"),
+    ];
+    let sql = "CREATE TABLE t (secret CHAR(3), id INT, born DATE, PRIMARY KEY (id, secret));
+               SET sql_mode = '';
+               INSERT INTO t VALUES ('no', 1, 0), ('yes', 2, 0), ('yes', 3, 0), ('no', 4, 0)";
+    check_last_change("choosing", &options, sql, |change, _| {
+        assert_eq!((format!("{:?}", change.row()), change.xoffset()), (r#"{"id": Int(3), "born": Null}"#.into(), 1));
+        assert_eq!(failure::<Value<'_>>(change.row(), "secret"), Some(FieldErrorKind::NoSuchColumn));
+        assert_eq!(change.table().primary_key().count(), 0);
+    });
+}
