@@ -1,5 +1,7 @@
 //! Whole groups of events that have been checked already and lie in memory.
 
+use std::ops::Range;
+
 use crate::event::split_event;
 use crate::framer::{Framer, end_of};
 use crate::{Description, Event, EventError, Gtid, Inflater, Role};
@@ -37,6 +39,14 @@ impl<'a> Group<'a> {
                 return Ok(Self { bytes, description, offset, end_offset: framer.offset, gtid, is_tentative });
             }
         }
+    }
+
+    /// A group that is too long to lie in memory and takes up `span` of its file. Its bytes are only its first event.
+    pub fn head(first_event: &'a [u8], span: Range<u64>, description: Description) -> Result<Self, EventError> {
+        let mut framer = Framer::at(span.start);
+        framer.step(&mut Event::parse(first_event, description.checksums, span.start)?, first_event.len())?;
+        let (gtid, is_tentative) = (framer.opening.gtid, framer.opening.is_tentative);
+        Ok(Self { bytes: first_event, description, offset: span.start, end_offset: span.end, gtid, is_tentative })
     }
 
     /// The time of its first event, in seconds since the epoch: when the statement that committed it began.

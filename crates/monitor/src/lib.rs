@@ -10,8 +10,8 @@ mod snapshot;
 
 pub use diagnostic::{CheckResult, Diagnosis, Diagnostic, Diagnostics, Outcome};
 pub use metrics::{
-    Counter, CustomMetrics, Decoding, Gauge, Heard, Incident, Metrics, MetricsOptions, Place, Reading, RowKind, Sent,
-    Stall, TableLabel, Tally, Timer,
+    BufferFigures, BufferGauge, Counter, CustomMetrics, Decoding, Gauge, Heard, Incident, Metrics, MetricsOptions,
+    Place, Reading, RowKind, Sent, Stall, Switch, TableLabel, Tally, Timer,
 };
 pub use report::{Datadog, DatadogError, Destination, Reporter};
 pub use snapshot::Snapshot;

@@ -4,20 +4,26 @@
 //! prepared transactions that a restart from it needs. It does because an [`Advance`] travels with the batch that earns
 //! it, leaves the in-flight list only once that batch and all before it are acknowledged, and is stored whole, after the
 //! sink has synced. A crash leaves an earlier checkpoint, so messages are repeated and none is lost.
+//!
+//! A sink that is interrupted leaves the same, but in memory: the next one starts at what this one has synced, whether
+//! or not the store has that yet. So delivery can start again while the store and the server are down.
 
+use std::mem;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
+use rowtide_buffer::{Bookmark, Mark};
 use rowtide_sinks::{InFlight, Progress, Sink};
-use rowtide_state::{State, Update};
+use rowtide_state::{Checkpoint, State, Update};
 use tracing::{info, warn};
 
 use crate::Control;
 use crate::error::{Cause, Result};
 use crate::retry::retry;
+use crate::start::Start;
 
 const INTERVAL: Duration = Duration::from_secs(1);
 const HEARTBEAT_INTERVAL: Duration = Duration::from_secs(10);
@@ -28,6 +34,8 @@ const LAST_SAVE_PATIENCE: Duration = Duration::from_secs(10);
 #[derive(Debug)]
 pub(crate) struct Advance {
     pub(crate) update: Update,
+    /// The place of its checkpoint in the buffer.
+    pub(crate) bookmark: Bookmark,
     /// Whether to store it within a second. Otherwise it waits for the heartbeat: storing a position is itself logged,
     /// and instances that answered each other's writes with their own would never rest.
     pub(crate) is_urgent: bool,
@@ -35,13 +43,24 @@ pub(crate) struct Advance {
     pub(crate) weight: usize,
 }
 
+impl Advance {
+    pub(crate) fn to(checkpoint: Checkpoint, bookmark: Bookmark) -> Self {
+        Self { update: checkpoint.into(), bookmark, is_urgent: false, weight: 0 }
+    }
+}
+
 impl Progress for Advance {
+    fn earn(&self) {
+        self.bookmark.acknowledge();
+    }
+
     fn merge(&mut self, later: Self) {
         let Update { checkpoint, history, prepared, resolved } = later.update;
         self.update.checkpoint = checkpoint;
         self.update.history.extend(history);
         self.update.prepared.extend(prepared);
         self.update.resolved.extend(resolved);
+        self.bookmark = later.bookmark;
         self.is_urgent |= later.is_urgent;
         self.weight += later.weight;
     }
@@ -52,15 +71,21 @@ pub(crate) type Unsaved = Arc<AtomicUsize>;
 
 /// Runs `work`, which may wait for long, while the state's lock is kept alive.
 pub(crate) fn keeping_lock<T>(state: &mut State, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    let keep = |done: &Control| {
+        while done.pause(INTERVAL) {
+            // A failure that matters shows again at the next use of the state.
+            let _ = state.keep_alive();
+        }
+    };
+    beside(keep, work)
+}
+
+/// Runs `work` and, on another thread, `chore`, whose control is stopped when that has ended.
+fn beside<T>(chore: impl FnOnce(&Control) + Send, work: impl FnOnce() -> Result<T>) -> Result<T> {
     let done = Control::default();
     thread::scope(|scope| {
-        let keep = || {
-            while done.pause(INTERVAL) {
-                // A failure that matters shows again at the next use of the state.
-                let _ = state.keep_alive();
-            }
-        };
-        thread::Builder::new().name("lock".to_owned()).spawn_scoped(scope, keep).map_err(Cause::Thread)?;
+        let builder = thread::Builder::new().name("checkpoint".to_owned());
+        builder.spawn_scoped(scope, || chore(&done)).map_err(Cause::Thread)?;
         let outcome = work();
         done.stop();
         outcome
@@ -70,32 +95,73 @@ pub(crate) fn keeping_lock<T>(state: &mut State, work: impl FnOnce() -> Result<T
 pub(crate) struct Checkpointer {
     /// The `binlog-connector` check writes heartbeats too.
     state: Arc<Mutex<State>>,
+    delivery: Option<Attached>,
+    /// Acknowledged, and not synced.
+    unsynced: Option<Advance>,
+    /// Synced, and not stored.
+    pending: Option<Advance>,
+    /// Where all that has been synced leads, and the place of that in the buffer.
+    pub(crate) start: Start,
+    pub(crate) mark: Mark,
+    next_tick: Instant,
+    last_heartbeat: Instant,
+    is_store_down: bool,
+}
+
+/// The sink at hand, and what is on its way to it.
+struct Attached {
     sink: Arc<dyn Sink>,
     in_flight: Arc<InFlight<Advance>>,
     unsaved: Unsaved,
-    pending: Option<Advance>,
-    last_heartbeat: Instant,
 }
 
 impl Checkpointer {
-    pub(crate) fn new(
-        state: Arc<Mutex<State>>,
-        sink: Arc<dyn Sink>,
-        in_flight: Arc<InFlight<Advance>>,
-        unsaved: Unsaved,
-    ) -> Self {
-        Self { state, sink, in_flight, unsaved, pending: None, last_heartbeat: Instant::now() }
+    pub(crate) fn new(state: Arc<Mutex<State>>, start: Start, mark: Mark) -> Self {
+        let now = Instant::now();
+        Self {
+            state,
+            delivery: None,
+            unsynced: None,
+            pending: None,
+            start,
+            mark,
+            next_tick: now + INTERVAL,
+            last_heartbeat: now,
+            is_store_down: false,
+        }
+    }
+
+    /// Takes progress from `in_flight` from now on. Returns the count that its advances are to be weighed in.
+    pub(crate) fn attach(&mut self, sink: Arc<dyn Sink>, in_flight: Arc<InFlight<Advance>>) -> Unsaved {
+        let unsaved = Unsaved::new(self.pending.as_ref().map_or(0, |pending| pending.weight).into());
+        self.delivery = Some(Attached { sink, in_flight, unsaved: Arc::clone(&unsaved) });
+        unsaved
+    }
+
+    /// Takes the last progress of the sink at hand. What that cannot sync is void.
+    pub(crate) fn detach(&mut self) -> Result<()> {
+        self.collect();
+        let synced = self.sync();
+        (self.delivery, self.unsynced) = (None, None);
+        synced
+    }
+
+    /// Whether the stored checkpoint or a later one needs the prepared transaction `key`.
+    pub(crate) fn needs_prepared(&self, key: &str) -> bool {
+        self.start.prepared.iter().any(|transaction| transaction.key == key)
+            || self.pending.iter().flat_map(|pending| &pending.update.resolved).any(|resolved| resolved == key)
     }
 
     /// Stores checkpoints until `finish` is stopped. A store that is down delays them, and no more.
     pub(crate) fn run(&mut self, finish: &Control) -> Result<()> {
-        let mut is_down = false;
-        while finish.pause(INTERVAL) {
-            match self.tick() {
-                Ok(()) if std::mem::take(&mut is_down) => info!("the state store is back"),
+        while finish.pause(self.next_tick.saturating_duration_since(Instant::now())) {
+            let outcome = self.tick();
+            self.next_tick = Instant::now() + INTERVAL;
+            match outcome {
+                Ok(()) if mem::take(&mut self.is_store_down) => info!("the state store is back"),
                 Ok(()) => {}
-                Err(error) if !error.is_transient() => return Err(error),
-                Err(error) if !std::mem::replace(&mut is_down, true) => {
+                Err(error) if !error.is_transient() || matches!(error.cause(), Cause::Sink(_)) => return Err(error),
+                Err(error) if !mem::replace(&mut self.is_store_down, true) => {
                     warn!("{error}; delivery goes on, and the position is stored when that has passed");
                 }
                 Err(_) => {}
@@ -104,9 +170,15 @@ impl Checkpointer {
         Ok(())
     }
 
-    /// Stores the last checkpoint.
-    pub(crate) fn finish(mut self) -> Result<()> {
-        self.collect();
+    /// Runs beside `work`, which may wait for long. A failure of its own stops `control`, and is the outcome.
+    pub(crate) fn during<T>(&mut self, control: &Control, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        let mut stored = Ok(());
+        let outcome = beside(|done| stored = self.run(done).inspect_err(|_| control.stop()), work);
+        stored.and(outcome)
+    }
+
+    /// Stores the last checkpoint, once the sink has been [detached](Self::detach).
+    pub(crate) fn finish(&mut self) -> Result<()> {
         let deadline = Instant::now() + LAST_SAVE_PATIENCE;
         let save_or_give_up = || match self.save() {
             Err(error) if Instant::now() > deadline => Ok(Err(error)),
@@ -118,7 +190,9 @@ impl Checkpointer {
     fn tick(&mut self) -> Result<()> {
         self.collect();
         let is_heartbeat_due = self.last_heartbeat.elapsed() >= HEARTBEAT_INTERVAL;
-        if is_heartbeat_due || self.pending.as_ref().is_some_and(|advance| advance.is_urgent) {
+        let is_due = |advance: &Advance| advance.is_urgent || advance.bookmark.is_worth_storing();
+        if is_heartbeat_due || self.pending.iter().chain(&self.unsynced).any(is_due) {
+            self.sync()?;
             self.save()?;
         }
         if is_heartbeat_due {
@@ -129,18 +203,30 @@ impl Checkpointer {
     }
 
     fn collect(&mut self) {
-        match (&mut self.pending, self.in_flight.take_progress()) {
-            (Some(pending), Some(earned)) => pending.merge(earned),
-            (pending @ None, earned) => *pending = earned,
-            (Some(_), None) => {}
+        Advance::add(
+            &mut self.unsynced,
+            self.delivery.as_ref().and_then(|delivery| delivery.in_flight.take_progress()),
+        );
+    }
+
+    fn sync(&mut self) -> Result<()> {
+        if let (Some(advance), Some(delivery)) = (&self.unsynced, &self.delivery) {
+            delivery.sink.sync()?;
+            self.start.follow(&advance.update);
+            self.mark = advance.bookmark.mark;
+            Advance::add(&mut self.pending, self.unsynced.take());
         }
+        Ok(())
     }
 
     fn save(&mut self) -> Result<()> {
-        if let Some(advance) = &self.pending {
-            self.sink.sync()?;
-            self.state.lock().save(&advance.update)?;
-            self.unsaved.fetch_sub(advance.weight, Ordering::Relaxed);
+        if let Some(Advance { update, bookmark, weight, .. }) = &self.pending {
+            self.state.lock().save(update)?;
+            bookmark.note_stored();
+            update.resolved.iter().for_each(|key| bookmark.buffer.discard_kept(key));
+            if let Some(delivery) = &self.delivery {
+                delivery.unsaved.fetch_sub(*weight, Ordering::Relaxed);
+            }
             self.pending = None;
         }
         Ok(())

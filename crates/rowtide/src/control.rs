@@ -1,7 +1,7 @@
 //! Requests from outside to a running stream.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex};
@@ -19,7 +19,7 @@ struct Shared {
     is_stopping: AtomicBool,
     wants_reopen: Mutex<bool>,
     changed: Condvar,
-    child: Mutex<Option<Control>>,
+    children: Mutex<Vec<Weak<Shared>>>,
     /// The same for a child.
     watched: Arc<Watched>,
 }
@@ -34,25 +34,32 @@ impl Control {
     pub fn stop(&self) {
         let _lock = self.0.wants_reopen.lock();
         self.0.is_stopping.store(true, Ordering::Relaxed);
-        self.0.child.lock().iter().for_each(Self::stop);
+        self.children().iter().for_each(Self::stop);
         self.0.changed.notify_all();
     }
 
     /// Has the sink open its file anew, after a log rotation has moved it.
     pub fn reopen(&self) {
         *self.0.wants_reopen.lock() = true;
-        self.0.child.lock().iter().for_each(Self::reopen);
+        self.children().iter().for_each(Self::reopen);
         self.0.changed.notify_all();
     }
 
-    /// A control that gets this one's requests from now on, and can be stopped alone. It replaces any earlier child.
+    /// A control that gets this one's requests from now on, and can be stopped alone.
     pub(crate) fn child(&self) -> Self {
         let child = Self(Arc::new(Shared { watched: Arc::clone(self.watched()), ..Shared::default() }));
-        *self.0.child.lock() = Some(child.clone());
+        let mut children = self.0.children.lock();
+        children.retain(|earlier| earlier.strong_count() > 0);
+        children.push(Arc::downgrade(&child.0));
+        drop(children);
         if self.is_stopping() {
             child.stop();
         }
         child
+    }
+
+    fn children(&self) -> Vec<Self> {
+        self.0.children.lock().iter().filter_map(Weak::upgrade).map(Self).collect()
     }
 
     pub(crate) fn watched(&self) -> &Arc<Watched> {

@@ -1,6 +1,7 @@
 //! Why a stream stops. Each message names the cause, the position and the remedy.
 
 use rowtide_binlog::{EventError, Position, XaId};
+use rowtide_buffer::BufferError;
 use rowtide_format::RowError;
 use rowtide_schema::TableName;
 use rowtide_sinks::SinkError;
@@ -20,6 +21,7 @@ impl Error {
         const MISSING_PRIVILEGE: u16 = 1227;
         match self.cause() {
             Cause::Server(error) if matches!(error.code(), Some(CANNOT_READ_BINLOG | MISSING_PRIVILEGE)) => 2,
+            Cause::Irreplaceable { refusal, .. } => refusal.exit_code(),
             _ => 1,
         }
     }
@@ -35,6 +37,11 @@ impl Error {
             Cause::State(error) => error.is_transient(),
             cause => matches!(cause, Cause::ScanCut(_) | Cause::Sink(SinkError::Interrupted(_))),
         }
+    }
+
+    /// Whether events are missing that the server may still have.
+    pub(crate) fn is_loss(&self) -> bool {
+        matches!(self.cause(), Cause::Lost(_))
     }
 
     pub(crate) fn is_stop_request(&self) -> bool {
@@ -60,6 +67,16 @@ impl From<StateError> for Error {
     }
 }
 
+impl From<BufferError> for Error {
+    fn from(error: BufferError) -> Self {
+        match error {
+            BufferError::Closed => Cause::Stopped.into(),
+            error if error.is_loss() => Cause::Lost(error.to_string()).into(),
+            error => Cause::Buffer(error).into(),
+        }
+    }
+}
+
 impl From<SinkError> for Error {
     fn from(error: SinkError) -> Self {
         Cause::Sink(error).into()
@@ -77,6 +94,16 @@ pub(crate) enum Cause {
     State(StateError),
     #[error(transparent)]
     Sink(SinkError),
+    #[error(transparent)]
+    Buffer(BufferError),
+    /// Events that were read once are not to be had from where they were left.
+    #[error("{0}")]
+    Lost(String),
+    #[error(
+        "there is a gap after {position}: {loss}, and the server cannot fill it. {refusal}. Any later changes that are \
+         still in {folder:?} can first be delivered with `rowtide replay`"
+    )]
+    Irreplaceable { position: Position, loss: Error, refusal: Error, folder: std::path::PathBuf },
     #[error("the server stopped sending its binlog before {0}")]
     ScanCut(Position),
     #[error("the state store does not answer, so the next start repeats what was sent since the last checkpoint")]

@@ -5,7 +5,7 @@ use std::ops::ControlFlow::{self, Break, Continue};
 
 use rowtide_binlog::{
     Event, EventError, EventKind, Group, Inflater, LogReader, Position, QueryEvent, Role, ServerVersion, XaId,
-    XaOutcome,
+    XaOutcome, XaPrepare,
 };
 use rowtide_schema::{Statement, Table, TableName};
 
@@ -59,25 +59,39 @@ pub(crate) trait Lookup: Send + Sync {
         Ok(settled)
     }
 
-    /// Shows `visit` each group of `file` that starts before the offset `end`.
-    fn scan_groups(
-        &self,
-        file: &str,
-        end: u64,
-        visit: &mut dyn FnMut(&Group<'_>) -> Result<(), EventError>,
-    ) -> Result<()> {
-        let (mut bytes, mut offset) = (Vec::new(), 0);
+    /// Shows `visit` what becomes of the XA transaction `id` in `file` before the offset `end`: the head of each group
+    /// that prepares it, and `None` for each that settles it.
+    fn scan_mentions(&self, id: &XaId, file: &str, end: u64, visit: &mut dyn FnMut(Option<&Group<'_>>)) -> Result<()> {
+        let (mut inflater, mut opening) = (Inflater::default(), None);
         self.scan(&Position::in_file(file, Position::FIRST_OFFSET), &mut |Seen { raw, event, role, log }| {
-            if matches!(role, Role::Inside | Role::Ends) {
-                offset = if bytes.is_empty() { event.offset } else { offset };
-                bytes.extend_from_slice(raw);
-            }
-            if &*log.position().file != file || offset >= end {
+            if &*log.position().file != file {
                 return Ok(Break(()));
             }
-            if let (Role::Ends, Some(description)) = (role, log.description()) {
-                visit(&Group::split_off(&mut &bytes[..], offset, description)?)?;
-                bytes.clear();
+            let (Role::Inside | Role::Ends, Some(description)) = (role, log.description()) else {
+                return Ok(Continue(()));
+            };
+            let (offset, first_event) = opening.get_or_insert_with(|| (event.offset, raw.to_vec()));
+            if *offset >= end {
+                return Ok(Break(()));
+            }
+            if role == Role::Ends {
+                inflater.expand(&event, &mut |event: &Event<'_>| {
+                    match event.kind {
+                        EventKind::XaPrepare
+                            if XaPrepare::parse(event)? == XaPrepare { id: id.clone(), one_phase: false } =>
+                        {
+                            visit(Some(&Group::head(first_event, *offset..log.offset(), description)?));
+                        }
+                        EventKind::Query
+                            if XaOutcome::parse(&QueryEvent::parse(event)?)?.is_some_and(|it| it.id == *id) =>
+                        {
+                            visit(None);
+                        }
+                        _ => {}
+                    }
+                    Ok::<(), EventError>(())
+                })?;
+                opening = None;
             }
             Ok(Continue(()))
         })

@@ -3,6 +3,7 @@
 //! Only a stream that has never stored a position starts from the present. Any other goes on from its position or
 //! stops, since a jump would lose changes without a sign.
 
+use std::collections::HashSet;
 use std::ops::ControlFlow::Continue;
 
 use rowtide_binlog::{Inflater, Position};
@@ -17,11 +18,28 @@ use crate::lookup::Lookup;
 use crate::source::Source;
 
 /// What the decoder begins with.
+#[derive(Clone)]
 pub(crate) struct Start {
     pub(crate) checkpoint: Checkpoint,
     pub(crate) catalog: Catalog,
     pub(crate) schema_id: u64,
     pub(crate) prepared: Vec<PreparedTransaction>,
+}
+
+impl Start {
+    /// Moves to where `update` leads, as a new run would find it once that is stored.
+    pub(crate) fn follow(&mut self, update: &Update) {
+        self.checkpoint = update.checkpoint.clone();
+        for entry in &update.history {
+            entry.edits.iter().for_each(|edit| self.catalog.replay(edit));
+            self.schema_id = entry.id;
+        }
+        if !(update.prepared.is_empty() && update.resolved.is_empty()) {
+            let resolved: HashSet<_> = update.resolved.iter().collect();
+            self.prepared.extend_from_slice(&update.prepared);
+            self.prepared.retain(|transaction| !resolved.contains(&transaction.key));
+        }
+    }
 }
 
 /// The id that positions are stored under: as in Maxwell, 0 for GTIDs, which hold on any server.

@@ -21,9 +21,21 @@ const MAX_SPARES: usize = 8;
 const MAX_SPARE_BYTES: usize = 1 << 20;
 
 /// What the delivery of a batch earns, such as a later position.
-pub trait Progress: Send + 'static {
+pub trait Progress: Sized + Send + 'static {
+    /// Is called as soon as it has been earned, on the sink's thread.
+    fn earn(&self) {}
+
     /// Adds what the next batch has earned.
     fn merge(&mut self, later: Self);
+
+    /// Like [`merge`](Self::merge), where either may be nothing.
+    fn add(sum: &mut Option<Self>, later: Option<Self>) {
+        match (sum, later) {
+            (Some(sum), Some(later)) => sum.merge(later),
+            (sum @ None, later) => *sum = later,
+            (Some(_), None) => {}
+        }
+    }
 }
 
 /// The in-flight list, bounded in bytes.
@@ -226,25 +238,23 @@ impl<P: Progress> Entries for InFlight<P> {
         while let Some(entry) = state.entries.pop_front_if(|entry| entry.is_acknowledged) {
             state.first += 1;
             self.metrics.passed(&entry.sent);
-            add(&mut state.deferred, Some(entry.progress));
+            P::add(&mut state.deferred, Some(entry.progress));
             if !entry.is_deferred {
-                add(&mut state.earned, state.deferred.take());
+                state.earn();
             }
         }
         self.shrunk.notify_all();
     }
 
     fn commit(&self) {
-        let state = &mut *self.state.lock();
-        add(&mut state.earned, state.deferred.take());
+        self.state.lock().earn();
     }
 }
 
-fn add<P: Progress>(sum: &mut Option<P>, later: Option<P>) {
-    match (sum, later) {
-        (Some(sum), Some(later)) => sum.merge(later),
-        (sum @ None, later) => *sum = later,
-        (Some(_), None) => {}
+impl<P: Progress> State<P> {
+    fn earn(&mut self) {
+        self.deferred.iter().for_each(P::earn);
+        P::add(&mut self.earned, self.deferred.take());
     }
 }
 

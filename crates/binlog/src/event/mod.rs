@@ -124,6 +124,11 @@ impl<'a> Event<'a> {
         Ok(Self { kind, timestamp, server_id, offset, code, flags, stated_end, body })
     }
 
+    /// The raw bytes of the first of `events`, which have been checked and lie end to end.
+    pub fn first_of(mut events: &'a [u8]) -> &'a [u8] {
+        split_event(&mut events).unwrap_or_default()
+    }
+
     /// The number of the transaction that an [`EventKind::Xid`] commits.
     pub fn xid(&self) -> Result<u64, EventError> {
         Cursor(self.body).u64()

@@ -2,12 +2,14 @@
 
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
+
 use super::{Event, QueryEvent};
 use crate::EventError;
 use crate::cursor::Cursor;
 
 /// The name of an XA transaction, spelled as the servers log it: `X'6162',X'',1`.
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct XaId(String);
 
 impl fmt::Display for XaId {

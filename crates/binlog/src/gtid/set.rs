@@ -61,6 +61,14 @@ impl GtidSet {
             && other.domains.values().all(has_reached)
     }
 
+    /// About how much memory it holds.
+    pub fn memory_bytes(&self) -> usize {
+        // A map's first node has room for eleven entries, and later ones may be half empty.
+        let entries = 11 + 2 * (self.sources.len() + self.domains.len());
+        let ranges: usize = self.sources.values().map(Vec::len).sum();
+        entries * size_of::<(Source, Vec<Range<u64>>)>() + ranges * size_of::<Range<u64>>()
+    }
+
     /// The set as MariaDB's `@slave_connect_state` carries it.
     pub fn mariadb_connect_state(&self) -> String {
         self.domains.values().map(DomainGtid::to_string).collect::<Vec<_>>().join(",")

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Decoding, Metrics, Place, Reading, Sent, Tally, microseconds, wall_clock};
+use super::{Decoding, Metrics, Place, Sent, Tally, microseconds, wall_clock};
 
 /// The server cuts its times to seconds, so on average a commit was this much later than it says.
 const ROUNDING: Duration = Duration::from_millis(500);
@@ -22,13 +22,11 @@ pub(super) struct InFlight {
 }
 
 impl Metrics {
-    /// Notes that the stream's threads start, or start again, from `place`.
+    /// Notes that delivery starts, or starts again, from `place`.
     pub fn started(&self, place: Place) {
         let (mut state, now) = self.lock();
         state.in_flight = InFlight { owed: state.in_flight.owed, ..InFlight::default() };
-        state.lag.note_read(place, place);
         state.lag.note_delivered(place);
-        state.stages.set_reading(Reading::Receiving, now);
         state.stages.set_decoding(Decoding::Idle, now);
         state.in_flight.owed.take_if(|owed| place >= *owed);
         if state.in_flight.owed.is_none() {
@@ -49,7 +47,6 @@ impl Metrics {
         state.in_flight = InFlight { owed, ..InFlight::default() };
         state.counts.sink_reconnects += 1;
         state.stages.await_sink(now);
-        state.stages.set_reading(Reading::HeldBack, now);
         state.stages.set_decoding(Decoding::WaitingForSink, now);
     }
 
@@ -99,6 +96,9 @@ impl Metrics {
         state.in_flight.failures -= failures;
         state.in_flight.messages = state.in_flight.messages.saturating_sub(*messages);
         state.succeeded.mark(messages - failures, now);
+        if *messages > 0 {
+            state.buffering.note_consumption(now - *at, wall);
+        }
 
         let (runs, windows) = (|| transactions.iter(), &mut state.windows);
         let age = |committed: u32| wall.saturating_sub(Duration::from_secs(committed.into()) + ROUNDING);

@@ -62,6 +62,11 @@ impl Lag {
         self.settle();
     }
 
+    /// How far the reader has got, and delivery.
+    pub(super) fn places(&self) -> (Place, Place) {
+        (self.read.0, self.delivered)
+    }
+
     pub(super) fn has_read(&self, place: Place) -> bool {
         self.read.1 >= place
     }

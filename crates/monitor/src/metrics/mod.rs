@@ -3,6 +3,7 @@
 //! Everything is behind one lock, which is taken a few times per socket read, chunk or batch, and never per row or per
 //! transaction: those are counted in a [`Tally`] that travels with its batch. A snapshot only copies under the lock.
 
+mod buffer;
 mod custom;
 mod delivery;
 mod lag;
@@ -17,6 +18,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
+pub use buffer::{BufferFigures, BufferGauge, Switch};
 pub use custom::{Counter, CustomMetrics, Gauge, Timer};
 pub use lag::Place;
 pub use stages::{Decoding, Reading, Stall};
@@ -93,6 +95,7 @@ struct State {
     published: Meter,
     queued: Meter,
     in_flight: delivery::InFlight,
+    buffering: buffer::Buffering,
     /// The last of this client's that the decoder has come to.
     heartbeat: Option<u64>,
 }
@@ -133,6 +136,7 @@ impl Default for Metrics {
             published: Meter::new(now),
             queued: Meter::new(now),
             in_flight: delivery::InFlight::default(),
+            buffering: buffer::Buffering::default(),
             heartbeat: None,
         };
         Self { state: Mutex::new(state), moved: Condvar::new(), custom: CustomMetrics::default() }

@@ -24,6 +24,7 @@ pub(super) fn snapshot(mut guard: MutexGuard<'_, State>, now: Instant) -> Snapsh
         Series::new([("database", database), ("table", table), ("type", kind)], Total(rows.into()))
     });
     let by_table = by_table.collect();
+    let (buffering, (collected, committed)) = (state.buffering.clone(), state.lag.places());
     drop(guard);
 
     let timer = |window: &Window, rates| Timer(window.distribution(MICROSECONDS, now), rates);
@@ -76,5 +77,5 @@ pub(super) fn snapshot(mut guard: MutexGuard<'_, State>, now: Instant) -> Snapsh
     let maxwells =
         maxwells.map(|(name, help, value)| Family { name: format!("{prefix}.{name}"), help, series: one(value) });
     let own = own.map(|(name, help, series)| Family { name: format!("rowtide_{name}"), help, series });
-    Snapshot { families: maxwells.into_iter().chain(own).collect() }
+    Snapshot { families: maxwells.into_iter().chain(own).chain(buffering.families(collected, committed)).collect() }
 }

@@ -109,6 +109,7 @@ fn parts(value: Value) -> Vec<(&'static str, Number)> {
     match value {
         Value::Gauge(value) | Value::Total(value) => vec![("", value)],
         Value::Counter(count) => vec![("", count.into())],
+        Value::Buckets(times) => vec![(".count", times.count.into()), (".sum", times.sum.as_secs_f64().into())],
         Value::Meter(meter) => rates(meter),
         Value::Histogram(values) => [vec![(".count", values.count.into())], quantiles(values)].concat(),
         Value::Timer(times, meter) => [quantiles(times.in_milliseconds()), rates(meter)].concat(),

@@ -9,6 +9,7 @@ pub(super) fn lines(snapshot: &Snapshot) -> impl Iterator<Item = String> {
             Value::Counter(count) => ("COUNTER", format!("count={count}")),
             Value::Total(count) => ("COUNTER", format!("count={count}")),
             Value::Histogram(values) => ("HISTOGRAM", distribution(values)),
+            Value::Buckets(times) => ("HISTOGRAM", format!("count={}, sum={}", times.count, times.sum.as_secs_f64())),
             Value::Meter(meter) => ("METER", format!("count={}, {}", meter.count, rates(meter))),
             Value::Timer(times, meter) => {
                 let times = distribution(times.in_milliseconds());

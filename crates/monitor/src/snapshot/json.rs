@@ -24,7 +24,7 @@ impl Serialize for Snapshot {
             let section = match series.value {
                 Value::Gauge(_) => &mut registry.gauges,
                 Value::Counter(_) | Value::Total(_) => &mut registry.counters,
-                Value::Histogram(_) => &mut registry.histograms,
+                Value::Histogram(_) | Value::Buckets(_) => &mut registry.histograms,
                 Value::Meter(_) => &mut registry.meters,
                 Value::Timer(..) => &mut registry.timers,
             };
@@ -42,6 +42,11 @@ impl Serialize for Value {
             Self::Counter(count) => map.serialize_entry("count", count)?,
             Self::Total(count) => map.serialize_entry("count", count)?,
             Self::Histogram(values) => write_distribution(&mut map, values, |value| Number::Whole(value as u64))?,
+            Self::Buckets(times) => {
+                map.serialize_entry("count", &times.count)?;
+                map.serialize_entry("sum", &times.sum.as_secs_f64())?;
+                map.serialize_entry("buckets", &times.cumulative().collect::<BTreeMap<_, _>>())?;
+            }
             Self::Meter(rates) => {
                 map.serialize_entry("count", &rates.count)?;
                 write_rates(&mut map, rates)?;

@@ -4,12 +4,16 @@ mod json;
 mod prometheus;
 
 use std::fmt;
+use std::time::Duration;
 
 use serde::Serialize;
 
 /// Dropwizard's quantiles, with their names there.
 pub(crate) const QUANTILES: [(&str, f64); 6] =
     [("p50", 0.5), ("p75", 0.75), ("p95", 0.95), ("p98", 0.98), ("p99", 0.99), ("p999", 0.999)];
+
+/// The upper bounds of a histogram's buckets, in seconds.
+const BOUNDS: [f64; 12] = [0.0001, 0.0005, 0.001, 0.005, 0.01, 0.05, 0.1, 0.5, 1.0, 5.0, 10.0, 60.0];
 
 /// All metrics at one moment. It serializes as the body of `/metrics`.
 #[derive(Debug, Clone)]
@@ -46,6 +50,17 @@ pub(crate) enum Value {
     Histogram(Distribution),
     /// In seconds.
     Timer(Distribution, Rates),
+    /// A histogram as Prometheus understands it.
+    Buckets(Buckets),
+}
+
+/// All times since the start.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct Buckets {
+    pub(crate) count: u64,
+    pub(crate) sum: Duration,
+    /// How many were at most each of [`BOUNDS`].
+    within: [u64; BOUNDS.len()],
 }
 
 /// Whole numbers stay whole, for readers of the JSON that tell the two apart.
@@ -87,6 +102,19 @@ impl Snapshot {
 impl Series {
     pub(crate) fn new<const N: usize>(labels: [(&'static str, &str); N], value: Value) -> Self {
         Self { labels: Labels(labels.map(|(name, value)| (name, value.to_owned())).into()), value }
+    }
+}
+
+impl Buckets {
+    pub(crate) fn record(&mut self, time: Duration) {
+        (self.count, self.sum) = (self.count + 1, self.sum.saturating_add(time));
+        let seconds = time.as_secs_f64();
+        self.within.iter_mut().zip(BOUNDS).for_each(|(count, bound)| *count += u64::from(seconds <= bound));
+    }
+
+    /// Each bound as Prometheus writes it, with its count.
+    fn cumulative(&self) -> impl Iterator<Item = (String, u64)> {
+        BOUNDS.iter().map(f64::to_string).zip(self.within).chain([("+Inf".to_owned(), self.count)])
     }
 }
 

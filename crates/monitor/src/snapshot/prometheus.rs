@@ -18,6 +18,7 @@ fn write_family(f: &mut fmt::Formatter<'_>, family: &Family) -> fmt::Result {
         Some(Value::Total(_)) => ("", "counter"),
         Some(Value::Meter(_)) => ("_total", "counter"),
         Some(Value::Histogram(_) | Value::Timer(..)) => ("", "summary"),
+        Some(Value::Buckets(_)) => ("", "histogram"),
     };
     let name = legal_name(&family.name) + suffix;
     let help = family.help.replace('\\', r"\\").replace('\n', r"\n");
@@ -28,6 +29,12 @@ fn write_family(f: &mut fmt::Formatter<'_>, family: &Family) -> fmt::Result {
             Value::Gauge(value) | Value::Total(value) => writeln!(f, "{name}{labels} {value}")?,
             Value::Counter(count) => writeln!(f, "{name}{labels} {count}")?,
             Value::Meter(rates) => writeln!(f, "{name}{labels} {}", rates.count)?,
+            Value::Buckets(times) => {
+                for (bound, count) in times.cumulative() {
+                    writeln!(f, "{name}_bucket{{le=\"{bound}\"}} {count}")?;
+                }
+                writeln!(f, "{name}_sum {}\n{name}_count {}", times.sum.as_secs_f64(), times.count)?;
+            }
             Value::Histogram(values) | Value::Timer(values, _) => {
                 for ((_, quantile), value) in QUANTILES.iter().zip(values.quantiles) {
                     writeln!(f, "{name}{{quantile=\"{quantile}\"}} {value}")?;

@@ -4,6 +4,7 @@
 //! gives a layer of names and text; `settings` keeps the strongest value of each and checks it against its
 //! declaration; and [`Config`] is what the values mean together. Nothing here prints, exits or connects.
 
+mod buffer;
 mod command;
 mod environment;
 mod flags;
@@ -34,6 +35,7 @@ use rowtide_format::{ExcludedColumns, Filter, Naming, OutputOptions};
 use rowtide_monitor::{MetricsOptions, Reporter};
 use rowtide_mysql::ConnectOptions;
 
+pub(crate) use buffer::Buffering;
 pub use command::{Command, Task};
 pub(crate) use init_position::InitPosition;
 pub use log::{LogFormat, LogOptions};
@@ -65,6 +67,7 @@ pub struct Config {
     pub(crate) recapture_schema: bool,
     /// `None`: the history is never compacted.
     pub(crate) max_schemas: Option<usize>,
+    pub(crate) buffer: Buffering,
     pub(crate) filter: Filter,
     pub(crate) output: OutputOptions,
     pub(crate) producer: Producer,
@@ -156,6 +159,7 @@ impl Config {
             replay: settings.is_true("replay"),
             recapture_schema: settings.is_true("recapture_schema"),
             max_schemas,
+            buffer: Buffering::read(settings)?,
             filter: filter.unwrap_or_default(),
             output,
             producer,

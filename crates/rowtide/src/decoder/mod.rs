@@ -3,6 +3,7 @@
 //! Each group is passed twice: first for its [`Outline`], then for its messages. Only at its end does the position
 //! move, so a stop at any point leaves a checkpoint between two transactions.
 
+mod body;
 mod definitions;
 mod outbox;
 mod outline;
@@ -10,11 +11,13 @@ mod prepared;
 mod recorder;
 mod routes;
 mod transaction;
+mod xa;
 
+use std::cell::RefCell;
 use std::sync::Arc;
 
-use rowtide_binlog::{EventError, Group, GtidSet, Inflater, Position, XaOutcome};
-use rowtide_buffer::{Chunk, Ring};
+use rowtide_binlog::{Description, EventError, Group, GtidSet, Inflater, Position};
+use rowtide_buffer::{BufferError, Cursor, Groups, LongGroup, Mark, Next};
 use rowtide_format::{MessageWriter, OutputOptions};
 use rowtide_monitor::{Decoding, Metrics};
 use rowtide_schema::Edit;
@@ -26,9 +29,9 @@ pub(crate) use prepared::id_of as prepared_id;
 use crate::config::Producer;
 use crate::error::{Cause, Error, Fault, Gap, Result};
 use crate::lookup::Lookup;
-use crate::retry::retry;
 use crate::start::Start;
 use crate::{Config, Control};
+use body::{Body, Visit};
 use definitions::Definitions;
 use outbox::Effects;
 use outline::{Ending, Outline};
@@ -36,6 +39,10 @@ use prepared::Prepared;
 use recorder::Recorder;
 use routes::Routes;
 use transaction::Transaction;
+use xa::Keep;
+
+/// Within a long group, the decoder shows that it moves after this much.
+const REPORT_BYTES: usize = 1 << 20;
 
 pub(crate) struct Decoder {
     stage: Stage,
@@ -81,6 +88,12 @@ impl From<EventError> for Failure {
     }
 }
 
+impl From<BufferError> for Failure {
+    fn from(error: BufferError) -> Self {
+        Self::Other(error.into())
+    }
+}
+
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         Self::Other(error)
@@ -116,73 +129,111 @@ impl Decoder {
         Ok(Self { stage, inflater, prepared, delivered_to, lookup, control: control.clone() })
     }
 
-    /// Decodes until the stream stops, the ring is closed and empty, or a transaction cannot be delivered. In each case
+    /// Decodes until the stream stops, the buffer's log ends, or a transaction cannot be delivered. In each case
     /// all whole transactions are sent.
-    pub(crate) fn run(mut self, ring: &Ring) -> Result<()> {
-        let outcome = self.stage.introduce_tables().and_then(|()| self.drain(ring));
+    pub(crate) fn run(mut self, mut cursor: Cursor) -> Result<()> {
+        let outcome = self.stage.introduce_tables().and_then(|()| self.drain(&mut cursor));
         let Stage { outbox, definitions, gaps, .. } = &mut self.stage;
         let (unknown_tables, replaced_definitions, missed_changes) = (definitions.lost, definitions.replaced, *gaps);
         info!(unknown_tables, replaced_definitions, missed_changes, "stopping at {}", outbox.position());
         outcome.and(outbox.finish())
     }
 
-    fn drain(&mut self, ring: &Ring) -> Result<()> {
+    fn drain(&mut self, cursor: &mut Cursor) -> Result<()> {
         while !self.control.is_stopping() {
-            let chunk = match ring.try_take() {
-                Some(chunk) => chunk,
-                None => {
+            match cursor.advance()? {
+                Next::Groups(groups) => self.decode_groups(&groups)?,
+                Next::Long(long) => self.decode_long(&long, cursor)?,
+                Next::Idle => {
                     self.stage.outbox.send()?;
                     self.stage.metrics.set_decoding(Decoding::Idle);
-                    let Ok(chunk) = ring.take() else { break };
-                    chunk
+                    cursor.wait(None)?;
                 }
-            };
-            self.stage.metrics.set_decoding(Decoding::Working);
-            self.stage.routes.use_filter(self.control.watched().filter());
-            self.decode_chunk(&chunk)?;
-            ring.recycle(chunk);
+                Next::End => break,
+            }
             self.stage.outbox.wait_for_store(&self.control)?;
         }
         Ok(())
     }
 
-    fn decode_chunk(&mut self, chunk: &Chunk) -> Result<()> {
-        if chunk.file != self.stage.outbox.position().file {
-            self.stage.outbox.enter_file(&chunk.file, chunk.offset);
+    /// To be called before each run of groups, with where it begins.
+    fn take_up(&mut self, file: &Arc<str>, offset: u64, description: Description) {
+        self.stage.metrics.set_decoding(Decoding::Working);
+        self.stage.routes.use_filter(self.control.watched().filter());
+        if *file != self.stage.outbox.position().file {
+            self.stage.outbox.enter_file(file, offset);
             // The server gives out its session numbers again.
-            if chunk.description.after_restart && self.stage.definitions.catalog().has_temporary_tables() {
+            if description.after_restart && self.stage.definitions.catalog().has_temporary_tables() {
                 self.stage.definitions.edit(Edit::ForgetTemporaryTables);
                 self.stage.record_edits();
             }
         }
-        let (mut rest, mut offset) = (&chunk.events[..], chunk.offset);
+    }
+
+    fn decode_groups(&mut self, groups: &Groups<'_>) -> Result<()> {
+        let (file, mut rest, mut offset) = (groups.file, groups.events, groups.offset);
+        self.take_up(file, offset, groups.description);
+        self.stage.outbox.reach(groups.mark_before(rest));
         while !rest.is_empty() && !self.control.is_stopping() {
-            let file = || chunk.file.to_string();
-            let group = Group::split_off(&mut rest, offset, chunk.description).map_err(|error| Cause::Unreadable {
-                file: file(),
+            let group = Group::split_off(&mut rest, offset, groups.description).map_err(|error| Cause::Unreadable {
+                file: file.to_string(),
                 offset,
                 error,
             })?;
-            let effects = self.decode_group(&group, &chunk.file).map_err(|failure| match failure {
-                Failure::Other(error) => error,
-                Failure::Fault(fault) => Cause::Undeliverable {
-                    file: file(),
-                    offset: group.offset,
-                    end_offset: group.end_offset,
-                    fault: *fault,
-                }
-                .into(),
-            })?;
-            self.stage.outbox.end_transaction(&group, effects);
-            self.stage.record_edits();
-            self.stage.outbox.send_if_full()?;
+            self.pass(&Body::whole(&group), file, None, groups.mark_before(rest))?;
             offset = group.end_offset;
         }
         Ok(())
     }
 
+    #[cold]
+    fn decode_long(&mut self, long: &LongGroup, cursor: &mut Cursor) -> Result<()> {
+        let (file, offset) = (long.file(), long.offset());
+        self.take_up(file, offset, long.description());
+        let head = long.head().map_err(|error| Cause::Unreadable { file: file.to_string(), offset, error })?;
+        let (cursor, lookup, control) = (RefCell::new(cursor), Arc::clone(&self.lookup), self.control.clone());
+        let parts = |visit: Visit<'_>| {
+            let mut unreported = 0;
+            let mut visit = |offset, events: &[u8]| {
+                // A pass that sends nothing gives no other sign of progress.
+                unreported += events.len();
+                if unreported >= REPORT_BYTES {
+                    unreported = 0;
+                    control.metrics().set_decoding(Decoding::Working);
+                }
+                visit(offset, events)
+            };
+            if long.is_elided() {
+                body::fetch(&*lookup, file, &head, &control, &mut visit)
+            } else {
+                cursor.borrow_mut().read_parts(long, visit)
+            }
+        };
+        let keep = |key: &str| cursor.borrow_mut().keep(long, key);
+        self.pass(&Body::in_parts(&head, &parts), file, Some(&keep), long.end())
+    }
+
+    /// Decodes `group`, and moves to its end, which is at `mark` in the buffer.
     #[inline]
-    fn decode_group(&mut self, group: &Group<'_>, file: &Arc<str>) -> Result<Effects, Failure> {
+    fn pass(&mut self, group: &Body<'_>, file: &Arc<str>, keep: Option<Keep<'_>>, mark: Mark) -> Result<()> {
+        let effects = self.decode_group(group, file, keep).map_err(|failure| match failure {
+            Failure::Other(error) => error,
+            Failure::Fault(fault) => Cause::Undeliverable {
+                file: file.to_string(),
+                offset: group.offset,
+                end_offset: group.end_offset,
+                fault: *fault,
+            }
+            .into(),
+        })?;
+        self.stage.outbox.end_transaction(group, effects);
+        self.stage.outbox.reach(mark);
+        self.stage.record_edits();
+        self.stage.outbox.send_if_full()
+    }
+
+    #[inline]
+    fn decode_group(&mut self, group: &Body<'_>, file: &Arc<str>, keep: Option<Keep<'_>>) -> Result<Effects, Failure> {
         if group.is_tentative {
             return Ok(Effects::default());
         }
@@ -192,10 +243,7 @@ impl Decoder {
             Ending::Final => {
                 Transaction::new(&mut self.stage, file, group).deliver(group, &outline, &mut self.inflater)
             }
-            Ending::Prepares(id) => {
-                let (prepared, resolved) = self.prepared.hold(id.clone(), file, group);
-                Ok(Effects { prepared: Some(prepared), resolved, ..Effects::default() })
-            }
+            Ending::Prepares(id) => self.prepare(id, group, file, keep),
             Ending::Settles(outcome) => self.settle(outcome, group, file),
         }
     }
@@ -207,26 +255,6 @@ impl Decoder {
             Position { gtids: group.gtid.map(|_| GtidSet::default()), ..Position::in_file(Arc::clone(file), 0) };
         alone.pass(group.end_offset, group.gtid.as_ref());
         self.delivered_to.as_ref().is_some_and(|delivered| delivered.covers(&alone))
-    }
-
-    /// Delivers or drops a prepared transaction, at the group that says which.
-    fn settle(&mut self, outcome: &XaOutcome, group: &Group<'_>, file: &str) -> Result<Effects, Failure> {
-        let held = self.prepared.take(&outcome.id);
-        let resolved = held.as_ref().map(|transaction| transaction.key.clone());
-        if !outcome.commits || self.stage.is_muted {
-            return Ok(Effects { resolved, ..Effects::default() });
-        }
-        let search = || retry(&self.control, || prepared::search(&*self.lookup, &outcome.id, file, group.offset));
-        let Some(transaction) = held.map_or_else(search, |held| Ok(Some(held)))? else {
-            self.stage.pass_gap(Gap::UnknownXa(outcome.id.clone()), file, group.offset)?;
-            return Ok(Effects::default());
-        };
-        let (logged_in, rows) = prepared::unpack(&transaction)?;
-        let mut outline = Outline::of(&rows, &mut self.inflater)?;
-        outline.info.gtid = group.gtid;
-        let effects =
-            Transaction::new(&mut self.stage, &logged_in, group).deliver(&rows, &outline, &mut self.inflater)?;
-        Ok(Effects { resolved, ..effects })
     }
 }
 

@@ -6,6 +6,7 @@ use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
 use rowtide_binlog::{Group, Position};
+use rowtide_buffer::{Bookmark, Handle, Mark};
 use rowtide_format::Batch;
 use rowtide_format::typed::SchemaChange;
 use rowtide_monitor::{Decoding, Tally};
@@ -62,12 +63,13 @@ pub(super) struct Effects {
 impl Outbox {
     pub(crate) fn new(
         start: Checkpoint,
+        bookmark: Bookmark,
         in_flight: Arc<InFlight<Advance>>,
         parcels: mpsc::Sender<Parcel>,
         unsaved: Unsaved,
         epoch: Option<u64>,
     ) -> Self {
-        let advance = Advance { update: start.into(), is_urgent: false, weight: 0 };
+        let advance = Advance::to(start, bookmark);
         Self {
             batch: Batch::default(),
             tally: Tally::default(),
@@ -86,6 +88,17 @@ impl Outbox {
     /// The end of the last whole transaction.
     pub(super) fn position(&self) -> &Position {
         &self.advance.update.checkpoint.position
+    }
+
+    /// The buffer that the events come from.
+    pub(super) fn buffer(&self) -> &Handle {
+        &self.advance.bookmark.buffer
+    }
+
+    /// Notes the place in the buffer that goes with the position. To be called before anything more is sent.
+    #[inline]
+    pub(super) fn reach(&mut self, mark: Mark) {
+        (self.advance.bookmark.mark, self.has_moved) = (mark, true);
     }
 
     /// Moves on to another file, so that the last one may be purged.
@@ -174,7 +187,7 @@ impl Outbox {
     fn dispatch(&mut self, resume_point: Option<Vec<u8>>) -> Result<()> {
         let mut batch = mem::replace(&mut self.batch, self.in_flight.spare_batch());
         batch.hand_over_open_row(&mut self.batch);
-        let next = Advance { update: self.advance.update.checkpoint.clone().into(), is_urgent: false, weight: 0 };
+        let next = Advance::to(self.advance.update.checkpoint.clone(), self.advance.bookmark.clone());
         self.sent_early += batch.len() - self.whole;
         (self.whole, self.has_moved) = (0, false);
         let tally = mem::take(&mut self.tally).ending_at(place(self.position()));

@@ -6,6 +6,9 @@ use rowtide_binlog::{Event, EventError, EventKind, Group, Inflater, QueryEvent, 
 use rowtide_format::TransactionInfo;
 use rowtide_schema::{Control, Statement, same_identifier};
 
+use super::Failure;
+use super::body::Body;
+
 #[derive(Debug, Default)]
 pub(super) struct Outline {
     pub(super) info: TransactionInfo,
@@ -29,7 +32,7 @@ pub(super) enum Ending {
 
 impl Outline {
     #[inline]
-    pub(super) fn of(group: &Group<'_>, inflater: &mut Inflater) -> Result<Self, EventError> {
+    pub(super) fn of(group: &Body<'_>, inflater: &mut Inflater) -> Result<Self, Failure> {
         let (mut outline, mut savepoints, mut index) = (Self::default(), Vec::new(), 0);
         outline.info.gtid = group.gtid;
         group.walk(inflater, |event| {
@@ -44,7 +47,7 @@ impl Outline {
                 _ => {}
             }
             index += 1;
-            Ok::<(), EventError>(())
+            Ok(())
         })?;
         Ok(outline)
     }

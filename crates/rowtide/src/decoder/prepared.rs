@@ -3,21 +3,29 @@
 //! Their rows are logged at the first and happen at the second, which may be days and restarts later. The position must
 //! not wait for that, so their events are stored with the checkpoint that passes them: one line of JSON that says where
 //! they come from, then the raw events.
+//!
+//! Of a large one, only the first event is stored there. All are in a file in the buffer's folder, which is synced
+//! before that checkpoint. Like a segment it is a copy of the server's log, which is asked if the copy fails.
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use rowtide_binlog::{Description, EventError, Group, Inflater, XaId};
+use rowtide_binlog::{Description, Event, Group, Inflater, XaId};
 use rowtide_state::PreparedTransaction;
 use serde::{Deserialize, Serialize};
 use tracing::info;
 use uuid::Uuid;
 
+use super::Failure;
+use super::body::Body;
 use super::outline::{Ending, Outline};
 use crate::error::{Cause, Result};
 use crate::lookup::Lookup;
 
-const FORMAT: u32 = 1;
+/// The formats of one that is stored whole, and of a large one.
+const WHOLE: u32 = 1;
+const LARGE: u32 = 2;
+const MAX_WHOLE_BYTES: u64 = 4 << 20;
 
 #[derive(Serialize, Deserialize)]
 struct Header {
@@ -25,6 +33,23 @@ struct Header {
     file: Arc<str>,
     offset: u64,
     description: Description,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    large: Option<Large>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Large {
+    id: XaId,
+    end_offset: u64,
+}
+
+/// A stored transaction, as it has been read.
+pub(super) struct Unpacked<'a> {
+    /// The file that it was logged in.
+    pub(super) file: Arc<str>,
+    pub(super) group: Group<'a>,
+    /// Its name, if `group` has only its first event.
+    pub(super) large: Option<XaId>,
 }
 
 /// The transactions that are prepared at the decoder's position.
@@ -39,15 +64,9 @@ impl Prepared {
         stored.into_iter().map(identify).collect::<Result<_>>().map(Self)
     }
 
-    /// Keeps `group`. Returns it as it is to be stored, and the key of any that it replaces.
-    pub(super) fn hold(
-        &mut self,
-        id: XaId,
-        file: &Arc<str>,
-        group: &Group<'_>,
-    ) -> (PreparedTransaction, Option<String>) {
-        let transaction = pack(file, group);
-        (transaction.clone(), self.0.insert(id, transaction).map(|replaced| replaced.key))
+    /// Returns the key of any that `transaction` replaces.
+    pub(super) fn hold(&mut self, id: XaId, transaction: PreparedTransaction) -> Option<String> {
+        self.0.insert(id, transaction).map(|replaced| replaced.key)
     }
 
     pub(super) fn take(&mut self, id: &XaId) -> Option<PreparedTransaction> {
@@ -57,25 +76,20 @@ impl Prepared {
 
 /// The name of a stored transaction, if it can be read.
 pub(crate) fn id_of(transaction: &PreparedTransaction, inflater: &mut Inflater) -> Option<XaId> {
-    match Outline::of(&unpack(transaction).ok()?.1, inflater).ok()?.ending {
+    let Unpacked { group, large, .. } = unpack(transaction).ok()?;
+    large.or_else(|| match Outline::of(&Body::whole(&group), inflater).ok()?.ending {
         Ending::Prepares(id) => Some(id),
         Ending::Final | Ending::Settles(_) => None,
-    }
+    })
 }
 
-/// Looks for a PREPARE from before the stream began: the last mention of `id` before `offset` of `file`.
+/// Looks for the PREPARE of `id`: its last mention before `offset` of `file`. What is found is like a large one.
 pub(super) fn search(log: &dyn Lookup, id: &XaId, file: &str, offset: u64) -> Result<Option<PreparedTransaction>> {
-    info!("the XA transaction {id} was prepared before this stream began; looking for its rows in the binlog");
-    let mut inflater = Inflater::default();
+    info!("the rows of the XA transaction {id} are not at hand; looking for them in the binlog");
     for name in log.files_back_from(file)? {
         let (name, mut last_mention) = (Arc::<str>::from(name), None);
-        log.scan_groups(&name, if *name == *file { offset } else { u64::MAX }, &mut |group| {
-            match Outline::of(group, &mut inflater)?.ending {
-                Ending::Prepares(found) if found == *id => last_mention = Some(Some(pack(&name, group))),
-                Ending::Settles(found) if found.id == *id => last_mention = Some(None),
-                _ => {}
-            }
-            Ok::<(), EventError>(())
+        log.scan_mentions(id, &name, if *name == *file { offset } else { u64::MAX }, &mut |prepared| {
+            last_mention = Some(prepared.map(|head| pack_head(id, &name, head)));
         })?;
         if let Some(found) = last_mention {
             return Ok(found);
@@ -84,20 +98,47 @@ pub(super) fn search(log: &dyn Lookup, id: &XaId, file: &str, offset: u64) -> Re
     Ok(None)
 }
 
-fn pack(file: &Arc<str>, group: &Group<'_>) -> PreparedTransaction {
-    let header =
-        Header { format: FORMAT, file: Arc::clone(file), offset: group.offset, description: group.description };
-    let line = serde_json::to_vec(&header).expect("a header holds only strings and numbers");
-    let bytes = line.iter().chain(b"\n").chain(group.bytes).copied().collect();
-    PreparedTransaction { key: Uuid::new_v4().simple().to_string(), bytes }
+/// Whether `group` is too large for memory and for the state.
+pub(super) fn is_large(group: &Group<'_>) -> bool {
+    group.end_offset.saturating_sub(group.offset) > MAX_WHOLE_BYTES
 }
 
-/// The file that `transaction` was logged in, and its events.
-pub(super) fn unpack(transaction: &PreparedTransaction) -> Result<(Arc<str>, Group<'_>)> {
+pub(super) fn pack_whole(file: &Arc<str>, body: &Body<'_>) -> Result<PreparedTransaction, Failure> {
+    let mut bytes = header_line(WHOLE, file, body, None);
+    body.read(&mut |_, events| {
+        bytes.extend_from_slice(events);
+        Ok(())
+    })?;
+    Ok(with_new_key(bytes))
+}
+
+pub(super) fn pack_head(id: &XaId, file: &Arc<str>, group: &Group<'_>) -> PreparedTransaction {
+    let mut bytes = header_line(LARGE, file, group, Some(Large { id: id.clone(), end_offset: group.end_offset }));
+    bytes.extend_from_slice(Event::first_of(group.bytes));
+    with_new_key(bytes)
+}
+
+pub(super) fn unpack(transaction: &PreparedTransaction) -> Result<Unpacked<'_>> {
     let read = || {
         let mut parts = transaction.bytes.splitn(2, |&byte| byte == b'\n');
-        let header = serde_json::from_slice::<Header>(parts.next()?).ok().filter(|header| header.format == FORMAT)?;
-        Some((header.file, Group::split_off(&mut parts.next()?, header.offset, header.description).ok()?))
+        let Header { format, file, offset, description, large } = serde_json::from_slice(parts.next()?).ok()?;
+        let group = match (format, &large) {
+            (WHOLE, None) => Group::split_off(&mut parts.next()?, offset, description),
+            (LARGE, Some(large)) => Group::head(parts.next()?, offset..large.end_offset, description),
+            _ => return None,
+        };
+        Some(Unpacked { file, group: group.ok()?, large: large.map(|large| large.id) })
     };
     read().ok_or_else(|| Cause::UnreadablePrepared(transaction.key.clone()).into())
+}
+
+fn header_line(format: u32, file: &Arc<str>, group: &Group<'_>, large: Option<Large>) -> Vec<u8> {
+    let header = Header { format, file: Arc::clone(file), offset: group.offset, description: group.description, large };
+    let mut line = serde_json::to_vec(&header).expect("a header holds only strings and numbers");
+    line.push(b'\n');
+    line
+}
+
+fn with_new_key(bytes: Vec<u8>) -> PreparedTransaction {
+    PreparedTransaction { key: Uuid::new_v4().simple().to_string(), bytes: bytes.into() }
 }

@@ -1,5 +1,7 @@
 //! The second pass over a group: its rows and statements become messages.
 
+use std::time::Instant;
+
 use rowtide_binlog::{
     Event, EventError, EventKind, Group, Inflater, Operation, Position, QueryEvent, Row, Rows, RowsEvent,
     ServerVersion, TableMap,
@@ -10,6 +12,7 @@ use rowtide_monitor::{RowKind, TableLabel};
 use rowtide_schema::{Applied, Statement, TableName};
 use tracing::warn;
 
+use super::body::Body;
 use super::outbox::{Effects, Outbox};
 use super::outline::Outline;
 use super::routes::{Delivery, Purpose, Route, RouteContext};
@@ -34,7 +37,7 @@ impl<'a> Transaction<'a> {
     #[inline]
     pub(super) fn deliver(
         mut self,
-        group: &Group<'_>,
+        group: &Body<'_>,
         outline: &Outline,
         inflater: &mut Inflater,
     ) -> Result<Effects, Failure> {
@@ -138,6 +141,7 @@ impl<'a> Transaction<'a> {
     }
 
     fn statement(&mut self, event: &Event<'_>, query: &QueryEvent<'_>, version: ServerVersion) -> Result<(), Failure> {
+        let (began, generation) = (Instant::now(), self.stage.definitions.generation());
         let statement = Statement::from_event(query, version);
         if let Some(tables) = statement.row_changes() {
             let Stage { definitions, routes, .. } = &*self.stage;
@@ -154,6 +158,9 @@ impl<'a> Transaction<'a> {
             }
         }
         let applied = self.stage.definitions.apply(&statement, &Position::in_file(self.file, event.offset));
+        if self.stage.definitions.generation() != generation {
+            self.stage.metrics.updated_metadata(began.elapsed());
+        }
         if self.stage.is_muted { Ok(()) } else { self.announce(&applied, &statement, event) }
     }
 

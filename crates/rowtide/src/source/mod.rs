@@ -9,7 +9,7 @@ use std::time::Duration;
 use rowtide_binlog::{EventError, LogReader, Position};
 use rowtide_mysql::{ConnectOptions, Connection, Dump, DumpMode, ServerInfo};
 
-pub(crate) use reader::Reader;
+pub(crate) use reader::{Hangup, Reader};
 
 use crate::error::{Cause, Error, Result};
 use crate::{Config, Control};
@@ -36,6 +36,16 @@ impl Source {
         let (replication, schema) = (config.replication.clone(), config.schema.clone());
         let pulse = LONGEST_PULSE.min(config.metrics.stall_timeout / 3);
         Ok(Self { replication, schema, gtid_mode: config.gtid_mode, pulse, control: control.clone(), info })
+    }
+
+    /// The same, for work that `control` stops.
+    pub(crate) fn under(&self, control: &Control) -> Self {
+        Self { control: control.clone(), ..self.clone() }
+    }
+
+    /// Whose log positions are in: one server's, or under `gtid_mode` that of any.
+    pub(crate) fn log_name(&self) -> String {
+        if self.gtid_mode { "GTIDs".to_owned() } else { identity(&self.info) }
     }
 
     /// The server's host and port.

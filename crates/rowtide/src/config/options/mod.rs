@@ -26,6 +26,7 @@ pub(super) const GROUPS: &[Group] = &[
     mysql::REPLICATION,
     mysql::SCHEMA,
     operation::OPERATION,
+    operation::BUFFER,
     producers::PRODUCER,
     producers::FILE,
     output::OUTPUT,

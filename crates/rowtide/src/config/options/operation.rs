@@ -4,7 +4,7 @@ use crate::config::spec::Kind::{self, Boolean, Choice, Number, OptionalText, Pat
 use crate::config::spec::{Group, Standing, option, switch};
 
 const NO_JGROUPS: &str = "rowtide does not use JGroups";
-const OWN_BUFFER: &str = "rowtide sizes its own buffer";
+const OWN_BUFFER: &str = "`buffer_size` sizes the buffer";
 
 /// These belong to the command; a program that embeds the library has no use for them.
 pub(in crate::config) const PROGRAM: Group = Group {
@@ -68,5 +68,25 @@ pub(super) const OPERATION: Group = Group {
             .noted("once started, rowtide reconnects for ever"),
         option("buffer_memory_usage", Text, "Share of the Java heap for one transaction.").noted(OWN_BUFFER),
         option("binlog_event_queue_size", Kind::INTEGER, "Events to read ahead.").noted(OWN_BUFFER),
+    ],
+};
+
+pub(super) const BUFFER: Group = Group {
+    name: "buffer",
+    title: "The buffer",
+    standing: Standing::Works,
+    options: &[
+        option("buffer_size", Text, "Memory for changes that are not delivered yet: bytes, or a size with a unit.")
+            .default("16MiB")
+            .own(),
+        option(
+            "buffer_dir",
+            Path,
+            "Where changes wait while the sink is behind. By default `rowtide-buffer`, in `state_dir` if that is set.",
+        )
+        .own(),
+        option("buffer_disk_limit", Text, "The most that waits there; 0 for no use of the disk.")
+            .default("10GiB")
+            .own(),
     ],
 };

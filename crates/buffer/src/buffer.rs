@@ -1,0 +1,141 @@
+//! Opening and closing a buffer, and what other threads may ask of it.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::thread::{self, JoinHandle};
+
+use parking_lot::{Condvar, Mutex};
+use rowtide_binlog::Position;
+use rowtide_monitor::{Metrics, Switch};
+
+use crate::archivist::{Archivist, announce};
+use crate::disk::{Folder, Recovered};
+use crate::error::{BufferError, Result};
+use crate::log::{Log, Shared};
+use crate::{Appender, Cursor, Mark, Options, Segment};
+
+/// One stream's log. Dropping it ends all waiting, finishes the segments and lets go of their folder.
+#[derive(Debug)]
+pub struct Buffer {
+    handle: Handle,
+    start: Mark,
+    archivist: Option<JoinHandle<()>>,
+}
+
+impl Buffer {
+    /// A buffer whose log begins at `start`, with all that an earlier one has left on disk from there on.
+    ///
+    /// The appender's [`position`](Appender::position) says how far that reaches. Other segments are deleted only once
+    /// something has been appended: until then they may be the only copy of their changes.
+    pub fn open(options: Options, start: &Position, metrics: Arc<Metrics>) -> Result<(Self, Appender)> {
+        let folder = Folder::open(&options.home)?;
+        let found = Recovered::from(&folder, start)?;
+        Self::with(options, folder, found, metrics)
+    }
+
+    /// Like [`open`](Self::open), but no segment is trusted: for when one has turned out to be damaged.
+    pub fn open_empty(options: Options, start: &Position, metrics: Arc<Metrics>) -> Result<(Self, Appender)> {
+        let folder = Folder::open(&options.home)?;
+        let found = Recovered::nothing(&folder, start);
+        Self::with(options, folder, found, metrics)
+    }
+
+    fn with(options: Options, folder: Folder, found: Recovered, metrics: Arc<Metrics>) -> Result<(Self, Appender)> {
+        let Recovered { segments, start, end, end_position, leftovers } = found;
+        let mut log = Log::new(&options, segments, start.at, end);
+        if start.at < end {
+            log.mode.is_archiving = true;
+            announce(Switch::Restart, &folder, &metrics);
+        }
+        let (log, [room, filled, work]) = (Mutex::new(log), [const { Condvar::new() }; 3]);
+        let shared = Arc::new(Shared { options, folder, metrics, log, room, filled, work });
+        shared.metrics.watch_buffer(Arc::<Shared>::downgrade(&shared));
+        let archivist = Archivist::new(Arc::clone(&shared), leftovers);
+        let thread = thread::Builder::new().name("archivist".to_owned()).spawn(|| archivist.run());
+        let archivist = Some(thread.map_err(BufferError::Thread)?);
+        Ok((Self { handle: Handle(Arc::clone(&shared)), start, archivist }, Appender::new(shared, end_position)))
+    }
+
+    /// The place of the position that it was opened at.
+    pub fn start(&self) -> Mark {
+        self.start
+    }
+
+    /// The way to it for other threads.
+    pub fn handle(&self) -> &Handle {
+        &self.handle
+    }
+
+    /// The folder of its segments, which need not exist.
+    pub fn folder(&self) -> &Path {
+        self.handle.0.folder.path()
+    }
+
+    /// A cursor from `mark` on, in place of any earlier one. It finds all that has not been acknowledged.
+    pub fn cursor(&self, mark: Mark) -> Cursor {
+        let shared = &self.handle.0;
+        self.handle.dismiss_cursor();
+        let mut log = shared.log.lock();
+        (log.taken, log.acknowledged) = (mark.at, mark.at);
+        log.mode.note_new_sink();
+        Cursor::new(Arc::clone(shared), log.generation, mark)
+    }
+}
+
+impl Drop for Buffer {
+    fn drop(&mut self) {
+        let shared = &self.handle.0;
+        self.handle.dismiss_cursor();
+        shared.log.lock().is_closed = true;
+        shared.room.notify_all();
+        shared.work.notify_all();
+        // If it has panicked, that has been reported.
+        let _ = self.archivist.take().map(JoinHandle::join);
+        shared.folder.close();
+    }
+}
+
+/// Tells a [`Buffer`] what has become of its events. After the buffer has gone, that has no effect.
+#[derive(Debug, Clone)]
+pub struct Handle(pub(crate) Arc<Shared>);
+
+impl Handle {
+    /// Ends the cursor's present [wait](Cursor::wait), or else its next one.
+    pub fn wake(&self) {
+        self.0.log.lock().is_cursor_woken = true;
+        self.0.filled.notify_all();
+    }
+
+    /// Makes the cursor fail as closed from now on, and its bookmarks void.
+    pub fn dismiss_cursor(&self) {
+        self.0.log.lock().generation += 1;
+        self.0.filled.notify_all();
+    }
+
+    /// Says that the sink has failed. The buffer archives until a new [cursor](Buffer::cursor) has caught up.
+    pub fn sink_failed(&self) {
+        self.0.log.lock().mode.note_sink_failure();
+        self.0.work.notify_one();
+    }
+
+    /// Whether the mode is `archive`.
+    pub fn is_archiving(&self) -> bool {
+        self.0.log.lock().mode.is_archiving
+    }
+
+    /// The group that was [kept](Cursor::keep) under `key`.
+    pub fn kept(&self, key: &str) -> Result<Segment> {
+        Segment::open(&self.0.folder.kept(key))
+    }
+
+    /// Deletes the group that was kept under `key`, if there is one.
+    pub fn discard_kept(&self, key: &str) {
+        self.0.folder.discard_kept(key);
+    }
+
+    /// Deletes each kept group whose key is not `needed`.
+    pub fn retain_kept(&self, needed: impl Fn(&str) -> bool) {
+        let folder = &self.0.folder;
+        folder.kept_keys().iter().filter(|key| !needed(key)).for_each(|key| folder.discard_kept(key));
+    }
+}

@@ -1,0 +1,93 @@
+//! What the decoder does at the two phases of an XA transaction. `prepared` has how it is kept in between.
+
+use std::sync::Arc;
+
+use rowtide_binlog::{Group, XaId, XaOutcome};
+use rowtide_buffer::BufferError;
+use rowtide_state::PreparedTransaction;
+use tracing::warn;
+
+use super::body::{self, Body, Visit};
+use super::outbox::Effects;
+use super::outline::Outline;
+use super::prepared::{self, Unpacked};
+use super::transaction::Transaction;
+use super::{Decoder, Failure};
+use crate::error::Gap;
+use crate::retry::retry;
+
+/// Copies the group at hand to the buffer's folder, under a key.
+pub(super) type Keep<'a> = &'a dyn Fn(&str) -> Result<(), BufferError>;
+
+impl Decoder {
+    /// Holds on to a transaction that is being prepared. `keep` is there if it is a long group.
+    pub(super) fn prepare(
+        &mut self,
+        id: &XaId,
+        body: &Body<'_>,
+        file: &Arc<str>,
+        keep: Option<Keep<'_>>,
+    ) -> Result<Effects, Failure> {
+        let transaction = match keep.filter(|_| prepared::is_large(body)) {
+            None => prepared::pack_whole(file, body)?,
+            Some(keep) => {
+                let transaction = prepared::pack_head(id, file, body);
+                match keep(&transaction.key) {
+                    Err(error @ (BufferError::Unwritable { .. } | BufferError::NoRoom(_) | BufferError::Locked(_))) => {
+                        warn!("the server has to keep {file} until the large XA transaction {id} is settled: {error}");
+                    }
+                    outcome => outcome?,
+                }
+                transaction
+            }
+        };
+        let resolved = self.prepared.hold(id.clone(), transaction.clone());
+        Ok(Effects { prepared: Some(transaction), resolved, ..Effects::default() })
+    }
+
+    /// Delivers or drops a prepared transaction, at the group that says which.
+    pub(super) fn settle(&mut self, outcome: &XaOutcome, commit: &Group<'_>, file: &str) -> Result<Effects, Failure> {
+        let held = self.prepared.take(&outcome.id);
+        let resolved = held.as_ref().map(|transaction| transaction.key.clone());
+        if !outcome.commits || self.stage.is_muted {
+            return Ok(Effects { resolved, ..Effects::default() });
+        }
+        let mut effects = held.map_or(Ok(None), |held| self.deliver_held(&held, commit))?;
+        if effects.is_none() {
+            let (lookup, control) = (Arc::clone(&self.lookup), self.control.clone());
+            match retry(&control, || prepared::search(&*lookup, &outcome.id, file, commit.offset))? {
+                Some(found) => {
+                    let Unpacked { file, group, .. } = prepared::unpack(&found)?;
+                    let parts = |visit: Visit<'_>| body::fetch(&*lookup, &file, &group, &control, visit);
+                    effects = Some(self.deliver_prepared(&Body::in_parts(&group, &parts), &file, commit)?);
+                }
+                None => self.stage.pass_gap(Gap::UnknownXa(outcome.id.clone()), file, commit.offset)?,
+            }
+        }
+        Ok(Effects { resolved, ..effects.unwrap_or_default() })
+    }
+
+    /// Returns `None` for a large one whose copy cannot be used.
+    fn deliver_held(&mut self, held: &PreparedTransaction, commit: &Group<'_>) -> Result<Option<Effects>, Failure> {
+        let Unpacked { file, group, large } = prepared::unpack(held)?;
+        if large.is_none() {
+            return self.deliver_prepared(&Body::whole(&group), &file, commit).map(Some);
+        }
+        let buffer = self.stage.outbox.buffer().clone();
+        let parts = |visit: Visit<'_>| body::read_kept(&buffer, &held.key, visit);
+        match parts(&mut |_, _| Ok(())) {
+            Ok(()) => self.deliver_prepared(&Body::in_parts(&group, &parts), &file, commit).map(Some),
+            Err(Failure::Other(error)) if error.is_loss() => {
+                warn!("{error}");
+                Ok(None)
+            }
+            Err(failure) => Err(failure),
+        }
+    }
+
+    fn deliver_prepared(&mut self, rows: &Body<'_>, logged_in: &str, commit: &Group<'_>) -> Result<Effects, Failure> {
+        let mut outline = Outline::of(rows, &mut self.inflater)?;
+        outline.info.gtid = commit.gtid;
+        Transaction::new(&mut self.stage, logged_in, commit).deliver(rows, &outline, &mut self.inflater)
+    }
+}

@@ -1,0 +1,157 @@
+//! One stretch of delivery: a decoder and a sink, from the last checkpoint to a stop or a failure.
+
+use std::sync::{Arc, mpsc};
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+use rowtide_buffer::{Buffer, Cursor, Handle};
+use rowtide_sinks::{InFlight, Parcel, Sink, SinkError};
+use tracing::{info, warn};
+
+use super::worker::{Worker, first_failure};
+use crate::checkpoint::{Advance, Checkpointer};
+use crate::control::Request;
+use crate::decoder::{Decoder, Outbox};
+use crate::error::{Cause, Result};
+use crate::lookup::Lookup;
+use crate::monitor::place;
+use crate::{Config, Control, resume_point};
+
+/// How long a stop waits for the transaction at hand and for the sink.
+const DRAIN_PATIENCE: Duration = Duration::from_secs(30);
+/// How long it then waits for the sink to give up, since a Kafka transaction that is left open holds consumers up.
+const ABORT_PATIENCE: Duration = Duration::from_secs(5);
+
+/// A sink that has been opened.
+pub(crate) struct Outlet {
+    pub(crate) sink: Arc<dyn Sink>,
+    /// The one that it was opened with. Stopping it ends this stretch alone.
+    pub(crate) control: Control,
+}
+
+pub(crate) struct Delivery {
+    shared: Arc<Shared>,
+    decoder: Decoder,
+    cursor: Cursor,
+    arrivals: mpsc::Receiver<Parcel>,
+}
+
+struct Shared {
+    buffer: Handle,
+    in_flight: Arc<InFlight<Advance>>,
+    sink: Arc<dyn Sink>,
+    control: Control,
+    /// Stopped once nothing more will be acknowledged.
+    last_checkpoint: Control,
+}
+
+impl Delivery {
+    /// For what `buffer` has after all that `checkpointer` knows to be delivered. `epoch` is that of the state.
+    pub(crate) fn new(
+        config: &Config,
+        lookup: Arc<dyn Lookup>,
+        buffer: &Buffer,
+        Outlet { sink, control }: Outlet,
+        checkpointer: &mut Checkpointer,
+        epoch: u64,
+    ) -> Result<Self> {
+        if let Some(check) = sink.diagnostic() {
+            control.watched().diagnostics.add(check);
+        }
+        let start = checkpointer.start.clone();
+        let ahead = |point| resume_point::ahead_of(&start.checkpoint.position, epoch, point);
+        let delivered_to = sink.delivered_to().map_or(Ok(None), ahead)?;
+        control.metrics().started(place(&start.checkpoint.position));
+
+        let (cursor, buffer) = (buffer.cursor(checkpointer.mark), buffer.handle().clone());
+        buffer.retain_kept(|key| checkpointer.needs_prepared(key));
+        let in_flight = InFlight::new(sink.in_flight_bytes(), Arc::clone(control.metrics()));
+        let unsaved = checkpointer.attach(Arc::clone(&sink), Arc::clone(&in_flight));
+        // The in-flight list bounds this channel.
+        let (parcels, arrivals) = mpsc::channel();
+        let (checkpoint, epoch) = (start.checkpoint.clone(), sink.is_exactly_once().then_some(epoch));
+        let outbox = Outbox::new(checkpoint, cursor.bookmark(), Arc::clone(&in_flight), parcels, unsaved, epoch);
+        let decoder = Decoder::new(config, lookup, start, delivered_to, outbox, &control)?;
+        let shared = Arc::new(Shared { buffer, in_flight, sink, control, last_checkpoint: Control::default() });
+        Ok(Self { shared, decoder, cursor, arrivals })
+    }
+
+    /// Delivers until a stop, a failure or the end of the buffer's log, and leaves `checkpointer` with all that has
+    /// arrived. Only after [`Cause::StoreSilent`] is that still in use.
+    ///
+    /// `stream` is the control of more than this stretch.
+    pub(crate) fn run(self, checkpointer: &Arc<Mutex<Checkpointer>>, stream: &Control) -> Result<()> {
+        let shared = Arc::clone(&self.shared);
+        let outcome = self.supervise(checkpointer, stream);
+        shared.give_up();
+        shared.last_checkpoint.stop();
+        outcome
+    }
+
+    fn supervise(self, checkpointer: &Arc<Mutex<Checkpointer>>, stream: &Control) -> Result<()> {
+        let Self { shared, decoder, cursor, arrivals } = self;
+        // When the decoder fails, all that it has written is still delivered.
+        let decoding = shared.spawn("decoder", |_| decoder.run(cursor), |shared| shared.control.stop())?;
+        let sending = shared.spawn("sink", move |shared| Ok(shared.sink.deliver(&arrivals)?), Shared::give_up)?;
+        let keeper = Arc::clone(checkpointer);
+        let store = move |shared: &Shared| keeper.lock().run(&shared.last_checkpoint);
+        let storing = shared.spawn("checkpoint", store, Shared::give_up)?;
+
+        let reopened = shared.serve_requests();
+        shared.buffer.wake();
+        let deadline = Instant::now() + DRAIN_PATIENCE;
+        let (decoded, mut sent) = (decoding.outcome(deadline), sending.outcome(deadline));
+        if decoded.is_none() || sent.is_none() {
+            warn!("the sink has not caught up within {DRAIN_PATIENCE:?}; the next start repeats what it has not taken");
+            shared.give_up();
+            sent = sent.or_else(|| sending.outcome(Instant::now() + ABORT_PATIENCE));
+        }
+        // No late acknowledgement may free what the next stretch begins with.
+        shared.buffer.dismiss_cursor();
+        shared.last_checkpoint.stop();
+        let stored = loop {
+            match storing.outcome(Instant::now() + DRAIN_PATIENCE) {
+                Some(stored) => break stored,
+                None if stream.is_stopping() => {
+                    return first_failure([Some(Err(Cause::StoreSilent.into())), sent, decoded]);
+                }
+                None => {}
+            }
+        };
+        // A reader that has gone may not have read what the pipe took last, so the position stays where it is.
+        let is_closed = matches!(&sent, Some(Err(error)) if matches!(error.cause(), Cause::Sink(SinkError::Closed)));
+        let synced = (!is_closed).then(|| checkpointer.lock().detach());
+        // A failure that will not pass comes first, since one that will would only be tried again.
+        let mut outcomes = [sent, decoded, Some(reopened), Some(stored), synced];
+        outcomes.sort_by_key(|outcome| matches!(outcome, Some(Err(error)) if error.is_transient() || error.is_loss()));
+        first_failure(outcomes)
+    }
+}
+
+impl Shared {
+    fn spawn(
+        self: &Arc<Self>,
+        name: &'static str,
+        work: impl FnOnce(&Self) -> Result<()> + Send + 'static,
+        afterwards: fn(&Self),
+    ) -> Result<Worker> {
+        let [during, after] = [self, self].map(Arc::clone);
+        Worker::spawn(name, move || work(&during), move || afterwards(&after))
+    }
+
+    /// Returns at a stop.
+    fn serve_requests(&self) -> Result<()> {
+        while let Request::Reopen = self.control.next_request() {
+            self.sink.reopen().inspect_err(|_| self.control.stop())?;
+            info!("reopened the output");
+        }
+        Ok(())
+    }
+
+    /// Stops without waiting for what is under way.
+    fn give_up(&self) {
+        self.control.stop();
+        self.in_flight.close();
+        self.sink.abort();
+    }
+}

@@ -1,0 +1,125 @@
+//! The reader and its buffer, which outlast any number of sinks.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use rowtide_binlog::Position;
+use rowtide_buffer::{Buffer, Home, Options, Patience};
+use rowtide_state::State;
+use tracing::warn;
+use uuid::Uuid;
+
+use super::worker::Worker;
+use crate::error::{Cause, Error, Result};
+use crate::retry::retry;
+use crate::source::{Hangup, Reader, Source};
+use crate::{Config, Control};
+
+/// How long the reader's thread may take to end, which is longer than it tries to connect.
+const END_PATIENCE: Duration = Duration::from_secs(60);
+
+/// What an intake is made from.
+pub(super) struct Plan {
+    source: Source,
+    options: Options,
+    replica_server_id: u32,
+    control: Control,
+}
+
+/// Dropping it stops the reader and closes the buffer.
+pub(super) struct Intake {
+    reading: Reading,
+    pub(super) buffer: Buffer,
+}
+
+struct Reading {
+    worker: Worker,
+    control: Control,
+    hangup: Hangup,
+}
+
+impl Plan {
+    pub(super) fn new(config: &Config, source: &Source, state: &State, control: &Control) -> Self {
+        let (buffer, id) = (&config.buffer, state.stream_id());
+        // A replay shares the stream's id, but neither its folder nor its place as a replica, which it would evict.
+        let (home, replica_server_id) = if config.replay {
+            (Home::Temporary(buffer.directory.clone()), Uuid::new_v4().as_fields().0 | 1 << 31)
+        } else {
+            // An operator who sets the position begins a new epoch, perhaps because the server's log is a new one.
+            let owner = format!("stream {id}, epoch {}, {}", state.epoch(), source.log_name());
+            (Home::Lasting { path: buffer.directory.join(id.to_string()), owner }, config.replica_server_id)
+        };
+        let (memory_bytes, disk_bytes) = (buffer.memory_bytes, buffer.disk_bytes);
+        let options = Options { memory_bytes, disk_bytes, home, patience: Some(Patience::default()) };
+        Self { source: source.clone(), options, replica_server_id, control: control.clone() }
+    }
+
+    /// Reads from `start` on, or from the end of the segments that begin there.
+    ///
+    /// Without such segments, the server is tried only once. With them, its refusal comes when they are delivered.
+    /// `commit` runs once the start is known to be possible, and before any other segment is deleted.
+    pub(super) fn open(&self, start: &Position, commit: impl FnOnce() -> Result<()>) -> Result<Intake> {
+        let (buffer, appender) = Buffer::open(self.options.clone(), start, Arc::clone(self.control.metrics()))?;
+        let (control, has_backlog) = (self.control.child(), appender.position() != start);
+        let mut reader = Reader::new(self.source.under(&control), appender, self.replica_server_id);
+        if !has_backlog {
+            reader.connect()?;
+        }
+        commit()?;
+        Intake::spawn(buffer, reader, control)
+    }
+
+    /// Replaces `intake`, which has suffered `loss`, with one that has all from `start` on from the server.
+    pub(super) fn refetch(&self, intake: Intake, start: &Position, loss: Error) -> Result<Intake> {
+        let Intake { reading, buffer } = intake;
+        reading.stop();
+        drop(buffer);
+        // Were it still to connect, it would evict the next one.
+        reading.worker.outcome(Instant::now() + END_PATIENCE);
+
+        let (buffer, appender) = Buffer::open_empty(self.options.clone(), start, Arc::clone(self.control.metrics()))?;
+        let control = self.control.child();
+        let mut reader = Reader::new(self.source.under(&control), appender, self.replica_server_id);
+        match retry(&control, || reader.connect()) {
+            Ok(()) => Intake::spawn(buffer, reader, control),
+            Err(error) if error.is_stop_request() => Err(error),
+            Err(refusal) => {
+                let (position, folder) = (start.clone(), buffer.folder().to_owned());
+                Err(Cause::Irreplaceable { position, loss, refusal, folder }.into())
+            }
+        }
+    }
+}
+
+impl Intake {
+    fn spawn(buffer: Buffer, reader: Reader, control: Control) -> Result<Self> {
+        let (hangup, handle) = (reader.hangup(), buffer.handle().clone());
+        let read = move || {
+            reader.run().inspect_err(|error| {
+                // All that it has read is still delivered, which may take hours.
+                if !error.is_stop_request() && handle.is_archiving() {
+                    warn!("rowtide will stop when it has delivered what it has read: {error}");
+                }
+            })
+        };
+        Ok(Self { reading: Reading { worker: Worker::spawn("reader", read, || ())?, control, hangup }, buffer })
+    }
+
+    /// Why the reader has ended, if it has. `is_drained` says that the decoder has come to the end of the buffer's log.
+    pub(super) fn outcome(&self, is_drained: bool) -> Option<Result<()>> {
+        self.reading.worker.outcome(Instant::now() + if is_drained { END_PATIENCE } else { Duration::ZERO })
+    }
+}
+
+impl Reading {
+    fn stop(&self) {
+        self.control.stop();
+        self.hangup.hang_up();
+    }
+}
+
+impl Drop for Reading {
+    fn drop(&mut self) {
+        self.stop();
+    }
+}

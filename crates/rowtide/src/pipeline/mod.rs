@@ -1,0 +1,174 @@
+//! The threads of a stream, and the order in which they start and end.
+//!
+//! ```text
+//! server ─► reader ─► buffer ─► decoder ─► in-flight list ─► sink
+//!                       ▲                       │ acknowledged
+//!                       └───────────────────────┤
+//!                                               ▼
+//!                                          checkpoint ─► state store
+//! ```
+//!
+//! The state, the reader and the buffer last as long as the stream. The decoder and the sink are made anew whenever the
+//! sink is interrupted, and go back to the last checkpoint. Only if the buffer has lost events is it replaced too.
+
+mod delivery;
+mod intake;
+mod worker;
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use parking_lot::Mutex;
+use rowtide_sinks::SinkError;
+use rowtide_state::{Location, State, StoreOptions};
+use tracing::{info, warn};
+use uuid::Uuid;
+
+use crate::checkpoint::{Checkpointer, keeping_lock};
+use crate::destination::Destination;
+use crate::error::{Cause, Error, Result};
+use crate::monitor::Watchers;
+use crate::retry::{Backoff, retry};
+use crate::source::Source;
+use crate::{Config, Control, start};
+use delivery::{Delivery, Outlet};
+use intake::{Intake, Plan};
+use worker::first_failure;
+
+/// Follows the server and delivers its changes, until `control` stops it or a failure does.
+///
+/// A failure at the start is returned at once. Later, lost connections are made again for as long as it takes. A closed
+/// standard output is a stop, not a failure.
+///
+/// ```no_run
+/// let (config, _notes) = rowtide::Config::from_pairs([("host", "db.example.com"), ("user", "cdc")])?;
+/// let control = rowtide::Control::default(); // a clone of it can stop the stream from another thread
+/// rowtide::run(config, &control)?;
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub fn run(config: Config, control: &Control) -> Result<(), Error> {
+    let _watchers = Watchers::start(&config, control)?;
+    match Stream::open(&config, control.child()).and_then(|(stream, outlet)| stream.run(outlet)) {
+        Err(failure) if matches!(failure.cause(), Cause::Stopped | Cause::Sink(SinkError::Closed)) => Ok(()),
+        outcome => outcome,
+    }
+}
+
+struct Stream<'a> {
+    outlets: Outlets<'a>,
+    source: Source,
+    plan: Plan,
+    /// `None` only once it could not be replaced.
+    intake: Option<Intake>,
+    checkpointer: Arc<Mutex<Checkpointer>>,
+    epoch: u64,
+}
+
+/// Opens one sink after another.
+struct Outlets<'a> {
+    config: &'a Config,
+    destination: Destination,
+    stream_id: Uuid,
+    control: Control,
+}
+
+impl<'a> Stream<'a> {
+    /// Starts reading. At a stream's first start, that waits for a sink, which is returned.
+    fn open(config: &'a Config, control: Control) -> Result<(Self, Option<Outlet>)> {
+        let source = Source::open(config, &control)?;
+        // The state's lock comes before the sink, whose file may be that of a running instance.
+        let mut state = State::open(store_options(config, &source))?;
+        let outlets = Outlets { config, destination: Destination::default(), stream_id: state.stream_id(), control };
+        let control = &outlets.control;
+        // A sink that is set up wrongly must not leave a position behind.
+        let is_first_start = state.stored()?.checkpoint.is_none();
+        let open = || outlets.open().inspect_err(|_| control.metrics().sink_interrupted());
+        let first_outlet = || keeping_lock(&mut state, || retry(control, open));
+        let outlet = is_first_start.then(first_outlet).transpose()?;
+
+        let (start, update) = start::find(config, &source, &mut state)?;
+        let plan = Plan::new(config, &source, &state, control);
+        let intake = plan.open(&start.checkpoint.position, || {
+            update.map_or(Ok(()), |update| state.save(&update))?;
+            // Also shows, before anything is sent, that the state can still be written.
+            Ok(state.heartbeat().map(drop)?)
+        })?;
+        let (epoch, state) = (state.epoch(), Arc::new(Mutex::new(state)));
+        *control.watched().state.lock() = Arc::downgrade(&state);
+        let checkpointer = Arc::new(Mutex::new(Checkpointer::new(state, start, intake.buffer.start())));
+        Ok((Self { outlets, source, plan, intake: Some(intake), checkpointer, epoch }, outlet))
+    }
+
+    fn run(mut self, mut outlet: Option<Outlet>) -> Result<()> {
+        let mut backoff = Backoff::new();
+        let outcome = loop {
+            let began = Instant::now();
+            let Err(error) = self.deliver(outlet.take()) else { break Ok(()) };
+            backoff.note_try_since(began);
+            if let Err(failure) = self.recover(error, &mut backoff) {
+                break Err(failure);
+            }
+        };
+        let is_drained = outcome.is_ok() && !self.outlets.control.is_stopping();
+        let read = self.intake.as_ref().and_then(|intake| intake.outcome(is_drained));
+        let may_store = !outcome.as_ref().is_err_and(|error| matches!(error.cause(), Cause::StoreSilent));
+        let stored = may_store.then(|| self.checkpointer.lock().finish());
+        first_failure([Some(outcome), read, stored])
+    }
+
+    /// One stretch of delivery, through `outlet` or else a new one.
+    fn deliver(&self, outlet: Option<Outlet>) -> Result<()> {
+        let (control, intake) = (&self.outlets.control, self.intake.as_ref().ok_or(Cause::Stopped)?);
+        let mut checkpointer = self.checkpointer.lock();
+        let outlet = outlet.map_or_else(|| checkpointer.during(control, || self.outlets.open()), Ok)?;
+        let (source, config) = (Arc::new(self.source.under(&outlet.control)), self.outlets.config);
+        let delivery = Delivery::new(config, source, &intake.buffer, outlet, &mut checkpointer, self.epoch)?;
+        let position = &checkpointer.start.checkpoint.position;
+        info!("following {} ({}) from {position}", self.source.address(), self.source.info.version);
+        drop(checkpointer);
+        delivery.run(&self.checkpointer, control)
+    }
+
+    /// Gets ready for another stretch, unless `error` is one that will not pass.
+    fn recover(&mut self, error: Error, backoff: &mut Backoff) -> Result<()> {
+        let control = &self.outlets.control;
+        if let (Cause::Sink(SinkError::Interrupted(_)), Some(intake)) = (error.cause(), &self.intake) {
+            intake.buffer.handle().sink_failed();
+        }
+        if !error.is_transient() && !error.is_loss() {
+            return Err(error);
+        }
+        let mut checkpointer = self.checkpointer.lock();
+        if !error.is_loss() {
+            control.metrics().sink_interrupted();
+            return checkpointer.during(control, || backoff.wait_after(error, control));
+        }
+        let position = checkpointer.start.checkpoint.position.clone();
+        warn!("{error}; fetching all after {position} from the server again");
+        let intake = checkpointer.during(control, || {
+            backoff.wait(control)?;
+            self.plan.refetch(self.intake.take().ok_or(Cause::Stopped)?, &position, error)
+        })?;
+        checkpointer.mark = self.intake.insert(intake).buffer.start();
+        Ok(())
+    }
+}
+
+impl Outlets<'_> {
+    fn open(&self) -> Result<Outlet> {
+        let control = self.control.child();
+        control.metrics().opening_sink();
+        Ok(Outlet { sink: self.destination.open(&self.config.producer, self.stream_id, &control)?, control })
+    }
+}
+
+fn store_options(config: &Config, source: &Source) -> StoreOptions {
+    let in_database = || Location::Database { server: config.main.clone(), database: config.schema_database.clone() };
+    StoreOptions {
+        location: config.state_dir.clone().map_or_else(in_database, Location::Directory),
+        client_id: config.client_id.clone(),
+        server_id: start::position_key(config, source),
+        read_only: config.replay,
+        max_schemas: config.max_schemas,
+    }
+}
