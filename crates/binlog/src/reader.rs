@@ -62,7 +62,7 @@ impl LogReader {
     }
 
     /// Checks and takes in the next event.
-    #[inline]
+    #[inline(always)]
     pub fn read<'a>(&mut self, raw: &'a [u8]) -> Result<(Event<'a>, Role), EventError> {
         if is_format_description(raw) {
             self.describe(raw)?;

@@ -65,7 +65,24 @@ pub enum EventKind {
 impl EventKind {
     #[inline(always)]
     fn of(code: u8, flags: u16) -> Result<Self, EventError> {
-        Ok(match code {
+        // A table, since a jump for every event costs more than the rest of its header.
+        static KINDS: [Option<EventKind>; 256] = {
+            let (mut kinds, mut code) = ([None; 256], 0);
+            while code < kinds.len() {
+                kinds[code] = EventKind::known(code as u8);
+                code += 1;
+            }
+            kinds
+        };
+        match KINDS[usize::from(code)] {
+            Some(kind) => Ok(kind),
+            None if flags & IGNORABLE_FLAG != 0 => Ok(Self::Ignorable),
+            None => Err(EventError::UnknownEvent(code.into())),
+        }
+    }
+
+    const fn known(code: u8) -> Option<Self> {
+        Some(match code {
             query::PLAIN | query::EXECUTE_LOAD | query::COMPRESSED => Self::Query,
             4 => Self::Rotate,
             5 | 9 | 11 | 13 | 14 | 17 => Self::QueryContext,
@@ -79,8 +96,7 @@ impl EventKind {
             38 => Self::XaPrepare,
             40 => Self::Payload,
             3 | 27 | 28 | 35..=37 | 41 | 161 | 163 | 164 => Self::Ignorable,
-            _ if flags & IGNORABLE_FLAG != 0 => Self::Ignorable,
-            _ => return Err(EventError::UnknownEvent(code.into())),
+            _ => return None,
         })
     }
 }

@@ -37,7 +37,7 @@ pub struct RowsEvent<'a> {
 
 impl<'a> RowsEvent<'a> {
     /// Reads an [`EventKind::Rows`](super::EventKind::Rows).
-    #[inline]
+    #[inline(always)]
     pub fn parse(event: &Event<'a>) -> Result<Self, EventError> {
         let code = event.code;
         let operation = match code {
@@ -64,7 +64,7 @@ impl<'a> RowsEvent<'a> {
     }
 
     /// Its rows, laid out as `buffer` says.
-    #[inline]
+    #[inline(always)]
     pub fn rows<'r>(&self, buffer: &'r mut RowBuffer) -> Result<Rows<'r>, EventError>
     where
         'a: 'r,
@@ -230,7 +230,7 @@ pub struct Rows<'a> {
 
 impl Rows<'_> {
     /// The next row, which lives until the one after it is asked for.
-    #[inline]
+    #[inline(always)]
     pub fn next_row(&mut self) -> Result<Option<Row<'_>>, EventError> {
         let (event, buffer) = (&self.event, &mut *self.buffer);
         let data = if event.code >= FIRST_COMPRESSED { &self.inflated } else { event.data };

@@ -163,7 +163,10 @@ impl ValueWriter {
 
     /// Appends the cell as Java would print Maxwell's value: as in JSON, but a string bare and a SET as `[a, b]`.
     pub(crate) fn write_text(&self, cell: &[u8], out: &mut String, scratch: &mut Scratch) -> Result<(), ValueError> {
+        let mut digits = itoa::Buffer::new();
         let text = match &self.kind {
+            Kind::Signed => Some(digits.format(value::signed(cell))),
+            Kind::Unsigned => Some(digits.format(value::unsigned(cell))),
             Kind::Enum(labels) => return labels.write_enum_text(out, value::unsigned(cell)),
             Kind::Set(labels) => return labels.write_set_text(out, value::unsigned(cell)),
             Kind::AsciiBased(charset) => Some(charset.decode(cell, &mut scratch.text.decoded)),

@@ -80,7 +80,7 @@ impl Dump {
     ///
     /// `None` is the end of a [`DumpMode::ToEnd`] dump. A server that shuts down may say so early: where that
     /// matters, compare the position reached with one noted before.
-    #[inline]
+    #[inline(always)]
     pub fn next_event(&mut self) -> Result<Option<&[u8]>> {
         while self.seek.is_some() && !self.wait_readable(Duration::MAX)? {}
         if self.ended {

@@ -37,7 +37,7 @@ impl ReadBuffer {
     }
 
     /// The first frame of the next packet, if all of the packet is here.
-    #[inline]
+    #[inline(always)]
     pub(super) fn peek(&self) -> Option<&[u8]> {
         let first = self.frame_length(self.start)?;
         let (mut at, mut length) = (self.start, first);
@@ -49,7 +49,7 @@ impl ReadBuffer {
     }
 
     /// Takes the next packet, if all of it is here, with the sequence number of its last frame.
-    #[inline]
+    #[inline(always)]
     pub(super) fn take(&mut self) -> Option<(&[u8], u8)> {
         let mut length = self.peek()?.len();
         let payload = self.start + HEADER;
