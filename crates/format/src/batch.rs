@@ -77,6 +77,11 @@ impl Batch {
         self.bytes.len() + self.addresses.keys.len() + self.records.size()
     }
 
+    /// About how much memory it holds.
+    pub fn capacity(&self) -> usize {
+        self.bytes.capacity() + self.addresses.keys.capacity()
+    }
+
     /// The number of messages.
     #[inline]
     pub fn len(&self) -> usize {

@@ -16,9 +16,9 @@ use rowtide_monitor::{Decoding, Metrics, Sent, Tally};
 const MIN_BATCH_BYTES: usize = 1024;
 /// Enough for a transaction of a terabyte, in a sink that acknowledges only at its end.
 const MAX_ENTRIES: usize = 1 << 21;
-/// The most batches that wait to be used again, and the most memory that each keeps.
-const MAX_SPARES: usize = 8;
-const MAX_SPARE_BYTES: usize = 1 << 20;
+/// The most memory of all batches that wait to be used again, and of each buffer in them.
+const MAX_SPARE_BYTES: usize = 12 << 20;
+const MAX_KEPT_BYTES: usize = 1 << 20;
 
 /// What the delivery of a batch earns, such as a later position.
 pub trait Progress: Sized + Send + 'static {
@@ -59,6 +59,7 @@ struct State<P> {
     /// What has left the list since the last commit, behind `earned`.
     deferred: Option<P>,
     spares: Vec<Batch>,
+    spare_bytes: usize,
     is_closed: bool,
 }
 
@@ -154,6 +155,7 @@ impl<P: Progress> InFlight<P> {
             earned: None,
             deferred: None,
             spares: Vec::new(),
+            spare_bytes: 0,
             is_closed: false,
         };
         Arc::new(Self { limit, state: Mutex::new(state), shrunk: Condvar::new(), metrics })
@@ -161,7 +163,8 @@ impl<P: Progress> InFlight<P> {
 
     /// An empty batch, with the memory of an acknowledged one if there is any.
     pub fn spare_batch(&self) -> Batch {
-        self.state.lock().spares.pop().unwrap_or_default()
+        let state = &mut *self.state.lock();
+        state.spares.pop().inspect(|batch| state.spare_bytes -= spare_charge(batch)).unwrap_or_default()
     }
 
     /// Adds `batch` once there is room. Returns `None` if the list has been closed.
@@ -215,9 +218,10 @@ impl<P> State<P> {
 
 impl<P: Progress> Entries for InFlight<P> {
     fn release(&self, number: u64, mut batch: Batch) {
-        batch.clear(MAX_SPARE_BYTES);
+        batch.clear(MAX_KEPT_BYTES);
         let state = &mut *self.state.lock();
-        if state.spares.len() < MAX_SPARES {
+        if state.spare_bytes + spare_charge(&batch) <= MAX_SPARE_BYTES {
+            state.spare_bytes += spare_charge(&batch);
             state.spares.push(batch);
         }
         state.bytes -= mem::take(&mut state.entry(number).bytes);
@@ -256,6 +260,10 @@ impl<P: Progress> State<P> {
         self.deferred.iter().for_each(P::earn);
         P::add(&mut self.earned, self.deferred.take());
     }
+}
+
+fn spare_charge(batch: &Batch) -> usize {
+    batch.capacity().max(MIN_BATCH_BYTES)
 }
 
 #[cfg(test)]

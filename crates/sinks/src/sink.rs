@@ -34,7 +34,8 @@ pub trait Sink: Send + Sync {
 
     /// The most bytes of messages that it is to be given before it acknowledges any.
     fn in_flight_bytes(&self) -> usize {
-        2 << 20
+        // Some milliseconds of a backlog, so that the decoder works on while the sink waits for a core.
+        8 << 20
     }
 
     /// Whether it stores each [resume point](Parcel::resume_point) atomically with the messages before it.
