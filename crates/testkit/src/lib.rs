@@ -15,6 +15,7 @@ pub mod oracle;
 
 mod cache;
 mod certificates;
+mod daemon;
 mod forwarder;
 #[cfg(feature = "kafka")]
 mod kafka;

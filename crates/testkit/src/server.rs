@@ -4,13 +4,12 @@ use std::fs::{self, File};
 use std::io::{Seek, Write};
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
-use std::thread;
 
 use anyhow::{Context, Result, anyhow};
 use parking_lot::Mutex;
 use rowtide_mysql::{ConnectOptions, Connection, Row, Secret, SslMode, quote_name};
-use rustix::process::Signal;
 
+use crate::daemon::Daemon;
 use crate::process::{Process, read_log};
 use crate::wait::{PATIENCE, poll};
 use crate::{Folder, Kind, Port, Programs, template};
@@ -69,7 +68,7 @@ impl ServerBuilder {
         self.flags.insert(0, if self.binlog { "--log-bin=binlog" } else { "--skip-log-bin" }.to_owned());
         let server = Server {
             root: Mutex::default(),
-            process: Mutex::default(),
+            daemon: Daemon::default(),
             programs,
             flags: self.flags,
             port: Port::reserve(),
@@ -99,7 +98,7 @@ impl ServerBuilder {
 /// go on drop or with this process, so it may live in a static.
 pub struct Server {
     root: Mutex<Option<Connection>>,
-    process: Mutex<Option<Process>>,
+    daemon: Daemon,
     programs: &'static Programs,
     flags: Vec<String>,
     port: Port,
@@ -254,12 +253,14 @@ impl Server {
 
     /// Shuts the server down cleanly.
     pub fn stop(&self) {
-        self.end(Signal::TERM);
+        self.daemon.stop();
+        *self.root.lock() = None;
     }
 
     /// Ends the server as a crash would.
     pub fn kill(&self) {
-        self.end(Signal::KILL);
+        self.daemon.kill();
+        *self.root.lock() = None;
     }
 
     /// Starts the server again on the same port and data, after stopping it if it still runs.
@@ -271,21 +272,12 @@ impl Server {
 
     /// Suspends the server: its connections stay open, and silent.
     pub fn freeze(&self) {
-        self.process.lock().as_mut().expect("the server runs").signal(Signal::STOP);
+        self.daemon.freeze();
     }
 
     /// Undoes [`freeze`](Self::freeze).
     pub fn thaw(&self) {
-        self.process.lock().as_mut().expect("the server runs").signal(Signal::CONT);
-    }
-
-    fn end(&self, signal: Signal) {
-        if let Some(mut process) = self.process.lock().take() {
-            process.signal(signal);
-            process.signal(Signal::CONT);
-            process.wait();
-        }
-        *self.root.lock() = None;
+        self.daemon.thaw();
     }
 
     fn launch(&self) -> Result<()> {
@@ -309,14 +301,14 @@ impl Server {
         if answered != Some(true) {
             return Err(failure).with_context(|| format!("{} did not start:\n{}", self.kind(), self.log()));
         }
-        *self.process.lock() = Some(process);
+        self.daemon.adopt(process);
         Ok(())
     }
 }
 
 impl Drop for Server {
     fn drop(&mut self) {
-        if thread::panicking() && self.process.get_mut().as_mut().and_then(Process::status).is_some() {
+        if self.daemon.explains_failure() {
             eprintln!("{} had died:\n{}", self.kind(), self.log());
         }
     }

@@ -5,9 +5,9 @@ use std::fmt::Display;
 use std::fs;
 
 use anyhow::Result;
-use parking_lot::Mutex;
 
 use super::{Kafka, KafkaPrograms};
+use crate::daemon::Daemon;
 use crate::process::run;
 use crate::{Certificates, Folder, Identity, PASSWORD, Port, USER};
 
@@ -123,7 +123,7 @@ impl KafkaBuilder {
         let own_controller = Port::reserve();
         let (node, controller) = self.joins.unwrap_or((1, own_controller.number()));
         let kafka = Kafka {
-            process: Mutex::default(),
+            daemon: Daemon::default(),
             programs: KafkaPrograms::obtain()?,
             node,
             controller,

@@ -7,23 +7,21 @@ mod stores;
 
 use std::fs::{self, File};
 use std::process::Stdio;
-use std::thread;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
 pub use builder::{KafkaBuilder, Protocol};
 use futures_executor::block_on;
 pub use install::KafkaPrograms;
-use parking_lot::Mutex;
 use rdkafka::ClientConfig;
 use rdkafka::admin::{
     AdminClient, AdminOptions, AlterConfig, NewPartitions, NewTopic, ResourceSpecifier, TopicReplication,
 };
 use rdkafka::client::DefaultClientContext;
 pub use reader::{Record, TopicReader};
-use rustix::process::Signal;
 pub use stores::JavaStores;
 
+use crate::daemon::Daemon;
 use crate::process::{Process, read_log};
 use crate::wait::{PATIENCE, poll, wait_until};
 use crate::{Folder, Port};
@@ -35,7 +33,7 @@ const ATTEMPT: Duration = Duration::from_secs(2);
 ///
 /// It creates no topic unasked. The broker and its files go on drop or with this process, so it may live in a static.
 pub struct Kafka {
-    process: Mutex<Option<Process>>,
+    daemon: Daemon,
     programs: &'static KafkaPrograms,
     node: i32,
     controller: u16,
@@ -139,12 +137,12 @@ impl Kafka {
 
     /// Shuts the broker down cleanly.
     pub fn stop(&self) {
-        self.end(Signal::TERM);
+        self.daemon.stop();
     }
 
     /// Ends the broker as a crash would.
     pub fn kill(&self) {
-        self.end(Signal::KILL);
+        self.daemon.kill();
     }
 
     /// Starts the broker again on the same ports and data, after stopping it if it still runs.
@@ -156,24 +154,16 @@ impl Kafka {
 
     /// Suspends the broker: its connections stay open, and silent.
     pub fn freeze(&self) {
-        self.process.lock().as_mut().expect("Kafka runs").signal(Signal::STOP);
+        self.daemon.freeze();
     }
 
     /// Undoes [`freeze`](Self::freeze).
     pub fn thaw(&self) {
-        self.process.lock().as_mut().expect("Kafka runs").signal(Signal::CONT);
+        self.daemon.thaw();
     }
 
     fn admin(&self) -> AdminClient<DefaultClientContext> {
         self.client_config().create().expect("an admin client")
-    }
-
-    fn end(&self, signal: Signal) {
-        if let Some(mut process) = self.process.lock().take() {
-            process.signal(signal);
-            process.signal(Signal::CONT);
-            process.wait();
-        }
     }
 
     fn launch(&self) -> Result<()> {
@@ -190,14 +180,14 @@ impl Kafka {
             (is_listed || process.status().is_some()).then_some(is_listed)
         });
         ensure!(answered == Some(true), "Kafka did not start:\n{}", self.log());
-        *self.process.lock() = Some(process);
+        self.daemon.adopt(process);
         Ok(())
     }
 }
 
 impl Drop for Kafka {
     fn drop(&mut self) {
-        if thread::panicking() && self.process.get_mut().as_mut().and_then(Process::status).is_some() {
+        if self.daemon.explains_failure() {
             eprintln!("Kafka had died:\n{}", self.log());
         }
     }
