@@ -4,11 +4,11 @@
 
 use std::io::Read;
 
-use flate2::bufread::ZlibDecoder;
 use zstd::zstd_safe::{DCtx, ResetDirective};
 
 use crate::cursor::Cursor;
 use crate::event::{HEADER_BYTES, stated_size};
+use crate::zlib::Zlib;
 use crate::{Event, EventError, EventKind, MAX_EVENT_BYTES};
 
 const DAMAGED: EventError = EventError::Malformed("damaged compressed data");
@@ -77,17 +77,9 @@ fn payload_contents<'a>(payload: &Event<'a>) -> Result<(bool, &'a [u8]), EventEr
     }
 }
 
-/// The compressed part of one of MariaDB's events: the size of a big-endian length, that length, and a zlib stream.
+/// The compressed part of one of MariaDB's events.
 pub(crate) fn inflate_mariadb(bytes: &[u8], out: &mut Vec<u8>) -> Result<(), EventError> {
-    let mut bytes = Cursor(bytes);
-    let header = bytes.u8()?;
-    let length = bytes.take(usize::from(header & 0x07))?.iter().fold(0, |sum, &byte| sum << 8 | u64::from(byte));
-    if header & 0xf0 != 0x80 || length > MAX_EVENT_BYTES as u64 {
-        return Err(DAMAGED);
-    }
-    // One byte more, to reach the stream's own checksum and to notice one that is too long.
-    let inflated = read_up_to(&mut ZlibDecoder::new(bytes.0), length as usize + 1, out)?;
-    if inflated as u64 == length { Ok(()) } else { Err(DAMAGED) }
+    Zlib::default().inflate(bytes, MAX_EVENT_BYTES, out).ok_or(DAMAGED)
 }
 
 fn read_up_to(source: &mut dyn Read, limit: usize, out: &mut Vec<u8>) -> Result<usize, EventError> {

@@ -14,6 +14,7 @@ mod reader;
 mod tests;
 pub mod value;
 mod version;
+mod zlib;
 
 pub use column::{ColumnType, TemporalKind, Width};
 pub use error::EventError;
