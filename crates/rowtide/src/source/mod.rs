@@ -54,15 +54,24 @@ impl Source {
     }
 
     fn dump(&self, from: &Position, mode: DumpMode) -> Result<(Dump, LogReader)> {
+        start_dump(self.connect_for(from)?, from, mode)
+    }
+
+    /// Logs in, and checks that this is still a server in whose binlog `from` has its meaning.
+    fn connect_for(&self, from: &Position) -> Result<Connection> {
         let (connection, info) = connect_checked(&self.replication, self.gtid_mode)?;
         let (expected, found) = (identity(&self.info), identity(&info));
         if !self.gtid_mode && found != expected {
             return Err(Cause::OtherServer { address: self.address(), expected, found, position: from.clone() }.into());
         }
-        let dump = connection.dump(from, mode)?;
-        let log = LogReader::new(from.clone(), dump.checksums());
-        Ok((dump, log))
+        Ok(connection)
     }
+}
+
+fn start_dump(connection: Connection, from: &Position, mode: DumpMode) -> Result<(Dump, LogReader)> {
+    let dump = connection.dump(from, mode)?;
+    let log = LogReader::new(from.clone(), dump.checksums());
+    Ok((dump, log))
 }
 
 fn connect_checked(options: &ConnectOptions, gtid_mode: bool) -> Result<(Connection, ServerInfo)> {

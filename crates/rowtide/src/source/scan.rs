@@ -6,25 +6,13 @@ use rowtide_binlog::{EventKind, Position, QueryEvent, Role};
 use rowtide_mysql::{Connection, DumpMode};
 use rowtide_schema::{Table, TableName};
 
-use super::{Source, unreadable};
+use super::{Source, start_dump, unreadable};
 use crate::error::{Cause, Result};
 use crate::lookup::{Lookup, Seen, Visitor};
 
 impl Lookup for Source {
     fn scan(&self, from: &Position, visit: &mut Visitor<'_>) -> Result<()> {
-        let end = Connection::open(&self.replication)?.current_position(from.gtids.is_some())?;
-        let (mut dump, mut log) = self.dump(from, DumpMode::ToEnd)?;
-        while let Some(raw) = dump.next_event()? {
-            if self.control.is_stopping() {
-                return Err(Cause::Stopped.into());
-            }
-            let step = log.read(raw).and_then(|(event, role)| visit(Seen { raw, event, role, log: &log }));
-            if step.map_err(|error| unreadable(&log, error))?.is_break() {
-                return Ok(());
-            }
-        }
-        // A server that shuts down ends a dump as if that were all, and half a log proves nothing.
-        if log.has_reached(&end) { Ok(()) } else { Err(Cause::ScanCut(end).into()) }
+        self.scan_through(self.connect_for(from)?, from, visit)
     }
 
     fn files_back_from(&self, last: &str) -> Result<Vec<String>> {
@@ -43,20 +31,37 @@ impl Source {
     /// A person or Maxwell may name a place inside a transaction. Then this is the transaction's start, or its end if no
     /// row is left. Under `gtid_mode` it comes with its GTID set.
     pub(crate) fn locate(&self, wanted: &Position) -> Result<Position> {
-        let files = Connection::open(&self.replication)?.binlog_files()?;
+        let mut connection = self.connect_for(wanted)?;
+        let files = connection.binlog_files()?;
         if let Some(&(_, size)) = files.iter().find(|(name, size)| **name == *wanted.file && wanted.offset > *size) {
             return Err(Cause::PastFileEnd { position: wanted.clone(), size }.into());
         }
-        match self.boundary_at(wanted) {
+        match self.boundary_at(connection, wanted) {
             // The way to `wanted` leads through all that comes before it, and it may be named to get past damage there.
             Err(error) if !error.is_transient() && !self.gtid_mode && self.is_boundary(wanted) => Ok(wanted.clone()),
             outcome => outcome,
         }
     }
 
-    fn boundary_at(&self, wanted: &Position) -> Result<Position> {
+    fn scan_through(&self, mut connection: Connection, from: &Position, visit: &mut Visitor<'_>) -> Result<()> {
+        let end = connection.current_position(from.gtids.is_some())?;
+        let (mut dump, mut log) = start_dump(connection, from, DumpMode::ToEnd)?;
+        while let Some(raw) = dump.next_event()? {
+            if self.control.is_stopping() {
+                return Err(Cause::Stopped.into());
+            }
+            let step = log.read(raw).and_then(|(event, role)| visit(Seen { raw, event, role, log: &log }));
+            if step.map_err(|error| unreadable(&log, error))?.is_break() {
+                return Ok(());
+            }
+        }
+        // A server that shuts down ends a dump as if that were all, and half a log proves nothing.
+        if log.has_reached(&end) { Ok(()) } else { Err(Cause::ScanCut(end).into()) }
+    }
+
+    fn boundary_at(&self, connection: Connection, wanted: &Position) -> Result<Position> {
         let (mut start, mut is_in_group) = (Position::in_file(wanted.file.clone(), Position::FIRST_OFFSET), false);
-        self.scan(&start.clone(), &mut |Seen { event, role, log, .. }| {
+        self.scan_through(connection, &start.clone(), &mut |Seen { event, role, log, .. }| {
             if self.gtid_mode && start.gtids.is_none() {
                 start.gtids = event.previous_gtids()?;
             }
