@@ -2,9 +2,7 @@
 
 use std::borrow::Cow;
 
-use regex::Regex;
-
-use crate::Addressing;
+use crate::{Addressing, ExcludedColumns};
 
 /// The choices that shape a message. The default is Maxwell's.
 #[derive(Debug, Clone)]
@@ -113,47 +111,6 @@ fn capital(letter: char) -> char {
     }
 }
 
-/// Columns to leave out of every table's rows. The default leaves out none.
-#[derive(Debug, Clone, Default)]
-pub struct ExcludedColumns {
-    names: Vec<String>,
-    patterns: Vec<Regex>,
-}
-
-/// An entry of the list given to [`ExcludedColumns::parse`] that cannot be used.
-#[derive(Debug, thiserror::Error)]
-pub enum ExcludedColumnsError {
-    /// An entry opens a pattern and does not close it.
-    #[error("the pattern {0} has no closing `/` (a comma ends an entry, even inside a pattern)")]
-    Unclosed(String),
-    /// A pattern is not a regular expression.
-    #[error("the pattern {0} is not a regular expression that rowtide can use: {1}")]
-    Pattern(String, regex::Error),
-}
-
-impl ExcludedColumns {
-    /// Reads a comma-separated list of exact names and `/patterns/`. A pattern must match a whole name.
-    pub fn parse(list: &str) -> Result<Self, ExcludedColumnsError> {
-        let mut excluded = Self::default();
-        for entry in list.split(',').map(str::trim).filter(|entry| !entry.is_empty()) {
-            let Some(opened) = entry.strip_prefix('/') else {
-                excluded.names.push(entry.to_owned());
-                continue;
-            };
-            let pattern = opened.strip_suffix('/').ok_or_else(|| ExcludedColumnsError::Unclosed(entry.to_owned()))?;
-            // Checked alone first, since `a)|(b` would pass once it is wrapped.
-            let whole_name = Regex::new(pattern).and_then(|_| Regex::new(&format!("^(?:{pattern})$")));
-            excluded.patterns.push(whole_name.map_err(|error| ExcludedColumnsError::Pattern(entry.to_owned(), error))?);
-        }
-        Ok(excluded)
-    }
-
-    /// Whether the column `name` is left out. Case matters.
-    pub fn contains(&self, name: &str) -> bool {
-        self.names.iter().any(|excluded| excluded == name) || self.patterns.iter().any(|pattern| pattern.is_match(name))
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -173,24 +130,6 @@ mod tests {
         for (name, expected) in cases {
             assert_eq!(Naming::CamelCase.apply(name), expected);
             assert_eq!(Naming::AsIs.apply(name), name);
-        }
-    }
-
-    #[test]
-    fn names_and_patterns_match_whole_names() {
-        let excluded = ExcludedColumns::parse("a.b, /secret|pin_.*/,").unwrap();
-        for name in ["a.b", "secret", "pin_code"] {
-            assert!(excluded.contains(name), "{name}");
-        }
-        for name in ["", "axb", "A.B", "secrets", "my_pin_code"] {
-            assert!(!excluded.contains(name), "{name}");
-        }
-    }
-
-    #[test]
-    fn a_broken_pattern_is_an_error() {
-        for list in ["/a", "/", "/a{1,2}/", "/(/", "/a)|(b/"] {
-            assert!(ExcludedColumns::parse(list).is_err(), "{list}");
         }
     }
 }

@@ -3,6 +3,7 @@
 //! Names are tested once per table, by [`Filter::for_table`]. What is left for each row is a short list of
 //! [`ValueRule`]s, and for most tables nothing.
 
+mod columns;
 mod java;
 mod parse;
 mod pattern;
@@ -15,6 +16,7 @@ use std::sync::Arc;
 
 use rowtide_schema::{Change, TableName};
 
+pub use columns::{ExcludedColumns, ExcludedColumnsError};
 pub use parse::FilterError;
 use pattern::Pattern;
 

@@ -3,13 +3,10 @@
 use std::fmt;
 use std::sync::Once;
 
-use fancy_regex::{Regex, RegexBuilder};
+use fancy_regex::Regex;
 
-use super::java::{self, RegexError};
+use super::java::{self, MAX_BACKTRACKS, RegexError};
 use super::parse::is_word;
-
-/// Bounds the time that one match takes. Only look-around, back-references, atomic groups and the like backtrack.
-const MAX_BACKTRACKS: usize = 1_000_000;
 
 /// A Java regular expression, searched for anywhere in a text.
 #[derive(Debug)]
@@ -38,7 +35,7 @@ impl Pattern {
             _ if source.is_empty() => Matcher::Any,
             Some(text) if !text.contains(java::METACHARACTERS) => Matcher::Literal(text.into()),
             _ => {
-                let regex = RegexBuilder::new(&java::translate(source)?).backtrack_limit(MAX_BACKTRACKS).build()?;
+                let regex = java::compile(&java::translate(source)?)?;
                 Matcher::Regex { regex: Box::new(regex), warning: Once::new() }
             }
         };

@@ -9,10 +9,15 @@ mod escape;
 #[cfg(test)]
 mod tests;
 
+use fancy_regex::{Regex, RegexBuilder};
+
 use escape::Atom;
 
 /// The characters that can mean something other than themselves outside a class.
 pub(super) const METACHARACTERS: [char; 12] = ['\\', '^', '$', '.', '|', '?', '*', '+', '(', ')', '[', '{'];
+
+/// Bounds the time that one match takes. Only look-around, back-references, atomic groups and the like backtrack.
+pub(super) const MAX_BACKTRACKS: usize = 1_000_000;
 
 /// Bounds the recursion of the translator, through groups and classes together.
 const MAX_DEPTH: usize = 32;
@@ -41,6 +46,11 @@ pub(super) fn translate(source: &str) -> Result<String, RegexError> {
     let mut translator = Translator { rest: &source, depth: 0, flags: Flags::default() };
     let translated = translator.sequence()?;
     if translator.rest.is_empty() { Ok(translated) } else { Err(RegexError::Misplaced(')')) }
+}
+
+/// Compiles a [translated](translate) pattern.
+pub(super) fn compile(translated: &str) -> Result<Regex, RegexError> {
+    Ok(RegexBuilder::new(translated).backtrack_limit(MAX_BACKTRACKS).build()?)
 }
 
 /// Whether `$` matches between `before` and `after`.
