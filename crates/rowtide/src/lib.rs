@@ -1,8 +1,10 @@
-//! Follows the binlog of MySQL or MariaDB and delivers every committed row change as JSON.
+//! Follows the binlog of MySQL or MariaDB and delivers every committed row change.
 //!
-//! A [`Config`] says what to follow and where to deliver it, [`run`] does so, a [`Control`] stops it, and a
-//! [`Monitor`] watches it.
-//! `docs/architecture.md` describes the way of the data.
+//! A [`Config`] says what to follow. [`consume`] gives its changes to a [`Consumer`] of your own, as typed values: the
+//! module [`consumer`] is the place to start. [`run`] delivers them to a built-in sink instead. A [`Control`] stops
+//! either, and a [`Monitor`] watches it.
+//!
+//! `docs/library.md` is the guide, and `docs/architecture.md` describes the way of the data.
 
 mod checkpoint;
 mod config;
@@ -30,3 +32,8 @@ pub use pipeline::run;
 pub use rowtide_format::FilterError;
 pub use rowtide_monitor::{CheckResult, Diagnosis, Diagnostic, Outcome, Snapshot, Stall};
 pub use rowtide_mysql::Secret;
+
+/// Keeps the guide's program compiling.
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/library.md")]
+struct Guide;
