@@ -1,5 +1,6 @@
 //! The rowtide command: what a process needs around the library, which is logs, signals, HTTP and an exit status.
 
+mod cluster;
 mod daemon;
 mod http;
 mod logs;
@@ -43,6 +44,8 @@ fn carry_out(task: Task) -> ExitCode {
     match task {
         Task::Print(text) => print(&text),
         Task::Follow(config) => follow(*config),
+        Task::ClusterList(options) => cluster::list(&options),
+        Task::ClusterExport(options) => cluster::export(&options),
         _ => {
             error!("this subcommand is newer than this build of the rowtide command");
             ExitCode::FAILURE
@@ -90,7 +93,8 @@ fn follow(config: Config) -> ExitCode {
         error!("cannot listen for signals: {cause}");
         return ExitCode::FAILURE;
     }
-    if let Some(Err(failure)) = config.http().map(|options| http::start(options, Monitor::new(&config, &control))) {
+    if let Some(Err(failure)) = config.http().map(|options| http::start(options, Some(Monitor::new(&config, &control))))
+    {
         error!("{failure}");
         return ExitCode::FAILURE;
     }

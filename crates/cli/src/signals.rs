@@ -37,3 +37,11 @@ pub(crate) fn forward_to(control: Control) -> io::Result<()> {
     })?;
     Ok(())
 }
+
+/// Starts to listen for SIGTERM and SIGINT, and returns a function that waits for one of them.
+pub(crate) fn until_stop() -> io::Result<impl FnOnce()> {
+    let mut signals = Signals::new([SIGINT, SIGTERM])?;
+    Ok(move || {
+        signals.forever().next();
+    })
+}

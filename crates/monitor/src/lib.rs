@@ -14,4 +14,4 @@ pub use metrics::{
     Place, Reading, RowKind, Sent, Stall, Switch, TableLabel, Tally, Timer,
 };
 pub use report::{Datadog, DatadogError, Destination, Reporter};
-pub use snapshot::Snapshot;
+pub use snapshot::{Gauges, Snapshot};

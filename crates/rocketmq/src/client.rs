@@ -14,7 +14,7 @@ use crate::message::TEMPLATE_TOPIC;
 use crate::{Broker, ClientOptions, Destination, Error, ErrorKind, Figures, Frame, Malformed, Messages, Route};
 
 const GET_BROKER_RUNTIME_INFO: i32 = 28;
-const GET_MAX_OFFSET: i32 = 30;
+const HEARTBEAT: i32 = 34;
 const GET_ROUTE: i32 = 105;
 const GET_CLUSTER_INFO: i32 = 106;
 
@@ -57,6 +57,11 @@ impl Client {
         self.ask_name_servers(&request(GET_ROUTE, &[("topic", topic)]), Route::decode).await
     }
 
+    /// Whether any name server knows of `topic`, even if only on slaves or read-only.
+    pub async fn has_topic(&self, topic: &str) -> Result<bool, Error> {
+        self.ask_name_servers(&request(GET_ROUTE, &[("topic", topic)]), |_| Ok(true)).await
+    }
+
     /// The brokers that create a topic with its first message, each with the most queues that it would give it.
     pub async fn route_of_new_topics(&self) -> Result<Route, Error> {
         self.route(TEMPLATE_TOPIC).await
@@ -67,9 +72,10 @@ impl Client {
         self.ask(address, request(GET_BROKER_RUNTIME_INFO, &[]), Figures::decode).await
     }
 
-    /// Makes a round trip to the store of the broker at `address`, by asking where the first queue of `topic` ends.
-    pub async fn probe(&self, address: &str, topic: &str) -> Result<(), Error> {
-        self.ask(address, request(GET_MAX_OFFSET, &[("topic", topic), ("queueId", "0")]), |_| Ok(())).await
+    /// Makes a round trip to the broker at `address`, which checks the keys and needs no permission.
+    pub async fn ping(&self, address: &str) -> Result<(), Error> {
+        let heartbeat = Frame { body: br#"{"clientID":"rowtide"}"#.into(), ..request(HEARTBEAT, &[]) };
+        self.ask(address, heartbeat, |_| Ok(())).await
     }
 
     /// Sends `messages` to the broker at `address`, once. They count as sent only if it has them as safely as it is set to.

@@ -25,7 +25,7 @@ pub struct Error {
 pub enum ErrorKind {
     /// It may pass. Messages may or may not have been stored, and if they were, not safely.
     Passing,
-    /// The server does not know the topic.
+    /// The server does not know the topic, or that queue of it.
     NoTopic,
     /// The keys are wrong or missing, or lack a permission.
     Denied,
@@ -107,6 +107,7 @@ impl Error {
             1 if says(&["aclexception"]) => (ErrorKind::Denied, "denies access"),
             13 => (ErrorKind::Unfit, "refuses the message"),
             1 if says(&["size exceeded"]) => (ErrorKind::Unfit, "refuses the message"),
+            1 | 29 if says(&["queueid["]) => (ErrorKind::NoTopic, "does not know the queue"),
             3 | 29 => (ErrorKind::Invalid, "refuses the request"),
             1 if says(&["is illegal", "system topic", "specified topic"]) => {
                 (ErrorKind::Invalid, "refuses the request")
@@ -145,7 +146,7 @@ mod tests {
             (16, "the broker[10.0.0.1] sending message is forbidden", ErrorKind::Passing),
             (16, "Sending message to topic[SCHEDULE_TOPIC_XXXX] is forbidden.", ErrorKind::Invalid),
             (1, "java.lang.RuntimeException: message body size exceeded", ErrorKind::Unfit),
-            (1, "request queueId[9] is illegal", ErrorKind::Invalid),
+            (1, "request queueId[9] is illegal", ErrorKind::NoTopic),
         ];
         for (code, remark, kind) in cases {
             let error = Error::refusal("b:1", &Frame { code, remark: remark.to_owned(), ..Frame::default() });

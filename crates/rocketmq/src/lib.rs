@@ -31,6 +31,6 @@ pub use credentials::Credentials;
 pub use error::{Error, ErrorKind, Malformed};
 pub use figures::Figures;
 pub use frame::Frame;
-pub use message::{Destination, MAX_BODY_BYTES, MAX_TOPIC_BYTES, Messages, is_name_character};
+pub use message::{Destination, MAX_TOPIC_BYTES, Messages, is_name_character};
 pub use options::{ClientOptions, parse_name_servers};
 pub use registry::{Broker, Master, Route};

@@ -3,10 +3,7 @@
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use crate::Frame;
-use crate::frame::MAX_FRAME_BYTES;
 
-/// No broker takes a longer body, whatever its `maxMessageSize`: with its properties it would not fit a frame.
-pub const MAX_BODY_BYTES: usize = MAX_FRAME_BYTES - (8 << 10);
 /// The longest name of a topic.
 pub const MAX_TOPIC_BYTES: usize = 127;
 /// What keys and tags are cut to. An entry of a batch whose properties pass 32 KiB is acknowledged and never readable.

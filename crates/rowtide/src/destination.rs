@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use rowtide_sinks::{DiscardSink, FileSink, Sink, StdoutSink};
+use rowtide_sinks::{DiscardSink, FileSink, RocketMqSink, Sink, StdoutSink};
 #[cfg(feature = "kafka")]
 use rowtide_sinks::{KafkaContext, KafkaLessons, KafkaSink};
 use uuid::Uuid;
@@ -21,16 +21,17 @@ pub(crate) struct Destination {
 impl Destination {
     #[cfg_attr(not(feature = "kafka"), expect(unused_variables, reason = "only Kafka needs to know the stream"))]
     pub(crate) fn open(&self, producer: &Producer, stream_id: Uuid, control: &Control) -> Result<Arc<dyn Sink>> {
+        let (metrics, own) = (Arc::clone(control.metrics()), control.clone());
+        let is_stopping = Arc::new(move || own.is_stopping());
         Ok(match producer {
             Producer::Stdout => Arc::new(StdoutSink::open()?),
             Producer::File(path) => Arc::new(FileSink::open(path)?),
             #[cfg(feature = "kafka")]
             Producer::Kafka(options) => {
-                let (metrics, lessons) = (Arc::clone(control.metrics()), Arc::clone(&self.kafka_lessons));
-                let control = control.clone();
-                let is_stopping = Arc::new(move || control.is_stopping());
+                let lessons = Arc::clone(&self.kafka_lessons);
                 Arc::new(KafkaSink::open(options, KafkaContext { stream_id, metrics, lessons, is_stopping })?)
             }
+            Producer::RocketMq(options) => Arc::new(RocketMqSink::new(options, metrics, is_stopping)),
             Producer::Consumer(seat) => seat.open(control),
             Producer::None => Arc::new(DiscardSink),
         })

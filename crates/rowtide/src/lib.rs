@@ -15,6 +15,7 @@ mod destination;
 mod error;
 mod lookup;
 mod monitor;
+mod notebook;
 mod pipeline;
 mod resume_point;
 mod retry;
@@ -22,7 +23,8 @@ mod source;
 mod start;
 
 pub use config::{
-    Access, Command, Config, ConfigError, HttpOptions, LogFormat, LogOptions, Note, Origin, Replay, Task,
+    Access, ClusterList, ClusterMetrics, Command, Config, ConfigError, HttpOptions, LogFormat, LogOptions, Note,
+    Origin, Replay, Task,
 };
 pub use consumer::{Consumer, consume};
 pub use control::Control;

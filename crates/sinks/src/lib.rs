@@ -1,12 +1,13 @@
 //! The destinations of rowtide's messages, behind one trait.
 
-#[cfg(feature = "kafka")]
 mod broker;
 mod discard;
 mod file;
 mod in_flight;
 #[cfg(feature = "kafka")]
 mod kafka;
+mod notebook;
+mod rocketmq;
 mod sink;
 mod stdout;
 
@@ -17,5 +18,7 @@ pub use in_flight::{Deferred, InFlight, Parcel, Progress, Receipt};
 pub use kafka::{
     KafkaContext, KafkaFailure, KafkaLessons, KafkaOptions, KafkaSettings, KafkaSink, SettingError, SettingNote,
 };
+pub use notebook::{Note, Notebook};
+pub use rocketmq::{RocketMqFailure, RocketMqOptions, RocketMqSink};
 pub use sink::{Sink, SinkError};
 pub use stdout::StdoutSink;

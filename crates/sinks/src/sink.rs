@@ -6,7 +6,7 @@ use std::sync::mpsc::Receiver;
 
 use rowtide_monitor::Diagnostic;
 
-use crate::Parcel;
+use crate::{Notebook, Parcel};
 
 /// A destination.
 ///
@@ -18,6 +18,9 @@ pub trait Sink: Send + Sync {
     /// Delivers parcels, which come in stream order, on a thread of its own. It acknowledges each once the destination
     /// has all of it, in any order, and returns when the channel has closed and all are acknowledged.
     fn deliver(&self, parcels: &Receiver<Parcel>) -> Result<(), SinkError>;
+
+    /// Gives it the stream's notes, before `deliver`. A stream that has no state does not call this.
+    fn keep_notes_in(&self, _notebook: Arc<dyn Notebook>) {}
 
     /// Makes all that has been acknowledged outlast a power cut. It runs beside `deliver`, on the checkpoint's thread.
     fn sync(&self) -> Result<(), SinkError> {
@@ -80,6 +83,12 @@ pub enum SinkError {
     #[cfg(feature = "kafka")]
     #[error(transparent)]
     Kafka(crate::KafkaFailure),
+    /// RocketMQ refuses something, and will until someone acts.
+    #[error(transparent)]
+    RocketMq(crate::RocketMqFailure),
+    /// The state cannot give or take a note, and will not until someone acts.
+    #[error(transparent)]
+    Notebook(Box<dyn std::error::Error + Send + Sync>),
     /// A file cannot be opened, written or synced.
     #[error(
         "cannot {action} {target}: {source}. Check its folder, permissions and free space, then start again: \

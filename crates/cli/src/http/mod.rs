@@ -46,8 +46,8 @@ pub(crate) enum Error {
     Start(#[from] io::Error),
 }
 
-/// Opens the port, and serves it for as long as the process lasts.
-pub(crate) fn start(options: &HttpOptions, monitor: Monitor) -> Result<(), Error> {
+/// Opens the port, and serves it for as long as the process lasts. Without a stream, it serves only RocketMQ's figures.
+pub(crate) fn start(options: &HttpOptions, monitor: Option<Monitor>) -> Result<(), Error> {
     let listener = listen(options).map_err(|cause| match cause.kind() {
         io::ErrorKind::AddrInUse => Error::PortInUse(options.port, cause),
         _ => Error::Listen(options.port, cause),

@@ -13,19 +13,25 @@ use rowtide::{HttpOptions, Monitor};
 use serde::Serialize;
 
 use super::{diagnostic, filter};
+use crate::cluster::Exporter;
 
-pub(super) fn all(options: &HttpOptions, monitor: Monitor) -> Router {
+pub(super) fn all(options: &HttpOptions, monitor: Option<Monitor>) -> Router {
+    let exporter = options.cluster.as_ref().map(Exporter::new);
     let mut routes: Vec<(&str, MethodRouter)> = Vec::new();
-    if options.metrics {
-        routes.extend([
-            ("ping", get(async || reply(StatusCode::OK, "text/plain", "pong\n".to_owned()))),
-            ("healthcheck", get(health).with_state(monitor.clone())),
-            ("metrics", get(metrics).with_state(monitor.clone())),
-            ("prometheus", get(prometheus).with_state(monitor.clone())),
-        ]);
+    if let Some(monitor) = monitor {
+        if options.metrics {
+            routes.extend([
+                ("ping", get(async || reply(StatusCode::OK, "text/plain", "pong\n".to_owned()))),
+                ("healthcheck", get(health).with_state(monitor.clone())),
+                ("metrics", get(metrics).with_state(monitor.clone())),
+                ("prometheus", get(prometheus).with_state((Some(monitor.clone()), exporter))),
+            ]);
+        }
+        routes.extend(options.diagnostic.map(|timeout| ("diagnostic", diagnostic::route(monitor.clone(), timeout))));
+        routes.extend(options.config.clone().map(|access| ("config", filter::route(monitor, access))));
+    } else {
+        routes.push(("metrics", get(prometheus).with_state((None, exporter))));
     }
-    routes.extend(options.diagnostic.map(|timeout| ("diagnostic", diagnostic::route(monitor.clone(), timeout))));
-    routes.extend(options.config.clone().map(|access| ("config", filter::route(monitor, access))));
 
     let prefix = &options.path_prefix;
     let index = Arc::new(Index::new(prefix, routes.iter().map(|(name, _)| *name)));
@@ -50,8 +56,10 @@ async fn metrics(State(monitor): State<Monitor>, uri: Uri) -> Response {
     json(StatusCode::OK, "application/json", &monitor.metrics(), &uri)
 }
 
-async fn prometheus(State(monitor): State<Monitor>) -> Response {
-    reply(StatusCode::OK, "text/plain; version=0.0.4; charset=utf-8", monitor.metrics().to_prometheus())
+async fn prometheus(State((monitor, exporter)): State<(Option<Monitor>, Option<Exporter>)>) -> Response {
+    let brokers = if let Some(exporter) = exporter { exporter.scrape().await } else { String::new() };
+    let stream = monitor.map(|monitor| monitor.metrics().to_prometheus()).unwrap_or_default();
+    reply(StatusCode::OK, "text/plain; version=0.0.4; charset=utf-8", stream + &brokers)
 }
 
 #[derive(Serialize)]

@@ -1,11 +1,13 @@
 //! All metrics at one moment, and the forms in which they are shown.
 
+mod gauges;
 mod json;
 mod prometheus;
 
 use std::fmt;
 use std::time::Duration;
 
+pub use gauges::Gauges;
 use serde::Serialize;
 
 /// Dropwizard's quantiles, with their names there.

@@ -10,7 +10,7 @@ use super::log::LogOptions;
 use super::report::{ConfigError, Note, Origin, excerpt};
 use super::settings::{Layer, Settings};
 use super::subcommand::Scope;
-use super::{Config, Replay, flags, help, properties, text_file};
+use super::{ClusterList, Config, HttpOptions, Replay, flags, help, properties, text_file};
 
 const DEFAULT_FILE: &str = "config.properties";
 
@@ -36,6 +36,10 @@ pub enum Task {
     Follow(Box<Config>),
     /// `rowtide replay`.
     Replay(Box<Replay>),
+    /// `rowtide cluster list`.
+    ClusterList(Box<ClusterList>),
+    /// `rowtide cluster export`.
+    ClusterExport(Box<HttpOptions>),
 }
 
 impl Command {

@@ -60,9 +60,10 @@ impl Environment {
         Ok(layer)
     }
 
-    /// The default that Maxwell takes from the mere existence of `GTID_MODE`.
+    /// The default that Maxwell takes from the mere existence of `GTID_MODE`, and that of RocketMQ's own tools.
     pub(super) fn defaults(&self, settings: &Settings, notes: &mut Vec<Note>) -> Layer {
         const VARIABLE: &str = "GTID_MODE";
+        const NAME_SERVERS: &str = "NAMESRV_ADDR";
         let mut layer = Layer::default();
         if let Some(value) = self.0.get(OsStr::new(VARIABLE)).filter(|_| !settings.is_set("gtid_mode")) {
             let origin = Origin::Variable(VARIABLE.to_owned());
@@ -70,6 +71,13 @@ impl Environment {
                 notes.push(Note::Warning(format!("{origin}: turns `gtid_mode` on, whatever its value")));
             }
             layer.insert_leniently("gtid_mode", "true".to_owned(), origin, notes);
+        }
+        // A machine may have it set for other programs.
+        let uses_rocketmq = settings.text("producer").is_some_and(|name| name.trim().eq_ignore_ascii_case("rocketmq"))
+            || settings.is_under("cluster");
+        if let Some(value) = self.0.get(OsStr::new(NAME_SERVERS)).filter(|_| uses_rocketmq) {
+            let (value, origin) = (value.to_string_lossy().into_owned(), Origin::Variable(NAME_SERVERS.to_owned()));
+            layer.insert_leniently("rocketmq_namesrv_addr", value, origin, notes);
         }
         layer
     }

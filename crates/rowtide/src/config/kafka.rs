@@ -1,11 +1,10 @@
 //! What the options of the Kafka producer mean together.
 
-use std::time::Duration;
-
-use rowtide_format::{Addressing, KeyFormat, PartitionBy, PartitionHash, TopicTemplate};
+use rowtide_format::{Addressing, KeyFormat, PartitionHash, TopicTemplate};
 use rowtide_schema::TableName;
 use rowtide_sinks::{KafkaOptions, KafkaSettings};
 
+use super::broker::{ack_timeout, partition_by};
 use super::report::{ConfigError, Note};
 use super::settings::Settings;
 
@@ -19,14 +18,13 @@ pub(super) fn read(settings: &Settings, notes: &mut Vec<Note>) -> Result<KafkaOp
         return Err(settings.invalid("kafka_exactly_once", problem));
     }
     let addressing = addressing(settings, notes)?;
-    let ack_timeout = settings.parsed::<i64>("producer_ack_timeout")?.try_into().ok().filter(|&ms| ms > 0);
     Ok(KafkaOptions {
         settings: client_settings(settings, exactly_once, notes)?,
         position_topic: position_topic(settings, &addressing, exactly_once, notes)?,
         addressing,
         exactly_once,
         skips_failures: settings.is_true("ignore_producer_error"),
-        ack_timeout: ack_timeout.map(Duration::from_millis),
+        ack_timeout: ack_timeout(settings)?,
     })
 }
 
@@ -91,28 +89,4 @@ fn position_topic(
         notes.push(settings.warning(NAME, "is ignored without `kafka_exactly_once`"));
     }
     Ok(name.to_owned())
-}
-
-fn partition_by(settings: &Settings, notes: &mut Vec<Note>) -> Result<PartitionBy, ConfigError> {
-    const BY: &str = "producer_partition_by";
-    const COLUMNS: &str = "producer_partition_columns";
-    const FALLBACK: &str = "producer_partition_by_fallback";
-    let plain = |name| match settings.text(name) {
-        Some("table") => PartitionBy::Table,
-        Some("primary_key") => PartitionBy::PrimaryKey,
-        Some("transaction_id") => PartitionBy::TransactionId,
-        Some("thread_id") => PartitionBy::ThreadId,
-        Some("random") => PartitionBy::Random,
-        _ => PartitionBy::Database,
-    };
-    if settings.text(BY) != Some("column") {
-        let idle = [COLUMNS, FALLBACK].into_iter().filter(|name| settings.is_set(name));
-        notes.extend(idle.map(|name| settings.warning(name, format!("is ignored without `{BY}=column`"))));
-        return Ok(plain(BY));
-    }
-    if let Some(missing) = [COLUMNS, FALLBACK].into_iter().find(|name| !settings.is_set(name)) {
-        return Err(settings.invalid(BY, format!("is `column`, which needs `{missing}`")));
-    }
-    let names = settings.text(COLUMNS).unwrap_or_default().split(',').map(|name| name.trim().to_owned()).collect();
-    Ok(PartitionBy::Columns { names, fallback: Box::new(plain(FALLBACK)) })
 }

@@ -4,7 +4,9 @@
 //! gives a layer of names and text; `settings` keeps the strongest value of each and checks it against its
 //! declaration; and [`Config`] is what the values mean together. Nothing here prints, exits or connects.
 
+mod broker;
 mod buffer;
+mod cluster;
 mod command;
 mod environment;
 mod flags;
@@ -20,6 +22,7 @@ mod options;
 mod properties;
 mod replay;
 mod report;
+mod rocketmq;
 mod servers;
 mod settings;
 mod spec;
@@ -36,6 +39,7 @@ use rowtide_monitor::{MetricsOptions, Reporter};
 use rowtide_mysql::ConnectOptions;
 
 pub(crate) use buffer::Buffering;
+pub use cluster::{ClusterList, ClusterMetrics};
 pub use command::{Command, Task};
 pub(crate) use init_position::InitPosition;
 pub use log::{LogFormat, LogOptions};
@@ -84,6 +88,7 @@ pub(crate) enum Producer {
     File(PathBuf),
     #[cfg(feature = "kafka")]
     Kafka(Box<rowtide_sinks::KafkaOptions>),
+    RocketMq(Box<rowtide_sinks::RocketMqOptions>),
     Consumer(crate::consumer::Seat),
     None,
 }
@@ -185,6 +190,7 @@ fn producer(settings: &Settings, notes: &mut Vec<Note>) -> Result<Producer, Conf
                     Err(settings
                         .invalid("producer", "is `kafka`, which this build lacks; build with `--features kafka`"))
                 }
+                Some("rocketmq") => Ok(Producer::RocketMq(Box::new(rocketmq::producer(settings, notes)?))),
                 Some("none") => Ok(Producer::None),
                 _ => Ok(Producer::Stdout),
             }
@@ -228,6 +234,7 @@ fn output(settings: &Settings, producer: &Producer, notes: &mut Vec<Note>) -> Re
         addressing: match producer {
             #[cfg(feature = "kafka")]
             Producer::Kafka(options) => Some(options.addressing.clone()),
+            Producer::RocketMq(options) => Some(options.addressing.clone()),
             Producer::Stdout | Producer::File(_) | Producer::Consumer(_) | Producer::None => None,
         },
     })

@@ -6,6 +6,7 @@ use std::time::Duration;
 use rowtide_monitor::{Datadog, DatadogError, Destination, MetricsOptions, Reporter};
 use rowtide_mysql::Secret;
 
+use super::ClusterMetrics;
 use super::report::{ConfigError, Note, excerpt};
 use super::settings::Settings;
 
@@ -25,6 +26,20 @@ pub struct HttpOptions {
     pub diagnostic: Option<Duration>,
     /// Who may use `/config`, if that is served.
     pub config: Option<Access>,
+    /// The figures of RocketMQ's brokers, if they are served too.
+    pub cluster: Option<ClusterMetrics>,
+}
+
+impl HttpOptions {
+    pub(super) fn without_routes(settings: &Settings) -> Result<Self, ConfigError> {
+        let bind_address = settings.text("http_bind_address").map(|address| match address.trim() {
+            // Not looked up, so that it is loopback whatever a resolver says.
+            name if name.eq_ignore_ascii_case("localhost") => Ipv4Addr::LOCALHOST.to_string(),
+            address => address.trim_matches(['[', ']']).to_owned(),
+        });
+        let (port, path_prefix) = (settings.parsed("http_port")?, path_prefix(settings)?);
+        Ok(Self { bind_address, port, path_prefix, metrics: false, diagnostic: None, config: None, cluster: None })
+    }
 }
 
 /// Who may use a route that changes something.
@@ -105,22 +120,18 @@ fn datadog(settings: &Settings) -> Result<Datadog, ConfigError> {
 
 fn http(settings: &Settings, metrics: bool) -> Result<Option<HttpOptions>, ConfigError> {
     let (has_diagnostic, has_config) = (settings.is_true("http_diagnostic"), settings.is_true("http_config"));
-    if !(metrics || has_diagnostic || has_config) {
+    let has_cluster = settings.is_true("rocketmq_metrics") && settings.text("producer") == Some("rocketmq");
+    if !(metrics || has_diagnostic || has_config || has_cluster) {
         return Ok(None);
     }
-    let bind_address = settings.text("http_bind_address").map(|address| match address.trim() {
-        // Not looked up, so that it is loopback whatever a resolver says.
-        name if name.eq_ignore_ascii_case("localhost") => Ipv4Addr::LOCALHOST.to_string(),
-        address => address.trim_matches(['[', ']']).to_owned(),
-    });
+    let place = HttpOptions::without_routes(settings)?;
     let timeout = Duration::from_millis(settings.parsed("http_diagnostic_timeout")?);
     Ok(Some(HttpOptions {
-        config: has_config.then(|| access(settings, bind_address.as_deref())).transpose()?,
-        bind_address,
-        port: settings.parsed("http_port")?,
-        path_prefix: path_prefix(settings)?,
-        metrics,
+        config: has_config.then(|| access(settings, place.bind_address.as_deref())).transpose()?,
+        metrics: metrics || has_cluster,
         diagnostic: has_diagnostic.then_some(timeout),
+        cluster: has_cluster.then(|| ClusterMetrics::read(settings)).transpose()?,
+        ..place
     }))
 }
 

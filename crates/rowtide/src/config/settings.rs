@@ -120,6 +120,11 @@ impl Settings {
         Self { values, ranks: 1, scope, operands }
     }
 
+    /// Whether the command line names a subcommand whose first word is `family`.
+    pub(super) fn is_under(&self, family: &str) -> bool {
+        self.scope.0.is_some_and(|subcommand| subcommand.family() == family)
+    }
+
     /// As many as the subcommand declares.
     pub(super) fn operands(&self) -> &[Operand] {
         &self.operands

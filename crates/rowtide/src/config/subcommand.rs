@@ -43,7 +43,7 @@ impl Subcommand {
         self.letters.iter().find(|(_, name)| *name == option).map(|(letter, _)| *letter)
     }
 
-    fn family(&self) -> &'static str {
+    pub(super) fn family(&self) -> &'static str {
         self.name.split_once(' ').map_or(self.name, |(family, _)| family)
     }
 }

@@ -28,6 +28,7 @@ use crate::checkpoint::{Checkpointer, keeping_lock};
 use crate::destination::Destination;
 use crate::error::{Cause, Error, Result};
 use crate::monitor::Watchers;
+use crate::notebook::StateNotebook;
 use crate::retry::{Backoff, retry};
 use crate::source::Source;
 use crate::{Config, Control, start};
@@ -61,6 +62,7 @@ struct Stream<'a> {
     /// `None` only once it could not be replaced.
     intake: Option<Intake>,
     checkpointer: Arc<Mutex<Checkpointer>>,
+    notebook: Arc<StateNotebook>,
     epoch: u64,
 }
 
@@ -95,8 +97,9 @@ impl<'a> Stream<'a> {
         })?;
         let (epoch, state) = (state.epoch(), Arc::new(Mutex::new(state)));
         *control.watched().state.lock() = Arc::downgrade(&state);
+        let notebook = StateNotebook::of(&state);
         let checkpointer = Arc::new(Mutex::new(Checkpointer::new(state, start, intake.buffer.start())));
-        Ok((Self { outlets, source, plan, intake: Some(intake), checkpointer, epoch }, outlet))
+        Ok((Self { outlets, source, plan, intake: Some(intake), checkpointer, notebook, epoch }, outlet))
     }
 
     fn run(mut self, mut outlet: Option<Outlet>) -> Result<()> {
@@ -121,6 +124,7 @@ impl<'a> Stream<'a> {
         let (control, intake) = (&self.outlets.control, self.intake.as_ref().ok_or(Cause::Stopped)?);
         let mut checkpointer = self.checkpointer.lock();
         let outlet = outlet.map_or_else(|| checkpointer.during(control, || self.outlets.open()), Ok)?;
+        outlet.sink.keep_notes_in(self.notebook.clone());
         let (source, config) = (Arc::new(self.source.under(&outlet.control)), self.outlets.config);
         let delivery = Delivery::new(config, source, &intake.buffer, outlet, &mut checkpointer, self.epoch)?;
         let position = &checkpointer.start.checkpoint.position;

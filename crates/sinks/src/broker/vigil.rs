@@ -45,6 +45,7 @@ pub(crate) struct Vigil {
     has_warned: bool,
 }
 
+#[cfg_attr(not(feature = "kafka"), expect(dead_code, reason = "only Kafka has waits other than for messages"))]
 impl Vigil {
     pub(crate) fn new(broker: &'static str, servers: &str, ack_timeout: Option<Duration>, signals: Signals) -> Self {
         Self {

@@ -6,6 +6,7 @@ mod operation;
 mod output;
 mod producers;
 mod replay;
+mod rocketmq;
 
 pub(super) use mysql::MYSQL;
 pub(super) use operation::PROGRAM;
@@ -17,6 +18,8 @@ use super::subcommand::Subcommand;
 pub(super) const SUBCOMMANDS: &[Subcommand] = &[
     // Each has a variant of `Task`, which the binary carries out.
     replay::REPLAY,
+    rocketmq::CLUSTER_LIST,
+    rocketmq::CLUSTER_EXPORT,
 ];
 
 /// In the order of the help.
@@ -32,6 +35,7 @@ pub(super) const GROUPS: &[Group] = &[
     output::OUTPUT,
     output::FILTERING,
     producers::KAFKA,
+    rocketmq::ROCKETMQ,
     producers::KINESIS,
     producers::SQS,
     producers::SNS,

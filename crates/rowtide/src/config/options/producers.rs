@@ -4,14 +4,14 @@ use crate::config::spec::Kind::{self, Boolean, Choice, Path, Secret, Text};
 use crate::config::spec::{Group, OTHER_PRODUCER, Spec, Standing, option, switch};
 
 /// The producers that have partitions and acknowledgements.
-const BROKERS: &[&str] = &["kafka"];
+const BROKERS: &[&str] = &["kafka", "rocketmq"];
 
 const PARTITION_BY: &[&str] = &["database", "table", "primary_key", "transaction_id", "thread_id", "column", "random"];
 const PARTITION_FALLBACKS: &[&str] = &["database", "table", "primary_key", "transaction_id"];
 
 const PRODUCERS: &[&str] = &[
-    "stdout", "file", "none", "kafka", "kinesis", "sqs", "sns", "nats", "pubsub", "bigquery", "rabbitmq", "redis",
-    "custom", "profiler", "buffer",
+    "stdout", "file", "none", "kafka", "rocketmq", "kinesis", "sqs", "sns", "nats", "pubsub", "bigquery", "rabbitmq",
+    "redis", "custom", "profiler", "buffer",
 ];
 
 pub(super) const PRODUCER: Group = Group {
@@ -21,8 +21,9 @@ pub(super) const PRODUCER: Group = Group {
     options: &[
         option("producer", Choice(PRODUCERS), "Where messages go.")
             .default("stdout")
-            .refused_except(&["stdout", "file", "kafka", "none"]),
+            .refused_except(&["stdout", "file", "kafka", "rocketmq", "none"]),
         switch("ignore_producer_error", "Skip, and count, a message that the broker will never take.").only(BROKERS),
+        option("dead_letter_topic", Text, "Topic for the keys of rows that the broker will never take.").only(BROKERS),
         option(
             "producer_ack_timeout",
             Kind::INTEGER,
@@ -65,7 +66,6 @@ pub(super) const KAFKA: Group = Group {
         option("kafka_topic", Text, "Topic for rows. It may hold `%{database}`, `%{table}` and `%{type}`.")
             .default("maxwell"),
         option("ddl_kafka_topic", Text, "Topic for DDL messages, if not `kafka_topic`."),
-        option("dead_letter_topic", Text, "Topic for the keys of rows that the broker will never take."),
         option("kafka_key_format", Choice(&["hash", "array"]), "The shape of keys.").default("hash"),
         option("kafka_partition_hash", Choice(&["default", "murmur3"]), "The hash that picks a partition.")
             .default("default"),

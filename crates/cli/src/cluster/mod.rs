@@ -1,0 +1,29 @@
+//! `rowtide cluster`: RocketMQ's brokers and their figures, for people, scripts and Prometheus.
+
+mod exporter;
+mod json;
+mod list;
+mod series;
+mod survey;
+mod table;
+
+use std::process::ExitCode;
+
+pub(crate) use exporter::Exporter;
+pub(crate) use list::list;
+use rowtide::HttpOptions;
+use tracing::error;
+
+use crate::{http, signals};
+
+/// Serves `/metrics` until SIGTERM or SIGINT.
+pub(crate) fn export(options: &HttpOptions) -> ExitCode {
+    let waiting = signals::until_stop().map_err(|cause| format!("cannot listen for signals: {cause}"));
+    match waiting.and_then(|wait| http::start(options, None).map(|()| wait()).map_err(|failure| failure.to_string())) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(failure) => {
+            error!("{failure}");
+            ExitCode::FAILURE
+        }
+    }
+}

@@ -1,0 +1,34 @@
+//! A sink's notes, kept in the stream's state.
+
+use std::sync::{Arc, Weak};
+
+use parking_lot::Mutex;
+use rowtide_sinks::{Note, Notebook, SinkError};
+use rowtide_state::{SinkNote, State, StateError};
+
+/// Weak, so that a sink that has been given up on does not hold the state's lock.
+pub(crate) struct StateNotebook(Weak<Mutex<State>>);
+
+impl StateNotebook {
+    pub(crate) fn of(state: &Arc<Mutex<State>>) -> Arc<Self> {
+        Arc::new(Self(Arc::downgrade(state)))
+    }
+
+    fn with_state<T>(&self, work: impl FnOnce(&mut State) -> Result<T, StateError>) -> Result<T, SinkError> {
+        let state = self.0.upgrade().ok_or_else(|| SinkError::Interrupted("the state is closed".to_owned()))?;
+        work(&mut state.lock()).map_err(|error| match error.is_transient() {
+            true => SinkError::Interrupted(error.to_string()),
+            false => SinkError::Notebook(error.into()),
+        })
+    }
+}
+
+impl Notebook for StateNotebook {
+    fn read(&self, name: &str) -> Result<Option<Note>, SinkError> {
+        Ok(self.with_state(|state| state.note(name))?.map(|SinkNote { format, content }| Note { format, content }))
+    }
+
+    fn write(&self, name: &str, Note { format, content }: Note) -> Result<(), SinkError> {
+        self.with_state(|state| state.save_note(name, &SinkNote { format, content }))
+    }
+}

@@ -1,0 +1,65 @@
+//! `rocketmq-producer`: a round trip to a name server and to every broker that messages go to, which publishes nothing.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use futures_util::future::try_join_all;
+use parking_lot::Mutex;
+use rowtide_monitor::Diagnostic;
+use rowtide_rocketmq::{Client, ClientOptions};
+use tokio::runtime;
+use tokio::time::timeout_at;
+
+use super::layout::Layouts;
+
+/// The layouts of the topics in use.
+pub(super) type BrokersInUse = Arc<Mutex<Layouts>>;
+
+pub(super) struct RoundTrip {
+    pub(super) options: ClientOptions,
+    pub(super) brokers: BrokersInUse,
+}
+
+impl RoundTrip {
+    /// How long the slowest broker takes, or the name server if no topic is in use yet.
+    async fn slowest(&self) -> Result<Duration, String> {
+        let (client, began) = (&Client::new(self.options.clone()), Instant::now());
+        let registered = &client.brokers().await.map_err(|error| format!("no name server answers: {error}"))?;
+        let looking_up = began.elapsed();
+        let layouts = self.brokers.lock().clone();
+        if let Some((topic, _)) = layouts.iter().find(|(_, layout)| layout.is_empty()) {
+            return Err(format!("no broker takes messages for the topic {topic:?}"));
+        }
+        let names: BTreeSet<_> = layouts.values().flat_map(|layout| layout.brokers()).collect();
+        let pings = names.into_iter().map(async |name| {
+            let master = registered.iter().find(|broker| broker.name == *name && broker.is_master());
+            let (master, asked) = (master.ok_or_else(|| format!("the broker {name:?} has no master"))?, Instant::now());
+            client.ping(&master.address).await.map_err(|error| format!("the broker {name:?} at {error}"))?;
+            Ok::<_, String>(asked.elapsed())
+        });
+        Ok(try_join_all(pings).await?.into_iter().max().unwrap_or(looking_up))
+    }
+}
+
+impl Diagnostic for RoundTrip {
+    fn name(&self) -> &str {
+        "rocketmq-producer"
+    }
+
+    fn is_mandatory(&self) -> bool {
+        true
+    }
+
+    fn resource(&self) -> String {
+        self.options.name_servers.join(";")
+    }
+
+    fn check(&self, deadline: Instant) -> Result<String, String> {
+        let runtime = runtime::Builder::new_current_thread().enable_all().build().map_err(|error| error.to_string())?;
+        let outcome = runtime.block_on(async { timeout_at(deadline.into(), self.slowest()).await });
+        runtime.shutdown_background();
+        let slowest = outcome.map_err(|_| "RocketMQ has not answered in time".to_owned())??;
+        Ok(format!("RocketMQ producer acknowledgement lag is {}ms", slowest.as_millis()))
+    }
+}

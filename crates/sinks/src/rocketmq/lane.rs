@@ -1,0 +1,122 @@
+//! One queue's messages, of which only the oldest are ever in flight.
+
+use std::collections::VecDeque;
+use std::mem;
+use std::time::{Duration, Instant};
+
+use rowtide_format::Template;
+use rowtide_rocketmq::Messages;
+use uuid::Uuid;
+
+use super::window::{Ticket, Window};
+
+/// An eighth of what a broker takes by default. A larger message goes alone.
+const BATCH_BYTES: usize = 512 << 10;
+/// About what the body and the properties of a short message take.
+const TYPICAL_BYTES: usize = 640;
+const FIRST_PAUSE: Duration = Duration::from_millis(50);
+const LONGEST_PAUSE: Duration = Duration::from_secs(2);
+/// Kafka's name for it, so that one consumer of dead letters serves both.
+const REFUSAL: &str = "RecordTooLargeException";
+
+pub(super) struct Lane {
+    pub(super) broker: String,
+    pub(super) queue: u16,
+    /// In stream order, but for dead letters.
+    tickets: VecDeque<Ticket>,
+    /// How many of those are in flight, and their size.
+    flight: Option<(usize, usize)>,
+    batch_bytes: usize,
+    /// When to try again, and the pause until then. `None` once a request has gone well.
+    setback: Option<(Instant, Duration)>,
+}
+
+/// Gives messages their properties.
+pub(super) struct Packer {
+    tags: Template,
+    /// The random start of each id.
+    origin: u128,
+}
+
+impl Lane {
+    pub(super) fn new(broker: &str, queue: u16) -> Self {
+        let (broker, tickets) = (broker.to_owned(), VecDeque::new());
+        Self { broker, queue, tickets, flight: None, batch_bytes: BATCH_BYTES, setback: None }
+    }
+
+    #[inline]
+    pub(super) fn push(&mut self, ticket: Ticket) {
+        self.tickets.push_back(ticket);
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.tickets.is_empty()
+    }
+
+    pub(super) fn has_failed(&self) -> bool {
+        self.setback.is_some()
+    }
+
+    /// Whether it has a request to make.
+    pub(super) fn is_ready(&self, now: Instant) -> bool {
+        !self.is_empty() && self.flight.is_none() && self.setback.is_none_or(|(until, _)| now >= until)
+    }
+
+    /// Packs the oldest messages, which are in flight from now on.
+    pub(super) fn depart(&mut self, window: &Window, packer: &Packer) -> Messages {
+        let mut messages = Messages::with_capacity(self.batch_bytes.min(self.tickets.len() * TYPICAL_BYTES));
+        for &ticket in &self.tickets {
+            let message = window.message(ticket);
+            let skeleton = ticket.is_dead_letter.then(|| message.dead_letter(REFUSAL));
+            let body = skeleton.as_deref().unwrap_or(message.body);
+            if !messages.is_empty() && messages.size() + body.len() > self.batch_bytes {
+                break;
+            }
+            let tag = packer.tags.pieces(&message.subject.name, message.subject.kind).map(|(piece, _)| piece);
+            messages.push(packer.id(window.number(ticket)), message.key, tag, body);
+        }
+        self.flight = Some((messages.len(), messages.size()));
+        messages
+    }
+
+    /// Ends the flight, and lets go of its messages.
+    pub(super) fn arrive(&mut self) -> impl Iterator<Item = Ticket> {
+        self.setback = None;
+        self.tickets.drain(..self.flight.take().unwrap_or_default().0)
+    }
+
+    /// Ends the flight, and has its messages go again after a pause.
+    pub(super) fn fail(&mut self, now: Instant) {
+        let pause = self.setback.map_or(FIRST_PAUSE, |(_, pause)| LONGEST_PAUSE.min(pause * 2));
+        (self.flight, self.setback) = (None, Some((now + pause, pause)));
+    }
+
+    /// After a refusal: returns the culprit if it went alone, and leaves it in flight. Otherwise has the messages go
+    /// again in batches of half the size, so that only a message that is refused by itself is ever given up.
+    pub(super) fn find_culprit(&mut self) -> Option<Ticket> {
+        match self.flight? {
+            (1, _) => return self.tickets.front().copied(),
+            (_, bytes) => (self.flight, self.batch_bytes) = (None, self.batch_bytes.min(bytes) / 2),
+        }
+        None
+    }
+
+    /// Gives all its messages back, unless some are in flight.
+    pub(super) fn recall(&mut self) -> VecDeque<Ticket> {
+        if self.flight.is_none() { mem::take(&mut self.tickets) } else { VecDeque::new() }
+    }
+}
+
+impl Packer {
+    pub(super) fn new(tags: Template) -> Self {
+        // The first six bytes of a UUID are all random.
+        Self { tags, origin: Uuid::new_v4().as_u128() >> 80 << 80 }
+    }
+
+    /// The same for each copy that this sink sends of a message. RocketMQ's tools take the four bytes before the last
+    /// two for a time within the month, and search from then on, so those stay zero.
+    #[inline]
+    fn id(&self, number: u64) -> u128 {
+        self.origin | u128::from((number >> 16) as u32) << 48 | u128::from(number as u16)
+    }
+}

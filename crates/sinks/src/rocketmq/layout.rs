@@ -1,0 +1,129 @@
+//! Which queues a topic's keys are spread over, and how that is written down.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+use std::num::NonZeroU16;
+
+use rowtide_rocketmq::Route;
+use serde::{Deserialize, Serialize};
+
+use super::error::Fault;
+use crate::Note;
+
+/// The version of the note.
+const FORMAT: u32 = 1;
+
+/// The number of queues on each broker, by its name. It is empty for a topic that has not been seen yet.
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(super) struct Layout(BTreeMap<String, NonZeroU16>);
+
+/// By topic.
+pub(super) type Layouts = BTreeMap<String, Layout>;
+
+/// The note is written with every checkpoint, and most topics are alike, so each layout is listed once.
+#[derive(Serialize, Deserialize)]
+struct Entry {
+    queues: Layout,
+    topics: Vec<String>,
+}
+
+impl Layout {
+    pub(super) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub(super) fn brokers(&self) -> impl Iterator<Item = &String> {
+        self.0.keys()
+    }
+
+    pub(super) fn queues_on(&self, broker: &str) -> u16 {
+        self.0.get(broker).map_or(0, |count| count.get())
+    }
+
+    /// Each queue's broker and id, sorted by those.
+    pub(super) fn queues(&self) -> impl Iterator<Item = (&str, u16)> {
+        self.0.iter().flat_map(|(broker, count)| (0..count.get()).map(move |id| (&**broker, id)))
+    }
+
+    pub(super) fn without(&self, brokers: &BTreeSet<String>) -> Self {
+        let mut layout = self.clone();
+        layout.0.retain(|broker, _| !brokers.contains(broker));
+        layout
+    }
+
+    /// The layout to use under `route`. One that lacks any of this layout's brokers shows an outage, and changes nothing.
+    pub(super) fn under(&self, route: &Route) -> Self {
+        if self.brokers().any(|broker| !route.0.contains_key(broker)) {
+            return self.clone();
+        }
+        Self(
+            route.0.iter().filter_map(|(name, master)| Some((name.clone(), NonZeroU16::new(master.queues)?))).collect(),
+        )
+    }
+}
+
+impl fmt::Display for Layout {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let parts: Vec<_> = self.0.iter().map(|(broker, count)| format!("{count} on {broker:?}")).collect();
+        f.write_str(&parts.join(", "))
+    }
+}
+
+pub(super) fn to_note(layouts: &Layouts) -> Note {
+    let mut alike = BTreeMap::<_, Vec<_>>::new();
+    for (topic, layout) in layouts {
+        alike.entry(layout).or_default().push(topic.clone());
+    }
+    let entries: Vec<_> = alike.into_iter().map(|(queues, topics)| Entry { queues: queues.clone(), topics }).collect();
+    Note { format: FORMAT, content: serde_json::json!(entries) }
+}
+
+pub(super) fn from_note(note: Note) -> Result<Layouts, Fault> {
+    if note.format > FORMAT {
+        let why = format!("it has format {}, and this release reads formats up to {FORMAT}", note.format);
+        return Err(Fault::UnreadableNote(why));
+    }
+    let entries: Vec<Entry> =
+        serde_json::from_value(note.content).map_err(|why| Fault::UnreadableNote(why.to_string()))?;
+    let topics = |Entry { queues, topics }| topics.into_iter().map(move |topic| (topic, queues.clone()));
+    Ok(entries.into_iter().flat_map(topics).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use rowtide_rocketmq::Master;
+    use serde_json::json;
+
+    use super::*;
+
+    fn route(masters: &[(&str, u16)]) -> Route {
+        Route(
+            masters
+                .iter()
+                .map(|&(name, queues)| (name.to_owned(), Master { address: String::new(), queues }))
+                .collect(),
+        )
+    }
+
+    #[test]
+    fn a_layout_changes_only_while_all_its_brokers_are_there() {
+        let layout = Layout::default().under(&route(&[("b", 1), ("a", 2)]));
+        assert_eq!(Vec::from_iter(layout.queues()), [("a", 0), ("a", 1), ("b", 0)]);
+        for outage in [&[][..], &[("a", 2)], &[("a", 8), ("c", 4)]] {
+            assert_eq!(layout.under(&route(outage)), layout);
+        }
+        assert_eq!(
+            layout.under(&route(&[("a", 1), ("b", 1), ("c", 4)])).to_string(),
+            r#"1 on "a", 1 on "b", 4 on "c""#
+        );
+    }
+
+    #[test]
+    fn the_note_keeps_its_form_and_a_newer_or_damaged_one_is_refused() {
+        let content = json!([{"queues": {"a": 2}, "topics": ["t", "u"]}, {"queues": {"b": 1}, "topics": ["s"]}]);
+        let layouts = from_note(Note { format: 1, content: content.clone() }).unwrap();
+        assert_eq!((layouts["u"].queues_on("a"), &to_note(&layouts).content), (2, &content));
+        assert!(from_note(Note { format: 2, content }).unwrap_err().to_string().contains("format 2"));
+        assert!(from_note(Note { format: 1, content: json!([{"queues": {"a": 0}, "topics": ["t"]}]) }).is_err());
+    }
+}

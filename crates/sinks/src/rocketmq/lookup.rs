@@ -1,0 +1,84 @@
+//! Asking the name servers where a topic's messages go.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rowtide_rocketmq::{Broker, Client, Error, Master};
+
+use super::layout::Layout;
+
+/// For each broker, as in RocketMQ's own producer.
+const NEW_TOPIC_QUEUES: u16 = 4;
+
+#[derive(Debug)]
+pub(super) struct Finding {
+    /// The layout that the topic had when the lookup began.
+    pub(super) basis: Layout,
+    /// The layout to use. It is empty if nobody has a topic that is new.
+    pub(super) layout: Layout,
+    /// Of the masters that take the topic's messages now, by their names.
+    pub(super) addresses: BTreeMap<String, String>,
+    /// Set if nobody takes them although the brokers are up: the command that creates the topic.
+    pub(super) remedy: Option<String>,
+}
+
+/// `basis` is the layout that the topic has had so far.
+pub(super) async fn find(
+    client: &Client,
+    topic: &str,
+    basis: Layout,
+    retired: &BTreeSet<String>,
+) -> Result<Finding, Error> {
+    let (known, mut route) = (basis.without(retired), client.route(topic).await?);
+    route.0.retain(|broker, _| !retired.contains(broker));
+
+    // A broker creates a topic with the first message that it gets, and until then is not in the topic's route.
+    let is_new = known.is_empty() && route.0.is_empty();
+    if is_new || known.brokers().any(|broker| !route.0.contains_key(broker)) {
+        for (broker, master) in client.route_of_new_topics().await?.0 {
+            let wanted = if is_new { NEW_TOPIC_QUEUES.min(master.queues) } else { known.queues_on(&broker) };
+            if (1..=master.queues).contains(&wanted) && !retired.contains(&broker) {
+                route.0.entry(broker).or_insert(Master { queues: wanted, ..master });
+            }
+        }
+    }
+
+    let mut remedy = None;
+    if route.0.is_empty() && !client.has_topic(topic).await? {
+        let mut masters = client.brokers().await?;
+        masters.retain(|broker| broker.is_master() && !retired.contains(&broker.name));
+        remedy = creation_command(client, topic, &known, &masters);
+    }
+    let layout = known.under(&route);
+    Ok(Finding {
+        basis,
+        layout,
+        addresses: route.0.into_iter().map(|(name, master)| (name, master.address)).collect(),
+        remedy,
+    })
+}
+
+/// `None` if the topic may just be on brokers that are down.
+fn creation_command(client: &Client, topic: &str, known: &Layout, masters: &[Broker]) -> Option<String> {
+    let found: Option<Vec<_>> =
+        known.brokers().map(|name| masters.iter().find(|master| master.name == *name)).collect();
+    let master = found?.first().copied().or(masters.first())?;
+    let queues = Some(known.queues_on(&master.name)).filter(|&count| count > 0).unwrap_or(NEW_TOPIC_QUEUES);
+    let [servers, cluster, topic] = [&client.options().name_servers.join(";"), &master.cluster, topic].map(shell_word);
+    Some(format!("mqadmin updateTopic -n {servers} -c {cluster} -t {topic} -r {queues} -w {queues}"))
+}
+
+/// The command is there to be pasted, and a cluster's name is any text that a broker has registered.
+fn shell_word(text: &str) -> String {
+    if text.chars().all(|letter| letter.is_ascii_alphanumeric() || "_-.:%".contains(letter)) {
+        return text.to_owned();
+    }
+    format!("'{}'", text.replace(char::is_control, " ").replace('\'', r"'\''"))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_words_of_the_command_stay_words() {
+        assert_eq!(["a:1", "a:1;b:2", "it's"].map(super::shell_word), ["a:1", "'a:1;b:2'", r"'it'\''s'"]);
+    }
+}

@@ -1,0 +1,30 @@
+//! The RocketMQ producer.
+//!
+//! What must hold: a parcel is acknowledged only when each of its messages is safely stored or has been given up on
+//! openly; in each queue the first copies of messages stand in stream order; and a key stays on its queue.
+//!
+//! Each queue has a lane, which holds its messages in stream order and has at most one request in flight. A broker
+//! stores a request whole or not at all, and messages leave the lane only when it says that it has them. So a request
+//! that fails or times out is made again with the same messages first, and if the earlier one is stored after all, it
+//! can only repeat messages.
+//!
+//! A key's queue follows from its topic's layout: how many queues it has on which brokers. Name servers forget a dead
+//! broker at once, so the layout is kept in the state, and routes only supply addresses. A new layout is stored while
+//! nothing is in flight, and before any message is placed by it. A crash therefore leaves either layout with every
+//! earlier message delivered, and parcels unacknowledged, which the next start repeats.
+
+mod courier;
+mod diagnostic;
+mod error;
+mod lane;
+mod layout;
+mod lookup;
+mod options;
+mod registrar;
+mod sink;
+mod topic;
+mod window;
+
+pub use error::RocketMqFailure;
+pub use options::RocketMqOptions;
+pub use sink::RocketMqSink;

@@ -1,0 +1,54 @@
+//! Keeping the topics' layouts in the state, one write at a time.
+
+use std::mem;
+use std::sync::Arc;
+
+use super::layout::{self, Layout, Layouts};
+use crate::{Notebook, SinkError};
+
+/// What the note is kept under.
+const NAME: &str = "rocketmq";
+
+pub(super) struct Registrar {
+    /// `None` for a stream without a state.
+    notebook: Option<Arc<dyn Notebook>>,
+    layouts: Layouts,
+    /// The topics, by index, whose layouts wait for the next write, and those of the write that is under way.
+    waiting: Vec<usize>,
+    writing: Vec<usize>,
+}
+
+impl Registrar {
+    pub(super) fn open(notebook: Option<Arc<dyn Notebook>>) -> Result<Self, SinkError> {
+        let note = notebook.as_ref().map(|notebook| notebook.read(NAME)).transpose()?.flatten();
+        let layouts = note.map(layout::from_note).transpose()?.unwrap_or_default();
+        Ok(Self { notebook, layouts, waiting: Vec::new(), writing: Vec::new() })
+    }
+
+    pub(super) fn layout_of(&self, topic: &str) -> Layout {
+        self.layouts.get(topic).cloned().unwrap_or_default()
+    }
+
+    pub(super) fn enter(&mut self, index: usize, topic: &str, layout: Layout) {
+        self.layouts.insert(topic.to_owned(), layout);
+        self.waiting.push(index);
+    }
+
+    /// The write that is due, if any. It blocks, and no other is due until it has [ended](Self::end_write).
+    pub(super) fn start_write(&mut self) -> Option<impl FnOnce() -> Result<(), SinkError> + Send + use<>> {
+        if self.waiting.is_empty() || !self.writing.is_empty() {
+            return None;
+        }
+        mem::swap(&mut self.waiting, &mut self.writing);
+        let (notebook, note) = (self.notebook.clone(), layout::to_note(&self.layouts));
+        Some(move || notebook.map_or(Ok(()), |notebook| notebook.write(NAME, note)))
+    }
+
+    /// Returns the topics whose layouts are now stored.
+    pub(super) fn end_write(&mut self, is_stored: bool) -> Vec<usize> {
+        if !is_stored {
+            self.waiting.append(&mut self.writing);
+        }
+        mem::take(&mut self.writing)
+    }
+}
