@@ -35,7 +35,7 @@ impl Connection {
         if self.version().is_mariadb() {
             // Exact, but it reads the file up to the offset.
             let row = self.query_row(&format!("SELECT BINLOG_GTID_POS({}, {})", quote_text(&end.file), end.offset))?;
-            return Ok(Position { gtids: Some(self.gtid_set(&row)?), ..end });
+            return Ok(Position { gtids: Some(self.gtid_set(&row, 0)?), ..end });
         }
         let (gtids, _) = self.logged_gtids()?;
         Ok(Position { gtids: Some(gtids), ..self.binlog_end()? })
@@ -49,7 +49,7 @@ impl Connection {
             .collect()
     }
 
-    fn binlog_end(&mut self) -> Result<Position> {
+    pub(crate) fn binlog_end(&mut self) -> Result<Position> {
         let renamed = self.version().is_mysql_since(80200);
         let rows = self.show(if renamed { "SHOW BINARY LOG STATUS" } else { "SHOW MASTER STATUS" })?;
         let row = rows.first().ok_or_else(|| self.error(Cause::Unfit(BINLOG_IS_OFF.to_owned())))?;
@@ -58,7 +58,7 @@ impl Connection {
     }
 
     /// The GTIDs, and whether the binlog may hold more: MySQL counts a transaction only once it has committed.
-    fn logged_gtids(&mut self) -> Result<(GtidSet, bool)> {
+    pub(crate) fn logged_gtids(&mut self) -> Result<(GtidSet, bool)> {
         let row = self.query_row(if self.version().is_mariadb() {
             "SELECT @@global.gtid_binlog_pos, FALSE"
         } else {
@@ -66,11 +66,11 @@ impl Connection {
             "SELECT @@global.gtid_executed, @@global.gtid_owned <> '', @@global.gtid_executed"
         })?;
         let committing = row.text(1) != Some("0") || row.bytes(2).is_some_and(|again| Some(again) != row.bytes(0));
-        Ok((self.gtid_set(&row)?, committing))
+        Ok((self.gtid_set(&row, 0)?, committing))
     }
 
-    fn gtid_set(&self, row: &Row) -> Result<GtidSet> {
-        row.text(0).and_then(|text| GtidSet::parse(text).ok()).ok_or_else(|| self.unreadable("GTID set"))
+    pub(crate) fn gtid_set(&self, row: &Row, column: usize) -> Result<GtidSet> {
+        row.text(column).and_then(|text| GtidSet::parse(text).ok()).ok_or_else(|| self.unreadable("GTID set"))
     }
 
     fn show(&mut self, statement: &str) -> Result<Vec<Row>> {

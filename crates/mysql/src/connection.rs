@@ -32,7 +32,7 @@ pub struct Connection {
     version: ServerVersion,
     id: u32,
     /// A reply has not been read to its end, so the next packet would answer the wrong request.
-    unfinished: bool,
+    pub(crate) unfinished: bool,
 }
 
 impl Connection {
@@ -168,7 +168,7 @@ impl Connection {
     }
 
     /// An error packet is the end of its reply.
-    fn fail(&mut self, cause: Cause) -> Error {
+    pub(crate) fn fail(&mut self, cause: Cause) -> Error {
         self.unfinished = !matches!(cause, Cause::Server(_));
         self.error(cause)
     }

@@ -3,7 +3,7 @@
 use std::io;
 use std::time::Duration;
 
-use crate::server_error::ServerError;
+use crate::server_error::{ServerError, code};
 
 /// The result of talking to a server.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -47,6 +47,11 @@ impl Error {
     /// The server's error number, if the server reported the failure.
     pub fn code(&self) -> Option<u16> {
         self.server_error().map(|error| error.code)
+    }
+
+    /// Whether the server gave a query up because it had run for as long as it was allowed.
+    pub fn is_time_limit(&self) -> bool {
+        matches!(self.code(), Some(code::QUERY_TIMEOUT | code::MARIADB_STATEMENT_TIMEOUT | code::FILSORT_ABORT))
     }
 
     fn server_error(&self) -> Option<&ServerError> {

@@ -1,4 +1,4 @@
-//! The connection to MySQL or MariaDB: login, TLS, queries, binlog dump and schema capture.
+//! The connection to MySQL or MariaDB: login, TLS, queries, binlog dump, schema capture and table reads.
 //!
 //! All I/O blocks, and no wait for a server is without a limit. Every failure is an [`Error`] that is either
 //! [transient](Error::is_transient) or names its remedy; retrying is the caller's business.
@@ -25,11 +25,14 @@ mod dump;
 mod error;
 mod login;
 mod options;
+mod prepared;
 mod quote;
+mod read;
 mod row;
 mod server_error;
 mod server_info;
 mod tls;
+mod watermark;
 mod wire;
 
 pub use capture::{capture_catalog, capture_tables, holding_off_ddl, tables_under_ddl};
@@ -38,6 +41,8 @@ pub use dump::{Dump, DumpMode, Interrupter};
 pub use error::{Error, Result};
 pub use options::{ConnectOptions, Secret};
 pub use quote::{quote_bytes, quote_name, quote_text};
+pub use read::{Images, Key, KeyReader, Selection, TableRows, TableShape};
 pub use row::Row;
 pub use rowtide_tls::{SslMode, TlsOptions};
 pub use server_info::ServerInfo;
+pub use watermark::PendingWatermark;

@@ -7,6 +7,7 @@ pub(crate) const ERROR: u8 = 0xff;
 
 /// The error numbers that get a remedy, named as in the servers' sources.
 pub(crate) mod code {
+    pub(crate) const FILSORT_ABORT: u16 = 1028;
     pub(crate) const DBACCESS_DENIED: u16 = 1044;
     pub(crate) const ACCESS_DENIED: u16 = 1045;
     pub(crate) const HOST_IS_BLOCKED: u16 = 1129;
@@ -19,6 +20,8 @@ pub(crate) mod code {
     pub(crate) const ACCESS_DENIED_NO_PASSWORD: u16 = 1698;
     pub(crate) const MUST_CHANGE_PASSWORD: u16 = 1820;
     pub(crate) const MUST_CHANGE_PASSWORD_LOGIN: u16 = 1862;
+    pub(crate) const MARIADB_STATEMENT_TIMEOUT: u16 = 1969;
+    pub(crate) const QUERY_TIMEOUT: u16 = 3024;
     pub(crate) const SECURE_TRANSPORT_REQUIRED: u16 = 3159;
     pub(crate) const MARIADB_SLAVE_SAME_ID: u16 = 4052;
 }
@@ -53,6 +56,8 @@ impl ServerError {
                 ..=1161 | 1184
             // Lock wait timeout and deadlock.
             | 1205 | 1213
+            // DDL has come between a snapshot or a preparation and its query.
+            | 1412 | 1615
             // Killed, or idle for too long.
             | 1317 | 1927 | 3169 | 4031
             // A proxy that cannot reach its server.

@@ -58,6 +58,22 @@ impl<'a> RowsEvent<'a> {
         Ok(Self { table_id, operation, code, column_count, before_columns, after_columns, data: body.0 })
     }
 
+    /// An event that inserts whole `images` of this many `columns`, for rows that come from elsewhere than a log.
+    pub fn inserting(columns: usize, images: &'a [u8]) -> Self {
+        const WRITE_ROWS: u8 = 30;
+        // No table has more than 4,096 columns.
+        let all = &[0xff; 512][..columns.div_ceil(8).min(512)];
+        Self {
+            table_id: 0,
+            operation: Operation::Insert,
+            code: WRITE_ROWS,
+            column_count: columns.min(8 * all.len()),
+            before_columns: all,
+            after_columns: all,
+            data: images,
+        }
+    }
+
     /// Whether it carries no bytes of rows, as the event does that a server may write only to end a statement.
     pub fn is_empty(&self) -> bool {
         self.data.is_empty()
