@@ -4,6 +4,7 @@ mod column;
 mod cursor;
 mod error;
 mod event;
+mod file;
 mod framer;
 mod group;
 mod gtid;
@@ -22,6 +23,7 @@ pub use event::{
     Cell, Description, Event, EventKind, Image, MAX_EVENT_BYTES, MappedColumn, MappedTable, Operation, QueryEvent,
     QuerySession, Row, RowBuffer, Rows, RowsEvent, TableMap, XaId, XaOutcome, XaPrepare,
 };
+pub use file::{ENCRYPTED_FILE_MAGIC, FILE_MAGIC};
 pub use framer::Role;
 pub use group::Group;
 pub use gtid::{Gtid, GtidSet, InvalidGtidSet};

@@ -28,6 +28,11 @@ impl Position {
         Self { file: file.into(), offset, gtids: None }
     }
 
+    /// The same place by its file and offset alone.
+    pub fn without_gtids(&self) -> Self {
+        Self::in_file(Arc::clone(&self.file), self.offset)
+    }
+
     /// Whether this is at or past `other`: by GTIDs if both have them, else by file and offset.
     pub fn covers(&self, other: &Self) -> bool {
         match (&self.gtids, &other.gtids) {

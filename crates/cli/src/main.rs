@@ -5,6 +5,7 @@ mod daemon;
 mod http;
 mod logs;
 mod progress;
+mod replay;
 mod signals;
 
 use std::io::{self, Write};
@@ -43,7 +44,8 @@ fn main() -> ExitCode {
 fn carry_out(task: Task) -> ExitCode {
     match task {
         Task::Print(text) => print(&text),
-        Task::Follow(config) => follow(*config),
+        Task::Follow(config) => under_control(|control| follow(*config, control)),
+        Task::Replay(replay) => under_control(|control| replay::run(&replay, control)),
         Task::ClusterList(options) => cluster::list(&options),
         Task::ClusterExport(options) => cluster::export(&options),
         _ => {
@@ -87,18 +89,23 @@ fn detach() -> ExitCode {
     }
 }
 
-fn follow(config: Config) -> ExitCode {
+/// Runs `task` with a control that signals act on.
+fn under_control(task: impl FnOnce(&Control) -> ExitCode) -> ExitCode {
     let control = Control::default();
     if let Err(cause) = signals::forward_to(control.clone()) {
         error!("cannot listen for signals: {cause}");
         return ExitCode::FAILURE;
     }
-    if let Some(Err(failure)) = config.http().map(|options| http::start(options, Some(Monitor::new(&config, &control))))
+    task(&control)
+}
+
+fn follow(config: Config, control: &Control) -> ExitCode {
+    if let Some(Err(failure)) = config.http().map(|options| http::start(options, Some(Monitor::new(&config, control))))
     {
         error!("{failure}");
         return ExitCode::FAILURE;
     }
-    match rowtide::run(config, &control) {
+    match rowtide::run(config, control) {
         Ok(()) => ExitCode::SUCCESS,
         Err(failure) => {
             error!("{failure}");

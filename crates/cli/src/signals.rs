@@ -1,7 +1,8 @@
 //! Signals, turned into requests to the running stream.
 
+use std::process::ExitCode;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, AtomicI32, Ordering};
 use std::{io, thread};
 
 use rowtide::Control;
@@ -12,6 +13,18 @@ use tracing::info;
 
 /// Shells report death by a signal as this plus the signal's number.
 const KILLED_BY_SIGNAL: i32 = 128;
+
+static STOP_SIGNAL: AtomicI32 = AtomicI32::new(SIGTERM);
+
+/// The signal that has asked for a stop.
+pub(crate) fn stop_signal() -> i32 {
+    STOP_SIGNAL.load(Ordering::SeqCst)
+}
+
+/// The status of a process that `signal` has cut short.
+pub(crate) fn status_of(signal: i32) -> ExitCode {
+    u8::try_from(KILLED_BY_SIGNAL + signal).map_or(ExitCode::FAILURE, ExitCode::from)
+}
 
 /// SIGHUP reopens the output. SIGTERM or SIGINT asks for a clean stop, and a second one exits at once.
 pub(crate) fn forward_to(control: Control) -> io::Result<()> {
@@ -30,6 +43,7 @@ pub(crate) fn forward_to(control: Control) -> io::Result<()> {
             if signal == SIGHUP {
                 control.reopen();
             } else {
+                STOP_SIGNAL.store(signal, Ordering::SeqCst);
                 control.stop();
                 info!("stopping; a second signal exits at once, and the next start may then repeat messages");
             }

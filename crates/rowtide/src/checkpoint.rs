@@ -17,7 +17,7 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use rowtide_buffer::{Bookmark, Mark};
 use rowtide_sinks::{InFlight, Progress, Sink};
-use rowtide_state::{Checkpoint, State, Update};
+use rowtide_state::{Checkpoint, State, StateError, Update};
 use tracing::{info, warn};
 
 use crate::Control;
@@ -93,8 +93,8 @@ fn beside<T>(chore: impl FnOnce(&Control) + Send, work: impl FnOnce() -> Result<
 }
 
 pub(crate) struct Checkpointer {
-    /// The `binlog-connector` check writes heartbeats too.
-    state: Arc<Mutex<State>>,
+    /// The `binlog-connector` check writes heartbeats too. A replay of files has none, and only syncs.
+    state: Option<Arc<Mutex<State>>>,
     delivery: Option<Attached>,
     /// Acknowledged, and not synced.
     unsynced: Option<Advance>,
@@ -116,7 +116,7 @@ struct Attached {
 }
 
 impl Checkpointer {
-    pub(crate) fn new(state: Arc<Mutex<State>>, start: Start, mark: Mark) -> Self {
+    pub(crate) fn new(state: Option<Arc<Mutex<State>>>, start: Start, mark: Mark) -> Self {
         let now = Instant::now();
         Self {
             state,
@@ -196,10 +196,14 @@ impl Checkpointer {
             self.save()?;
         }
         if is_heartbeat_due {
-            self.state.lock().heartbeat()?;
+            self.with_state(|state| state.heartbeat().map(drop))?;
             self.last_heartbeat = Instant::now();
         }
-        Ok(self.state.lock().keep_alive()?)
+        self.with_state(State::keep_alive)
+    }
+
+    fn with_state(&self, act: impl FnOnce(&mut State) -> Result<(), StateError>) -> Result<()> {
+        Ok(self.state.as_ref().map_or(Ok(()), |state| act(&mut state.lock()))?)
     }
 
     fn collect(&mut self) {
@@ -221,7 +225,7 @@ impl Checkpointer {
 
     fn save(&mut self) -> Result<()> {
         if let Some(Advance { update, bookmark, weight, .. }) = &self.pending {
-            self.state.lock().save(update)?;
+            self.with_state(|state| state.save(update))?;
             bookmark.note_stored();
             update.resolved.iter().for_each(|key| bookmark.buffer.discard_kept(key));
             if let Some(delivery) = &self.delivery {

@@ -7,6 +7,8 @@ use rowtide_schema::TableName;
 use rowtide_sinks::SinkError;
 use rowtide_state::StateError;
 
+use crate::replay::ReplayError;
+
 /// Why a stream could not start or go on. Nothing is lost: the stored position is before whatever was not delivered.
 #[derive(Debug, thiserror::Error)]
 #[error(transparent)]
@@ -28,6 +30,10 @@ impl Error {
 
     pub(crate) fn cause(&self) -> &Cause {
         &self.0
+    }
+
+    pub(crate) fn into_cause(self) -> Cause {
+        *self.0
     }
 
     /// Whether trying again may help. This is the one place that decides between a retry and a stop.
@@ -96,6 +102,8 @@ pub(crate) enum Cause {
     Sink(SinkError),
     #[error(transparent)]
     Buffer(BufferError),
+    #[error(transparent)]
+    Replay(ReplayError),
     /// Events that were read once are not to be had from where they were left.
     #[error("{0}")]
     Lost(String),

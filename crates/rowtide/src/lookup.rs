@@ -7,7 +7,7 @@ use rowtide_binlog::{
     Event, EventError, EventKind, Group, Inflater, LogReader, Position, QueryEvent, Role, ServerVersion, XaId,
     XaOutcome, XaPrepare,
 };
-use rowtide_schema::{Statement, Table, TableName};
+use rowtide_schema::{Catalog, Statement, Table, TableName};
 
 use crate::error::Result;
 
@@ -47,6 +47,15 @@ pub(crate) trait Lookup: Send + Sync {
                 visit(&Statement::from_event(query, version), at)
             })
         })
+    }
+
+    /// The catalog at `to`, given that at `from`.
+    fn roll_forward(&self, mut catalog: Catalog, from: &Position, to: &Position) -> Result<Catalog> {
+        self.scan_statements(from, Some(to), &mut |statement, _| {
+            catalog.apply(statement);
+            Continue(())
+        })?;
+        Ok(catalog)
     }
 
     /// The XA transactions that are committed or rolled back after `from`, until `to`.

@@ -4,7 +4,6 @@
 //! stops, since a jump would lose changes without a sign.
 
 use std::collections::HashSet;
-use std::ops::ControlFlow::Continue;
 
 use rowtide_binlog::{Inflater, Position};
 use rowtide_schema::Catalog;
@@ -42,11 +41,6 @@ impl Start {
     }
 }
 
-/// The id that positions are stored under: as in Maxwell, 0 for GTIDs, which hold on any server.
-pub(crate) fn position_key(config: &Config, source: &Source) -> u32 {
-    if config.gtid_mode { 0 } else { source.info.server_id }
-}
-
 /// Finds the start, and what must be stored before anything is sent if that is not how the last run ended.
 pub(crate) fn find(config: &Config, source: &Source, state: &mut State) -> Result<(Start, Option<Update>)> {
     let stored = state.stored()?;
@@ -56,7 +50,7 @@ pub(crate) fn find(config: &Config, source: &Source, state: &mut State) -> Resul
     if is_chosen {
         state.begin_epoch();
     }
-    let resumes = !is_chosen && stored.followed_server_id == Some(position_key(config, source));
+    let resumes = !is_chosen && stored.followed_server_id == Some(config.position_key(source.info.server_id));
     let (checkpoint, schema) = match wanted {
         Some(mut checkpoint) => {
             if !resumes && checkpoint.position.gtids.is_none() {
@@ -108,7 +102,7 @@ fn schema_at(
     let jumped_from = stored.followed_to.as_ref().filter(|followed_to| !followed_to.covers(position));
     if let Some(from) = jumped_from {
         warn!("passing over all changes from {from} to {position}");
-        known = known.map_or(Ok(None), |catalog| roll_forward(catalog, from, position, source))?;
+        known = known.map_or(Ok(None), |catalog| if_readable(source.roll_forward(catalog, from, position)))?;
     }
     match known {
         Some(catalog) if !config.recapture_schema => {
@@ -134,21 +128,12 @@ fn wanted_checkpoint(config: &Config, source: &Source, stored: &Stored) -> Resul
     stored.elsewhere.first().map_or(Ok(None), |other| {
         Err(Cause::PositionElsewhere {
             client_id: config.client_id.clone(),
-            wanted: describe(position_key(config, source)),
+            wanted: describe(config.position_key(source.info.server_id)),
             stored: describe(other.server_id),
             position: other.checkpoint.position.clone(),
         }
         .into())
     })
-}
-
-/// Applies the DDL that a jump ahead passes over. Returns `None` if that part of the log cannot be read.
-fn roll_forward(mut catalog: Catalog, from: &Position, to: &Position, source: &Source) -> Result<Option<Catalog>> {
-    let scanned = source.scan_statements(from, Some(to), &mut |statement, _| {
-        catalog.apply(statement);
-        Continue(())
-    });
-    Ok(if_readable(scanned)?.map(|()| catalog))
 }
 
 /// Keeps of the transactions that were prepared at `from` those that the log shows to be so still at `to`, and returns
@@ -171,7 +156,7 @@ pub(crate) fn drop_doubtful(
 }
 
 /// The outcome of a scan, or `None` if that part of the log is purged or damaged.
-fn if_readable<T>(scanned: Result<T>) -> Result<Option<T>> {
+pub(crate) fn if_readable<T>(scanned: Result<T>) -> Result<Option<T>> {
     match scanned {
         Err(error) if error.is_transient() || error.is_stop_request() => Err(error),
         outcome => Ok(outcome.ok()),

@@ -23,6 +23,8 @@ const OUTPUT_FILE: &str = "messages.jsonl";
 pub struct Rowtide<'s> {
     program: PathBuf,
     server: &'s Server,
+    /// What comes before the flags.
+    words: Vec<String>,
     options: BTreeMap<String, String>,
     environment: Vec<(String, String)>,
     process: Option<Process>,
@@ -40,6 +42,7 @@ impl<'s> Rowtide<'s> {
         let rowtide = Self {
             program: program.into(),
             server,
+            words: Vec::new(),
             options: BTreeMap::new(),
             environment: Vec::new(),
             process: None,
@@ -88,6 +91,19 @@ impl<'s> Rowtide<'s> {
     #[must_use]
     pub fn with_env(mut self, name: &str, value: &str) -> Self {
         self.environment.push((name.into(), value.into()));
+        self
+    }
+
+    /// Makes it run a subcommand, which `words` give with its arguments.
+    #[must_use]
+    pub fn with_words(mut self, words: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.set_words(words);
+        self
+    }
+
+    /// Sets the subcommand and its arguments for the next launch. Without any, it follows the server.
+    pub fn set_words(&mut self, words: impl IntoIterator<Item = impl Into<String>>) -> &mut Self {
+        self.words = words.into_iter().map(Into::into).collect();
         self
     }
 
@@ -144,7 +160,7 @@ impl<'s> Rowtide<'s> {
         assert!(!self.is_running(), "rowtide is running already");
         self.log_start = read_log(&self.log_file()).len();
         let mut command = Command::new(&self.program);
-        command.args(self.options.iter().map(|(name, value)| format!("--{name}={value}")));
+        command.args(&self.words).args(self.options.iter().map(|(name, value)| format!("--{name}={value}")));
         command.envs(self.environment.iter().cloned()).current_dir(self.folder());
         command.stdin(Stdio::null()).stdout(stdout).stderr(append_to(&self.log_file()));
         self.process = Some(Process::spawn(&mut command).expect("rowtide launches"));

@@ -28,7 +28,7 @@ pub(crate) const CHECKSUM_BYTES: usize = 4;
 pub(crate) const FLAGS_AT: usize = 17;
 const CODE_AT: usize = 4;
 pub(crate) const SIZE_AT: usize = 9;
-const IGNORABLE_FLAG: u16 = 0x80;
+pub(crate) const IGNORABLE_FLAG: u16 = 0x80;
 
 /// What an event means to a follower. Several type codes can share a kind.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -29,6 +29,7 @@ mod monitoring;
 mod positions;
 mod random;
 mod refusals;
+mod replay;
 mod resuming;
 mod sinks;
 mod state;

@@ -82,7 +82,7 @@ fn a_purged_position(kind: Kind) {
         let delivered = rowtide.lines().len();
         // The second start shows that the first has not moved the position.
         for _ in 0..2 {
-            rowtide.launch().assert_fails_naming(&[named, "init_position"]);
+            rowtide.launch().assert_fails_naming(&[named, "rowtide replay", "init_position"]);
         }
         assert_eq!(rowtide.lines().len(), delivered);
     }

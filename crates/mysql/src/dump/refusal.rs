@@ -118,9 +118,12 @@ impl Circumstances {
 
     fn purged(&self, missing: &str) -> String {
         let extent = self.extent.as_ref().map(|(start, end)| format!(" Its binlog runs from {start} to {end}."));
+        let gtids = self.from.gtids.as_ref().map(GtidSet::to_string).filter(|gtids| !gtids.is_empty());
+        let start = gtids.unwrap_or_else(|| self.from.without_gtids().to_string());
         format!(
             "The binlog that follows {} has been purged, or is not this server's.{missing}{} rowtide never jumps \
-             ahead by itself: restore the binlogs, or accept the gap and {NEW_START}",
+             ahead by itself: close the gap from archived binlogs by running `rowtide replay --start={start} DIR` \
+             with this stream's options, which names the place to go on from; or accept the gap and {NEW_START}",
             self.from,
             extent.unwrap_or_default()
         )

@@ -37,6 +37,7 @@ use std::path::PathBuf;
 use rowtide_format::{ExcludedColumns, Filter, Naming, OutputOptions};
 use rowtide_monitor::{MetricsOptions, Reporter};
 use rowtide_mysql::ConnectOptions;
+use rowtide_state::{Location, StoreOptions};
 
 pub(crate) use buffer::Buffering;
 pub use cluster::{ClusterList, ClusterMetrics};
@@ -132,7 +133,33 @@ impl Config {
         self.http.as_ref()
     }
 
+    /// The id that positions in the log of `server_id` are stored under: as in Maxwell, 0 for GTIDs, which hold on any
+    /// server.
+    pub(crate) fn position_key(&self, server_id: u32) -> u32 {
+        if self.gtid_mode { 0 } else { server_id }
+    }
+
+    /// The state of the stream that follows the server `server_id`.
+    pub(crate) fn store_options(&self, server_id: u32) -> StoreOptions {
+        let in_database = || Location::Database { server: self.main.clone(), database: self.schema_database.clone() };
+        StoreOptions {
+            location: self.state_dir.clone().map_or_else(in_database, Location::Directory),
+            client_id: self.client_id.clone(),
+            server_id: self.position_key(server_id),
+            read_only: self.replay,
+            max_schemas: self.max_schemas,
+        }
+    }
+
     fn from_settings(settings: &Settings, notes: &mut Vec<Note>) -> Result<Self, ConfigError> {
+        Self::with_servers(settings, notes, Servers::read)
+    }
+
+    fn with_servers(
+        settings: &Settings,
+        notes: &mut Vec<Note>,
+        read_servers: fn(&Settings, &mut Vec<Note>) -> Result<Servers, ConfigError>,
+    ) -> Result<Self, ConfigError> {
         settings.note_idle(notes);
         let gtid_mode = settings.is_true("gtid_mode");
         if settings.is_true("output_gtid_position") && !gtid_mode {
@@ -149,7 +176,7 @@ impl Config {
         let filter = filter.map_err(|error| settings.invalid("filter", format!("cannot be read: {error}")))?;
         let producer = producer(settings, notes)?;
         let output = output(settings, &producer, notes)?;
-        let Servers { main, replication, schema } = Servers::read(settings, notes)?;
+        let Servers { main, replication, schema } = read_servers(settings, notes)?;
         let Monitoring { metrics, reporters, http } = Monitoring::read(settings, notes)?;
         Ok(Self {
             main,

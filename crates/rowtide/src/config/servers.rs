@@ -11,6 +11,7 @@ use super::report::{ConfigError, Note};
 use super::settings::Settings;
 use super::tls::{Tls, stricter};
 
+#[derive(Default)]
 pub(super) struct Servers {
     pub(super) main: ConnectOptions,
     pub(super) replication: ConnectOptions,
@@ -18,6 +19,14 @@ pub(super) struct Servers {
 }
 
 impl Servers {
+    /// For a task that can do without a server. If no user is named, these are never to be connected to.
+    pub(super) fn read_if_any(settings: &Settings, notes: &mut Vec<Note>) -> Result<Self, ConfigError> {
+        match Self::read(settings, notes) {
+            Err(ConfigError::NoUser) => Ok(Self::default()),
+            outcome => outcome,
+        }
+    }
+
     pub(super) fn read(settings: &Settings, notes: &mut Vec<Note>) -> Result<Self, ConfigError> {
         let [main, replication, schema] = ["", "replication_", "schema_"].map(|prefix| Server { settings, prefix });
         for login in ["user", "password", "password_file"] {

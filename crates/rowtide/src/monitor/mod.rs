@@ -94,7 +94,7 @@ impl Watched {
         Arc::clone(self.filter.lock().get_or_insert_default())
     }
 
-    fn configure(&self, config: &Config) {
+    pub(crate) fn configure(&self, config: &Config) {
         self.metrics.configure(config.metrics.clone());
         self.filter.lock().get_or_insert_with(|| Arc::new(config.filter.clone()));
     }

@@ -90,8 +90,10 @@ impl Delivery {
 
     fn supervise(self, checkpointer: &Arc<Mutex<Checkpointer>>, stream: &Control) -> Result<()> {
         let Self { shared, decoder, cursor, arrivals } = self;
-        // When the decoder fails, all that it has written is still delivered.
-        let decoding = shared.spawn("decoder", |_| decoder.run(cursor), |shared| shared.control.stop())?;
+        // When the decoder fails, all that it has written is still delivered. At the log's end nothing is in a hurry,
+        // so the sink ends the stretch, however long it takes.
+        let decode = |shared: &Shared| decoder.run(cursor).inspect_err(|_| shared.control.stop());
+        let decoding = shared.spawn("decoder", decode, |_| ())?;
         let sending = shared.spawn("sink", move |shared| Ok(shared.sink.deliver(&arrivals)?), Shared::give_up)?;
         let keeper = Arc::clone(checkpointer);
         let store = move |shared: &Shared| keeper.lock().run(&shared.last_checkpoint);

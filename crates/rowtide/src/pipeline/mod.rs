@@ -20,7 +20,7 @@ use std::time::Instant;
 
 use parking_lot::Mutex;
 use rowtide_sinks::SinkError;
-use rowtide_state::{Location, State, StoreOptions};
+use rowtide_state::State;
 use tracing::{info, warn};
 use uuid::Uuid;
 
@@ -32,8 +32,9 @@ use crate::notebook::StateNotebook;
 use crate::retry::{Backoff, retry};
 use crate::source::Source;
 use crate::{Config, Control, start};
-use delivery::{Delivery, Outlet};
+pub(crate) use delivery::{Delivery, Outlet};
 use intake::{Intake, Plan};
+pub(crate) use worker::Worker;
 use worker::first_failure;
 
 /// Follows the server and delivers its changes, until `control` stops it or a failure does.
@@ -67,7 +68,7 @@ struct Stream<'a> {
 }
 
 /// Opens one sink after another.
-struct Outlets<'a> {
+pub(crate) struct Outlets<'a> {
     config: &'a Config,
     destination: Destination,
     stream_id: Uuid,
@@ -79,8 +80,8 @@ impl<'a> Stream<'a> {
     fn open(config: &'a Config, control: Control) -> Result<(Self, Option<Outlet>)> {
         let source = Source::open(config, &control)?;
         // The state's lock comes before the sink, whose file may be that of a running instance.
-        let mut state = State::open(store_options(config, &source))?;
-        let outlets = Outlets { config, destination: Destination::default(), stream_id: state.stream_id(), control };
+        let mut state = State::open(config.store_options(source.info.server_id))?;
+        let outlets = Outlets::new(config, state.stream_id(), control);
         let control = &outlets.control;
         // A sink that is set up wrongly must not leave a position behind.
         let is_first_start = state.stored()?.checkpoint.is_none();
@@ -98,7 +99,7 @@ impl<'a> Stream<'a> {
         let (epoch, state) = (state.epoch(), Arc::new(Mutex::new(state)));
         *control.watched().state.lock() = Arc::downgrade(&state);
         let notebook = StateNotebook::of(&state);
-        let checkpointer = Arc::new(Mutex::new(Checkpointer::new(state, start, intake.buffer.start())));
+        let checkpointer = Arc::new(Mutex::new(Checkpointer::new(Some(state), start, intake.buffer.start())));
         Ok((Self { outlets, source, plan, intake: Some(intake), checkpointer, notebook, epoch }, outlet))
     }
 
@@ -158,21 +159,14 @@ impl<'a> Stream<'a> {
     }
 }
 
-impl Outlets<'_> {
-    fn open(&self) -> Result<Outlet> {
+impl<'a> Outlets<'a> {
+    pub(crate) fn new(config: &'a Config, stream_id: Uuid, control: Control) -> Self {
+        Self { config, destination: Destination::default(), stream_id, control }
+    }
+
+    pub(crate) fn open(&self) -> Result<Outlet> {
         let control = self.control.child();
         control.metrics().opening_sink();
         Ok(Outlet { sink: self.destination.open(&self.config.producer, self.stream_id, &control)?, control })
-    }
-}
-
-fn store_options(config: &Config, source: &Source) -> StoreOptions {
-    let in_database = || Location::Database { server: config.main.clone(), database: config.schema_database.clone() };
-    StoreOptions {
-        location: config.state_dir.clone().map_or_else(in_database, Location::Directory),
-        client_id: config.client_id.clone(),
-        server_id: start::position_key(config, source),
-        read_only: config.replay,
-        max_schemas: config.max_schemas,
     }
 }

@@ -7,6 +7,7 @@ use rowtide_testkit::{Audit, Kind, Ledger, PATIENCE, Record, Rowtide, Server};
 
 use super::{KAFKA, by_key, ids};
 use crate::create_items;
+use crate::replay::{complete, replaying, rotate};
 
 /// A position as it is stored, for `FILE` and `OFFSET`. Every later release has to read this.
 const STORED_POSITION: &str = r#"{"format":1,"epoch":0,"position":{"file":"FILE","offset":OFFSET}}"#;
@@ -146,4 +147,21 @@ fn a_source_transaction_is_committed_whole_or_stops_the_stream_if_it_outlasts_th
     assert!(ids(rowtide.settle()).is_empty());
     rowtide.unset("kafka.transaction.timeout.ms").unset("kafka.linger.ms");
     assert!(ids(rowtide.start()).into_iter().eq(1..=ROWS));
+}
+
+#[test]
+fn a_replay_of_files_neither_fences_the_stream_nor_moves_its_position() {
+    let (server, topic) = (Server::start(Kind::MariaDb), KAFKA.new_topic(1));
+    create_items(&server);
+    let mut stream = exactly_once(&server, &topic).started();
+    insert(&server, 1);
+    let file = rotate(&server);
+    insert(&server, 2);
+    stream.catch_up();
+
+    complete(&mut replaying(exactly_once(&server, &topic), &[&file]));
+    insert(&server, 3);
+    assert!(!stream.catch_up().log().contains("trying again"));
+    stream.kill().start();
+    assert_eq!(ids(&mut stream), [1, 2, 1, 3]);
 }

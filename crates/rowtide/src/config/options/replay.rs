@@ -1,6 +1,6 @@
 //! `rowtide replay`.
 
-use crate::config::spec::Kind::{Path, Text};
+use crate::config::spec::Kind::{Choice, Path, Text};
 use crate::config::spec::option;
 use crate::config::subcommand::{Operands, Subcommand};
 use crate::config::{Replay, Task};
@@ -16,7 +16,17 @@ pub(super) const REPLAY: Subcommand = Subcommand {
             "Begin at `FILE[:OFFSET]`, after a GTID set, or at a time such as `2025-03-01 14:30:00`.",
         ),
         option("stop", Text, "End before `FILE[:OFFSET]`, after a GTID set, or before a time."),
-        option("schema_file", Path, "Output of `mysqldump --no-data`, with the tables as they were at the start."),
+        option(
+            "schema_file",
+            Path,
+            "Output of `mysqldump --no-data`, with the tables as they were where the files begin.",
+        ),
+        option(
+            "lower_case_table_names",
+            Choice(&["0", "1", "2"]),
+            "The server's setting, unless the state store tells.",
+        )
+        .default("0"),
     ],
     letters: &[],
     read: |settings, notes| Ok(Task::Replay(Box::new(Replay::read(settings, notes)?))),

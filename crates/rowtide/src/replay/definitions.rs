@@ -1,0 +1,151 @@
+//! The table definitions at the start of a replay.
+//!
+//! They come from a *snapshot*, which is the schema file or the state store's history, and from the DDL in the files. A
+//! snapshot is true at one position. An earlier one is carried to the start by the DDL in between. Of a later one, each
+//! table is true only back to the last statement that names it. Where the files do not reach the snapshot, that DDL
+//! cannot be seen: a schema file is then taken at the operator's word, and the state is not used.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::Read;
+use std::ops::ControlFlow::Continue;
+use std::path::Path;
+use std::sync::atomic::AtomicU64;
+
+use rowtide_binlog::{Position, ServerVersion};
+use rowtide_schema::{Catalog, Edit, NameCase, Script, Table, TableName};
+use tracing::{info, warn};
+
+use super::Bound;
+use super::archive::{self, Archive, Place};
+use super::error::ReplayError;
+use crate::error::Result;
+use crate::lookup::Lookup;
+use crate::start::if_readable;
+
+const MAX_SCHEMA_FILE_BYTES: u64 = 256 << 20;
+
+pub(super) struct Snapshot {
+    pub(super) catalog: Catalog,
+    /// Where it is true. `None` stands for the start of the replay.
+    pub(super) position: Option<Position>,
+    /// Whether the operator has named it.
+    pub(super) is_vouched_for: bool,
+}
+
+impl Snapshot {
+    /// A dump that does not say where it was taken is held to be true at `first`, where the files begin. If it is newer,
+    /// their DDL does not fit it and leaves the table unknown, whereas DDL that is wrongly passed over may never show.
+    pub(super) fn of_schema_file(
+        path: &Path,
+        version: ServerVersion,
+        name_case: NameCase,
+        first: &Position,
+    ) -> Result<Self> {
+        let unusable = |problem: String| ReplayError::SchemaFile { path: path.to_owned(), problem };
+        let (count, mut bytes) = (AtomicU64::new(0), Vec::new());
+        let read =
+            archive::open(path, &count).and_then(|file| file.take(MAX_SCHEMA_FILE_BYTES + 1).read_to_end(&mut bytes));
+        if read.map_err(|cause| unusable(cause.to_string()))? as u64 > MAX_SCHEMA_FILE_BYTES {
+            return Err(unusable("it has more than 256 MiB; dump with --no-data".to_owned()).into());
+        }
+        // Not all of a dump is text: it has the raw bytes of a binary column's default.
+        let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
+        let Script { catalog, unknown, position, .. } =
+            Script::read(&text, version, name_case).map_err(|error| unusable(error.to_string()))?;
+        if catalog == Catalog::new(name_case) {
+            return Err(unusable(
+                "it defines no table or database; give the output of `mysqldump --no-data`".to_owned(),
+            )
+            .into());
+        }
+        for (table, (line, why)) in unknown {
+            warn!("line {line} of {path:?} leaves table {:?} unknown: {why}", table.to_string());
+        }
+        info!("read {} tables from {path:?}", catalog.tables().count());
+        Ok(Self { catalog, position: position.or_else(|| Some(first.without_gtids())), is_vouched_for: true })
+    }
+}
+
+/// The catalog at `start`. What a later snapshot can say only of later rows is left with the archive.
+pub(super) fn catalog_at(
+    start: &Position,
+    snapshot: Option<Snapshot>,
+    name_case: NameCase,
+    archive: &mut Archive,
+) -> Result<Catalog> {
+    let [start, first] = [start, archive.start()].map(Position::without_gtids);
+    let from_files = |archive: &Archive, name_case| archive.roll_forward(Catalog::new(name_case), &first, &start);
+    let Some(Snapshot { catalog, position, is_vouched_for }) = snapshot else { return from_files(archive, name_case) };
+    let Some(bound) = position.map(Bound::from) else { return Ok(catalog) };
+    let place = archive.try_place(&bound)?;
+    let end = match place {
+        Some(Place::Within(at)) if start.covers(&at) => {
+            return archive.roll_forward(catalog, &at.without_gtids(), &start);
+        }
+        Some(Place::Within(at)) => Some(at.without_gtids()),
+        _ if !is_vouched_for => {
+            warn!(
+                "the state store's definitions are not used: they are those at {bound}, which the files do not reach"
+            );
+            return from_files(archive, catalog.name_case());
+        }
+        _ => {
+            warn!("the dump was taken at {bound}, which the files do not reach, so DDL in between goes unseen");
+            if matches!(place, Some(Place::Before)) {
+                return archive.roll_forward(catalog, &first, &start);
+            }
+            None
+        }
+    };
+    let later = Later::new(catalog, &start, end.as_ref(), archive)?;
+    let mut catalog = from_files(archive, later.catalog.name_case())?;
+    later.unchanged().for_each(|edit| catalog.replay(&edit));
+    archive.later = Some(later);
+    Ok(catalog)
+}
+
+/// A snapshot from after the start, and what DDL has changed on the way there.
+pub(super) struct Later {
+    catalog: Catalog,
+    /// The last statement that names each of its tables.
+    changed: BTreeMap<TableName, Position>,
+    /// Those of its databases whose default character set may have been another.
+    changed_databases: BTreeSet<String>,
+}
+
+impl Later {
+    fn new(catalog: Catalog, from: &Position, to: Option<&Position>, archive: &Archive) -> Result<Self> {
+        let (mut changed, mut changed_databases, case) = (BTreeMap::new(), BTreeSet::new(), catalog.name_case());
+        // A flaw in the files is reported when delivery gets there, which ends the replay.
+        if_readable(archive.scan_statements(from, to, &mut |statement, at| {
+            let scope = statement.scope();
+            let named = scope.tables.iter().filter_map(|name| catalog.table(&name.database, &name.table));
+            let all = (scope.everything || !scope.databases.is_empty()).then(|| catalog.tables()).into_iter().flatten();
+            let tables = named.chain(all.filter(|table| scope.contains(&table.name, case)));
+            changed.extend(tables.map(|table| (table.name.clone(), at.clone())));
+            let databases = scope.databases.iter().chain(&scope.database_defaults);
+            changed_databases.extend(databases.filter(|name| catalog.database_charset(name).is_some()).cloned());
+            Continue(())
+        }))?;
+        Ok(Self { catalog, changed, changed_databases })
+    }
+
+    /// What was true at the start already.
+    fn unchanged(&self) -> impl Iterator<Item = Edit> {
+        let case = self.catalog.name_case();
+        self.catalog.snapshot().filter(move |edit| match edit {
+            Edit::PutTable(table) => !self.changed.contains_key(&table.name),
+            Edit::PutDatabase { name, .. } => !self.changed_databases.iter().any(|changed| case.same(changed, name)),
+            _ => false,
+        })
+    }
+
+    /// The table's definition if no DDL after `position` names it, or else the reason for doubt.
+    pub(super) fn definition(&self, name: &TableName, position: &Position) -> Result<Table, String> {
+        let table = self.catalog.table(&name.database, &name.table).ok_or("nothing else does")?;
+        match self.changed.get(&table.name).filter(|at| at.covers(position)) {
+            Some(at) => Err(format!("the one at hand is from after the statement at {at}, which changes the table")),
+            None => Ok(Table::clone(table)),
+        }
+    }
+}

@@ -1,0 +1,199 @@
+//! `rowtide replay`: a stream whose reader walks along files.
+//!
+//! ```text
+//! files ─► reader ─► buffer ─► decoder ─► in-flight list ─► sink
+//! ```
+//!
+//! All behind the reader is what a stream from a server uses, so the messages are the same. What must hold: a replay is
+//! [complete](Replayed::Complete) only if the sink has acknowledged and synced every transaction up to its end; and it
+//! changes nothing of a stream's. It stores no checkpoint, and has a buffer and a stream id of its own, so that it
+//! neither fences an exactly-once sink nor moves the position that one holds.
+
+mod archive;
+mod bound;
+mod definitions;
+mod error;
+mod start;
+
+use std::ops::ControlFlow::Continue;
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+use rowtide_binlog::{Inflater, Position};
+use rowtide_buffer::{Appender, Buffer, Home, Options};
+use rowtide_sinks::SinkError;
+use rowtide_state::State;
+use tracing::{info, warn};
+use uuid::Uuid;
+
+pub(crate) use archive::Meter;
+pub(crate) use bound::Bound;
+pub(crate) use error::ReplayError;
+
+use crate::checkpoint::Checkpointer;
+use crate::decoder::prepared_id;
+use crate::error::{Cause, Error, Result};
+use crate::lookup::Seen;
+use crate::notebook::StateNotebook;
+use crate::pipeline::{Delivery, Outlet, Outlets, Worker};
+use crate::retry::Backoff;
+use crate::start::Start;
+use crate::{Control, Replay};
+use archive::{Archive, End};
+
+/// How long the reader's thread may take to tell its outcome, once it has ended the buffer's log.
+const END_PATIENCE: Duration = Duration::from_secs(60);
+
+/// How a replay has ended, if not with an error.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Replayed {
+    /// The sink has every transaction.
+    Complete,
+    /// Its [`Control`] has stopped it. The log says where to go on.
+    Stopped,
+    /// Whatever read standard output has gone.
+    OutputClosed,
+}
+
+/// How far a replay has read. It goes back when the replay has found its start, or looks something up.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Progress {
+    /// The server's name for the binlog file at hand.
+    pub file: String,
+    /// How much of the files has been read, in bytes on disk.
+    pub bytes: u64,
+    /// Their size.
+    pub total_bytes: u64,
+}
+
+impl Replay {
+    /// Delivers the files, until their end, a failure, or a stop by `control`.
+    pub fn run(&self, control: &Control) -> Result<Replayed, Error> {
+        control.watched().configure(&self.config);
+        match self.open_and_deliver(&control.child()) {
+            Ok(()) => Ok(Replayed::Complete),
+            Err(error) if error.is_stop_request() => Ok(Replayed::Stopped),
+            Err(error) if matches!(error.cause(), Cause::Sink(SinkError::Closed)) => Ok(Replayed::OutputClosed),
+            Err(error) => Err(error::reworded(error)),
+        }
+    }
+
+    /// How far [`run`](Self::run) has come, for another thread to show.
+    pub fn progress(&self) -> Progress {
+        self.meter.read()
+    }
+
+    fn open_and_deliver(&self, control: &Control) -> Result<()> {
+        let reading = control.child();
+        let mut archive = Archive::open(&self.inputs, self.start.as_ref(), Arc::clone(&self.meter), reading.clone())?;
+        let (start, state) = start::find(self, &mut archive)?;
+        let state = state.map(|state| Arc::new(Mutex::new(state)));
+        let (archive, from) = (Arc::new(archive), start.checkpoint.position.clone());
+
+        let sizes = &self.config.buffer;
+        let home = Home::Temporary(sizes.directory.clone());
+        let options = Options { memory_bytes: sizes.memory_bytes, disk_bytes: sizes.disk_bytes, home, patience: None };
+        let (buffer, appender) = Buffer::open(options, &from, Arc::clone(control.metrics()))?;
+        let checkpointer = Arc::new(Mutex::new(Checkpointer::new(None, start, buffer.start())));
+        let reader = Reader { archive: Arc::clone(&archive), stop: self.stop.clone(), read: Arc::default() };
+        let read = Arc::clone(&reader.read);
+        info!("replaying from {from}");
+        let worker = Worker::spawn("reader", move || reader.run(appender), || ())?;
+
+        let delivered = self.deliver(&archive, state.as_ref(), &buffer, &checkpointer, control);
+        let has_run_dry = delivered.is_ok() && !control.is_stopping();
+        let outcome =
+            delivered.and(worker.outcome(Instant::now() + END_PATIENCE * has_run_dry.into()).unwrap_or(Ok(())));
+        reading.stop();
+        let reached = &checkpointer.lock().start;
+        let position = reached.checkpoint.position.without_gtids();
+        match read.get().filter(|read| outcome.is_ok() && read.last_transaction == position) {
+            Some(read) => report(reached, &read.end),
+            None if outcome.as_ref().is_err_and(|error| matches!(error.cause(), Cause::Sink(SinkError::Closed))) => {}
+            None => {
+                warn!("the replay is not complete; the sink has all up to where --start={position} goes on");
+                return outcome.and(Err(Cause::Stopped.into()));
+            }
+        }
+        outcome
+    }
+
+    /// Opens one sink after another, until one has all that the reader gives.
+    fn deliver(
+        &self,
+        archive: &Arc<Archive>,
+        state: Option<&Arc<Mutex<State>>>,
+        buffer: &Buffer,
+        checkpointer: &Arc<Mutex<Checkpointer>>,
+        control: &Control,
+    ) -> Result<()> {
+        let (outlets, mut backoff) = (Outlets::new(&self.config, Uuid::new_v4(), control.clone()), Backoff::new());
+        loop {
+            let (began, lookup) = (Instant::now(), Arc::clone(archive));
+            let open = |outlet: Outlet| {
+                // So that a key goes to the queue that the stream has sent it to.
+                state.into_iter().for_each(|state| outlet.sink.keep_notes_in(StateNotebook::of(state)));
+                Delivery::new(&self.config, lookup, buffer, outlet, &mut checkpointer.lock(), 0)
+            };
+            let Err(error) = outlets.open().and_then(open).and_then(|delivery| delivery.run(checkpointer, control))
+            else {
+                return Ok(());
+            };
+            backoff.note_try_since(began);
+            backoff.wait_after(error, control)?;
+        }
+    }
+}
+
+/// The reader's thread: from the files into the buffer.
+struct Reader {
+    archive: Arc<Archive>,
+    stop: Option<Bound>,
+    /// Set if it has read all that was asked for.
+    read: Arc<OnceLock<Read>>,
+}
+
+struct Read {
+    /// Where the decoder ends, which knows nothing of what follows the last transaction.
+    last_transaction: Position,
+    end: Position,
+}
+
+impl Reader {
+    /// After a failure, the whole transactions before it are still delivered.
+    fn run(self, mut appender: Appender) -> Result<()> {
+        let from = appender.position().clone();
+        let append = |Seen { raw, event, role, log }: Seen<'_>| Ok(Continue(appender.append(raw, &event, role, log)?));
+        let walked = self.archive.walk(&from, self.stop.as_ref(), append);
+        appender.drop_open_group();
+        appender.flush()?;
+        let End { position, is_reached } = walked?;
+        match self.stop {
+            // A time need not have a transaction behind it.
+            Some(bound @ (Bound::At(_) | Bound::Gtids(_))) if !is_reached => Err(ReplayError::Outside {
+                option: "stop",
+                bound,
+                extent: format!("end at {}", position.without_gtids()),
+            }
+            .into()),
+            _ => {
+                self.read.get_or_init(|| Read { last_transaction: appender.position().without_gtids(), end: position });
+                Ok(())
+            }
+        }
+    }
+}
+
+fn report(reached: &Start, end: &Position) {
+    let (end, mut inflater) = (end.without_gtids(), Inflater::default());
+    for id in reached.prepared.iter().filter_map(|transaction| prepared_id(transaction, &mut inflater)) {
+        warn!(
+            "the XA transaction {id} is still prepared at the end, so its rows have not been delivered. If the server has \
+             purged them, replay on through the file that commits it"
+        );
+    }
+    info!("the replay is complete; a stream goes on from its end with --init_position={end}");
+}
