@@ -124,6 +124,14 @@ impl Bookmark {
         }
     }
 
+    /// Says that the sink has taken all before the mark, and may ask for it again. That is kept, but no longer waits.
+    pub fn note_taken(&self) {
+        let log = &mut *self.buffer.0.log.lock();
+        if log.generation == self.generation {
+            log.ages.pass(self.mark.at, log.released);
+        }
+    }
+
     /// Says that a restart needs nothing before the mark, so that its segments may be deleted.
     pub fn note_stored(&self) {
         self.buffer.0.log.lock().stored = self.mark.at;

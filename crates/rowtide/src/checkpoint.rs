@@ -54,6 +54,10 @@ impl Progress for Advance {
         self.bookmark.acknowledge();
     }
 
+    fn defer(&self) {
+        self.bookmark.note_taken();
+    }
+
     fn merge(&mut self, later: Self) {
         let Update { checkpoint, history, prepared, resolved } = later.update;
         self.update.checkpoint = checkpoint;

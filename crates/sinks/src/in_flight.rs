@@ -25,6 +25,9 @@ pub trait Progress: Sized + Send + 'static {
     /// Is called as soon as it has been earned, on the sink's thread.
     fn earn(&self) {}
 
+    /// Is called when its batch has been [deferred](Parcel::defer), on the sink's thread.
+    fn defer(&self) {}
+
     /// Adds what the next batch has earned.
     fn merge(&mut self, later: Self);
 
@@ -243,9 +246,7 @@ impl<P: Progress> Entries for InFlight<P> {
             state.first += 1;
             self.metrics.passed(&entry.sent);
             P::add(&mut state.deferred, Some(entry.progress));
-            if !entry.is_deferred {
-                state.earn();
-            }
+            if entry.is_deferred { state.deferred.iter().for_each(P::defer) } else { state.earn() }
         }
         self.shrunk.notify_all();
     }
