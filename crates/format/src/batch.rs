@@ -79,7 +79,7 @@ impl Batch {
 
     /// About how much memory it holds.
     pub fn capacity(&self) -> usize {
-        self.bytes.capacity() + self.addresses.keys.capacity()
+        self.bytes.capacity() + self.addresses.keys.capacity() + self.records.capacity()
     }
 
     /// The number of messages.

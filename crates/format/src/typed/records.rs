@@ -119,6 +119,15 @@ impl Records {
         self.size
     }
 
+    /// About how much memory it holds.
+    pub(crate) fn capacity(&self) -> usize {
+        fn of<T>(entries: &Vec<T>) -> usize {
+            entries.capacity() * size_of::<T>()
+        }
+        let entries = of(&self.changes) + of(&self.sources) + of(&self.slots) + of(&self.schema_changes);
+        entries + self.bytes.capacity() + self.text.capacity()
+    }
+
     /// Keeps only the first `count` changes, and the schema changes before the last of them.
     pub(crate) fn truncate(&mut self, count: usize) {
         if let Some(first_dropped) = self.changes.get(count) {

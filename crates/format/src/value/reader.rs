@@ -15,7 +15,7 @@ use crate::typed::{Date, DateTime, Decimal, Geometry, Set, Time, Value, Vector};
 
 impl ValueWriter {
     /// The value of a cell, unless that takes working space, and so [`convert`](Self::convert).
-    #[inline]
+    #[inline(always)]
     pub(crate) fn read<'a>(&'a self, cell: &'a [u8]) -> Result<Option<Value<'a>>, ValueError> {
         Ok(Some(match &self.kind {
             Kind::Signed => Value::Int(value::signed(cell)),

@@ -124,7 +124,8 @@ impl<'a> Transaction<'a> {
         self.effects.began.get_or_insert(event.timestamp);
         let Delivery { table, layout, plan, record_plan, rows: buffer, label, .. } = &mut **delivery;
         let (logged, origin) = (rows.operation, origin(event, self.file, definitions.schema_id()));
-        let pass = RowPass { rows: rows.rows(buffer)?, written, table: &table.name, label: *label };
+        let rows = &mut rows.rows(buffer)?;
+        let pass = RowPass { rows, written, table: &table.name, label: *label };
         let Some(recorder) = recorder else {
             writer.begin_rows(plan, logged, &origin);
             return pass.run(outbox, |row, batch| writer.write_row(plan, row, batch));
@@ -196,18 +197,18 @@ impl<'a> Transaction<'a> {
 }
 
 /// The loop over the rows of one event, compiled once for messages and once for records.
-struct RowPass<'a> {
-    rows: Rows<'a>,
+struct RowPass<'a, 'r> {
+    rows: &'a mut Rows<'r>,
     /// How many an earlier pass has written, and then this one too.
     written: &'a mut usize,
     table: &'a TableName,
     label: TableLabel,
 }
 
-impl RowPass<'_> {
-    #[inline]
+impl RowPass<'_, '_> {
+    #[inline(always)]
     fn run(
-        mut self,
+        self,
         outbox: &mut Outbox,
         mut write: impl FnMut(&Row<'_>, &mut Batch) -> Result<Option<Operation>, RowError>,
     ) -> Result<(), Failure> {
