@@ -162,9 +162,12 @@ impl Metrics {
         &self.custom
     }
 
-    /// Whether the decoder has nothing to do until the stored position moves on.
-    pub fn is_held_back(&self) -> bool {
-        self.state.lock().stages.waits_for_checkpoint()
+    /// Whether the stream has stood still for `time`, since the buffer or the history that is not stored is full.
+    ///
+    /// The reader is held back for a moment with every chunk, so a moment says nothing.
+    pub fn has_lacked_room_for(&self, time: Duration) -> bool {
+        let (state, now) = self.lock();
+        state.stages.standstill(now).is_some_and(|lasted| lasted >= time)
     }
 
     /// Fails while a stage has made no progress for the stall timeout.

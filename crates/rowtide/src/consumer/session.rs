@@ -19,8 +19,8 @@ use rowtide_sinks::{Deferred, Parcel, SinkError};
 use super::failure::guarded;
 use super::{Commit, Consumer};
 
-/// How long no parcel has to come before the stream is suspected of waiting for a commit.
-const LULL: Duration = Duration::from_millis(50);
+/// How long the stream has to stand still before it is taken to be waiting for a commit.
+const LULL: Duration = Duration::from_millis(20);
 
 pub(super) struct Session<'a> {
     consumer: &'a mut (dyn Consumer + Send),
@@ -59,7 +59,7 @@ impl<'a> Session<'a> {
             match arrival {
                 _ if is_aborted.load(Ordering::Relaxed) => return Ok(()),
                 Ok(parcel) => self.take(parcel)?,
-                Err(RecvTimeoutError::Timeout) if self.metrics.is_held_back() => self.flush()?,
+                Err(RecvTimeoutError::Timeout) if self.metrics.has_lacked_room_for(LULL) => self.flush()?,
                 Err(RecvTimeoutError::Timeout) => {}
                 Err(RecvTimeoutError::Disconnected) => return self.flush(),
             }

@@ -27,8 +27,7 @@ impl Seat {
     }
 
     pub(crate) fn open(&self, control: &Control) -> Arc<dyn Sink> {
-        let context = Context(Arc::clone(control.watched()));
-        Arc::new(ConsumerSink { seat: self.clone(), context, is_aborted: AtomicBool::new(false) })
+        Arc::new(ConsumerSink { seat: self.clone(), control: control.clone(), is_aborted: AtomicBool::new(false) })
     }
 
     /// Drops the consumer, once a sink that has been given up on is done with it.
@@ -45,7 +44,7 @@ impl fmt::Debug for Seat {
 
 struct ConsumerSink {
     seat: Seat,
-    context: Context,
+    control: Control,
     is_aborted: AtomicBool,
 }
 
@@ -53,8 +52,12 @@ impl Sink for ConsumerSink {
     fn deliver(&self, parcels: &Receiver<Parcel>) -> Result<(), SinkError> {
         let mut seated = self.seat.consumer.lock();
         let Some(consumer) = seated.as_deref_mut() else { return Ok(()) };
-        guarded("start", || consumer.start(&self.context))?;
-        let outcome = Session::new(consumer, &self.context.0.metrics).run(parcels, &self.is_aborted);
+        guarded("start", || consumer.start(&Context(Arc::clone(self.control.watched()))))?;
+        let outcome = Session::new(consumer, self.control.metrics()).run(parcels, &self.is_aborted);
+        // No retry follows that would report it.
+        if let (Err(SinkError::Interrupted(failure)), true) = (&outcome, self.control.is_stopping()) {
+            warn!("{failure}; the next start repeats what it has not committed");
+        }
         let stopped = guarded("stop", || {
             consumer.stop();
             Ok(())

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use rowtide::consumer::{Changes, Commit, Consumer, Failure};
+use rowtide_testkit::{Kind, Server};
 
 use crate::stream::{SHARED, Scribe, Stream, insert};
 
@@ -69,23 +70,56 @@ fn a_flush_waits_for_the_end_of_the_transaction() {
     assert_eq!(notes.all().iter().position(|note| note == "flush"), Some(3002));
 }
 
+#[test]
+fn a_consumer_that_never_commits_is_flushed_when_the_buffer_is_full() {
+    for (database, disk) in [("full_ring", "0"), ("full_disk", "2MiB")] {
+        let mut stream = Stream::of_database(database).with("buffer_size", "1MiB").with("buffer_disk_limit", disk);
+        // After a failure the buffer goes to disk, if it may.
+        let notes = stream.start(Scribe::deciding(|_, notes| match notes.count("Insert 1") {
+            1 if notes.count("start") == 1 => Err("once".into()),
+            _ => Ok(NEVER),
+        }));
+        for id in 1..=60 {
+            SHARED.sql(format!(
+                "INSERT INTO {database}.items SELECT {id} + seq * 100, REPEAT('x', 25000) FROM {database}.seq_0_to_3"
+            ));
+        }
+        stream.wait_for(&notes, "Insert 360");
+        assert!(notes.count("flush") > 0);
+        assert_eq!(notes.count("start"), 2);
+    }
+}
+
+#[test]
+fn changes_that_have_been_taken_do_not_count_as_waiting() {
+    let mut stream = Stream::of_database("taken");
+    let monitor = rowtide::Monitor::new(&stream.config(), &stream.control);
+    let notes = stream.start(Scribe::deciding(|_, _| Ok(NEVER)));
+    insert("taken", 1);
+    stream.wait_for(&notes, "Insert 1");
+    let is_fresh = || monitor.metrics().to_prometheus().contains("\nrowtide_buffer_oldest_age_seconds 0\n");
+    stream.wait_until("nothing to wait", is_fresh);
+}
+
 /// Prepared transactions are kept until a checkpoint passes them, and 64 MiB of them hold the decoder back.
 #[test]
-fn a_consumer_that_never_commits_is_flushed_when_the_stream_cannot_go_on() {
-    let mut stream = Stream::of_database("holding");
+fn a_consumer_that_never_commits_is_flushed_when_too_much_waits_to_be_stored() {
+    // They would hold back every other stream of a shared server too.
+    let server = Server::start(Kind::MariaDb);
+    let mut stream = Stream::of_database_on(&server, "holding");
     let notes = stream.start(Scribe::deciding(|_, _| Ok(NEVER)));
-    let mut session = SHARED.connect();
-    for id in 1..=18 {
+    let mut session = server.connect();
+    for id in 1..=140 {
         let insert =
-            format!("INSERT INTO holding.items SELECT {id}000 + seq, REPEAT('x', 64000) FROM holding.seq_0_to_63");
+            format!("INSERT INTO holding.items SELECT {id}000 + seq, REPEAT('x', 64000) FROM holding.seq_0_to_7");
         for statement in ["XA START 'h'", &insert, "XA END 'h'", "XA PREPARE 'h'", "XA COMMIT 'h'"] {
             session.execute(statement).unwrap();
         }
     }
     stream.wait_for(&notes, "flush");
-    insert("holding", 1);
+    server.sql("INSERT INTO holding.items VALUES (1, 'tea')");
     stream.wait_for(&notes, "Insert 1");
-    assert_eq!([notes.count("start"), notes.count("Insert 1000"), notes.count("Insert 18063")], [1, 1, 1]);
+    assert_eq!([notes.count("start"), notes.count("Insert 1000"), notes.count("Insert 140007")], [1, 1, 1]);
 }
 
 #[test]

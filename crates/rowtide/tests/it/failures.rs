@@ -2,11 +2,15 @@
 
 use std::error::Error;
 use std::io;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use rowtide::consumer::{Commit, Failure};
+use rowtide::consumer::{Changes, Commit, Consumer, Failure};
+use rowtide_testkit::{Audit, Ledger};
 
-use crate::stream::{SHARED, Scribe, Stream, insert};
+use crate::stream::{Notes, SHARED, Scribe, Stream, insert};
 
 const KNOWN: &str = "Known items(id,name)";
 
@@ -93,4 +97,69 @@ fn a_consumer_that_keeps_failing_can_be_stopped() {
     stream.wait_until("a second try", || notes.count("Insert 1") >= 2);
     stream.stop();
     assert_eq!(notes.count("start"), notes.count("stop"));
+}
+
+/// Keeps changes as a transactional store would, commits when chance says so, and fails now and then.
+struct Store {
+    chance: fastrand::Rng,
+    failures_left: Arc<AtomicU32>,
+    /// Each with whether it ends its transaction.
+    pending: Vec<(String, bool)>,
+    committed: Notes,
+}
+
+impl Store {
+    fn commit(&mut self) {
+        let whole = self.pending.iter().rposition(|(_, is_commit)| *is_commit).map_or(0, |last| last + 1);
+        self.pending.drain(..whole).for_each(|(line, _)| self.committed.add(line));
+    }
+
+    fn tempt_fate(&mut self) -> Result<(), Failure> {
+        let take_one = |left: u32| left.checked_sub(1);
+        let fails = self.chance.u8(..25) == 0 && self.failures_left.fetch_update(Relaxed, Relaxed, take_one).is_ok();
+        if fails { Err("by chance".into()) } else { Ok(()) }
+    }
+}
+
+impl Consumer for Store {
+    fn on_changes(&mut self, changes: Changes<'_>) -> Result<Commit, Failure> {
+        for change in changes {
+            let (id, version): (u32, u32) = (change.row().get("id")?, change.row().get("version")?);
+            let data = format!(r#"{{"id":{id},"version":{version}}}"#);
+            let line = format!(r#"{{"database":"bank","table":"ledger","type":"update","data":{data}}}"#);
+            self.pending.push((line, change.is_commit()));
+        }
+        self.tempt_fate()?;
+        if self.chance.u8(..8) > 0 {
+            return Ok(Commit::Within(Duration::from_millis(self.chance.u64(..200))));
+        }
+        self.commit();
+        Ok(Commit::Now)
+    }
+
+    fn flush(&mut self) -> Result<(), Failure> {
+        self.tempt_fate().map(|()| self.commit())
+    }
+
+    fn stop(&mut self) {
+        self.pending.clear();
+    }
+}
+
+#[test]
+fn under_load_a_failing_consumer_commits_each_change_once_and_in_order() {
+    let ledger = Ledger::create(&SHARED);
+    let mut stream = Stream::new(&SHARED).with("filter", "exclude: *.*, include: bank.*");
+    stream.start(Scribe::new());
+    stream.stop();
+    let (committed, failures_left) = (Notes::default(), Arc::new(AtomicU32::new(5)));
+    let (chance, pending) = (fastrand::Rng::with_seed(1), Vec::new());
+    let store = Store { chance, failures_left: Arc::clone(&failures_left), pending, committed: committed.clone() };
+    stream.spawn(|config, control| rowtide::consume(config, control, store));
+    ledger.under_load(|| stream.wait_until("every failure", || failures_left.load(Relaxed) == 0));
+
+    let changes: usize = SHARED.value("SELECT SUM(version) FROM bank.ledger").parse().unwrap();
+    stream.wait_until("every change", || committed.all().len() >= changes);
+    stream.stop();
+    assert_eq!(ledger.audit(&committed.all()), Audit::default());
 }

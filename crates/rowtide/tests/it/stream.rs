@@ -31,12 +31,17 @@ impl Stream {
         stream.with("state_dir", state.display()).with("replica_server_id", replica)
     }
 
-    /// Follows only `database` of the shared server, which it creates with a table `items (id, name)`.
     pub(crate) fn of_database(database: &str) -> Self {
-        SHARED.script(format!(
+        Self::of_database_on(&SHARED, database)
+    }
+
+    /// Follows only `database`, which it creates with a table `items (id, name)`.
+    pub(crate) fn of_database_on(server: &Server, database: &str) -> Self {
+        server.script(format!(
             "CREATE DATABASE {database}; CREATE TABLE {database}.items (id INT PRIMARY KEY, name TEXT)"
         ));
-        Self::new(&SHARED).with("filter", format!("exclude: *.*, include: {database}.*"))
+        // Other tests' changes must not fill the buffer, which would bring a flush forward.
+        Self::new(server).with("filter", format!("exclude: *.*, include: {database}.*")).with("buffer_size", "1GiB")
     }
 
     pub(crate) fn with(mut self, name: &str, value: impl ToString) -> Self {
