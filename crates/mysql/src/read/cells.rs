@@ -34,7 +34,10 @@ enum Conversion {
     Number(usize),
     Year,
     Bit(usize),
-    Decimal { precision: u8, scale: u8 },
+    Decimal {
+        precision: u8,
+        scale: u8,
+    },
     Date,
     Temporal(TemporalKind, u8),
     /// With the size of the length before them.
@@ -47,10 +50,11 @@ enum Conversion {
 impl RowPacker {
     /// `None` unless `fields` are those of the shape's columns.
     pub(super) fn new(fields: &[Field], shape: &TableShape) -> Option<Self> {
-        let packers = shape.table.columns.iter().zip(&shape.layout.types).zip(fields).map(|((column, stored), field)| {
-            let (sent_bytes, conversion) = choose(*field, *stored, &column.data_type)?;
-            Some(ColumnPacker { sent_bytes, conversion, name: column.name.clone() })
-        });
+        let packers =
+            shape.table.columns.iter().zip(&shape.layout.types).zip(fields).map(|((column, stored), field)| {
+                let (sent_bytes, conversion) = choose(*field, *stored, &column.data_type)?;
+                Some(ColumnPacker { sent_bytes, conversion, name: column.name.clone() })
+            });
         let columns: Box<[_]> = packers.collect::<Option<_>>()?;
         (columns.len() == fields.len()).then(|| Self { columns, json: JsonPacker::default() })
     }

@@ -12,9 +12,9 @@ use std::time::Duration;
 
 use rowtide_binlog::{Position, RowsEvent};
 
+use self::cells::RowPacker;
 pub use self::key::{Key, KeyReader};
 pub use self::shape::TableShape;
-use self::cells::RowPacker;
 use crate::connection::Connection;
 use crate::error::{Cause, Result};
 use crate::prepared::BinaryRows;

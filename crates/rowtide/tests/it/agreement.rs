@@ -67,7 +67,7 @@ fn typed_values_agree_with_messages(kind: Kind, own_types: &[&str]) {
              WHERE table_type IN ('BASE TABLE', 'SYSTEM VERSIONED') AND table_schema <> 'performance_schema'",
         );
         let existing: BTreeSet<_> = existing.into_iter().filter(is_ours).collect();
-        let known: BTreeSet<_> = tables.keys().cloned().filter(is_ours).collect();
+        let known: BTreeSet<_> = tables.keys().filter(|name| is_ours(name)).cloned().collect();
         assert_eq!(known.symmetric_difference(&existing).collect::<Vec<_>>(), [""; 0]);
     }
 }

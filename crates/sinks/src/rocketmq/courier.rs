@@ -29,7 +29,7 @@ const RETRY_PAUSE: Duration = Duration::from_secs(1);
 
 /// The in-flight list bounds the parcels, and each lane, topic and the note have at most one report outstanding.
 pub(super) enum Event {
-    Parcel(Parcel),
+    Parcel(Box<Parcel>),
     /// No more parcels will come.
     End,
     Greeted(Result<(), Error>),
@@ -126,7 +126,7 @@ impl Courier {
 
     fn handle(&mut self, event: Event, now: Instant) -> Result<(), SinkError> {
         match event {
-            Event::Parcel(parcel) => self.take(parcel, now)?,
+            Event::Parcel(parcel) => self.take(*parcel, now)?,
             Event::End => self.is_ending = true,
             Event::Greeted(Ok(())) => self.unanswered_since = None,
             Event::Greeted(Err(error)) if error.kind() == ErrorKind::Tls => return Err(Fault::Tls(error).into()),

@@ -93,7 +93,7 @@ impl Sink for RocketMqSink {
 fn forward(parcels: &Receiver<Parcel>, courier: &UnboundedSender<Event>) {
     while !courier.is_closed() {
         match parcels.recv_timeout(WATCH_INTERVAL) {
-            Ok(parcel) => drop(courier.send(Event::Parcel(parcel))),
+            Ok(parcel) => drop(courier.send(Event::Parcel(Box::new(parcel)))),
             Err(RecvTimeoutError::Timeout) => {}
             Err(RecvTimeoutError::Disconnected) => return drop(courier.send(Event::End)),
         }
