@@ -117,6 +117,7 @@ impl Appender {
     /// Forgets the group that is open, as when its connection has broken.
     pub fn drop_open_group(&mut self) {
         self.events.truncate(self.whole);
+        self.events.shrink_to(self.chunk_bytes);
         if self.long.take().is_some() {
             self.shared.log.lock().drop_open_group();
         }
@@ -219,7 +220,7 @@ impl Appender {
                 Some(outcome) => break outcome,
                 None => log.mode.note_held_back(Instant::now()),
             }
-            if log.is_outgrown() {
+            if log.is_outgrown() || log.mode.is_archiving {
                 shared.work.notify_one();
             }
             shared.room.wait_for(&mut log, TICK);

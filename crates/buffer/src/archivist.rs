@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 use rowtide_monitor::{Metrics, Switch};
 use tracing::{debug, info, warn};
 
+use crate::Patience;
 use crate::chunk::{Chunk, Kind};
 use crate::disk::{Extent, Folder, Leftovers, SegmentWriter};
 use crate::error::Result;
@@ -94,6 +95,12 @@ impl Archivist {
             return None;
         }
         let chunk = log.ring.from(log.written).next().filter(|chunk| chunk.frame.kind != Kind::Elided)?;
+        // What is acknowledged before it is written leaves a gap, and so a sink that keeps up would cause a file a chunk.
+        let is_young = |patience: Patience| log.ages.oldest(now).is_some_and(|age| age < patience.caught_up / 4);
+        let is_at_ease = log.wanted_weight.is_none() && log.ring.used <= log.ring.limit / 2 && !log.is_closed;
+        if is_at_ease && self.shared.options.patience.is_some_and(is_young) {
+            return None;
+        }
         let overhead = (log.segments.len() as u64 + 1) * SEGMENT_OVERHEAD_BYTES;
         let fits = log.disk_bytes + overhead + u64::from(chunk.frame.length) <= self.shared.options.disk_bytes;
         if fits || log.is_open_group_oldest() {
@@ -168,17 +175,13 @@ impl Archivist {
     fn cut(&mut self, at: u64) -> Result<()> {
         let Shared { folder, log, .. } = &*self.shared;
         loop {
-            let Some(mut last) = ({
-                let mut log = log.lock();
-                let last = log.segments.back().filter(|last| last.end > at).cloned();
-                if last.is_none() {
-                    // Any group that was given up since lies later, and none of it has been written.
-                    log.cut = None;
-                }
-                last
-            }) else {
+            let mut guard = log.lock();
+            let Some(mut last) = guard.segments.back().filter(|last| last.end > at).cloned() else {
+                // Any group that was given up since lies later, and none of it has been written.
+                guard.cut = None;
                 return Ok(());
             };
+            drop(guard);
             let bytes = last.bytes();
             (self.writer, last.end) = (None, at.max(last.start));
             folder.truncate(&last)?;

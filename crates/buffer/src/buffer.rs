@@ -12,7 +12,7 @@ use crate::archivist::{Archivist, announce};
 use crate::disk::{Folder, Recovered};
 use crate::error::{BufferError, Result};
 use crate::log::{Log, Shared};
-use crate::{Appender, Cursor, Mark, Options, Segment};
+use crate::{Appender, Cursor, Mark, Options, Segment, Trust};
 
 /// One stream's log. Dropping it ends all waiting, finishes the segments and lets go of their folder.
 #[derive(Debug)]
@@ -28,20 +28,19 @@ impl Buffer {
     /// The appender's [`position`](Appender::position) says how far that reaches. Other segments are deleted only once
     /// something has been appended: until then they may be the only copy of their changes.
     pub fn open(options: Options, start: &Position, metrics: Arc<Metrics>) -> Result<(Self, Appender)> {
-        let folder = Folder::open(&options.home)?;
-        let found = Recovered::from(&folder, start)?;
-        Self::with(options, folder, found, metrics)
+        Self::open_trusting(Trust::Epoch, options, start, metrics)
     }
 
-    /// Like [`open`](Self::open), but no segment is trusted: for when one has turned out to be damaged.
-    pub fn open_empty(options: Options, start: &Position, metrics: Arc<Metrics>) -> Result<(Self, Appender)> {
+    /// Like [`open`](Self::open), with more or less trust in what is on disk.
+    pub fn open_trusting(
+        trust: Trust,
+        options: Options,
+        start: &Position,
+        metrics: Arc<Metrics>,
+    ) -> Result<(Self, Appender)> {
         let folder = Folder::open(&options.home)?;
-        let found = Recovered::nothing(&folder, start);
-        Self::with(options, folder, found, metrics)
-    }
-
-    fn with(options: Options, folder: Folder, found: Recovered, metrics: Arc<Metrics>) -> Result<(Self, Appender)> {
-        let Recovered { segments, start, end, end_position, leftovers } = found;
+        let Recovered { segments, start, end: (end, end_position), leftovers } =
+            Recovered::from(&folder, start, trust)?;
         let mut log = Log::new(&options, segments, start.at, end);
         if start.at < end {
             log.mode.is_archiving = true;

@@ -32,9 +32,22 @@ pub enum Home {
         path: PathBuf,
         /// Whose log this is. Segments that were written for another owner are never read.
         owner: String,
+        /// Changes whenever the server's log may have become another under the same names.
+        epoch: u64,
     },
     /// A new one inside this directory, which goes when the buffer does.
     Temporary(PathBuf),
+}
+
+/// Which of its owner's segments a buffer takes over.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Trust {
+    /// Those of its epoch.
+    Epoch,
+    /// All: for a position that the server does not have, so that it can only mean a place in them.
+    AnyEpoch,
+    /// None: for when one has turned out to be damaged.
+    Nothing,
 }
 
 /// When a buffer changes its mode.

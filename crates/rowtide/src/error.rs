@@ -9,6 +9,9 @@ use rowtide_state::StateError;
 
 use crate::replay::ReplayError;
 
+const CANNOT_READ_BINLOG: u16 = 1236;
+const MISSING_PRIVILEGE: u16 = 1227;
+
 /// Why a stream could not start or go on. Nothing is lost: the stored position is before whatever was not delivered.
 #[derive(Debug, thiserror::Error)]
 #[error(transparent)]
@@ -19,8 +22,6 @@ pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 impl Error {
     /// The status that a program should exit with: as in Maxwell, 2 if the server refuses the binlog, and else 1.
     pub fn exit_code(&self) -> u8 {
-        const CANNOT_READ_BINLOG: u16 = 1236;
-        const MISSING_PRIVILEGE: u16 = 1227;
         match self.cause() {
             Cause::Server(error) if matches!(error.code(), Some(CANNOT_READ_BINLOG | MISSING_PRIVILEGE)) => 2,
             Cause::Irreplaceable { refusal, .. } => refusal.exit_code(),
@@ -43,6 +44,11 @@ impl Error {
             Cause::State(error) => error.is_transient(),
             cause => matches!(cause, Cause::ScanCut(_) | Cause::Sink(SinkError::Interrupted(_))),
         }
+    }
+
+    /// Whether the server has said that it cannot give that part of its binlog.
+    pub(crate) fn is_refusal(&self) -> bool {
+        matches!(self.cause(), Cause::Server(error) if error.code() == Some(CANNOT_READ_BINLOG) && !error.is_transient())
     }
 
     /// Whether events are missing that the server may still have.

@@ -28,6 +28,7 @@ pub(crate) struct Folder {
     path: PathBuf,
     /// `None` for a temporary one.
     owner: Option<String>,
+    epoch: u64,
     log_id: OnceLock<Uuid>,
     lock: Mutex<Lock>,
 }
@@ -45,9 +46,9 @@ enum Lock {
 impl Folder {
     /// Locks the folder if it exists.
     pub(crate) fn open(home: &Home) -> Result<Self> {
-        let (path, owner) = match home {
-            Home::Lasting { path, owner } => (path.clone(), Some(owner.clone())),
-            Home::Temporary(parent) => (parent.join(format!("{TEMPORARY}{}", Uuid::new_v4())), None),
+        let (path, owner, epoch) = match home {
+            Home::Lasting { path, owner, epoch } => (path.clone(), Some(owner.clone()), *epoch),
+            Home::Temporary(parent) => (parent.join(format!("{TEMPORARY}{}", Uuid::new_v4())), None, 0),
         };
         let deadline = Instant::now() + LOCK_WAIT;
         let lock = loop {
@@ -62,7 +63,7 @@ impl Folder {
                 }
             }
         };
-        Ok(Self { path, owner, log_id: OnceLock::new(), lock: Mutex::new(lock) })
+        Ok(Self { path, owner, epoch, log_id: OnceLock::new(), lock: Mutex::new(lock) })
     }
 
     pub(crate) fn path(&self) -> &Path {
@@ -71,6 +72,10 @@ impl Folder {
 
     pub(super) fn owner(&self) -> &str {
         self.owner.as_deref().unwrap_or_default()
+    }
+
+    pub(super) fn epoch(&self) -> u64 {
+        self.epoch
     }
 
     /// What tells this log's segments from those of an earlier one, whose addresses mean other places.

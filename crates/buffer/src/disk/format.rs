@@ -32,6 +32,7 @@ const FLAGS_AT: usize = 17;
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(super) struct Header {
     pub(super) owner: String,
+    pub(super) epoch: u64,
     /// Addresses are those of this log.
     pub(super) log: Uuid,
     /// The address of the first chunk.

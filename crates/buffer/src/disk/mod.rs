@@ -1,5 +1,6 @@
 //! Segments: their folder, their bytes, and what is left of them after a crash.
 
+mod backlog;
 mod folder;
 mod format;
 mod reader;
@@ -10,6 +11,7 @@ mod writer;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
+pub use backlog::{Backlog, Run};
 pub(crate) use folder::Folder;
 pub(crate) use reader::SegmentFile;
 pub(crate) use recovery::{Leftovers, Recovered};

@@ -38,6 +38,7 @@ impl SegmentWriter {
         let (created, continues_group) = (wall_clock().as_secs(), first.kind.continues_group());
         let header = Header {
             owner: folder.owner().to_owned(),
+            epoch: folder.epoch(),
             log: folder.log_id(),
             at: first.at,
             start: start.clone(),

@@ -144,7 +144,7 @@ impl Log {
 
     pub(crate) fn segment_with(&self, at: u64) -> Option<&Extent> {
         let segment = self.segments.get(self.segments.partition_point(|segment| segment.end <= at));
-        segment.filter(|segment| segment.start <= at)
+        segment.filter(|segment| segment.start <= at && self.cut.is_none_or(|cut| at < cut))
     }
 }
 

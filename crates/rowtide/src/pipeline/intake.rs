@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use rowtide_binlog::Position;
-use rowtide_buffer::{Buffer, Home, Options, Patience};
+use rowtide_buffer::{Buffer, Home, Options, Patience, Trust};
 use rowtide_state::State;
 use tracing::warn;
 use uuid::Uuid;
@@ -32,6 +32,15 @@ pub(super) struct Intake {
     pub(super) buffer: Buffer,
 }
 
+/// An intake whose reader does not run yet.
+struct Idle {
+    reader: Reader,
+    buffer: Buffer,
+    control: Control,
+    /// Whether segments hold changes that are to be delivered.
+    has_backlog: bool,
+}
+
 struct Reading {
     worker: Worker,
     control: Control,
@@ -40,14 +49,11 @@ struct Reading {
 
 impl Plan {
     pub(super) fn new(config: &Config, source: &Source, state: &State, control: &Control) -> Self {
-        let (buffer, id) = (&config.buffer, state.stream_id());
+        let buffer = &config.buffer;
         // A replay shares the stream's id, but neither its folder nor its place as a replica, which it would evict.
-        let (home, replica_server_id) = if config.replay {
-            (Home::Temporary(buffer.directory.clone()), Uuid::new_v4().as_fields().0 | 1 << 31)
-        } else {
-            // An operator who sets the position begins a new epoch, perhaps because the server's log is a new one.
-            let owner = format!("stream {id}, epoch {}, {}", state.epoch(), source.log_name());
-            (Home::Lasting { path: buffer.directory.join(id.to_string()), owner }, config.replica_server_id)
+        let (home, replica_server_id) = match source.home(state.epoch()).filter(|_| !config.replay) {
+            Some(home) => (home, config.replica_server_id),
+            None => (Home::Temporary(buffer.directory.clone()), Uuid::new_v4().as_fields().0 | 1 << 31),
         };
         let (memory_bytes, disk_bytes) = (buffer.memory_bytes, buffer.disk_bytes);
         let options = Options { memory_bytes, disk_bytes, home, patience: Some(Patience::default()) };
@@ -59,14 +65,15 @@ impl Plan {
     /// Without such segments, the server is tried only once. With them, its refusal comes when they are delivered.
     /// `commit` runs once the start is known to be possible, and before any other segment is deleted.
     pub(super) fn open(&self, start: &Position, commit: impl FnOnce() -> Result<()>) -> Result<Intake> {
-        let (buffer, appender) = Buffer::open(self.options.clone(), start, Arc::clone(self.control.metrics()))?;
-        let (control, has_backlog) = (self.control.child(), appender.position() != start);
-        let mut reader = Reader::new(self.source.under(&control), appender, self.replica_server_id);
-        if !has_backlog {
-            reader.connect()?;
+        let mut idle = self.prepare(start, Trust::Epoch)?;
+        if let Some(Err(refusal)) = (!idle.has_backlog).then(|| idle.reader.connect()) {
+            drop(idle);
+            // An operator may have set the position to a place that only the segments still have.
+            let older = refusal.is_refusal().then(|| self.prepare(start, Trust::AnyEpoch)).transpose()?;
+            idle = older.filter(|idle| idle.has_backlog).ok_or(refusal)?;
         }
         commit()?;
-        Intake::spawn(buffer, reader, control)
+        idle.spawn()
     }
 
     /// Replaces `intake`, which has suffered `loss`, with one that has all from `start` on from the server.
@@ -77,22 +84,29 @@ impl Plan {
         // Were it still to connect, it would evict the next one.
         reading.worker.outcome(Instant::now() + END_PATIENCE);
 
-        let (buffer, appender) = Buffer::open_empty(self.options.clone(), start, Arc::clone(self.control.metrics()))?;
-        let control = self.control.child();
-        let mut reader = Reader::new(self.source.under(&control), appender, self.replica_server_id);
-        match retry(&control, || reader.connect()) {
-            Ok(()) => Intake::spawn(buffer, reader, control),
+        let mut idle = self.prepare(start, Trust::Nothing)?;
+        match retry(&self.control, || idle.reader.connect()) {
+            Ok(()) => idle.spawn(),
             Err(error) if error.is_stop_request() => Err(error),
             Err(refusal) => {
-                let (position, folder) = (start.clone(), buffer.folder().to_owned());
+                let (position, folder) = (start.clone(), idle.buffer.folder().to_owned());
                 Err(Cause::Irreplaceable { position, loss, refusal, folder }.into())
             }
         }
     }
+
+    fn prepare(&self, start: &Position, trust: Trust) -> Result<Idle> {
+        let metrics = Arc::clone(self.control.metrics());
+        let (buffer, appender) = Buffer::open_trusting(trust, self.options.clone(), start, metrics)?;
+        let (control, has_backlog) = (self.control.child(), !start.covers(appender.position()));
+        let reader = Reader::new(self.source.under(&control), appender, self.replica_server_id);
+        Ok(Idle { reader, buffer, control, has_backlog })
+    }
 }
 
-impl Intake {
-    fn spawn(buffer: Buffer, reader: Reader, control: Control) -> Result<Self> {
+impl Idle {
+    fn spawn(self) -> Result<Intake> {
+        let Self { reader, buffer, control, .. } = self;
         let (hangup, handle) = (reader.hangup(), buffer.handle().clone());
         let read = move || {
             reader.run().inspect_err(|error| {
@@ -102,9 +116,11 @@ impl Intake {
                 }
             })
         };
-        Ok(Self { reading: Reading { worker: Worker::spawn("reader", read, || ())?, control, hangup }, buffer })
+        Ok(Intake { reading: Reading { worker: Worker::spawn("reader", read, || ())?, control, hangup }, buffer })
     }
+}
 
+impl Intake {
     /// Why the reader has ended, if it has. `is_drained` says that the decoder has come to the end of the buffer's log.
     pub(super) fn outcome(&self, is_drained: bool) -> Option<Result<()>> {
         self.reading.worker.outcome(Instant::now() + if is_drained { END_PATIENCE } else { Duration::ZERO })

@@ -78,9 +78,10 @@ pub(crate) struct Outlets<'a> {
 impl<'a> Stream<'a> {
     /// Starts reading. At a stream's first start, that waits for a sink, which is returned.
     fn open(config: &'a Config, control: Control) -> Result<(Self, Option<Outlet>)> {
-        let source = Source::open(config, &control)?;
+        let mut source = Source::open(config, &control)?;
         // The state's lock comes before the sink, whose file may be that of a running instance.
         let mut state = State::open(config.store_options(source.info.server_id))?;
+        source.use_segments(&config.buffer.directory, state.stream_id());
         let outlets = Outlets::new(config, state.stream_id(), control);
         let control = &outlets.control;
         // A sink that is set up wrongly must not leave a position behind.

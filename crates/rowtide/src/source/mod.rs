@@ -1,9 +1,11 @@
 //! The server that is followed: its binlog as it grows, looks along it, and its table definitions.
 
+mod backlog;
 mod capture;
 mod reader;
 mod scan;
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use rowtide_binlog::{EventError, LogReader, Position};
@@ -25,6 +27,8 @@ pub(crate) struct Source {
     /// How often an idle server is to show that it is there.
     pulse: Duration,
     control: Control,
+    /// The folder of the stream's segments and their owner, once the stream is known.
+    segments: Option<(PathBuf, String)>,
     /// The server as it was at the start.
     pub(crate) info: ServerInfo,
 }
@@ -35,17 +39,20 @@ impl Source {
         let (_, info) = connect_checked(&config.replication, config.gtid_mode)?;
         let (replication, schema) = (config.replication.clone(), config.schema.clone());
         let pulse = LONGEST_PULSE.min(config.metrics.stall_timeout / 3);
-        Ok(Self { replication, schema, gtid_mode: config.gtid_mode, pulse, control: control.clone(), info })
+        Ok(Self {
+            replication,
+            schema,
+            gtid_mode: config.gtid_mode,
+            pulse,
+            control: control.clone(),
+            segments: None,
+            info,
+        })
     }
 
     /// The same, for work that `control` stops.
     pub(crate) fn under(&self, control: &Control) -> Self {
         Self { control: control.clone(), ..self.clone() }
-    }
-
-    /// Whose log positions are in: one server's, or under `gtid_mode` that of any.
-    pub(crate) fn log_name(&self) -> String {
-        if self.gtid_mode { "GTIDs".to_owned() } else { identity(&self.info) }
     }
 
     /// The server's host and port.

@@ -39,13 +39,24 @@ impl Source {
         match self.boundary_at(connection, wanted) {
             // The way to `wanted` leads through all that comes before it, and it may be named to get past damage there.
             Err(error) if !error.is_transient() && !self.gtid_mode && self.is_boundary(wanted) => Ok(wanted.clone()),
-            outcome => outcome,
+            Err(error) => self.backlog_at(wanted, &error).map(|backlog| backlog.start().clone()).ok_or(error),
+            located => located,
         }
     }
 
     fn scan_through(&self, mut connection: Connection, from: &Position, visit: &mut Visitor<'_>) -> Result<()> {
         let end = connection.current_position(from.gtids.is_some())?;
-        let (mut dump, mut log) = start_dump(connection, from, DumpMode::ToEnd)?;
+        let (mut dump, mut log) = match start_dump(connection, from, DumpMode::ToEnd) {
+            Ok(opened) => opened,
+            Err(refusal) => {
+                let backlog = self.backlog_at(from, &refusal).ok_or(refusal)?;
+                if self.scan_backlog(&backlog, visit)?.is_break() {
+                    return Ok(());
+                }
+                let gtids = from.gtids.as_ref().and(backlog.end().gtids.clone());
+                self.dump(&Position { gtids, ..backlog.end().clone() }, DumpMode::ToEnd)?
+            }
+        };
         while let Some(raw) = dump.next_event()? {
             if self.control.is_stopping() {
                 return Err(Cause::Stopped.into());
