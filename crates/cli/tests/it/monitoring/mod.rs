@@ -31,7 +31,7 @@ fn launch_clogged(rowtide: &mut Rowtide<'_>) -> impl FnOnce() + use<> {
     move || drop(thread::spawn(move || io::copy(&mut reader, &mut io::sink())))
 }
 
-struct Http(Port);
+pub(crate) struct Http(pub(crate) Port);
 
 impl Http {
     fn connect(&self) -> TcpStream {
@@ -65,14 +65,14 @@ impl Http {
     }
 
     #[track_caller]
-    fn json(&self, path: &str) -> (u16, Value) {
+    pub(crate) fn json(&self, path: &str) -> (u16, Value) {
         let (status, body) = self.get(path);
         (status, serde_json::from_str(&body).unwrap())
     }
 
     /// The value of a series of `/prometheus`, named with its labels.
     #[track_caller]
-    fn figure(&self, series: &str) -> f64 {
+    pub(crate) fn figure(&self, series: &str) -> f64 {
         let text = self.get("/prometheus").1;
         let samples: BTreeMap<_, _> = text.lines().filter_map(|line| line.rsplit_once(' ')).collect();
         samples.get(series).unwrap_or_else(|| panic!("no {series} in {text}")).parse().unwrap()
