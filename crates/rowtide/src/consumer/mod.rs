@@ -38,8 +38,8 @@ pub use rowtide_format::typed::{
 pub use rowtide_monitor::{Counter, Gauge, Timer};
 pub(crate) use sink::Seat;
 
-use crate::config::Producer;
-use crate::{Config, Control, Error};
+use crate::{Config, Control, Error, Replay, Replayed};
+use sink::Occupant;
 
 /// Takes the changes of a stream, in the place of a built-in sink.
 ///
@@ -141,9 +141,16 @@ pub enum Commit {
 ///
 /// The consumer has been dropped when this returns, so one that never returns from a call holds it up for good.
 pub fn consume(mut config: Config, control: &Control, consumer: impl Consumer + Send + 'static) -> Result<(), Error> {
-    let seat = Seat::new(Box::new(consumer));
-    (config.producer, config.output.addressing) = (Producer::Consumer(seat.clone()), None);
-    let outcome = crate::run(config, control);
-    seat.vacate();
-    outcome
+    let _occupant = Occupant::seat(Box::new(consumer), &mut config);
+    crate::run(config, control)
+}
+
+impl Replay {
+    /// This is [`run`](Self::run) with `consumer` in the place of the configured producer, as [`consume`] has it.
+    ///
+    /// A commit is not stored, and only says where delivery goes on after a failure of the consumer.
+    pub fn consume(mut self, control: &Control, consumer: impl Consumer + Send + 'static) -> Result<Replayed, Error> {
+        let _occupant = Occupant::seat(Box::new(consumer), &mut self.config);
+        self.run(control)
+    }
 }

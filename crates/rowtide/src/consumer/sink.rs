@@ -12,7 +12,8 @@ use tracing::warn;
 use super::failure::guarded;
 use super::session::Session;
 use super::{Consumer, Context};
-use crate::Control;
+use crate::config::Producer;
+use crate::{Config, Control};
 
 /// Where a consumer stays while one sink after another is opened for it.
 #[derive(Clone)]
@@ -22,23 +23,32 @@ pub(crate) struct Seat {
 }
 
 impl Seat {
-    pub(super) fn new(consumer: Box<dyn Consumer + Send>) -> Self {
-        Self { keep_binary: consumer.keep_binary(), consumer: Arc::new(Mutex::new(Some(consumer))) }
-    }
-
     pub(crate) fn open(&self, control: &Control) -> Arc<dyn Sink> {
         Arc::new(ConsumerSink { seat: self.clone(), control: control.clone(), is_aborted: AtomicBool::new(false) })
-    }
-
-    /// Drops the consumer, once a sink that has been given up on is done with it.
-    pub(super) fn vacate(&self) {
-        *self.consumer.lock() = None;
     }
 }
 
 impl fmt::Debug for Seat {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Seat").field("keep_binary", &self.keep_binary).finish_non_exhaustive()
+    }
+}
+
+/// Dropping it drops the consumer, once a sink that has been given up on is done with it.
+pub(super) struct Occupant(Seat);
+
+impl Occupant {
+    /// Makes `consumer` the producer of `config`.
+    pub(super) fn seat(consumer: Box<dyn Consumer + Send>, config: &mut Config) -> Self {
+        let seat = Seat { keep_binary: consumer.keep_binary(), consumer: Arc::new(Mutex::new(Some(consumer))) };
+        (config.producer, config.output.addressing) = (Producer::Consumer(seat.clone()), None);
+        Self(seat)
+    }
+}
+
+impl Drop for Occupant {
+    fn drop(&mut self) {
+        *self.0.consumer.lock() = None;
     }
 }
 

@@ -5,6 +5,7 @@ mod buffer;
 mod commits;
 mod examples;
 mod failures;
+mod replay;
 mod rows;
 mod schema;
 mod stream;
