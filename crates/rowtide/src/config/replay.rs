@@ -34,7 +34,7 @@ impl Replay {
     }
 
     pub(super) fn read(settings: &Settings, notes: &mut Vec<Note>) -> Result<Self, ConfigError> {
-        for (name, instead) in [("init_position", "start"), ("recapture_schema", "schema_file"), ("replay", "start")] {
+        for (name, instead) in [("init_position", "start"), ("recapture_schema", "schema_file")] {
             if settings.rank(name).is_some() {
                 return Err(settings.invalid(name, format!("is for a stream from a server; see `{instead}`")));
             }

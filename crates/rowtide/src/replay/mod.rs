@@ -114,7 +114,7 @@ impl Replay {
             Some(read) => report(reached, &read.end),
             None if outcome.as_ref().is_err_and(|error| matches!(error.cause(), Cause::Sink(SinkError::Closed))) => {}
             None => {
-                warn!("the replay is not complete; the sink has all up to where --start={position} goes on");
+                warn!("the replay is not complete; to go on from what the sink has, use --start={position}");
                 return outcome.and(Err(Cause::Stopped.into()));
             }
         }
@@ -171,19 +171,16 @@ impl Reader {
         appender.drop_open_group();
         appender.flush()?;
         let End { position, is_reached } = walked?;
-        match self.stop {
+        if let Some(bound) = self.stop.filter(|_| !is_reached) {
+            let extent = format!("end at {}", position.without_gtids());
             // A time need not have a transaction behind it.
-            Some(bound @ (Bound::At(_) | Bound::Gtids(_))) if !is_reached => Err(ReplayError::Outside {
-                option: "stop",
-                bound,
-                extent: format!("end at {}", position.without_gtids()),
+            if !matches!(bound, Bound::Time(_)) {
+                return Err(ReplayError::Outside { option: "stop", bound, extent }.into());
             }
-            .into()),
-            _ => {
-                self.read.get_or_init(|| Read { last_transaction: appender.position().without_gtids(), end: position });
-                Ok(())
-            }
+            warn!("the files {extent}, and have no transaction from --stop on; later ones may be missing");
         }
+        self.read.get_or_init(|| Read { last_transaction: appender.position().without_gtids(), end: position });
+        Ok(())
     }
 }
 

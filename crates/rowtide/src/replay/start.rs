@@ -8,7 +8,7 @@ use super::Bound;
 use super::archive::{Archive, Place};
 use super::definitions::{self, Snapshot};
 use super::error::ReplayError;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::start::{Start, drop_doubtful};
 use crate::{Config, Replay};
 
@@ -57,6 +57,10 @@ fn locate(replay: &Replay, archive: &Archive) -> Result<Position> {
         Place::Before => return outside("start", &bound, format!("begin later, at {first}")),
         Place::After(end) => return outside("start", &bound, format!("end before that, at {}", end.without_gtids())),
     };
+    let is_first = || Ok::<_, Error>(archive.place(&Bound::At(first))? == Place::Within(start.clone()));
+    if matches!(bound, Bound::Time(_)) && is_first()? {
+        warn!("the files have no transaction from before --start; earlier ones may be missing");
+    }
     match &replay.stop {
         Some(stop) if stop.precedes(&bound) => Err(ReplayError::Backwards { start: bound, stop: stop.clone() }.into()),
         _ => Ok(start),

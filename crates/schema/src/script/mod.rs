@@ -38,7 +38,7 @@ pub struct ScriptError {
 enum Problem {
     #[error("a string, name or comment that starts in this statement never ends; the file may be cut short")]
     Unclosed,
-    #[error("the dump ends inside this statement; it is cut short")]
+    #[error("this statement has no delimiter; the dump is cut short, or has stray text here")]
     Cut,
     #[error("this table is in no database; put `USE name;` before it, or dump with --databases")]
     NoDatabase,

@@ -2,6 +2,9 @@
 
 use super::{Problem, ScriptError};
 
+/// How the lines start that a dump's tool writes to stderr, which `2>&1` and `docker exec -t` mix into the dump.
+const TOOL_MESSAGES: [&str; 5] = ["mysqldump:", "mariadb-dump:", "Enter password:", "Warning:", "In order to ensure"];
+
 pub(super) enum Part<'a> {
     /// The text of a `--` comment that stands between statements.
     Remark(&'a str),
@@ -35,6 +38,8 @@ impl<'a> Splitter<'a> {
                 let (remark, rest) = split_line(remark);
                 self.go_to(rest);
                 return Ok(Some((line, Part::Remark(remark.trim()))));
+            } else if TOOL_MESSAGES.iter().any(|message| start.starts_with(message)) {
+                self.go_to(split_line(start).1);
             } else if is_comment(start) {
                 self.go_to(after_item(start).ok_or(unclosed)?);
             } else if let Some((delimiter, rest)) = delimiter_command(start) {

@@ -46,12 +46,16 @@ fn each_header_names_a_database_and_without_one_a_use_must() {
     let table = "CREATE TABLE a (x INT) DEFAULT CHARSET=latin1;\n";
     let second = HEADER.replace("shop", "my bank");
     assert_eq!(outline(&format!("{HEADER}{table}\u{feff}{second}{table}")), "my bank.a(x) shop.a(x)");
+    let warning = "mysqldump: [Warning] Using a password on the command line interface can be insecure.";
+    assert_eq!(outline(&format!("{warning}\n{HEADER}{table}")), "shop.a(x)");
     assert!(outline(&format!("\n{table}")).starts_with("line 2: this table is in no database"));
 }
 
 #[test]
 fn a_dump_that_is_cut_or_in_other_quotes_is_refused() {
-    assert!(outline(&format!("{HEADER}CREATE TABLE a (x TEXT) CHARSET=utf8")).starts_with("line 3: the dump ends"));
+    assert!(
+        outline(&format!("{HEADER}CREATE TABLE a (x TEXT) CHARSET=utf8")).starts_with("line 3: this statement has no")
+    );
     assert!(outline(&format!("{HEADER}CREATE TABLE `a")).contains("never ends"));
     assert!(outline(&format!("{HEADER}CREATE TABLE \"a\" (x INT);")).contains("--compatible"));
 }

@@ -34,6 +34,9 @@ fn each_form(kind: Kind, gtids: &str) {
     assert_eq!(between(&place(&server), ""), [0; 0]);
     assert_eq!(between("2019-12-31 21:00:00", "2020-01-01T04:00:00Z"), [2, 3]);
 
+    let mut wider = replay(&server, &[&server.data_dir()]).with("start", "2000-01-01").with("stop", "2999-01-01");
+    assert_eq!(complete(&mut wider).log().matches("may be missing").count(), 2);
+
     let second = server.data_dir().join("binlog.000002");
     for (option, bound, said) in [
         ("start", "binlog.000001:500", "begin later"),

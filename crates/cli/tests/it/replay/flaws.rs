@@ -29,6 +29,7 @@ fn each_is_reported_after_the_whole_transactions_before_it() {
     let with_second = |bytes: &[u8]| {
         let folder = archive(&files);
         fs::write(folder.join("binlog.000002"), bytes).unwrap();
+        fs::write(folder.join("binlog.000001.idx"), "as MariaDB keeps beside each file").unwrap();
         folder
     };
     let gtid_bytes = usize::from(second[between + 9]);

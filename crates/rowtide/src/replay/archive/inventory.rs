@@ -1,5 +1,6 @@
 //! From the files and directories that were named to the parts of one log, in order.
 
+use std::collections::HashSet;
 use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
@@ -73,15 +74,14 @@ pub(super) fn take(inputs: &[PathBuf]) -> Result<(Vec<Part>, Position)> {
 fn list(directory: &Path) -> Result<Vec<PathBuf>> {
     let entries = fs::read_dir(directory).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
     let entries: Vec<PathBuf> = entries.map_err(unreadable(directory))?;
-    let numbered = entries.iter().filter(|path| path.is_file()).filter_map(|path| Some((path, stem(log_name(path)?))));
-    // A file that has a log's name and not its content must be reported, so only names are left out.
-    let mut logs = Vec::new();
-    for (path, name) in numbered.clone() {
-        if !logs.contains(&name) && !matches!(read_head(path), Ok(Head::Other | Head::RelayLog)) {
-            logs.push(name);
-        }
-    }
-    let mut paths: Vec<_> = numbered.filter(|(_, name)| logs.contains(name)).map(|(path, _)| path.clone()).collect();
+    let numbered = entries.iter().filter(|path| path.is_file()).filter_map(|path| Some((path, log_name(path)?)));
+    let (binlogs, others): (Vec<_>, Vec<_>) =
+        numbered.partition(|(path, _)| !matches!(read_head(path), Ok(Head::Other | Head::RelayLog)));
+    let names: HashSet<_> = binlogs.iter().map(|(_, name)| *name).collect();
+    let stems: HashSet<_> = names.iter().map(|name| stem(name)).collect();
+    // An index or a checksum may lie beside a binlog file. One that stands in for it has to be reported.
+    let impostors = others.iter().filter(|(_, name)| stems.contains(stem(name)) && !names.contains(name));
+    let mut paths: Vec<_> = binlogs.iter().chain(impostors).map(|(path, _)| PathBuf::clone(path)).collect();
     paths.extend(Segment::list(directory).map_err(unreadable(directory))?);
     if !paths.is_empty() {
         return Ok(paths);
@@ -90,7 +90,10 @@ fn list(directory: &Path) -> Result<Vec<PathBuf>> {
     match (streams.next(), streams.next()) {
         (Some(segments), None) => Ok(segments),
         (Some(_), Some(_)) => Err(unfit(directory, "it has the segments of several streams; name the folder of one")),
-        (None, _) => Err(unfit(directory, "it has no segments, and no binlog files with names such as binlog.000007")),
+        (None, _) => Err(unfit(
+            directory,
+            "it has no segments, and no binlog files such as binlog.000007, plain or compressed by gzip or zstd",
+        )),
     }
 }
 

@@ -38,6 +38,7 @@ pub(super) struct Archive {
 }
 
 /// Where a bound lies.
+#[derive(PartialEq)]
 pub(super) enum Place {
     Before,
     Within(Position),
