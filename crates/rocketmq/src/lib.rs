@@ -24,6 +24,8 @@ mod json;
 mod message;
 mod options;
 mod registry;
+#[cfg(test)]
+mod tests;
 mod transport;
 
 pub use client::Client;

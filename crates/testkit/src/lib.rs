@@ -17,6 +17,7 @@ mod cache;
 mod certificates;
 mod daemon;
 mod forwarder;
+mod java;
 #[cfg(feature = "kafka")]
 mod kafka;
 mod kind;
@@ -25,6 +26,8 @@ mod output;
 mod port;
 mod process;
 mod programs;
+mod promtool;
+mod rocketmq;
 mod rowtide;
 mod server;
 mod template;
@@ -38,8 +41,13 @@ pub use kafka::{JavaStores, Kafka, KafkaBuilder, KafkaPrograms, Protocol, Record
 pub use kind::Kind;
 pub use ledger::{Audit, Ledger};
 pub use port::Port;
-pub use process::Detached;
+pub use process::{Detached, Running};
 pub use programs::Programs;
+pub use promtool::Promtool;
+pub use rocketmq::{
+    ACCESS_KEY, RocketBroker, RocketBrokerBuilder, RocketMq, RocketMqPrograms, RocketMqVersion, RocketNode,
+    RocketReader, RocketRecord,
+};
 pub use rowtide::Rowtide;
 pub use rustix::process::Signal;
 pub use server::{PASSWORD, Server, ServerBuilder, USER};

@@ -17,13 +17,20 @@ pub struct Port {
 impl Port {
     /// Reserves a port.
     pub fn reserve() -> Self {
+        let [port] = Self::reserve_adjacent();
+        port
+    }
+
+    /// Reserves ports whose numbers follow each other.
+    pub(crate) fn reserve_adjacent<const N: usize>() -> [Self; N] {
         let reserve = |number| {
             let lock = UdpSocket::bind((Ipv4Addr::LOCALHOST, number)).ok()?;
             TcpListener::bind((Ipv4Addr::LOCALHOST, number)).ok()?;
             Some(Self { number, _lock: lock })
         };
+        let reserve_from = |first| (first..).take(N).map(reserve).collect::<Option<Vec<_>>>()?.try_into().ok();
         let first = RANGE.start + (uuid::Uuid::new_v4().as_u128() % RANGE.len() as u128) as u16;
-        (first..RANGE.end).chain(RANGE.start..first).find_map(reserve).expect("a free port on loopback")
+        (first..RANGE.end).chain(RANGE.start..first).find_map(reserve_from).expect("free ports on loopback")
     }
 
     /// The port's number.

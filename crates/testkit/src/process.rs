@@ -7,6 +7,7 @@ use std::process::{Child, Command, ExitStatus, Stdio};
 use anyhow::{Context, Result, ensure};
 use rustix::process::{Pid, Signal, kill_process, test_kill_process};
 
+use crate::Folder;
 use crate::wait::{wait_for, wait_until};
 use crate::warden::Warden;
 
@@ -50,6 +51,38 @@ impl Drop for Process {
     fn drop(&mut self) {
         let _ = self.child.kill();
         let _ = self.child.wait();
+    }
+}
+
+/// A command that runs until it is stopped or dropped.
+#[derive(Debug)]
+pub struct Running {
+    process: Process,
+    folder: Folder,
+}
+
+impl Running {
+    const OUTPUT: &str = "output";
+
+    /// Starts `command`.
+    #[track_caller]
+    pub fn start(command: &mut Command) -> Self {
+        let folder = Folder::create();
+        let append = || fs::File::options().create(true).append(true).open(folder.join(Self::OUTPUT)).expect("a file");
+        command.stdin(Stdio::null()).stdout(append()).stderr(append());
+        Self { process: Process::spawn(command).expect("the command starts"), folder }
+    }
+
+    /// What it has written so far, to both outputs.
+    pub fn output(&self) -> String {
+        read_log(&self.folder.join(Self::OUTPUT))
+    }
+
+    /// Sends SIGTERM and waits until it has ended.
+    #[track_caller]
+    pub fn stop(mut self) -> ExitStatus {
+        self.process.signal(Signal::TERM);
+        self.process.wait()
     }
 }
 

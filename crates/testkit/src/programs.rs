@@ -128,7 +128,7 @@ pub(crate) fn from_conda(prefix: &Path, packages: &[&str]) -> Result<()> {
 
 /// Unpacks `packages`, and whatever they need that the system lacks, under `root`. This takes no privileges, and unlike
 /// an installation it starts no service.
-fn from_debian(root: &Path, packages: &[&str]) -> Result<()> {
+pub(crate) fn from_debian(root: &Path, packages: &[&str]) -> Result<()> {
     let work = root.join("apt");
     for folder in ["lists/partial", "archives/partial"] {
         fs::create_dir_all(work.join(folder))?;

@@ -17,7 +17,7 @@ use crate::{Folder, PASSWORD, Server, USER};
 
 const OUTPUT_FILE: &str = "messages.jsonl";
 
-/// An instance that follows a server into a file or Kafka. It can be started again after it has stopped, with other options too.
+/// An instance that follows a server into a file or a broker. It can be started again after it has stopped, with other options too.
 ///
 /// It runs in a folder of its own, and is killed on drop. Its log is printed if the test fails.
 pub struct Rowtide<'s> {
@@ -85,6 +85,15 @@ impl<'s> Rowtide<'s> {
         self.output = Box::new(kafka.reader(topics));
         self.unset("output_file").set("producer", "kafka").set("kafka.bootstrap.servers", kafka.address());
         self.with("kafka_topic", topics.first().expect("a topic"))
+    }
+
+    /// Makes it deliver to `topic`, and takes its [`lines`](Self::lines) from there, those of different queues in no
+    /// fixed order.
+    #[must_use]
+    pub fn with_rocketmq(mut self, rocket: &crate::RocketMq, topic: &str) -> Self {
+        self.output = Box::new(rocket.reader(topic));
+        self.unset("output_file").set("producer", "rocketmq").set("rocketmq_namesrv_addr", rocket.address());
+        self.with("rocketmq_topic", topic)
     }
 
     /// Adds a variable to its environment.

@@ -4,7 +4,7 @@ use std::process::Command;
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
-use rowtide_testkit::{KafkaPrograms, Kind, Programs};
+use rowtide_testkit::{KafkaPrograms, Kind, Programs, Promtool, RocketMqPrograms};
 
 use crate::cargo;
 
@@ -25,6 +25,8 @@ pub(crate) fn run() -> Result<()> {
         eprintln!("{kind}: {}", Programs::obtain(kind)?.version());
     }
     eprintln!("Kafka: {}", KafkaPrograms::obtain()?.version());
+    RocketMqPrograms::obtain()?;
+    Promtool::obtain()?;
     // One failed check does not hide the others.
     let mut failed = Vec::new();
     for check in CHECKS {

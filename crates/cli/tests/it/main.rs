@@ -32,6 +32,7 @@ mod random;
 mod refusals;
 mod replay;
 mod resuming;
+mod rocketmq;
 mod sinks;
 mod state;
 mod staying_up;

@@ -1,7 +1,7 @@
 //! What both stores must do alike.
 
 use rowtide_binlog::{GtidSet, Position};
-use rowtide_state::{HistoryEntry, ServerCheckpoint, State, StoreOptions, Stored, Update};
+use rowtide_state::{HistoryEntry, ServerCheckpoint, SinkNote, State, StoreOptions, Stored, Update};
 use rowtide_testkit::Kind;
 
 use crate::site::{CLIENT, Database, Directory, Site, assert_refused, on_each_store};
@@ -10,6 +10,7 @@ use crate::values::*;
 on_each_store!(
     a_restart_finds_what_was_saved,
     a_save_may_be_repeated,
+    a_note_is_stored_at_once_and_outlasts_checkpoints,
     large_payloads_are_kept,
     large_positions_are_kept,
     resolved_transactions_are_dropped,
@@ -51,6 +52,21 @@ fn a_save_may_be_repeated(site: &impl Site) {
         state.save(&update).unwrap();
         assert_holds(&mut state, &update);
     }
+}
+
+fn a_note_is_stored_at_once_and_outlasts_checkpoints(site: &impl Site) {
+    let note = |format, text: &str| SinkNote { format, content: text.into() };
+    site.open().save_note("sink", &note(7, "it's \\ 杭州")).unwrap();
+    site.open().save(&full_update()).unwrap();
+    site.open_with(|options| options.read_only = true).save_note("sink", &note(1, "replayed")).unwrap();
+
+    let mut state = site.open();
+    assert_refused(state.save_note("sink", &note(1, &"x".repeat(1 << 20))), &["note of sink"]);
+    state.save_note("other", &note(1, "")).unwrap();
+    drop(state);
+    let mut state = site.open();
+    assert_eq!((state.note("sink").unwrap(), state.note("third").unwrap()), (Some(note(7, "it's \\ 杭州")), None));
+    assert_holds(&mut state, &full_update());
 }
 
 fn large_payloads_are_kept(site: &impl Site) {

@@ -19,9 +19,8 @@ use crate::rowtide;
 
 /// An instance that is yet to be started, with metrics and diagnostics, and a client of its port.
 fn monitored(server: &Server) -> (Rowtide<'_>, Http) {
-    let http = Http(Port::reserve());
-    let rowtide = rowtide(server).with("http_bind_address", "127.0.0.1").with("http_port", http.0.number());
-    (rowtide.with("http_diagnostic", true), http)
+    let http = Http::new();
+    (http.serve(rowtide(server)), http)
 }
 
 /// Launches it with a standard output that takes nothing once the pipe is full, until the function returned is called.
@@ -34,6 +33,19 @@ fn launch_clogged(rowtide: &mut Rowtide<'_>) -> impl FnOnce() + use<> {
 pub(crate) struct Http(pub(crate) Port);
 
 impl Http {
+    pub(crate) fn new() -> Self {
+        Self(Port::reserve())
+    }
+
+    pub(crate) fn port(&self) -> u16 {
+        self.0.number()
+    }
+
+    /// Has an instance serve its metrics and diagnostics here.
+    pub(crate) fn serve<'s>(&self, rowtide: Rowtide<'s>) -> Rowtide<'s> {
+        rowtide.with("http_bind_address", "127.0.0.1").with("http_port", self.port()).with("http_diagnostic", true)
+    }
+
     fn connect(&self) -> TcpStream {
         let socket = TcpStream::connect(("127.0.0.1", self.0.number())).unwrap();
         socket.set_read_timeout(Some(PATIENCE)).unwrap();
@@ -60,7 +72,7 @@ impl Http {
     }
 
     #[track_caller]
-    fn get(&self, path: &str) -> (u16, String) {
+    pub(crate) fn get(&self, path: &str) -> (u16, String) {
         self.send("GET", path, "", "")
     }
 
@@ -103,7 +115,7 @@ impl Http {
 
     /// The status of `/diagnostic`, and the result of one check.
     #[track_caller]
-    fn check(&self, name: &str) -> (u16, Value) {
+    pub(crate) fn check(&self, name: &str) -> (u16, Value) {
         let (status, report) = self.json("/diagnostic");
         assert_eq!([&report["success"], &report["mandatoryFailed"]], [status == 200, status == 503], "{report}");
         let check = report["checks"].as_array().unwrap().iter().find(|check| check["name"] == name);

@@ -7,6 +7,7 @@ mod flags;
 mod kafka;
 mod monitoring;
 mod reference;
+mod rocketmq;
 mod secrets;
 mod servers;
 mod sources;

@@ -1,0 +1,30 @@
+//! A frame from a RocketMQ server, without its length, then a body: whatever is accepted can be read in every way.
+
+#![no_main]
+
+use libfuzzer_sys::fuzz_target;
+use rowtide_fuzz::fields;
+use rowtide_rocketmq::{Broker, Figures, Frame, Route};
+
+fuzz_target!(|input: &[u8]| {
+    let mut parts = fields(input);
+    let [frame, body] = std::array::from_fn(|_| parts.next().unwrap_or_default());
+    if let Ok(frame) = Frame::decode(frame)
+        && let Some(head) = frame.encode_head()
+    {
+        assert_eq!(Frame::decode(&[&head[4..], &frame.body].concat()).as_ref().ok(), Some(&frame));
+    }
+    match Broker::decode_all(body) {
+        Ok(brokers) => assert!(brokers.is_sorted_by(|one, next| one < next)),
+        Err(error) => assert!(!error.to_string().contains(char::is_control), "{error}"),
+    }
+    if let Ok(route) = Route::decode(body) {
+        assert!(route.0.values().all(|master| master.queues > 0));
+    }
+    if let Ok(figures) = Figures::decode(body) {
+        let rates = figures.rates("putTps").into_iter().flatten();
+        let others =
+            [figures.number("ratio"), figures.size("size"), figures.capacity("Free"), figures.writes_within("0~10ms")];
+        assert!(others.into_iter().flatten().chain(rates).all(f64::is_finite));
+    }
+});
