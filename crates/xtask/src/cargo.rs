@@ -18,10 +18,10 @@ pub(crate) fn command(arguments: &str) -> Command {
     cargo
 }
 
-/// Builds the `rowtide` binary and returns its path.
-pub(crate) fn build_rowtide() -> Result<PathBuf> {
+/// Builds the `rowtide` binary under one of cargo's profiles, and returns its path.
+pub(crate) fn build_rowtide(profile: &str) -> Result<PathBuf> {
     let mut build = command("build --package rowtide-cli --message-format json-render-diagnostics");
-    let output = build.stderr(Stdio::inherit()).output().context("cannot run cargo")?;
+    let output = build.args(["--profile", profile]).stderr(Stdio::inherit()).output().context("cannot run cargo")?;
     ensure!(output.status.success(), "rowtide did not build");
     let messages = serde_json::Deserializer::from_slice(&output.stdout).into_iter::<serde_json::Value>();
     let mut programs = messages.flatten().filter_map(|message| message["executable"].as_str().map(PathBuf::from));

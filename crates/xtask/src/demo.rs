@@ -55,7 +55,7 @@ const PARTITIONS: i32 = 3;
 
 pub(crate) fn run(through_kafka: bool) -> Result<()> {
     let kind = easiest_server()?;
-    let program = cargo::build_rowtide()?;
+    let program = cargo::build_rowtide("dev")?;
     eprintln!("starting a throw-away {kind} server");
     let server = Server::builder(kind).try_start()?;
     server.sql_all(SHOP);

@@ -1,5 +1,6 @@
-//! The project's tasks: `cargo xtask demo` and `cargo xtask test`.
+//! The project's tasks: `cargo xtask demo`, `cargo xtask test` and `cargo xtask bench`.
 
+mod bench;
 mod cargo;
 mod demo;
 mod test;
@@ -16,9 +17,11 @@ fn main() -> ExitCode {
         .arg_required_else_help(true)
         .subcommand(Command::new("demo").about("Show the stream of a small shop on a throw-away server").arg(kafka))
         .subcommand(Command::new("test").about("Check format, lints and docs, and run every test"))
+        .subcommand(bench::command())
         .get_matches();
     let outcome = match task.subcommand() {
         Some(("demo", flags)) => demo::run(flags.get_flag("kafka")),
+        Some(("bench", flags)) => bench::run(flags),
         _ => test::run(),
     };
     if let Err(error) = outcome {

@@ -1,0 +1,50 @@
+//! `cargo xtask bench NAME`. Each benchmark compares within one run, since rates differ much between runs.
+
+mod orders;
+mod rocketmq;
+
+use std::path::{self, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use clap::{Arg, ArgMatches, Command, value_parser};
+
+use crate::cargo;
+
+/// What every benchmark is given.
+struct Setup {
+    /// The `rowtide` binary.
+    program: PathBuf,
+    /// The part of the usual workload to use.
+    scale: f64,
+}
+
+type Benchmark = (&'static str, fn(&Setup) -> Result<()>);
+
+const BENCHMARKS: &[Benchmark] = &[
+    // By name.
+    ("rocketmq", rocketmq::run),
+];
+
+pub(crate) fn command() -> Command {
+    Command::new("bench").about("Measure speed on throw-away servers").args([
+        Arg::new("name").required(true).value_parser(Vec::from_iter(BENCHMARKS.iter().map(|(name, _)| *name))),
+        Arg::new("scale")
+            .long("scale")
+            .value_parser(value_parser!(f64))
+            .default_value("1")
+            .help("Size of the workload"),
+        Arg::new("binary").long("binary").value_parser(value_parser!(PathBuf)).help("Measure this, and build nothing"),
+    ])
+}
+
+pub(crate) fn run(flags: &ArgMatches) -> Result<()> {
+    let is_chosen = |name: &str| flags.get_one::<String>("name").is_some_and(|chosen| chosen == name);
+    let (_, benchmark) = BENCHMARKS.iter().find(|(name, _)| is_chosen(name)).context("no such benchmark")?;
+    let scale = flags.get_one("scale").copied().unwrap_or(1.0);
+    ensure!(scale > 0.0, "--scale must be more than 0");
+    let program = match flags.get_one::<PathBuf>("binary") {
+        Some(binary) => path::absolute(binary)?,
+        None => cargo::build_rowtide("release")?,
+    };
+    benchmark(&Setup { program, scale })
+}
