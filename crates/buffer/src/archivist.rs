@@ -103,7 +103,9 @@ impl Archivist {
         }
         let overhead = (log.segments.len() as u64 + 1) * SEGMENT_OVERHEAD_BYTES;
         let fits = log.disk_bytes + overhead + u64::from(chunk.frame.length) <= self.shared.options.disk_bytes;
-        if fits || log.is_open_group_oldest() {
+        // The oldest group may pass the limit, or it could never be delivered. What came before it has to go first.
+        let is_alone = log.segments.front().is_none_or(|oldest| oldest.end > log.released);
+        if fits || (log.is_open_group_oldest() && is_alone) {
             return Some(Task::Write(Arc::clone(chunk)));
         }
         (!std::mem::replace(&mut self.has_met_limit, true)).then_some(Task::ReportLimit)

@@ -27,6 +27,11 @@ pub(crate) trait Lookup: Send + Sync {
     /// Shows `visit` each event from `from` to the log's present end.
     fn scan(&self, from: &Position, visit: &mut Visitor<'_>) -> Result<()>;
 
+    /// Like [`scan`](Self::scan), for the transaction at hand, which a stop lets finish.
+    fn scan_despite_stop(&self, from: &Position, visit: &mut Visitor<'_>) -> Result<()> {
+        self.scan(from, visit)
+    }
+
     /// The binlog files that are at hand, up to `last`, from that one back.
     fn files_back_from(&self, last: &str) -> Result<Vec<String>>;
 

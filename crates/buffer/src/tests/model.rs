@@ -20,7 +20,7 @@ use crate::{Appender, Buffer, BufferError, Mark, Options, Segment, Trust};
 
 const GROUPS: u64 = 300;
 const LARGEST_EVENT: usize = SMALL_RING as usize + 4096;
-const LARGEST_GROUP: u64 = 200 << 10;
+const LARGEST_GROUP: u64 = 210 << 10;
 const PATIENCE: Duration = Duration::from_secs(120);
 
 /// Mostly small; some longer than a chunk, the ring, a segment or the disk limit; some with an event beyond the ring.
@@ -108,11 +108,9 @@ impl Model<'_> {
     fn check_bounds(&self, buffer: &Buffer) {
         let figures = buffer.handle().0.figures();
         assert!(figures.max_used_bytes <= LARGEST_EVENT as u64 + 2048, "{figures:?}");
-        // One group may pass the limit. So may a later one, while the first is yet to be stored.
-        let log = buffer.handle().0.log.lock();
-        let waiting = log.segments.iter().filter(|segment| segment.start >= log.acknowledged);
-        let waiting: u64 = waiting.map(|segment| segment.end - segment.start).sum();
-        assert!(waiting <= self.options.disk_bytes + LARGEST_GROUP, "{figures:?}");
+        // One group may pass the limit, with the segment that it begins in.
+        let on_disk: u64 = buffer.handle().0.log.lock().segments.iter().map(|it| it.end - it.start).sum();
+        assert!(on_disk <= self.options.disk_bytes + LARGEST_GROUP + LARGEST_EVENT as u64, "{figures:?}");
         assert!(self.options.disk_bytes > 0 || figures.disk_bytes == 0);
     }
 

@@ -91,7 +91,7 @@ pub(super) fn fetch(
     let (from, mut shown, mut outcome) = (Position::in_file(file, head.offset), 0_u64, None);
     let scanned = retry(control, || {
         let mut seen = 0;
-        log.scan(&from, &mut |Seen { raw, event, role, .. }| {
+        log.scan_despite_stop(&from, &mut |Seen { raw, event, role, .. }| {
             if matches!(role, Role::Aside | Role::OpensFile) {
                 return Ok(Continue(()));
             }

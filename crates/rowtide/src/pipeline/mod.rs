@@ -27,7 +27,7 @@ use uuid::Uuid;
 use crate::checkpoint::{Checkpointer, keeping_lock};
 use crate::destination::Destination;
 use crate::error::{Cause, Error, Result};
-use crate::monitor::Watchers;
+use crate::monitor::{Watchers, place};
 use crate::notebook::StateNotebook;
 use crate::retry::{Backoff, retry};
 use crate::source::Source;
@@ -97,6 +97,7 @@ impl<'a> Stream<'a> {
             // Also shows, before anything is sent, that the state can still be written.
             Ok(state.heartbeat().map(drop)?)
         })?;
+        control.metrics().started(place(&start.checkpoint.position));
         let (epoch, state) = (state.epoch(), Arc::new(Mutex::new(state)));
         *control.watched().state.lock() = Arc::downgrade(&state);
         let notebook = StateNotebook::of(&state);

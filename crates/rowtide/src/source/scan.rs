@@ -7,12 +7,17 @@ use rowtide_mysql::{Connection, DumpMode};
 use rowtide_schema::{Table, TableName};
 
 use super::{Source, start_dump, unreadable};
+use crate::Control;
 use crate::error::{Cause, Result};
 use crate::lookup::{Lookup, Seen, Visitor};
 
 impl Lookup for Source {
     fn scan(&self, from: &Position, visit: &mut Visitor<'_>) -> Result<()> {
         self.scan_through(self.connect_for(from)?, from, visit)
+    }
+
+    fn scan_despite_stop(&self, from: &Position, visit: &mut Visitor<'_>) -> Result<()> {
+        self.under(&Control::default()).scan(from, visit)
     }
 
     fn files_back_from(&self, last: &str) -> Result<Vec<String>> {

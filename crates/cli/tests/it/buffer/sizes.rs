@@ -1,6 +1,6 @@
 //! Events and transactions that are larger than the ring, a segment and the disk limit.
 
-use rowtide_testkit::{Kind, Server, wait_until};
+use rowtide_testkit::{Kind, Server, Signal, wait_until};
 
 use super::*;
 
@@ -104,4 +104,28 @@ fn a_large_prepared_transaction_outlasts_a_kill_and_a_purge_or_the_loss_of_its_c
     bereft.launch(Flow::Free).assert_fails_naming(&["XA", "no binlog file"]);
     subject.launch(Flow::Free).assert_same_as(&mut reference);
     wait_until("the copy to go", || subject.segments().is_empty());
+}
+
+#[test]
+fn without_a_disk_a_stop_or_a_cut_inside_a_large_transaction_repeats_nothing() {
+    let server = Server::start(Kind::MariaDb);
+    create_pages(&server);
+    let (mut reference, mut subject) = (undisturbed(&server, false), Subject::new(&server, false));
+    subject.set("buffer_disk_limit", 0);
+    let mut subject = subject.started();
+    for is_cut in [true, false] {
+        let seen = subject.flow(Flow::Slow).lines().len();
+        // More than may be in flight, so that the second connection is still needed.
+        server.sql(insert_pages(if is_cut { 10_000 } else { 5000 }));
+        subject.wait_until("its first rows", |rowtide| rowtide.lines().len() > seen + 5);
+        if is_cut {
+            server.cut_connections();
+        } else {
+            subject.signal(Signal::TERM);
+            assert!(subject.wait_for_log("stopping").flow(Flow::Free).wait_for_exit().success());
+            subject.launch(Flow::Free);
+        }
+        subject.assert_same_as(&mut reference);
+    }
+    assert_eq!(subject.lines().iter().filter(|line| line.contains(r#""table":"pages""#)).count(), 15_000);
 }
