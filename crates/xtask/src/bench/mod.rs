@@ -1,5 +1,6 @@
 //! `cargo xtask bench NAME`. Each benchmark compares within one run, since rates differ much between runs.
 
+mod buffer;
 mod orders;
 mod rocketmq;
 
@@ -22,6 +23,7 @@ type Benchmark = (&'static str, fn(&Setup) -> Result<()>);
 
 const BENCHMARKS: &[Benchmark] = &[
     // By name.
+    ("buffer", buffer::run),
     ("rocketmq", rocketmq::run),
 ];
 

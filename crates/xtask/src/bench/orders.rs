@@ -5,6 +5,7 @@ use rowtide_testkit::Server;
 const CHANGES: f64 = 2e6;
 /// Of each transaction.
 const ROWS: u64 = 100;
+const ROUND: u64 = 10 * ROWS;
 
 const TABLE: &str = "CREATE TABLE bench.orders (
     id BIGINT UNSIGNED PRIMARY KEY, customer_id INT UNSIGNED NOT NULL, state ENUM('new','paid','sent','returned') NOT NULL,
@@ -33,9 +34,14 @@ pub(super) fn prepare(server: &Server) {
     server.sql(format!("INSERT INTO bench.numbers VALUES {}", numbers.join(", ")));
 }
 
+/// How many changes [`write()`] commits.
+pub(super) fn count(scale: f64) -> u64 {
+    (CHANGES * scale / ROUND as f64).ceil() as u64 * ROUND
+}
+
 /// Commits `scale` times two million changes, in transactions of 100 rows.
 pub(super) fn write(server: &Server, scale: f64) {
-    let rounds = (CHANGES * scale / (10 * ROWS) as f64).ceil() as u64;
+    let rounds = count(scale) / ROUND;
     server.sql_all((0..rounds).flat_map(|round| {
         let start = move |block: u64| (round * 6 + block) * ROWS;
         let insert = move |block| {
