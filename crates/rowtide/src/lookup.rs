@@ -22,6 +22,9 @@ pub(crate) struct Seen<'a> {
 /// Is shown the events of a scan, until it breaks off.
 pub(crate) type Visitor<'a> = dyn FnMut(Seen<'_>) -> Result<ControlFlow<()>, EventError> + 'a;
 
+/// Is shown each query of a scan, with the server that logged it and the place that it starts at.
+type QueryVisitor<'a> = dyn FnMut(&QueryEvent<'_>, ServerVersion, Position) -> Result<ControlFlow<()>, EventError> + 'a;
+
 /// Looks along a binlog, and at the tables as they were at a later point of it.
 pub(crate) trait Lookup: Send + Sync {
     /// Shows `visit` each event from `from` to the log's present end.
@@ -112,12 +115,7 @@ pub(crate) trait Lookup: Send + Sync {
     }
 
     /// Shows `visit` each query that takes effect after `from`, until `to` or the log's end.
-    fn scan_queries(
-        &self,
-        from: &Position,
-        to: Option<&Position>,
-        visit: &mut dyn FnMut(&QueryEvent<'_>, ServerVersion, Position) -> Result<ControlFlow<()>, EventError>,
-    ) -> Result<()> {
+    fn scan_queries(&self, from: &Position, to: Option<&Position>, visit: &mut QueryVisitor<'_>) -> Result<()> {
         if to.is_some_and(|to| from.covers(to)) {
             return Ok(());
         }

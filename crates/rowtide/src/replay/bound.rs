@@ -8,6 +8,7 @@ use rowtide_binlog::{EventKind, GtidSet, Position, Role};
 
 use super::archive::log_name;
 use super::error::ReplayError;
+use crate::error::Result;
 use crate::lookup::Seen;
 
 /// Names the place before the first transaction that lies beyond it. So two replays that meet at one bound deliver
@@ -48,7 +49,7 @@ impl Bound {
 
     /// Whether the transaction of this event lies beyond the bound.
     #[inline]
-    pub(super) fn is_passed_by(&self, seen: &Seen<'_>, opens_group: bool) -> Result<bool, ReplayError> {
+    pub(super) fn is_passed_by(&self, seen: &Seen<'_>, opens_group: bool) -> Result<bool> {
         let Seen { event, role, log, .. } = seen;
         Ok(match self {
             _ if matches!(role, Role::Aside | Role::OpensFile) => false,

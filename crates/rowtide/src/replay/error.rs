@@ -43,6 +43,8 @@ pub(crate) enum ReplayError {
     NoGtid(Position),
     #[error("--{option} is {bound}, but the files {extent}. Add those that are missing, or correct --{option}")]
     Outside { option: &'static str, bound: Bound, extent: String },
+    #[error("{position} is past the end of that file, which has {size} bytes. Correct it, or check whose log this is")]
+    PastFileEnd { position: Position, size: u64 },
     #[error("--stop is {stop}, which lies before the start at {start}")]
     Backwards { start: Bound, stop: Bound },
     #[error("cannot use --schema_file {path:?}: {problem}")]

@@ -3,6 +3,7 @@
 use rowtide_testkit::{Audit, Kafka, Kind, Ledger, Rowtide, Server};
 
 use super::{by_key, ids};
+use crate::replay::{replaying, rotate};
 use crate::{create_items, rowtide};
 
 const WAITING: &str = "waiting for Kafka";
@@ -25,6 +26,7 @@ fn a_broker_that_dies_costs_nothing_and_one_that_is_down_is_waited_for() {
     let mut restarted = [false, true].map(|exactly_once| {
         by_key(&server, &kafka, &kafka.new_topic(3)).with_state_dir().with("kafka_exactly_once", exactly_once).started()
     });
+    let replay_topic = kafka.new_topic(3);
 
     ledger.under_load(|| {
         ledger.wait_for_commits(30);
@@ -35,7 +37,11 @@ fn a_broker_that_dies_costs_nothing_and_one_that_is_down_is_waited_for() {
     restarted.iter_mut().for_each(|rowtide| _ = rowtide.stop().launch());
     restarted.iter_mut().for_each(wait_for_warning);
     restarted[1].stop().launch();
+    let mut replay = replaying(rowtide(&server), &[&rotate(&server)]).with("filter", "exclude: probe.*");
+    replay = replay.with("producer", "kafka").with("kafka.bootstrap.servers", kafka.address());
+    wait_for_warning(replay.set("kafka_topic", &replay_topic).set("kafka_exactly_once", true).launch());
     kafka.restart();
+    assert!(replay.wait_for_exit().success() && kafka.reader(&[&replay_topic]).read_to_end().len() > 200);
     ledger.under_load(|| ledger.wait_for_commits(30));
 
     for rowtide in &mut instances {

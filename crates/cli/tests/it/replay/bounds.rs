@@ -37,6 +37,8 @@ fn each_form(kind: Kind, gtids: &str) {
     let mut wider = replay(&server, &[&server.data_dir()]).with("start", "2000-01-01").with("stop", "2999-01-01");
     assert_eq!(complete(&mut wider).log().matches("may be missing").count(), 2);
 
+    wider.set("start", "binlog.000001:999999").launch().assert_fails_naming(&["past the end of that file"]);
+
     let second = server.data_dir().join("binlog.000002");
     for (option, bound, said) in [
         ("start", "binlog.000001:500", "begin later"),

@@ -6,6 +6,7 @@ use rowtide_testkit::Port;
 use serde_json::json;
 
 use super::{MAX_MESSAGE_BYTES, Site, V4, V5, data, place_of, shop};
+use crate::replay::{complete, replaying, rotate};
 
 const SHOP: &str = r#""database":"shop""#;
 
@@ -98,4 +99,17 @@ fn a_missing_topic_is_a_stop_that_gives_the_command_which_creates_it() {
 
     site.rocket.mqadmin(&Vec::from_iter(command.split(' ').skip(1)));
     assert_eq!(rowtide.start().rows("shop"), json!([{"id": 1, "name": "waiting"}]));
+}
+
+#[test]
+fn a_replay_of_files_sends_each_row_to_the_queue_that_the_stream_did() {
+    let (server, topic) = (shop(), V5.new_topic(3));
+    let producer = || V5.producer(&server, &topic).with("producer_partition_by", "primary_key");
+    let mut stream = producer().started();
+    server.sql("INSERT INTO shop.items SELECT seq, 'tea' FROM shop.seq_1_to_50");
+    stream.catch_up();
+    complete(&mut replaying(producer(), &[&rotate(&server)]));
+
+    let records = V5.rocket.reader(&topic).wait_for(100, SHOP);
+    assert_eq!(BTreeSet::from_iter(records.iter().map(|record| (record.queue, &record.body))).len(), 50);
 }

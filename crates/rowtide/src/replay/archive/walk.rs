@@ -110,6 +110,12 @@ impl<V: FnMut(Seen<'_>) -> Result<ControlFlow<()>>> Walk<'_, V> {
         if is_torn || !is_closed {
             self.judge_open_end(part, next, is_torn.then_some(events.offset))?;
         }
+        if let Some(Bound::At(at)) = self.until.filter(|_| is_closed)
+            && at.file == part.start.file
+            && at.offset > events.offset
+        {
+            return Err(ReplayError::PastFileEnd { position: at.clone(), size: events.offset }.into());
+        }
         if is_closed {
             // A server that shuts down does not name the next file.
             let named = Some(&self.log.position().file).filter(|named| **named != part.start.file);
