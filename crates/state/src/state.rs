@@ -100,6 +100,14 @@ impl State {
         })
     }
 
+    /// The earliest position under this server id for which history has a catalog.
+    pub fn history_start(&mut self) -> Result<Option<Position>> {
+        let server_id = self.options.server_id;
+        self.read(|_, contents| {
+            Ok(contents.history.iter().find(|entry| entry.server_id == server_id).map(|entry| entry.position.clone()))
+        })
+    }
+
     /// Forgets the entries after `id`, or all of them, so that their ids can be used again.
     ///
     /// They leave the store with the next [`save`](Self::save), since until then the stored checkpoint needs them.

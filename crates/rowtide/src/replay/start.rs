@@ -88,13 +88,12 @@ impl Remembered {
             );
             return Ok(None);
         };
-        let at_start = if followed_to.covers(start) { state.catalog_at(start)? } else { None };
-        let position = at_start.is_none().then(|| followed_to.clone());
-        let Some((schema_id, catalog)) =
-            at_start.map_or_else(|| state.catalog_at(&followed_to), |found| Ok(Some(found)))?
-        else {
-            return Ok(None);
+        // History is complete from its beginning to `followed_to`. This is the point of it that is nearest to the start.
+        let nearest = match state.history_start()? {
+            Some(beginning) if !start.covers(&beginning) => Some(beginning),
+            _ => (!followed_to.covers(start)).then(|| followed_to.clone()),
         };
+        let Some((schema_id, catalog)) = state.catalog_at(nearest.as_ref().unwrap_or(start))? else { return Ok(None) };
         info!("read {} tables from the state store", catalog.tables().count());
 
         let mut prepared = state.prepared()?;
@@ -105,6 +104,11 @@ impl Remembered {
             };
             drop_doubtful(&mut prepared, held_at.as_ref(), &start.without_gtids(), archive)?;
         }
-        Ok(Some(Self { snapshot: Snapshot { catalog, position, is_vouched_for: false }, schema_id, prepared, state }))
+        Ok(Some(Self {
+            snapshot: Snapshot { catalog, position: nearest, is_vouched_for: false },
+            schema_id,
+            prepared,
+            state,
+        }))
     }
 }

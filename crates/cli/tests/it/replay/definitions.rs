@@ -41,8 +41,10 @@ fn a_snapshot_is_carried_forward_and_taken_back_only_as_far_as_it_is_true() {
     let swapped = place(&server);
     server.sql("INSERT INTO shop.pair VALUES (3, 4)");
     let late = dump(&server, &dumps, &["--master-data=2", "--single-transaction", "shop"]);
-    rowtide(&server).started().stop();
+    // Its history begins in the file, and its position is beyond it.
+    let mut stream = rowtide(&server).started();
     let file = rotate(&server);
+    stream.catch_up().stop();
     let offline = |dump: &str| replay(&server, &[&file]).with("schema_file", dump).with("filter", "exclude: probe.*");
     let (before, after) = (json!({"a": 1, "b": 2}), json!({"b": 3, "a": 4}));
 
