@@ -13,7 +13,7 @@ use crate::rowtide;
 fn only_a_complete_replay_ends_with_status_0() {
     let server = Server::start(Kind::MariaDb);
     let ledger = Ledger::create(&server);
-    (0..200).for_each(|_| ledger.touch_all());
+    (0..400).for_each(|_| ledger.touch_all());
     let mut replay = replay(&server, &[&rotate(&server)]).with("producer", "stdout");
     replay.unset("output_file");
 
@@ -81,9 +81,10 @@ fn the_segments_of_a_stream_whose_sink_hangs() {
     hung.kill();
     let piped = io::read_to_string(output).unwrap();
 
-    let mut replay = replay(&server, &[&segments]).with("state_dir", hung.folder().join("state").display());
+    let mut replay =
+        replay(&server, &[&segments]).with("state_dir", witness.catch_up().stop().folder().join("state").display());
     complete(replay.set("output_binlog_position", true).set("stop", stop));
-    assert!(witness.catch_up().messages("bank").ends_with(&replay.messages("bank")));
+    assert!(witness.messages("bank").ends_with(&replay.messages("bank")));
     let whole_lines = piped.split_inclusive('\n').filter(|line| line.ends_with('\n')).map(str::to_owned);
     assert_eq!(ledger.audit(&whole_lines.chain(replay.lines().to_vec()).collect::<Vec<_>>()).lost, 0);
 

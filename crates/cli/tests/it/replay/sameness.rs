@@ -97,10 +97,10 @@ fn as_the_stream(kind: Kind) {
     let (fetched, first) = (Folder::create(), files[0].file_name().unwrap().to_str().unwrap());
     let target = format!("--result-file={}/", fetched.path().display());
     tool(&server, "mysqlbinlog", &["--read-from-remote-server", "--raw", "--to-last-log", &target, first]);
-    assert_writes(replay(&server, &[fetched.path()]).with("stop", super::place(&server)), &expected);
+    assert_writes(replay(&server, &[fetched.path()]).with("stop", server.position().0), &expected);
 
-    // The last file alone: from the state of the running stream, and from dumps.
-    let state_dir = live.folder().join("state");
+    // The last file alone: from the state of the running stream, which a stop has brought up to date, and from dumps.
+    let state_dir = live.stop().start().folder().join("state");
     assert_writes(replay(&server, &[&last]).with("state_dir", state_dir.display()), &expected[before_dumps..]);
     assert_writes(replay(&server, &[&last]).with("schema_file", whole_dump), &expected[before_dumps..]);
     let mut one = with_every_field(replay(&server, &[&last]).with("schema_file", shop_dump));
