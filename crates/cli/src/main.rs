@@ -1,5 +1,6 @@
 //! The rowtide command: what a process needs around the library, which is logs, signals, HTTP and an exit status.
 
+mod bootstrap;
 mod cluster;
 mod daemon;
 mod http;
@@ -45,6 +46,7 @@ fn carry_out(task: Task) -> ExitCode {
     match task {
         Task::Print(text) => print(&text),
         Task::Follow(config) => under_control(|control| follow(*config, control)),
+        Task::Bootstrap(order) => under_control(|control| bootstrap::run(&order, control)),
         Task::Replay(replay) => under_control(|control| replay::run(&replay, control)),
         Task::ClusterList(options) => cluster::list(&options),
         Task::ClusterExport(options) => cluster::export(&options),

@@ -71,8 +71,14 @@ impl PendingWatermark {
         Ok(Some(Position { gtids, ..self.logged.clone() }))
     }
 
-    /// The end of the log as it was noted, which nothing that could be seen then lies beyond. It is a watermark once a
-    /// later transaction has committed, if the server commits in the order of its log. `None` for MySQL's GTIDs.
+    /// Whether only anonymous commits are awaited, on a server that commits in the order of its log. The end of one
+    /// more transaction then makes a watermark of [`logged`](Self::logged).
+    pub fn yields_to_a_commit(&self, connection: &mut Connection) -> Result<bool> {
+        let query = "SELECT @@global.binlog_order_commits AND @@global.gtid_mode <> 'ON'";
+        Ok(self.has_anonymous && connection.query_row(query)?.text(0) == Some("1"))
+    }
+
+    /// The end of the log as it was noted, which nothing that could be seen then lies beyond. `None` for MySQL's GTIDs.
     pub fn logged(&self) -> Option<&Position> {
         Some(&self.logged).filter(|logged| logged.gtids.is_some() == self.with_gtids)
     }

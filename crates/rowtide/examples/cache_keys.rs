@@ -28,6 +28,10 @@ impl Consumer for StaleKeys {
         let mut out = io::stdout().lock();
         for change in changes {
             let table = change.table();
+            // Rows that are only being loaded have not changed.
+            if change.is_bootstrap() {
+                continue;
+            }
             if change.kind() == ChangeKind::Truncate || table.primary_key().next().is_none() {
                 writeln!(out, "{table}:*")?;
                 continue;

@@ -59,11 +59,12 @@ impl Progress for Advance {
     }
 
     fn merge(&mut self, later: Self) {
-        let Update { checkpoint, history, prepared, resolved } = later.update;
+        let Update { checkpoint, history, prepared, resolved, bootstrap } = later.update;
         self.update.checkpoint = checkpoint;
         self.update.history.extend(history);
         self.update.prepared.extend(prepared);
         self.update.resolved.extend(resolved);
+        self.update.bootstrap = bootstrap.or(self.update.bootstrap.take());
         self.bookmark = later.bookmark;
         self.is_urgent |= later.is_urgent;
         self.weight += later.weight;

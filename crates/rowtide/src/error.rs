@@ -163,6 +163,14 @@ pub(crate) enum Cause {
          another --kafka_position_topic, which repeats what was sent since the last checkpoint"
     )]
     UnreadableResumePoint,
+    #[error("the stored progress of bootstraps is damaged or comes from a newer release. Use that release")]
+    UnreadableBootstrap,
+    #[error("client_id {client_id:?} has no bootstrap {id} that could be watched or aborted")]
+    NoRequest { id: u64, client_id: String },
+    #[error("the database {0:?} has no table that the filter includes and the account may read")]
+    NothingToLoad(String),
+    #[error("{failed} of {all} bootstraps did not complete")]
+    BootstrapsFailed { failed: usize, all: usize },
 }
 
 /// What is wrong with one transaction.

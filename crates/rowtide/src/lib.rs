@@ -6,6 +6,7 @@
 //!
 //! `docs/library.md` is the guide, and `docs/architecture.md` describes the way of the data.
 
+mod bootstrap;
 mod checkpoint;
 mod config;
 pub mod consumer;
@@ -23,6 +24,7 @@ mod retry;
 mod source;
 mod start;
 
+pub use bootstrap::{Bootstrap, BootstrapStatus};
 pub use config::{
     Access, ClusterList, ClusterMetrics, Command, Config, ConfigError, HttpOptions, LogFormat, LogOptions, Note,
     Origin, Replay, Task,

@@ -7,8 +7,11 @@
 //! An operator who sets the position begins a new epoch in the state store. Whatever the sink holds from an earlier one
 //! is void, even if it was not in use at the time: it may lie far ahead, or in another server's log.
 
+use std::sync::Arc;
+
 use rowtide_binlog::Position;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use tracing::info;
 
 use crate::error::{Cause, Result};
@@ -20,19 +23,30 @@ struct ResumePoint {
     format: u32,
     epoch: u64,
     position: Position,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    bootstrap: Option<Arc<Value>>,
 }
 
-pub(crate) fn encode(position: &Position, epoch: u64) -> Vec<u8> {
-    serde_json::to_vec(&ResumePoint { format: FORMAT, epoch, position: position.clone() })
+pub(crate) fn encode(position: &Position, epoch: u64, bootstrap: Option<Arc<Value>>) -> Vec<u8> {
+    serde_json::to_vec(&ResumePoint { format: FORMAT, epoch, position: position.clone(), bootstrap })
         .expect("a position holds only strings and numbers")
 }
 
 /// The position in the sink's `stored` resume point, if that counts and is ahead of `start`.
 pub(crate) fn ahead_of(start: &Position, epoch: u64, stored: &[u8]) -> Result<Option<Position>> {
-    let point = serde_json::from_slice::<ResumePoint>(stored).ok().filter(|point| point.format == FORMAT);
-    let point = point.ok_or(Cause::UnreadableResumePoint)?;
+    let point = read(stored)?;
     let is_ahead = point.epoch >= epoch && !start.covers(&point.position);
     Ok(is_ahead.then_some(point.position).inspect(|delivered| info!("the sink already has all up to {delivered}")))
+}
+
+/// The progress of bootstraps in the sink's `stored` resume point, if that counts.
+pub(crate) fn bootstrap(epoch: u64, stored: &[u8]) -> Result<Option<Arc<Value>>> {
+    read(stored).map(|point| point.bootstrap.filter(|_| point.epoch >= epoch))
+}
+
+fn read(stored: &[u8]) -> Result<ResumePoint> {
+    let point = serde_json::from_slice::<ResumePoint>(stored).ok().filter(|point| point.format == FORMAT);
+    Ok(point.ok_or(Cause::UnreadableResumePoint)?)
 }
 
 #[cfg(test)]
@@ -47,7 +61,7 @@ mod tests {
         let start = Position::in_file("binlog.000003", 4);
         let position = ahead_of(&start, 5, SAMPLE).unwrap().unwrap();
         assert_eq!(position.to_string(), "binlog.000007:1234 (GTID set \"0-1-9\")");
-        assert_eq!(encode(&position, 5), SAMPLE);
+        assert_eq!(encode(&position, 5, None), SAMPLE);
         assert!(ahead_of(&start, 5, br#"{"format":2,"epoch":5,"position":{"file":"b.1","offset":4}}"#).is_err());
     }
 

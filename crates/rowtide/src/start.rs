@@ -4,10 +4,12 @@
 //! stops, since a jump would lose changes without a sign.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use rowtide_binlog::{Inflater, Position};
 use rowtide_schema::Catalog;
 use rowtide_state::{Checkpoint, HistoryEntry, PreparedTransaction, State, Stored, Update};
+use serde_json::Value;
 use tracing::{info, warn};
 
 use crate::Config;
@@ -23,12 +25,15 @@ pub(crate) struct Start {
     pub(crate) catalog: Catalog,
     pub(crate) schema_id: u64,
     pub(crate) prepared: Vec<PreparedTransaction>,
+    /// The progress of bootstraps, as it is stored.
+    pub(crate) bootstrap: Option<Arc<Value>>,
 }
 
 impl Start {
     /// Moves to where `update` leads, as a new run would find it once that is stored.
     pub(crate) fn follow(&mut self, update: &Update) {
         self.checkpoint = update.checkpoint.clone();
+        self.bootstrap = update.bootstrap.clone().or(self.bootstrap.take());
         for entry in &update.history {
             entry.edits.iter().for_each(|edit| self.catalog.replay(edit));
             self.schema_id = entry.id;
@@ -80,7 +85,8 @@ pub(crate) fn find(config: &Config, source: &Source, state: &mut State) -> Resul
         update.resolved = drop_doubtful(&mut prepared, from, &checkpoint.position, source)?;
     }
     let is_news = !(resumes && schema.is_stored);
-    Ok((Start { checkpoint, catalog: schema.catalog, schema_id, prepared }, is_news.then_some(update)))
+    let start = Start { checkpoint, catalog: schema.catalog, schema_id, prepared, bootstrap: state.bootstrap()? };
+    Ok((start, is_news.then_some(update)))
 }
 
 struct Schema {

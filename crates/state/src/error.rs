@@ -100,6 +100,18 @@ pub enum StateError {
         place: String,
     },
 
+    /// There is no state to leave a request with.
+    #[error(
+        "{place} holds no state of rowtide's for client_id {client_id:?}. Start rowtide once first, or give the \
+         --client_id and the --schema_database or --state_dir that it runs with"
+    )]
+    NeverStarted {
+        /// The stream.
+        client_id: String,
+        /// The database or folder.
+        place: String,
+    },
+
     /// A newer release wrote the state. Nothing has been changed.
     #[error("{what} has format {found}, and this release of rowtide reads formats up to {FORMAT}. Run a newer release")]
     NewerFormat {

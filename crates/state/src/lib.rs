@@ -26,12 +26,14 @@ mod error;
 mod history;
 mod names;
 mod payload;
+mod requests;
 mod state;
 mod store;
 mod types;
 
 pub use error::StateError;
 pub use names::stored_client_id;
+pub use requests::{Report, Request, Requests, Stage, requests};
 pub use state::State;
 pub use types::{
     Checkpoint, HistoryEntry, Location, PreparedTransaction, ServerCheckpoint, SinkNote, StoreOptions, Stored, Update,

@@ -9,6 +9,7 @@
 //! and a retry is planned against what the store really holds. That is what makes a save idempotent.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use rowtide_binlog::Position;
@@ -149,6 +150,11 @@ impl State {
         Ok(())
     }
 
+    /// The last [`Update::bootstrap`] that has been stored.
+    pub fn bootstrap(&mut self) -> Result<Option<Arc<serde_json::Value>>> {
+        self.read(|_, contents| Ok(contents.stream.bootstrap.clone()))
+    }
+
     /// The note that the sink called `sink` has left, if any.
     pub fn note(&mut self, sink: &str) -> Result<Option<SinkNote>> {
         self.read(|_, contents| Ok(contents.stream.notes.get(sink).cloned()))
@@ -209,6 +215,7 @@ impl State {
 
         let stream = &mut commit.stream;
         stream.epoch = self.epoch;
+        stream.bootstrap = update.bootstrap.clone().or(stream.bootstrap.take());
         let resolved: BTreeSet<&str> = update.resolved.iter().map(String::as_str).collect();
         for transaction in update.prepared.iter().filter(|transaction| !resolved.contains(transaction.key.as_str())) {
             if !names::is_prepared_key(&transaction.key) {

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::Write;
 use std::ops::RangeInclusive;
+use std::sync::Arc;
 
 use rowtide_binlog::Position;
 use rowtide_schema::Edit;
@@ -55,6 +56,8 @@ pub(crate) struct Stream {
     pub(crate) schema_id: Option<u64>,
     pub(crate) history_entries: usize,
     pub(crate) prepared: BTreeSet<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) bootstrap: Option<Arc<serde_json::Value>>,
     /// By the name of the sink that keeps each.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub(crate) notes: BTreeMap<String, SinkNote>,
@@ -69,6 +72,7 @@ impl Stream {
             schema_id: None,
             history_entries: 0,
             prepared: BTreeSet::new(),
+            bootstrap: None,
             notes: BTreeMap::new(),
         }
     }

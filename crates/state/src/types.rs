@@ -108,10 +108,12 @@ pub struct Update {
     pub prepared: Vec<PreparedTransaction>,
     /// The keys of transactions to drop, including any in `prepared`.
     pub resolved: Vec<String>,
+    /// How far bootstraps have got, if that has changed. It means nothing to this crate.
+    pub bootstrap: Option<Arc<serde_json::Value>>,
 }
 
 impl From<Checkpoint> for Update {
     fn from(checkpoint: Checkpoint) -> Self {
-        Self { checkpoint, history: Vec::new(), prepared: Vec::new(), resolved: Vec::new() }
+        Self { checkpoint, history: Vec::new(), prepared: Vec::new(), resolved: Vec::new(), bootstrap: None }
     }
 }

@@ -51,7 +51,7 @@ pub enum KeyFormat {
 pub struct Subject {
     /// The table. For DDL on a database, the table's name is empty.
     pub name: TableName,
-    /// `insert`, `update`, `delete`, `truncate` or `ddl`.
+    /// `insert`, `update`, `delete`, `truncate`, `ddl`, or one of the three types of a bootstrap.
     pub kind: &'static str,
     /// Their topic.
     pub topic: String,

@@ -20,7 +20,7 @@ use crate::{Addressing, Batch, KeyFormat, OutputOptions, PartitionBy, Subject};
 #[derive(Debug)]
 pub(super) struct AddressPlan {
     /// For inserts, updates and deletes.
-    subjects: [Arc<Subject>; 3],
+    pub(super) subjects: [Arc<Subject>; 3],
     /// What comes before the key's columns.
     key_head: Box<[u8]>,
     /// The key's columns, labelled and spelled as in keys.

@@ -138,10 +138,39 @@ impl Envelope {
             write_number(tail, &labels.schema_id, origin.schema_id);
         }
         if options.push_timestamp {
-            let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
-            write_number(tail, &labels.push_ts, now.as_secs());
-            write_fraction(tail, now.subsec_micros());
+            write_now(tail, &labels.push_ts);
         }
+    }
+
+    /// Spells all fields that the messages of a bootstrap have before their row.
+    pub(super) fn prepare_bootstrap(
+        &mut self,
+        table_head: &[u8],
+        kind: &str,
+        timestamp: u32,
+        schema_id: Option<u64>,
+        comment: Option<&str>,
+    ) {
+        let (options, head) = (&self.options, &mut self.head);
+        table_head.clone_into(head);
+        head.extend_from_slice(b",\"type\":");
+        write_string(head, kind);
+        write_number(head, b",\"ts\":", timestamp.into());
+        if let Some(schema_id) = schema_id.filter(|_| options.schema_id) {
+            write_number(head, &self.labels.schema_id, schema_id);
+        }
+        if options.push_timestamp {
+            write_now(head, &self.labels.push_ts);
+        }
+        if let Some(comment) = comment {
+            head.extend_from_slice(b",\"comment\":");
+            write_string(head, comment);
+        }
+    }
+
+    #[inline]
+    pub(super) fn write_bootstrap(&self, out: &mut Vec<u8>) {
+        out.extend_from_slice(&self.head);
     }
 
     /// Writes the envelope of the transaction's next message, and returns where its `xoffset` is.
@@ -199,6 +228,12 @@ pub(super) fn field_label(name: &str, options: &OutputOptions) -> Box<[u8]> {
 fn write_number(out: &mut Vec<u8>, label: &[u8], number: u64) {
     out.extend_from_slice(label);
     write_unsigned(out, number);
+}
+
+fn write_now(out: &mut Vec<u8>, label: &[u8]) {
+    let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
+    write_number(out, label, now.as_secs());
+    write_fraction(out, now.subsec_micros());
 }
 
 /// The point and the digits after it, without trailing zeros.

@@ -4,6 +4,7 @@
 //! event, and only the values once per row. Nothing on the way of a row allocates.
 
 mod address;
+mod bootstrap;
 mod envelope;
 mod plan;
 mod row;
@@ -11,6 +12,7 @@ mod row;
 use rowtide_binlog::{Operation, Row};
 use rowtide_schema::{Change, Truncation};
 
+pub use bootstrap::BootstrapKind;
 pub use envelope::{Origin, TransactionInfo};
 pub use plan::TablePlan;
 pub use row::{RowError, RowFault};

@@ -72,7 +72,7 @@ impl TablePlan {
     /// What a logged change does to the table's current rows. Under system versioning that can be nothing, and a
     /// delete is logged as an update that ends the row's period.
     #[inline]
-    pub(super) fn effect(&self, logged: Operation, row: &Row<'_>) -> Option<Operation> {
+    pub fn effect(&self, logged: Operation, row: &Row<'_>) -> Option<Operation> {
         let Some((index, stored)) = self.row_end else { return Some(logged) };
         let is_past = |cell| matches!(cell, Cell::Value(end) if !is_end_of_time(end, stored));
         match (is_past(row.before.cell(index)), is_past(row.after.cell(index)), logged) {

@@ -79,6 +79,10 @@ pub enum ChangeKind {
     Delete,
     /// The table, or some of its [partitions](Change::partitions), has been emptied. The binlog has no rows for that.
     Truncate,
+    /// A bootstrap of the table begins. Its rows follow as inserts for which [`Change::is_bootstrap`] holds.
+    BootstrapStart,
+    /// That bootstrap has given all its rows.
+    BootstrapComplete,
 }
 
 /// A committed change to one table. It borrows from its batch.
@@ -128,6 +132,14 @@ impl<'a> Change<'a> {
         self.source.partitions.as_deref().unwrap_or_default().iter().map(String::as_str)
     }
 
+    /// Whether it comes from a bootstrap, and not from the binlog. Such an insert may be of a row that the consumer has.
+    ///
+    /// Each part of the table that is read at once counts as a transaction, at the stream's position and the present
+    /// time, without ids.
+    pub fn is_bootstrap(&self) -> bool {
+        self.source.is_bootstrap
+    }
+
     /// Whether it is the last change of its transaction that the filter lets through.
     #[inline]
     pub fn is_commit(&self) -> bool {
@@ -173,7 +185,7 @@ impl<'a> Change<'a> {
             ChangeKind::Insert => (None, Some(first)),
             ChangeKind::Update => (Some(first), Some(first + self.source.plan.0.readers.len())),
             ChangeKind::Delete => (Some(first), None),
-            ChangeKind::Truncate => (None, None),
+            ChangeKind::Truncate | ChangeKind::BootstrapStart | ChangeKind::BootstrapComplete => (None, None),
         }
     }
 }

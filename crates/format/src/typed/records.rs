@@ -60,6 +60,7 @@ pub(super) struct Source {
     pub(super) timestamp: u32,
     pub(super) transaction: TransactionInfo,
     pub(super) partitions: Option<Arc<[String]>>,
+    pub(super) is_bootstrap: bool,
 }
 
 /// One column of one image.

@@ -8,7 +8,7 @@ use rowtide_schema::{self as schema, Layout};
 use super::records::{Record, Records, Slot, Source, Start};
 use super::{ChangeKind, Position, Table, Value};
 use crate::value::{Content, Scratch, ValueWriter, patch_json};
-use crate::{Batch, Origin, OutputOptions, RowError, RowFault, TransactionInfo};
+use crate::{Batch, BootstrapKind, Origin, OutputOptions, RowError, RowFault, TransactionInfo};
 
 /// How to record the rows of one table, and how to read them back. It is cheap to clone.
 #[derive(Debug, Clone)]
@@ -104,6 +104,18 @@ impl RecordWriter {
         self.push(ChangeKind::Truncate, batch.records.end(), &mut batch.records);
     }
 
+    /// Starts a transaction of a bootstrap's own, with rows to follow or with the start or the end, which this adds.
+    pub fn begin_bootstrap(&mut self, kind: BootstrapKind, plan: &RecordPlan, origin: &Origin<'_>, batch: &mut Batch) {
+        self.begin(TransactionInfo::default());
+        self.source = Some(Source { is_bootstrap: true, ..self.source(plan.clone(), origin) });
+        let kind = match kind {
+            BootstrapKind::Start => ChangeKind::BootstrapStart,
+            BootstrapKind::Complete => ChangeKind::BootstrapComplete,
+            BootstrapKind::Insert => return,
+        };
+        self.push(kind, batch.records.end(), &mut batch.records);
+    }
+
     /// Ends the transaction: its last change, which must be in `batch`, gets the commit mark.
     #[inline]
     pub fn commit(&mut self, batch: &mut Batch) {
@@ -116,7 +128,8 @@ impl RecordWriter {
             self.file = origin.file.into();
         }
         let position = Position { file: Arc::clone(&self.file), offset: origin.offset };
-        Source { plan, position, timestamp: origin.timestamp, transaction: self.transaction, partitions: None }
+        let (timestamp, transaction) = (origin.timestamp, self.transaction);
+        Source { plan, position, timestamp, transaction, partitions: None, is_bootstrap: false }
     }
 
     /// Later changes of the event find its source last in the batch, since the open change takes it along to the next.

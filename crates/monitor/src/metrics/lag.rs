@@ -93,8 +93,12 @@ impl Lag {
 
     /// The place before which nothing is left to deliver.
     fn done(&self) -> Place {
+        self.past_asides(self.delivered)
+    }
+
+    pub(super) fn past_asides(&self, place: Place) -> Place {
         let (transactions, events) = self.read;
-        if self.delivered == transactions { events } else { self.delivered }
+        if place == transactions { events } else { place }
     }
 
     fn settle(&mut self) {

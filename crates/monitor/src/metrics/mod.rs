@@ -198,6 +198,11 @@ impl Metrics {
         self.moved.notify_all();
     }
 
+    /// How far the reader knows the log to hold no transaction after `place`, which is the end of one.
+    pub fn past_asides(&self, place: Place) -> Place {
+        self.state.lock().lag.past_asides(place)
+    }
+
     /// Notes the ends that the server's files had at an instant, oldest first.
     pub fn saw_log(&self, at: Instant, ends: Vec<Place>) {
         let (mut state, now) = self.lock();

@@ -15,7 +15,7 @@ pub struct TableLabel(usize);
 pub(super) struct Tables {
     labels: BTreeMap<(String, String), TableLabel>,
     /// By label, then by [`RowKind`].
-    rows: Vec<[u64; 3]>,
+    rows: Vec<[u64; RowKind::NAMES.len()]>,
 }
 
 impl Tables {
@@ -25,7 +25,7 @@ impl Tables {
             name = Default::default();
         }
         *self.labels.entry(name).or_insert_with(|| {
-            self.rows.push([0; 3]);
+            self.rows.push(Default::default());
             TableLabel(self.rows.len() - 1)
         })
     }
@@ -36,11 +36,13 @@ impl Tables {
         }
     }
 
-    /// Database, table, type and count. Zeros are among them, so that a rate shows a table's first delete too.
+    /// Database, table, type and count. Zeros are among them, so that a rate shows a table's first delete too. Only
+    /// the type of a bootstrap is left out until it is used, as for most tables it never is.
     pub(super) fn counts(&self) -> impl Iterator<Item = (&str, &str, &'static str, u64)> {
         self.labels.iter().flat_map(|((database, table), label)| {
             let by_kind = RowKind::NAMES.into_iter().zip(self.rows[label.0]);
-            by_kind.map(|(kind, rows)| (database.as_str(), table.as_str(), kind, rows))
+            let used = by_kind.filter(|(kind, rows)| *rows > 0 || *kind != RowKind::NAMES[RowKind::Bootstrap as usize]);
+            used.map(|(kind, rows)| (database.as_str(), table.as_str(), kind, rows))
         })
     }
 }

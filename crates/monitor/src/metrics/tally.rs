@@ -13,10 +13,12 @@ pub enum RowKind {
     Update,
     /// A `delete`.
     Delete,
+    /// A `bootstrap-insert`.
+    Bootstrap,
 }
 
 impl RowKind {
-    pub(super) const NAMES: [&str; 3] = ["insert", "update", "delete"];
+    pub(super) const NAMES: [&str; 4] = ["insert", "update", "delete", "bootstrap-insert"];
 }
 
 /// The figures of one batch. Counting takes no lock and reads no clock, and its size is bounded by the batch's.

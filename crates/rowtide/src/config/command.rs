@@ -11,6 +11,7 @@ use super::report::{ConfigError, Note, Origin, excerpt};
 use super::settings::{Layer, Settings};
 use super::subcommand::Scope;
 use super::{ClusterList, Config, HttpOptions, Replay, flags, help, properties, text_file};
+use crate::Bootstrap;
 
 const DEFAULT_FILE: &str = "config.properties";
 
@@ -34,6 +35,8 @@ pub enum Task {
     Print(String),
     /// Follow a server. This is the task without a subcommand.
     Follow(Box<Config>),
+    /// `rowtide bootstrap`.
+    Bootstrap(Box<Bootstrap>),
     /// `rowtide replay`.
     Replay(Box<Replay>),
     /// `rowtide cluster list`.

@@ -4,6 +4,7 @@
 //! gives a layer of names and text; `settings` keeps the strongest value of each and checks it against its
 //! declaration; and [`Config`] is what the values mean together. Nothing here prints, exits or connects.
 
+mod bootstrap;
 mod broker;
 mod buffer;
 mod cluster;
@@ -39,6 +40,7 @@ use rowtide_monitor::{MetricsOptions, Reporter};
 use rowtide_mysql::ConnectOptions;
 use rowtide_state::{Location, StoreOptions};
 
+pub(crate) use bootstrap::{BootstrapOptions, Bootstrapper};
 pub(crate) use buffer::Buffering;
 pub use cluster::{ClusterList, ClusterMetrics};
 pub use command::{Command, Task};
@@ -77,6 +79,7 @@ pub struct Config {
     pub(crate) output: OutputOptions,
     pub(crate) producer: Producer,
     pub(crate) ignore_missed_changes: bool,
+    pub(crate) bootstrap: BootstrapOptions,
     pub(crate) metrics: MetricsOptions,
     pub(crate) reporters: Vec<Reporter>,
     http: Option<HttpOptions>,
@@ -141,14 +144,18 @@ impl Config {
 
     /// The state of the stream that follows the server `server_id`.
     pub(crate) fn store_options(&self, server_id: u32) -> StoreOptions {
-        let in_database = || Location::Database { server: self.main.clone(), database: self.schema_database.clone() };
         StoreOptions {
-            location: self.state_dir.clone().map_or_else(in_database, Location::Directory),
+            location: self.state_location(),
             client_id: self.client_id.clone(),
             server_id: self.position_key(server_id),
             read_only: self.replay,
             max_schemas: self.max_schemas,
         }
+    }
+
+    pub(crate) fn state_location(&self) -> Location {
+        let in_database = || Location::Database { server: self.main.clone(), database: self.schema_database.clone() };
+        self.state_dir.clone().map_or_else(in_database, Location::Directory)
     }
 
     fn from_settings(settings: &Settings, notes: &mut Vec<Note>) -> Result<Self, ConfigError> {
@@ -196,6 +203,7 @@ impl Config {
             output,
             producer,
             ignore_missed_changes: settings.is_true("ignore_missed_changes"),
+            bootstrap: BootstrapOptions::read(settings)?,
             metrics,
             reporters,
             http,

@@ -5,6 +5,7 @@
 
 mod body;
 mod definitions;
+mod merger;
 mod outbox;
 mod outline;
 mod prepared;
@@ -25,7 +26,9 @@ use tracing::{info, warn};
 
 pub(crate) use outbox::Outbox;
 pub(crate) use prepared::id_of as prepared_id;
+pub(crate) use routes::{is_private, is_state_table};
 
+use crate::bootstrap::{Exchange, Progress};
 use crate::config::Producer;
 use crate::error::{Cause, Error, Fault, Gap, Result};
 use crate::lookup::Lookup;
@@ -33,6 +36,7 @@ use crate::start::Start;
 use crate::{Config, Control};
 use body::{Body, Visit};
 use definitions::Definitions;
+use merger::{Commit, Merger, Stream};
 use outbox::Effects;
 use outline::{Ending, Outline};
 use prepared::Prepared;
@@ -61,6 +65,7 @@ struct Stage {
     writer: MessageWriter,
     /// For a consumer. `writer` then only applies the filter.
     recorder: Option<Box<Recorder>>,
+    merger: Merger,
     outbox: Outbox,
     options: OutputOptions,
     /// Whether the sink already has the transaction at hand, so that only its DDL counts.
@@ -106,12 +111,14 @@ impl Decoder {
         lookup: Arc<dyn Lookup>,
         start: Start,
         delivered_to: Option<Position>,
-        outbox: Outbox,
+        loads: Progress,
+        mut outbox: Outbox,
         control: &Control,
     ) -> Result<Self> {
         let mut inflater = Inflater::default();
         let prepared = Prepared::restore(start.prepared, &mut inflater)?;
         let stage = Stage {
+            merger: Merger::new(config, loads, start.catalog.name_case(), &mut outbox),
             routes: Routes::new(config, control, start.catalog.name_case()),
             definitions: Definitions::new(start.catalog, start.schema_id, Arc::clone(&lookup), control.clone()),
             writer: MessageWriter::new(&config.output),
@@ -129,6 +136,10 @@ impl Decoder {
         Ok(Self { stage, inflater, prepared, delivered_to, lookup, control: control.clone() })
     }
 
+    pub(crate) fn exchange(&self) -> &Arc<Exchange> {
+        self.stage.merger.exchange()
+    }
+
     /// Decodes until the stream stops, the buffer's log ends, or a transaction cannot be delivered. In each case
     /// all whole transactions are sent.
     pub(crate) fn run(mut self, mut cursor: Cursor) -> Result<()> {
@@ -141,9 +152,11 @@ impl Decoder {
 
     fn drain(&mut self, cursor: &mut Cursor) -> Result<()> {
         while !self.control.is_stopping() {
+            let has_merged = self.stage.merger.is_wanted() && self.merge()?;
             match cursor.advance()? {
                 Next::Groups(groups) => self.decode_groups(&groups)?,
                 Next::Long(long) => self.decode_long(&long, cursor)?,
+                Next::Idle if has_merged => {}
                 Next::Idle => {
                     self.stage.outbox.send()?;
                     self.stage.metrics.set_decoding(Decoding::Idle);
@@ -154,6 +167,22 @@ impl Decoder {
             self.stage.outbox.wait_for_store(&self.control)?;
         }
         Ok(())
+    }
+
+    /// Takes a step of a bootstrap if one is due, and says whether one was.
+    #[cold]
+    fn merge(&mut self) -> Result<bool> {
+        self.stage.routes.use_filter(self.control.watched().filter());
+        let (merger, mut stream) = self.stage.for_merger();
+        merger.serve(&mut stream)
+    }
+
+    /// Lets all of a bootstrap go first that has to come before `group`.
+    #[cold]
+    fn make_way(&mut self, group: &Body<'_>, file: &Arc<str>) -> Result<(), Failure> {
+        let may_change_table = self.stage.merger.may_change_table(group, &mut self.inflater)?;
+        let (merger, mut stream) = self.stage.for_merger();
+        Ok(merger.make_way(&Commit::of(group, file), may_change_table, &mut stream, &self.control)?)
     }
 
     /// To be called before each run of groups, with where it begins.
@@ -237,6 +266,9 @@ impl Decoder {
         if group.is_tentative {
             return Ok(Effects::default());
         }
+        if self.stage.merger.is_holding() {
+            self.make_way(group, file)?;
+        }
         self.stage.is_muted = self.delivered_to.is_some() && self.is_delivered(group, file);
         let outline = Outline::of(group, &mut self.inflater)?;
         match &outline.ending {
@@ -259,6 +291,12 @@ impl Decoder {
 }
 
 impl Stage {
+    fn for_merger(&mut self) -> (&mut Merger, Stream<'_>) {
+        let Self { merger, outbox, writer, recorder, definitions, routes, options, metrics, .. } = self;
+        let (recorder, selection) = (recorder.as_deref_mut(), routes.selection());
+        (merger, Stream { outbox, writer, recorder, definitions, selection, options, metrics })
+    }
+
     fn introduce_tables(&mut self) -> Result<()> {
         let Some(recorder) = &mut self.recorder else { return Ok(()) };
         recorder.introduce(self.definitions.catalog(), self.routes.selection(), &mut self.outbox)

@@ -13,6 +13,7 @@ use rowtide_monitor::{Decoding, Tally};
 use rowtide_schema::Edit;
 use rowtide_sinks::{InFlight, Parcel};
 use rowtide_state::{Checkpoint, HistoryEntry, PreparedTransaction, Update};
+use serde_json::Value;
 use tracing::debug;
 
 use crate::checkpoint::{Advance, Unsaved};
@@ -40,6 +41,8 @@ pub(crate) struct Outbox {
     is_split: bool,
     /// That of the resume points, if the sink stores any.
     epoch: Option<u64>,
+    /// How far bootstraps have got, for those.
+    bootstrap: Option<Arc<Value>>,
     /// Always as of that transaction's end.
     advance: Advance,
     has_moved: bool,
@@ -77,6 +80,7 @@ impl Outbox {
             whole: 0,
             is_split: false,
             epoch,
+            bootstrap: None,
             advance,
             has_moved: false,
             in_flight,
@@ -134,6 +138,18 @@ impl Outbox {
         self.weigh(ITEM_BYTES * edits.len()).history.push(HistoryEntry { id, position, edits });
     }
 
+    /// Notes the progress of bootstraps as of the messages that have been written.
+    pub(super) fn note_bootstrap(&mut self, progress: Arc<Value>) {
+        self.bootstrap = Some(progress);
+        self.weigh(0).bootstrap = self.bootstrap.clone();
+    }
+
+    /// Sends the messages of a bootstrap's step, which stand between two transactions and are none themselves.
+    pub(super) fn end_step(&mut self) -> Result<()> {
+        (self.whole, self.sent_early) = (self.batch.len(), 0);
+        self.send()
+    }
+
     /// Adds news of tables for a consumer.
     ///
     /// Whole transactions are sent first, and the one at hand as soon as it ends. So all changes of a batch that can be
@@ -177,7 +193,7 @@ impl Outbox {
     pub(super) fn send(&mut self) -> Result<()> {
         self.is_split = false;
         if self.has_moved {
-            self.dispatch(self.epoch.map(|epoch| resume_point::encode(self.position(), epoch)))
+            self.dispatch(self.epoch.map(|epoch| resume_point::encode(self.position(), epoch, self.bootstrap.clone())))
         } else {
             Ok(())
         }

@@ -88,10 +88,12 @@ impl Selection {
         !self.is_private(&change.name()) && self.filter.includes_change(change)
     }
 
-    /// Another instance's tables are private too: its prepared transactions hold rows that no filter has seen.
-    fn is_private(&self, name: &TableName) -> bool {
-        self.is_state_database(&name.database)
-            || matches!(name.table.as_str(), "rowtide_streams" | "rowtide_history" | "rowtide_prepared")
+    pub(super) fn is_private(&self, name: &TableName) -> bool {
+        is_private(name, &self.state_database, self.name_case)
+    }
+
+    pub(super) fn filter(&self) -> &Arc<Filter> {
+        &self.filter
     }
 
     fn is_state_database(&self, database: &str) -> bool {
@@ -103,7 +105,7 @@ impl Selection {
         !matches!(self.rows_of(name), TableFilter::Exclude)
     }
 
-    fn rows_of(&self, name: &TableName) -> TableFilter {
+    pub(super) fn rows_of(&self, name: &TableName) -> TableFilter {
         if self.is_private(name) { TableFilter::Exclude } else { self.filter.for_table(&name.database, &name.table) }
     }
 }
@@ -251,6 +253,13 @@ impl Maker {
     }
 }
 
-fn is_state_table(table: &Table) -> bool {
+/// Whether a table holds a stream's state. Another instance's tables do too: its prepared transactions hold rows that no
+/// filter has seen.
+pub(crate) fn is_private(name: &TableName, state_database: &str, case: NameCase) -> bool {
+    const OWN: [&str; 4] = ["rowtide_streams", "rowtide_history", "rowtide_prepared", "rowtide_bootstrap_failures"];
+    case.same(&name.database, state_database) || OWN.contains(&name.table.as_str())
+}
+
+pub(crate) fn is_state_table(table: &Table) -> bool {
     matches!(table.name.table.as_str(), "positions" | "heartbeats") && table.column_index("client_id").is_some()
 }

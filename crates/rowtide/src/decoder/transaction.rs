@@ -10,9 +10,9 @@ use rowtide_format::typed::Ddl;
 use rowtide_format::{Batch, DdlContext, Origin, RowError};
 use rowtide_monitor::{RowKind, TableLabel};
 use rowtide_schema::{Applied, Statement, TableName};
-use tracing::warn;
 
 use super::body::Body;
+use super::merger::Commit;
 use super::outbox::{Effects, Outbox};
 use super::outline::Outline;
 use super::routes::{Delivery, Purpose, Route, RouteContext};
@@ -25,13 +25,14 @@ pub(super) struct Transaction<'a> {
     file: &'a str,
     /// The group that commits it. Only for an XA transaction is that not the one with its rows.
     commit: &'a Group<'a>,
+    was_prepared: bool,
     effects: Effects,
 }
 
 impl<'a> Transaction<'a> {
     #[inline]
     pub(super) fn new(stage: &'a mut Stage, file: &'a str, commit: &'a Group<'a>) -> Self {
-        Self { stage, file, commit, effects: Effects::default() }
+        Self { stage, file, commit, was_prepared: false, effects: Effects::default() }
     }
 
     #[inline]
@@ -42,6 +43,7 @@ impl<'a> Transaction<'a> {
         inflater: &mut Inflater,
     ) -> Result<Effects, Failure> {
         self.stage.routes.trim();
+        self.was_prepared = !std::ptr::eq(&**group, self.commit);
         match &mut self.stage.recorder {
             None => self.stage.writer.begin(outline.info),
             Some(recorder) => recorder.writer.begin(outline.info),
@@ -96,7 +98,7 @@ impl<'a> Transaction<'a> {
         written: &mut usize,
         distrust: Option<String>,
     ) -> Result<(), Failure> {
-        let Stage { definitions, routes, writer, recorder, outbox, metrics, .. } = &mut *self.stage;
+        let Stage { definitions, routes, writer, recorder, merger, outbox, metrics, .. } = &mut *self.stage;
         let end = || {
             let mut position = outbox.position().clone();
             position.pass(self.commit.end_offset, self.commit.gtid.as_ref());
@@ -118,7 +120,11 @@ impl<'a> Transaction<'a> {
             Purpose::Data => self.effects.is_urgent = true,
             Purpose::ForeignState => {}
             Purpose::BootstrapRequests if rows.operation != Operation::Insert => return Ok(()),
-            Purpose::BootstrapRequests => warn!("a bootstrap has been requested, but rowtide does not load tables"),
+            Purpose::BootstrapRequests => merger.exchange().note_new_request(),
+        }
+        if merger.is_loading(&delivery.table.name) {
+            let commit = Commit::of(self.commit, &outbox.position().file);
+            merger.note_rows(rows, delivery, (commit, self.was_prepared), outbox)?;
         }
 
         self.effects.began.get_or_insert(event.timestamp);
@@ -162,7 +168,11 @@ impl<'a> Transaction<'a> {
         if self.stage.definitions.generation() != generation {
             self.stage.metrics.updated_metadata(began.elapsed());
         }
-        if self.stage.is_muted { Ok(()) } else { self.announce(&applied, &statement, event) }
+        if self.stage.is_muted {
+            return Ok(());
+        }
+        self.stage.merger.note_statement(&statement, &applied, &mut self.stage.outbox);
+        self.announce(&applied, &statement, event)
     }
 
     fn announce(&mut self, applied: &Applied, statement: &Statement, event: &Event<'_>) -> Result<(), Failure> {

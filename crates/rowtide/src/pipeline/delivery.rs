@@ -9,6 +9,7 @@ use rowtide_sinks::{InFlight, Parcel, Sink, SinkError};
 use tracing::{info, warn};
 
 use super::worker::{Worker, first_failure};
+use crate::bootstrap::{Exchange, Progress};
 use crate::checkpoint::{Advance, Checkpointer};
 use crate::control::Request;
 use crate::decoder::{Decoder, Outbox};
@@ -61,6 +62,8 @@ impl Delivery {
         let start = checkpointer.start.clone();
         let ahead = |point| resume_point::ahead_of(&start.checkpoint.position, epoch, point);
         let delivered_to = sink.delivered_to().map_or(Ok(None), ahead)?;
+        let sinks_own = sink.delivered_to().map_or(Ok(None), |point| resume_point::bootstrap(epoch, point))?;
+        let loads = Progress::latest(start.bootstrap.iter().chain(&sinks_own))?;
         control.metrics().started(place(&start.checkpoint.position));
 
         let (cursor, buffer) = (buffer.cursor(checkpointer.mark), buffer.handle().clone());
@@ -71,9 +74,14 @@ impl Delivery {
         let (parcels, arrivals) = mpsc::channel();
         let (checkpoint, epoch) = (start.checkpoint.clone(), sink.is_exactly_once().then_some(epoch));
         let outbox = Outbox::new(checkpoint, cursor.bookmark(), Arc::clone(&in_flight), parcels, unsaved, epoch);
-        let decoder = Decoder::new(config, lookup, start, delivered_to, outbox, &control)?;
+        let decoder = Decoder::new(config, lookup, start, delivered_to, loads, outbox, &control)?;
         let shared = Arc::new(Shared { buffer, in_flight, sink, control, last_checkpoint: Control::default() });
         Ok(Self { shared, decoder, cursor, arrivals })
+    }
+
+    /// Where the decoder takes the rows of bootstraps from.
+    pub(crate) fn exchange(&self) -> &Arc<Exchange> {
+        self.decoder.exchange()
     }
 
     /// Delivers until a stop, a failure or the end of the buffer's log, and leaves `checkpointer` with all that has

@@ -31,7 +31,7 @@ use crate::monitor::{Watchers, place};
 use crate::notebook::StateNotebook;
 use crate::retry::{Backoff, retry};
 use crate::source::Source;
-use crate::{Config, Control, start};
+use crate::{Config, Control, bootstrap, start};
 pub(crate) use delivery::{Delivery, Outlet};
 use intake::{Intake, Plan};
 pub(crate) use worker::Worker;
@@ -91,6 +91,9 @@ impl<'a> Stream<'a> {
         let outlet = is_first_start.then(first_outlet).transpose()?;
 
         let (start, update) = start::find(config, &source, &mut state)?;
+        if is_first_start {
+            keeping_lock(&mut state, || bootstrap::request_at_first_start(config, &start.catalog))?;
+        }
         let plan = Plan::new(config, &source, &state, control);
         let intake = plan.open(&start.checkpoint.position, || {
             update.map_or(Ok(()), |update| state.save(&update))?;
@@ -129,10 +132,12 @@ impl<'a> Stream<'a> {
         let outlet = outlet.map_or_else(|| checkpointer.during(control, || self.outlets.open()), Ok)?;
         outlet.sink.keep_notes_in(self.notebook.clone());
         let (source, config) = (Arc::new(self.source.under(&outlet.control)), self.outlets.config);
+        let stretch = outlet.control.clone();
         let delivery = Delivery::new(config, source, &intake.buffer, outlet, &mut checkpointer, self.epoch)?;
         let position = &checkpointer.start.checkpoint.position;
         info!("following {} ({}) from {position}", self.source.address(), self.source.info.version);
         drop(checkpointer);
+        bootstrap::serve(config, self.source.under(&stretch), delivery.exchange(), &stretch)?;
         delivery.run(&self.checkpointer, control)
     }
 

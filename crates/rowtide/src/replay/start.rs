@@ -37,7 +37,16 @@ pub(super) fn find(replay: &Replay, archive: &mut Archive) -> Result<(Start, Opt
         snapshot = Some(Snapshot::of_schema_file(path, version, name_case, archive.start())?);
     }
     let catalog = definitions::catalog_at(&position, snapshot, name_case, archive)?;
-    Ok((Start { checkpoint: Checkpoint { position, last_heartbeat_read: 0 }, catalog, schema_id, prepared }, state))
+    Ok((
+        Start {
+            checkpoint: Checkpoint { position, last_heartbeat_read: 0 },
+            catalog,
+            schema_id,
+            prepared,
+            bootstrap: None,
+        },
+        state,
+    ))
 }
 
 /// Finds the start, and refuses bounds that cannot be met.

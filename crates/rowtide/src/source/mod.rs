@@ -65,7 +65,7 @@ impl Source {
     }
 
     /// Logs in, and checks that this is still a server in whose binlog `from` has its meaning.
-    fn connect_for(&self, from: &Position) -> Result<Connection> {
+    pub(crate) fn connect_for(&self, from: &Position) -> Result<Connection> {
         let (connection, info) = connect_checked(&self.replication, self.gtid_mode)?;
         let (expected, found) = (identity(&self.info), identity(&info));
         if !self.gtid_mode && found != expected {

@@ -21,10 +21,15 @@ pub(super) struct Client {
 
 impl Client {
     pub(super) fn new(server: &ConnectOptions, database: &str, options: &StoreOptions) -> Self {
+        Self { server_id: options.server_id, ..Self::named(server, database, &options.client_id) }
+    }
+
+    /// For rows that do not depend on the server that is followed.
+    pub(super) fn named(server: &ConnectOptions, database: &str, id: &str) -> Self {
         Self {
-            id: options.client_id.clone(),
-            key: quote_text(&stored_client_id(&options.client_id)),
-            server_id: options.server_id,
+            id: id.to_owned(),
+            key: quote_text(&stored_client_id(id)),
+            server_id: 0,
             database: database.to_owned(),
             address: server.address(),
         }
@@ -65,6 +70,10 @@ impl Client {
 
     pub(super) fn lost(&self) -> StateError {
         StateError::Lost { client_id: self.id.clone(), place: self.place() }
+    }
+
+    pub(super) fn never_started(&self) -> StateError {
+        StateError::NeverStarted { client_id: self.id.clone(), place: self.place() }
     }
 
     fn place(&self) -> String {

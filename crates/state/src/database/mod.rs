@@ -10,6 +10,7 @@ mod heartbeats;
 mod parts;
 mod positions;
 mod record;
+mod requests;
 mod session;
 mod tables;
 
@@ -20,6 +21,7 @@ use rowtide_mysql::{ConnectOptions, Connection};
 use self::client::Client;
 use self::heartbeats::Heartbeats;
 use self::record::{Fence, Record};
+pub(crate) use self::requests::RequestTable;
 use self::session::{Connector, Session};
 use self::tables::{Existing, HEARTBEATS, HISTORY, POSITIONS, STREAMS};
 use crate::error::{Result, StateError};

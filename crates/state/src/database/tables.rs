@@ -8,14 +8,15 @@ use crate::error::Result;
 
 pub(super) const POSITIONS: &str = "positions";
 pub(super) const HEARTBEATS: &str = "heartbeats";
-const BOOTSTRAP: &str = "bootstrap";
+pub(super) const BOOTSTRAP: &str = "bootstrap";
 pub(super) const STREAMS: &str = "rowtide_streams";
 pub(super) const HISTORY: &str = "rowtide_history";
 pub(super) const PREPARED: &str = "rowtide_prepared";
+pub(super) const FAILURES: &str = "rowtide_bootstrap_failures";
 
 /// The first three are Maxwell's, column for column, since people's tools use them. The others take its `client_id`,
 /// so that the same ids are equal in all of them.
-const DEFINITIONS: [(&str, &str); 6] = [
+const DEFINITIONS: [(&str, &str); 7] = [
     (
         POSITIONS,
         "server_id INT UNSIGNED NOT NULL,
@@ -76,6 +77,7 @@ const DEFINITIONS: [(&str, &str); 6] = [
          data MEDIUMBLOB NOT NULL,
          PRIMARY KEY (client_id, id, part)",
     ),
+    (FAILURES, "id BIGINT NOT NULL PRIMARY KEY, reason TEXT CHARSET utf8mb4 NOT NULL"),
 ];
 
 /// Which of the tables exist. Even `CREATE .. IF NOT EXISTS` is logged, so it is not run for those.

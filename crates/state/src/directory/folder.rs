@@ -55,19 +55,31 @@ impl Folder {
         Ok(!has_position && self.payload_files()?.is_empty())
     }
 
-    /// The names of history files and prepared transactions, which leaves out copies such as `history-1.bak`.
-    pub(super) fn payload_files(&self) -> Result<Vec<String>> {
+    /// The names of all its files.
+    pub(super) fn names(&self) -> Result<Vec<String>> {
         let entries = match fs::read_dir(&self.path).and_then(Iterator::collect::<io::Result<Vec<_>>>) {
             Err(cause) if cause.kind() == ErrorKind::NotFound => Vec::new(),
             entries => entries.map_err(|cause| self.failed("", cause))?,
         };
+        Ok(entries.iter().filter_map(|entry| entry.file_name().into_string().ok()).collect())
+    }
+
+    /// The names of history files and prepared transactions, which leaves out copies such as `history-1.bak`.
+    pub(super) fn payload_files(&self) -> Result<Vec<String>> {
         let is_payload = |name: &String| matches!(name.split_once('-'), Some((HISTORY | PREPARED, id)) if id.bytes().all(|b| b.is_ascii_hexdigit()));
-        Ok(entries.iter().filter_map(|entry| entry.file_name().into_string().ok()).filter(is_payload).collect())
+        Ok(self.names()?.into_iter().filter(is_payload).collect())
     }
 
     /// Opens a file that must exist.
     pub(super) fn open(&self, name: &str) -> Result<File> {
         File::open(self.path.join(name)).map_err(|cause| self.unreadable(name, cause))
+    }
+
+    pub(super) fn open_if_there(&self, name: &str) -> Result<Option<File>> {
+        match File::open(self.path.join(name)) {
+            Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(None),
+            opened => opened.map(Some).map_err(|cause| self.failed(name, cause)),
+        }
     }
 
     /// Reads the first line of a file, and refuses a newer format.
@@ -148,7 +160,11 @@ impl Folder {
         outcome.map_err(|cause| self.failed(name, cause))
     }
 
-    fn failed(&self, name: &str, cause: io::Error) -> StateError {
+    pub(super) fn never_started(&self, client_id: &str) -> StateError {
+        StateError::NeverStarted { client_id: client_id.to_owned(), place: format!("{:?}", self.path) }
+    }
+
+    pub(super) fn failed(&self, name: &str, cause: io::Error) -> StateError {
         StateError::File { path: self.path.join(name), cause }
     }
 

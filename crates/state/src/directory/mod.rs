@@ -9,6 +9,7 @@
 mod folder;
 mod history_file;
 mod position_file;
+mod requests;
 
 use std::collections::HashSet;
 use std::fs::File;
@@ -18,6 +19,7 @@ use std::path::Path;
 use self::folder::{Folder, PREPARED};
 use self::history_file::HistoryFile;
 use self::position_file::PositionFile;
+pub(crate) use self::requests::RequestFolder;
 use crate::error::{Result, StateError};
 use crate::store::{Commit, Contents, Payloads, StateStore};
 use crate::types::{ServerCheckpoint, StoreOptions};

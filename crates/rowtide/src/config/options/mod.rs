@@ -1,5 +1,6 @@
 //! Every option, declared once. Parsing, checking, `--help` and `docs/configuration.md` all read these tables.
 
+mod bootstrap;
 mod monitoring;
 mod mysql;
 mod operation;
@@ -17,6 +18,7 @@ use super::subcommand::Subcommand;
 /// In the order of the help.
 pub(super) const SUBCOMMANDS: &[Subcommand] = &[
     // Each has a variant of `Task`, which the binary carries out.
+    bootstrap::COMMAND,
     replay::REPLAY,
     rocketmq::CLUSTER_LIST,
     rocketmq::CLUSTER_EXPORT,
@@ -29,6 +31,7 @@ pub(super) const GROUPS: &[Group] = &[
     mysql::REPLICATION,
     mysql::SCHEMA,
     operation::OPERATION,
+    bootstrap::OPTIONS,
     operation::BUFFER,
     producers::PRODUCER,
     producers::FILE,

@@ -60,8 +60,6 @@ pub(super) const OPERATION: Group = Group {
         switch("ha", "Elect a leader among instances.").refused_except(&["false"]),
         option("jgroups_config", Path, "JGroups configuration for `ha`.").noted(NO_JGROUPS),
         option("raft_member_id", Text, "Member name for `ha`.").noted(NO_JGROUPS),
-        option("bootstrapper", Choice(&["async", "sync", "none"]), "How tables are loaded.")
-            .noted("bootstrapping is not built yet, so requests in the `bootstrap` table wait"),
         option("binlog_heartbeat", Boolean, "Watch the binlog connection for silence.")
             .noted("rowtide always watches for silence, and by default reconnects after 25 s of it"),
         option("replication_reconnection_retries", Kind::INTEGER, "Attempts to reconnect.")

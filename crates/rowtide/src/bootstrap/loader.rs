@@ -1,0 +1,146 @@
+//! The loader's thread: takes up one request after another, in as many attempts as each needs.
+
+use std::convert::Infallible;
+use std::slice;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use rowtide_mysql::{Selection, TableShape, capture_tables};
+use rowtide_schema::TableKind;
+use rowtide_state::Request;
+use tracing::warn;
+
+use super::pace::{CHUNK_BYTES, Pace};
+use super::session::{Halt, Session, Site};
+use super::walker::Walker;
+use super::{Action, Exchange, Part};
+use crate::config::Bootstrapper;
+use crate::retry::Backoff;
+use crate::source::Source;
+use crate::{Config, Control};
+
+const IDLE_CHECK: Duration = Duration::from_secs(1);
+const BETWEEN_ATTEMPTS: Duration = Duration::from_millis(10);
+/// How long the rows that meet a condition are counted.
+const COUNT_TIME: Duration = Duration::from_secs(1);
+/// How many snapshots of a table may be refused because it changed while they were taken.
+const SNAPSHOT_TRIES: u32 = 50;
+
+pub(super) struct Loader {
+    site: Site,
+    is_sync: bool,
+    pace: Pace,
+    /// The request of the last attempt, and how many snapshots it has had.
+    last: (Option<u64>, u32),
+}
+
+impl Loader {
+    pub(super) fn new(config: &Config, source: Source, exchange: Arc<Exchange>, control: Control) -> Self {
+        let has_heartbeats = config.state_dir.is_none() && config.main.address() == source.address();
+        Self {
+            site: Site { source, exchange, control, by_gtid: config.gtid_mode, has_heartbeats },
+            is_sync: config.bootstrap.mode == Bootstrapper::Sync,
+            pace: Pace::new(config.bootstrap.max_rows_per_second),
+            last: (None, 0),
+        }
+    }
+
+    pub(super) fn run(mut self) {
+        let mut backoff = Backoff::new();
+        while !self.site.control.is_stopping() {
+            let Some((attempt, id, request)) = self.site.exchange.next_request(IDLE_CHECK) else { continue };
+            if self.last.0 == Some(id) {
+                self.site.control.pause(BETWEEN_ATTEMPTS);
+            } else {
+                (self.last, backoff) = ((Some(id), 0), Backoff::new());
+            }
+            let began = Instant::now();
+            let Err(halt) = self.attempt(attempt, id, &request);
+            self.site.exchange.end_attempt(attempt);
+            if let (Halt::Setback(why) | Halt::Refused(why), false) = (halt, self.site.control.is_stopping()) {
+                warn!("bootstrap {id} of {:?} is held up: {why}; trying again", request.table.to_string());
+                backoff.note_try_since(began);
+                // A stop ends the loop.
+                let _ = backoff.wait(&self.site.control);
+            }
+        }
+    }
+
+    /// It is always the decoder that ends a load, so even a good attempt ends with [`Halt::Over`].
+    fn attempt(&mut self, attempt: u64, id: u64, request: &Request) -> Result<Infallible, Halt> {
+        let mut session = Session::open(&self.site, attempt)?;
+        session.send(Action::Begin(id, request.clone()))?;
+        session.settle()?;
+        self.pace.start_over();
+        let load = Load { session: &mut session, request, pace: &mut self.pace };
+        let Err(halt) = load.run(self.is_sync, &mut self.last.1);
+        let Halt::Refused(why) = halt else { return Err(halt) };
+        session.reconnect()?;
+        session.send(Action::Fail(why))?;
+        session.settle()?;
+        Err(Halt::Over)
+    }
+}
+
+/// An attempt that the decoder has begun.
+struct Load<'a, 's> {
+    session: &'a mut Session<'s>,
+    request: &'a Request,
+    pace: &'a mut Pace,
+}
+
+impl Load<'_, '_> {
+    fn run(mut self, is_sync: bool, snapshots: &mut u32) -> Result<Infallible, Halt> {
+        let (shape, condition) = (Arc::new(self.describe()?), self.request.condition.as_deref());
+        let (connection, site) = (&mut self.session.connection, self.session.line.site);
+        if let Some(condition) = condition {
+            connection.check_condition(&shape, condition).map_err(|error| match Halt::from(error) {
+                Halt::Refused(why) => Halt::Refused(format!("its `where` is not a condition on this table: {why}")),
+                halt => halt,
+            })?;
+        }
+        // While the stream is held, a row that partial images move behind the chunks would be missed.
+        let key = shape.key.as_ref().filter(|_| !is_sync || site.source.info.full_row_image);
+        let total = site.exchange.progress(|progress| progress.walk().and(progress.load.as_ref()).map(|it| it.total));
+        let total = total.map_or_else(|| connection.estimate_rows(&shape, condition, COUNT_TIME), Ok)?;
+        self.session.send(Action::Open { shape: Arc::clone(&shape), in_chunks: key.is_some(), total })?;
+        self.session.settle()?;
+        match key {
+            Some(key) => Walker::new(self.session, &shape, key, condition, self.pace)?.run(),
+            None => {
+                *snapshots += 1;
+                self.read_snapshot(&shape, shape.key.is_some() || *snapshots > SNAPSHOT_TRIES)
+            }
+        }
+    }
+
+    fn describe(&mut self) -> Result<TableShape, Halt> {
+        // The session that reads rows does not convert text, which a capture relies on.
+        let mut catalog = self.session.line.site.connect_plainly()?;
+        match capture_tables(&mut catalog, slice::from_ref(&self.request.table))?.pop() {
+            Some(table) if table.kind != TableKind::Sequence => Ok(self.session.connection.table_shape(table)?),
+            Some(_) => Err(Halt::Refused("it is a sequence, whose rows are never delivered".to_owned())),
+            None => Err(Halt::Refused(
+                "there is no such table, or the account lacks SELECT on it. A view cannot be loaded".to_owned(),
+            )),
+        }
+    }
+
+    fn read_snapshot(self, shape: &TableShape, insists: bool) -> Result<Infallible, Halt> {
+        self.session.begin_snapshot(shape, insists)?;
+        let Session { connection, line, .. } = self.session;
+        let selection = Selection { condition: self.request.condition.as_deref(), ..Selection::default() };
+        connection.patiently(|connection| {
+            let (mut rows, mut is_last) = (connection.select_rows(shape, &selection)?, false);
+            while !is_last {
+                self.pace.wait(&line.site.control)?;
+                let mut images = line.site.exchange.spare_images();
+                is_last = rows.fill(&mut images, self.pace.max_rows(), CHUNK_BYTES)?;
+                self.pace.spend(images.len());
+                line.send_held(Action::Rows(images, Part::Snapshot { is_last }))?;
+            }
+            Ok::<_, Halt>(())
+        })?;
+        line.drain().and(Err(Halt::Over))
+    }
+}

@@ -1,0 +1,115 @@
+//! Loads the rows that a table already has, in step with the stream.
+//!
+//! ```text
+//! requests ─► clerk ─► loader ─► exchange ─► decoder (its merger) ─► sink
+//!               ▲      SELECT                    │ progress
+//!               └──────── state store ◄──────────┘
+//! ```
+//!
+//! **What must hold.** A bootstrapped row is never older than a change that has been delivered for its key, and once a
+//! load is complete, every row of the table has been delivered whole, by the load or by a change since its start.
+//!
+//! **Why it does.** The table is read along its key in chunks, each between two watermarks: SELECT sees all that lies
+//! before the *low* one, and nothing beyond the *high* one. The decoder sends a chunk between two transactions, at or
+//! past the high mark, and leaves out each row whose key has changed since the low mark. Any other row is the same from
+//! the low mark to where it is sent, so it is the truth at that very place of the stream. A row that is left out has been
+//! deleted, or a change has carried it. So has a row that was put behind the chunks, by an insert or by a new key.
+//!
+//! The decoder notes changed keys from the moment that it opens the load, and the loader takes its first low mark no
+//! earlier. So it does not matter whether the decoder is ahead of a chunk's marks, or hours behind them.
+//!
+//! Three things need more:
+//!
+//! - **Partial row images** do not carry a row. The key of such a change is *owed*, if its row was left out or has moved,
+//!   and the load is complete only once each owed key has been read again.
+//! - **DDL** on the table ends the *attempt*: whatever has been read and not sent is dropped, and the loader looks at the
+//!   table again. So does all else that is in doubt, such as more changed keys than can be noted. An error of the server's
+//!   waits for its high mark like a chunk, and fails the load only if no DDL explains it. The next attempt goes on after
+//!   the last key that was sent, unless the table has been replaced or has another key.
+//! - **A table without a key** is read in one snapshot, which is sent at its own place in the stream: the decoder *holds*
+//!   before the first later change to that table until all of it is through.
+//!
+//! **What a crash leaves.** Only the decoder changes [`Progress`], which travels with the batch that earns it and is
+//! stored with that batch's position, by an exactly-once sink too. A restart therefore finds the progress of a place in
+//! the stream, and repeats what came after it. A request is marked complete only from progress that has been stored.
+
+mod clerk;
+mod exchange;
+mod loader;
+mod pace;
+mod progress;
+mod requester;
+mod session;
+mod walker;
+
+use std::sync::Arc;
+use std::thread;
+
+use rowtide_format::TableFilter;
+use rowtide_schema::{Catalog, Table, TableKind};
+use rowtide_state::{Request, Requests};
+use tracing::info;
+
+pub(crate) use exchange::{Action, Exchange, News, Part, Step};
+pub(crate) use progress::{Load, Progress, Walk};
+pub(crate) use requester::Order;
+pub use requester::{Bootstrap, BootstrapStatus};
+
+use crate::config::Bootstrapper;
+use crate::decoder::{is_private, is_state_table};
+use crate::error::{Cause, Result};
+use crate::source::Source;
+use crate::{Config, Control};
+use clerk::Clerk;
+use loader::Loader;
+
+/// Starts the threads that serve requests through `exchange`. They end soon after `control` is stopped, and nothing
+/// waits for them, since they change neither the stream nor its state.
+pub(crate) fn serve(config: &Config, source: Source, exchange: &Arc<Exchange>, control: &Control) -> Result<()> {
+    if !is_served(config) {
+        return Ok(());
+    }
+    let clerk = Clerk::new(requests(config), Arc::clone(exchange), control.clone());
+    let loader = Loader::new(config, source, Arc::clone(exchange), control.clone());
+    thread::Builder::new().name("bootstrap-clerk".to_owned()).spawn(|| clerk.run()).map_err(Cause::Thread)?;
+    thread::Builder::new().name("bootstrap".to_owned()).spawn(|| loader.run()).map_err(Cause::Thread)?;
+    Ok(())
+}
+
+/// Under `bootstrap_on_start`, requests every followed table of `catalog`. To be called before a stream's first position
+/// is stored, so that a crash in between leads here again.
+pub(crate) fn request_at_first_start(config: &Config, catalog: &Catalog) -> Result<()> {
+    if !(is_served(config) && config.bootstrap.on_start) {
+        return Ok(());
+    }
+    // The server's own tables hold password hashes, among other things that nobody expects in a topic.
+    let is_wanted = |table: &&Arc<Table>| {
+        let name = &table.name;
+        !(matches!(name.database.as_str(), "mysql" | "sys")
+            || table.kind == TableKind::Sequence
+            || is_private(name, &config.schema_database, catalog.name_case())
+            || is_state_table(table)
+            || matches!(config.filter.for_table(&name.database, &name.table), TableFilter::Exclude))
+    };
+    let mut requests = requests(config);
+    let pending = requests.pending()?;
+    let mut count = 0;
+    for table in catalog.tables().filter(is_wanted) {
+        let request = Request { table: table.name.clone(), condition: None, comment: None };
+        if !pending.iter().any(|(_, earlier)| *earlier == request) {
+            requests.add(&request)?;
+        }
+        count += 1;
+    }
+    info!("first start: requested a bootstrap of {count} tables");
+    Ok(())
+}
+
+/// A replay could not store what it has done.
+fn is_served(config: &Config) -> bool {
+    config.bootstrap.mode != Bootstrapper::None && !config.replay
+}
+
+fn requests(config: &Config) -> Box<dyn Requests> {
+    rowtide_state::requests(&config.state_location(), &config.client_id)
+}

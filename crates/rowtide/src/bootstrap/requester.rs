@@ -1,0 +1,144 @@
+//! The other end of a request: `rowtide bootstrap` makes, watches or withdraws one, and a running instance serves it.
+
+use std::time::Duration;
+
+use rowtide_format::TableFilter;
+use rowtide_mysql::{Connection, quote_name};
+use rowtide_schema::TableName;
+use rowtide_state::{Report, Request, Requests, Stage};
+use tracing::{error, info, warn};
+
+use crate::error::{Cause, Error, Result};
+use crate::retry::retry;
+use crate::{Config, Control};
+
+const INTERVAL: Duration = Duration::from_millis(250);
+/// After this many looks at a request that waits, the reason is guessed at.
+const PATIENT_LOOKS: u32 = 40;
+
+/// What `rowtide bootstrap` is to do, and with which stream.
+#[derive(Debug, Clone)]
+pub struct Bootstrap {
+    config: Config,
+    order: Order,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) enum Order {
+    /// Without a table, all of the database.
+    Load {
+        database: String,
+        table: Option<String>,
+        condition: Option<String>,
+        comment: Option<String>,
+    },
+    Monitor(u64),
+    Abort(u64),
+}
+
+/// How far one table has got.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct BootstrapStatus {
+    /// The number of its request.
+    pub id: u64,
+    /// `database.table`.
+    pub table: String,
+    /// The rows that have been delivered.
+    pub rows: u64,
+    /// About how many there will be; 0 if that is not known.
+    pub total: u64,
+}
+
+impl Bootstrap {
+    pub(crate) fn new(config: Config, order: Order) -> Self {
+        Self { config, order }
+    }
+
+    /// Makes or withdraws the requests, and shows `watch` their progress until all have ended. Returns whether they
+    /// have: after a stop through `control`, the loads go on unwatched.
+    pub fn run(&self, control: &Control, mut watch: impl FnMut(&BootstrapStatus)) -> Result<bool, Error> {
+        let mut requests = super::requests(&self.config);
+        let ids = match &self.order {
+            Order::Abort(id) if requests.withdraw(*id)? => {
+                info!("bootstrap {id} is withdrawn; an instance that is loading it stops within a second");
+                return Ok(true);
+            }
+            Order::Abort(id) => return Err(self.no_request(*id)),
+            Order::Monitor(id) => vec![requests.find(*id)?.map(|_| *id).ok_or_else(|| self.no_request(*id))?],
+            Order::Load { database, table, condition, comment } => {
+                let tables = table.clone().map_or_else(|| self.tables_of(database), |table| Ok(vec![table]))?;
+                let add = |table| {
+                    let table = TableName::new(database, table);
+                    let (name, condition, comment) = (table.to_string(), condition.clone(), comment.clone());
+                    let added = requests.add(&Request { table, condition, comment });
+                    Ok(added.inspect(|id| info!("requested bootstrap {id} of {name:?}"))?)
+                };
+                tables.into_iter().map(add).collect::<Result<_>>()?
+            }
+        };
+        let mut failed = 0;
+        for &id in &ids {
+            match follow(&mut *requests, id, control, &mut watch) {
+                Ok(is_complete) => failed += usize::from(!is_complete),
+                Err(error) if error.is_stop_request() => {
+                    info!("loading goes on. Watch it with --monitor {id}, or end it with --abort {id}");
+                    return Ok(false);
+                }
+                Err(error) => return Err(error),
+            }
+        }
+        if failed == 0 { Ok(true) } else { Err(Cause::BootstrapsFailed { failed, all: ids.len() }.into()) }
+    }
+
+    fn tables_of(&self, database: &str) -> Result<Vec<String>> {
+        let listing = format!("SHOW FULL TABLES FROM {}", quote_name(database));
+        let rows = Connection::open(&self.config.schema)?.query(&listing)?;
+        let is_followed = |table: &String| {
+            self.config.bootstrap.excluded_tables
+                || !matches!(self.config.filter.for_table(database, table), TableFilter::Exclude)
+        };
+        let tables = rows.iter().filter(|row| matches!(row.text(1), Some("BASE TABLE" | "SYSTEM VERSIONED")));
+        let tables: Vec<_> = tables.filter_map(|row| row.parse(0)).filter(is_followed).collect();
+        if tables.is_empty() { Err(Cause::NothingToLoad(database.to_owned()).into()) } else { Ok(tables) }
+    }
+
+    fn no_request(&self, id: u64) -> Error {
+        Cause::NoRequest { id, client_id: self.config.client_id.clone() }.into()
+    }
+}
+
+/// Waits for a request's end, logs it, and says whether it is complete.
+fn follow(
+    requests: &mut dyn Requests,
+    id: u64,
+    control: &Control,
+    watch: &mut dyn FnMut(&BootstrapStatus),
+) -> Result<bool> {
+    let mut looks = 0;
+    loop {
+        let Some((request, Report { stage, rows, total })) = retry(control, || Ok(requests.find(id)?))? else {
+            error!("bootstrap {id} has been aborted");
+            return Ok(false);
+        };
+        let table = request.table.to_string();
+        match &stage {
+            Stage::Complete => info!("bootstrap {id} of {table:?} is complete, with {rows} rows"),
+            Stage::Failed(why) => {
+                error!("bootstrap {id} of {table:?} has failed: {}", why.replace(char::is_control, " "))
+            }
+            Stage::Waiting if looks == PATIENT_LOOKS => warn!(
+                "bootstrap {id} is still waiting. It needs a running instance with this client_id, which has caught up \
+                 with the server and is through with earlier requests"
+            ),
+            Stage::Waiting | Stage::Loading => watch(&BootstrapStatus { id, table, rows, total }),
+        }
+        if stage.is_final() {
+            return Ok(stage == Stage::Complete);
+        }
+        if !control.pause(INTERVAL) {
+            return Err(Cause::Stopped.into());
+        }
+        looks = looks.saturating_add(1);
+    }
+}

@@ -1,0 +1,219 @@
+//! One attempt's connection to the server, its watermarks, and its steps to the decoder.
+//!
+//! Marks and rows come through the same connection, so that they are of the same server whatever lies in between.
+
+use std::mem;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use rowtide_binlog::Position;
+use rowtide_mysql::{Connection, TableShape};
+
+use super::exchange::Over;
+use super::{Action, Exchange, Step};
+use crate::Control;
+use crate::error::Error;
+use crate::source::Source;
+
+/// How long a watermark is waited for before a heartbeat is written to get one, and before the attempt is given up.
+const HEARTBEAT_AFTER: Duration = Duration::from_millis(20);
+const MARK_PATIENCE: Duration = Duration::from_secs(20);
+/// The pause between two looks at a watermark is a tenth of the wait so far, up to this.
+const LONGEST_PAUSE: Duration = Duration::from_millis(20);
+/// The older a low mark is, the more rows of its chunk have changed since.
+const FRESH: Duration = Duration::from_millis(20);
+/// How often a wait for the decoder checks for a stop, and that the server is still there.
+const CHECK_INTERVAL: Duration = Duration::from_secs(1);
+
+/// Why an attempt ends.
+#[derive(Debug)]
+pub(super) enum Halt {
+    /// The decoder has ended it, perhaps because the load is complete, or the stream is stopping.
+    Over,
+    /// It is worth another.
+    Setback(String),
+    /// The request cannot be met, unless DDL explains this.
+    Refused(String),
+}
+
+impl From<Over> for Halt {
+    fn from(_: Over) -> Self {
+        Self::Over
+    }
+}
+
+impl From<rowtide_mysql::Error> for Halt {
+    fn from(error: rowtide_mysql::Error) -> Self {
+        if error.is_transient() { Self::Setback(error.to_string()) } else { Self::Refused(error.to_string()) }
+    }
+}
+
+/// What all attempts have in common.
+pub(super) struct Site {
+    pub(super) source: Source,
+    pub(super) exchange: Arc<Exchange>,
+    pub(super) control: Control,
+    pub(super) by_gtid: bool,
+    /// Whether the state's heartbeats are written to the server that is followed.
+    pub(super) has_heartbeats: bool,
+}
+
+pub(super) struct Session<'a> {
+    pub(super) connection: Connection,
+    pub(super) line: Line<'a>,
+    server_id: u32,
+}
+
+/// The part of a session that can be used while its connection is busy.
+pub(super) struct Line<'a> {
+    pub(super) site: &'a Site,
+    attempt: u64,
+    /// The latest watermark, and when it was asked for.
+    mark: (Position, Instant),
+}
+
+impl<'a> Session<'a> {
+    pub(super) fn open(site: &'a Site, attempt: u64) -> Result<Self, Halt> {
+        let (mut connection, server_id) = site.connect()?;
+        let mark = site.watermark(&mut connection)?;
+        Ok(Self { connection, line: Line { site, attempt, mark }, server_id })
+    }
+
+    /// Replaces a connection that may be in the middle of a query or a transaction, and keeps the last mark.
+    pub(super) fn reconnect(&mut self) -> Result<(), Halt> {
+        let server_id;
+        (self.connection, server_id) = self.line.site.connect()?;
+        if server_id == self.server_id {
+            Ok(())
+        } else {
+            Err(Halt::Setback("another server has taken over".to_owned()))
+        }
+    }
+
+    /// To be called before a read.
+    pub(super) fn refresh_low_mark(&mut self) -> Result<(), Halt> {
+        if self.line.mark.1.elapsed() > FRESH {
+            self.line.mark = self.line.site.watermark(&mut self.connection)?;
+        }
+        Ok(())
+    }
+
+    /// Hands over what has been read since the last mark.
+    pub(super) fn send(&mut self, action: Action) -> Result<(), Halt> {
+        let high = self.line.site.watermark(&mut self.connection)?;
+        let (low, since) = mem::replace(&mut self.line.mark, high.clone());
+        self.line.send(Step { low, high: high.0, since, action }, || Ok(self.connection.ping()?))
+    }
+
+    /// Waits until the decoder has taken all steps, and SELECT sees all that it had passed by then.
+    pub(super) fn settle(&mut self) -> Result<(), Halt> {
+        self.line.wait(true, || Ok(self.connection.ping()?))?;
+        self.await_mark(&self.line.site.exchange.position().ok_or(Halt::Over)?)
+    }
+
+    /// Begins a snapshot, and returns once the decoder has taken its place in the stream.
+    pub(super) fn begin_snapshot(&mut self, shape: &TableShape, insists: bool) -> Result<(), Halt> {
+        self.line.mark = self.line.site.watermark(&mut self.connection)?;
+        let ((low, since), action) = (self.line.mark.clone(), Action::Snapshot { insists });
+        let (low, high) = match self.connection.begin_snapshot(shape)? {
+            Some(exact) if !self.line.site.by_gtid => (exact.clone(), exact),
+            Some(_) => (low, self.connection.begin_watermark(true)?.logged().cloned().ok_or(Halt::Over)?),
+            None => (low, self.line.site.watermark(&mut self.connection)?.0),
+        };
+        self.line.send(Step { low, high, since, action }, || Ok(()))?;
+        self.line.wait(true, || Ok(self.connection.ping()?))
+    }
+
+    fn await_mark(&mut self, wanted: &Position) -> Result<(), Halt> {
+        let (site, began) = (self.line.site, Instant::now());
+        loop {
+            self.line.mark = site.watermark(&mut self.connection)?;
+            if self.line.mark.0.covers(wanted) {
+                return Ok(());
+            }
+            site.pause_since(began, || {
+                format!("the server shows its tables at {}, short of {wanted}", self.line.mark.0)
+            })?;
+        }
+    }
+}
+
+impl Line<'_> {
+    /// Hands over rows for which the decoder is holding, so that they need no marks.
+    pub(super) fn send_held(&self, action: Action) -> Result<(), Halt> {
+        let (mark, since) = self.mark.clone();
+        self.send(Step { low: mark.clone(), high: mark, since, action }, || Ok(()))
+    }
+
+    /// Waits until the decoder has taken all steps.
+    pub(super) fn drain(&self) -> Result<(), Halt> {
+        self.wait(true, || Ok(()))
+    }
+
+    fn send(&self, step: Step, check: impl FnMut() -> Result<(), Halt>) -> Result<(), Halt> {
+        self.wait(false, check)?;
+        Ok(self.site.exchange.send(self.attempt, step)?)
+    }
+
+    /// A mark of a server that has failed may never be reached, which is why the server is checked.
+    fn wait(&self, for_all: bool, mut check: impl FnMut() -> Result<(), Halt>) -> Result<(), Halt> {
+        while !self.site.control.is_stopping() {
+            match self.site.exchange.wait(self.attempt, for_all, CHECK_INTERVAL) {
+                Some(outcome) => return Ok(outcome?),
+                None => check()?,
+            }
+        }
+        Err(Halt::Over)
+    }
+}
+
+impl Site {
+    /// That the server cannot be had is never the request's fault.
+    pub(super) fn connect_plainly(&self) -> Result<Connection, Halt> {
+        let position = self.exchange.position().unwrap_or_else(|| Position::in_file("", 0));
+        self.source.connect_for(&position).map_err(|error: Error| Halt::Setback(error.to_string()))
+    }
+
+    /// With the server's id.
+    fn connect(&self) -> Result<(Connection, u32), Halt> {
+        let mut connection = self.connect_plainly()?;
+        let server_id = connection.server_info()?.server_id;
+        connection.set_up_for_reading()?;
+        Ok((connection, server_id))
+    }
+
+    fn watermark(&self, connection: &mut Connection) -> Result<(Position, Instant), Halt> {
+        let began = Instant::now();
+        let (mut pending, mut may_write) = (connection.begin_watermark(self.by_gtid)?, self.has_heartbeats);
+        loop {
+            if let Some(mark) = pending.poll(connection)? {
+                return Ok((mark, began));
+            }
+            if began.elapsed() > HEARTBEAT_AFTER
+                && mem::take(&mut may_write)
+                && pending.yields_to_a_commit(connection)?
+                && let Some(mark) = pending.logged().filter(|_| self.write_heartbeat())
+            {
+                return Ok((mark.clone(), began));
+            }
+            self.pause_since(began, || {
+                "the server has never been between two commits. On MySQL, turn its GTIDs on, or keep the state in its \
+                 database"
+                    .to_owned()
+            })?;
+        }
+    }
+
+    fn write_heartbeat(&self) -> bool {
+        let state = self.control.watched().state.lock().upgrade();
+        state.is_some_and(|state| matches!(state.lock().heartbeat(), Ok(Some(_))))
+    }
+
+    /// Pauses in a wait that `began`, unless that has lasted too long.
+    fn pause_since(&self, began: Instant, trouble: impl FnOnce() -> String) -> Result<(), Halt> {
+        if began.elapsed() > MARK_PATIENCE {
+            return Err(Halt::Setback(format!("for {MARK_PATIENCE:?}, {}", trouble())));
+        }
+        if self.control.pause((began.elapsed() / 10).min(LONGEST_PAUSE)) { Ok(()) } else { Err(Halt::Over) }
+    }
+}

@@ -1,0 +1,159 @@
+//! Reads a table in chunks along its key, and reads again the keys that are owed.
+
+use std::convert::Infallible;
+use std::time::{Duration, Instant};
+
+use rowtide_binlog::{Image, RowBuffer};
+use rowtide_mysql::{Images, Key, KeyReader, Selection, TableShape};
+
+use super::pace::{MAX_CHUNK_BYTES, Pace};
+use super::session::{Halt, Session};
+use super::{Action, Part};
+
+/// How long the server may search for one chunk's rows in its own way.
+const SEARCH_TIME: Duration = Duration::from_secs(1);
+/// Owed keys are read this many at a time: as soon as there are so many, and at the end.
+const OWED_KEYS: usize = 200;
+/// After this many reads that leave no fewer owed, the table's changes are made to wait for one.
+const FREE_TRIES: u32 = 5;
+
+pub(super) struct Walker<'a, 's> {
+    session: &'a mut Session<'s>,
+    shape: &'a TableShape,
+    key: &'a Key,
+    keys: KeyReader,
+    condition: Option<&'a str>,
+    pace: &'a mut Pace,
+    /// How far chunks have been read, which is ahead of how far they have been sent.
+    after: Option<String>,
+    is_through: bool,
+    /// Whether the server is left to find the rows that meet the condition. Once that has taken too long, the table is
+    /// searched in stretches of a chunk's length.
+    is_searching: bool,
+    fruitless_reads: u32,
+}
+
+impl<'a, 's> Walker<'a, 's> {
+    /// Goes on from the decoder's progress, which must have been settled.
+    pub(super) fn new(
+        session: &'a mut Session<'s>,
+        shape: &'a TableShape,
+        key: &'a Key,
+        condition: Option<&'a str>,
+        pace: &'a mut Pace,
+    ) -> Result<Self, Halt> {
+        let walk = session.line.site.exchange.progress(|progress| progress.walk().cloned()).ok_or(Halt::Over)?;
+        let keys = KeyReader::new(&walk.columns, &shape.table, &shape.layout).ok_or(Halt::Over)?;
+        let (after, is_through, is_searching) = (walk.after, walk.is_through, condition.is_some());
+        Ok(Self { session, shape, key, keys, condition, pace, after, is_through, is_searching, fruitless_reads: 0 })
+    }
+
+    pub(super) fn run(mut self) -> Result<Infallible, Halt> {
+        loop {
+            if self.is_through || self.owed(OWED_KEYS).len() == OWED_KEYS {
+                self.read_owed()?;
+            } else {
+                self.read_next()?;
+            }
+        }
+    }
+
+    fn read_next(&mut self) -> Result<(), Halt> {
+        self.pace.wait(&self.session.line.site.control)?;
+        let (rows, began) = (self.pace.rows(), Instant::now());
+        let bound = if self.condition.is_some() && !self.is_searching { self.key_ahead(rows)? } else { None };
+        let keys = self.key.between(self.after.as_deref(), bound.as_deref());
+        let (any_index, time_limit) = (self.is_searching, self.is_searching.then_some(SEARCH_TIME));
+        let selection =
+            Selection { condition: self.condition, keys: keys.as_deref(), any_index, time_limit, ..limit(rows) };
+        let Some((images, is_whole)) = self.read(&selection)? else {
+            self.is_searching = false;
+            return Ok(());
+        };
+        // A search takes as long for few rows as for many.
+        self.pace.learn(&images, if self.is_searching { Duration::ZERO } else { began.elapsed() });
+        self.pace.spend(if bound.is_some() { rows } else { images.len() });
+        let until = if is_whole && images.len() < rows { bound } else { self.last_key(&images)? };
+        if until.is_some() && until == self.after {
+            return Err(Halt::Refused(format!("the server does not keep to the order of {}", self.key.signature())));
+        }
+        (self.is_through, self.after) = (until.is_none(), until.clone());
+        self.session.send(Action::Rows(images, Part::Until(until)))
+    }
+
+    /// The key that lies `rows` ahead, unless the table ends before.
+    fn key_ahead(&mut self, rows: usize) -> Result<Option<String>, Halt> {
+        let keys = self.key.between(self.after.as_deref(), None);
+        let found = self.read(&Selection { keys: keys.as_deref(), skip: rows - 1, ..limit(1) })?;
+        found.map_or(Ok(None), |(images, _)| self.last_key(&images))
+    }
+
+    fn read_owed(&mut self) -> Result<(), Halt> {
+        self.session.settle()?;
+        self.pace.wait(&self.session.line.site.control)?;
+        let holds = self.fruitless_reads >= FREE_TRIES;
+        if holds {
+            self.session.send(Action::Hold(true))?;
+            self.session.settle()?;
+        }
+        let (asked, began) = (self.owed(OWED_KEYS.min(self.pace.rows())), Instant::now());
+        let keys = self.key.one_of(asked.iter().map(String::as_str));
+        let selection = Selection { condition: self.condition, keys: Some(&keys), ..limit(asked.len()) };
+        if let Some((images, is_whole)) = self.read(&selection)? {
+            self.pace.learn(&images, began.elapsed());
+            self.pace.spend(images.len());
+            // One that was cut off is read again, with fewer keys.
+            if is_whole {
+                self.session.send(Action::Rows(images, Part::Keys(asked.clone())))?;
+            }
+        }
+        if holds {
+            self.session.send(Action::Hold(false))?;
+        }
+        self.session.settle()?;
+        let is_fruitless =
+            !holds && self.owed(asked.len()).iter().filter(|key| asked.contains(key)).count() * 2 > asked.len();
+        self.fruitless_reads = if is_fruitless { self.fruitless_reads + 1 } else { 0 };
+        Ok(())
+    }
+
+    /// The first keys that are owed.
+    fn owed(&self, most: usize) -> Vec<String> {
+        let exchange = &self.session.line.site.exchange;
+        exchange.progress(|progress| progress.walk().iter().flat_map(|walk| &walk.owed).take(most).cloned().collect())
+    }
+
+    /// The rows, and whether they are all of the selection. `None` if it has run into its time limit.
+    fn read(&mut self, selection: &Selection<'_>) -> Result<Option<(Images, bool)>, Halt> {
+        self.session.refresh_low_mark()?;
+        let mut images = self.session.line.site.exchange.spare_images();
+        let filled = self.session.connection.select_rows(self.shape, selection).and_then(|mut rows| {
+            let has_ended = rows.fill(&mut images, usize::MAX, MAX_CHUNK_BYTES)?;
+            Ok(has_ended || Some(images.len()) == selection.limit && rows.fill(&mut images, usize::MAX, usize::MAX)?)
+        });
+        match filled {
+            Err(error) if error.is_time_limit() && selection.time_limit.is_some() => Ok(None),
+            Err(error) => Err(error.into()),
+            Ok(true) => Ok(Some((images, true))),
+            // The rest may be gigabytes, and only hanging up stops it.
+            Ok(false) => self.session.reconnect().map(|()| Some((images, false))),
+        }
+    }
+
+    fn last_key(&self, images: &Images) -> Result<Option<String>, Halt> {
+        let (mut buffer, mut text) = (RowBuffer::new(&self.shape.layout.types), String::new());
+        let mut read = || {
+            let mut rows = images.last().rows(&mut buffer).ok()?;
+            self.keys.read(rows.next_row().ok()??.after, Image::default(), &mut text)
+        };
+        match images.is_empty() {
+            true => Ok(None),
+            false if read().is_some() => Ok(Some(text)),
+            false => Err(Halt::Refused(format!("a value of the key {} cannot be read", self.key.signature()))),
+        }
+    }
+}
+
+fn limit(rows: usize) -> Selection<'static> {
+    Selection { limit: Some(rows), ..Selection::default() }
+}

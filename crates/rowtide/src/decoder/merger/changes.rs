@@ -1,0 +1,127 @@
+//! What the stream's own changes mean for the load at hand.
+
+use rowtide_binlog::{Cell, EventKind, Image, Inflater, Operation, QueryEvent, RowsEvent, TableMap};
+use rowtide_mysql::KeyReader;
+use rowtide_schema::{Applied, Change, Statement, TableName};
+use tracing::warn;
+
+use super::window::{Commit, Told};
+use super::{Attempt, Merger};
+use crate::decoder::body::Body;
+use crate::decoder::routes::Delivery;
+use crate::decoder::{Failure, Outbox};
+
+impl Merger {
+    /// Whether `table` is that of the load at hand.
+    #[inline]
+    pub(in crate::decoder) fn is_loading(&self, table: &TableName) -> bool {
+        self.progress.load.as_ref().is_some_and(|load| self.name_case.same_table(&load.request.table, table))
+    }
+
+    /// Notes the keys that an event of that table changes.
+    #[cold]
+    pub(in crate::decoder) fn note_rows(
+        &mut self,
+        event: &RowsEvent<'_>,
+        delivery: &mut Delivery,
+        (commit, is_xa): (Commit, bool),
+        outbox: &mut Outbox,
+    ) -> Result<(), Failure> {
+        let Some(walk) = self.progress.load.as_mut().and_then(|load| load.walk.as_mut()) else { return Ok(()) };
+        let Some(keys) = KeyReader::new(&walk.columns, &delivery.table, &delivery.layout) else {
+            self.start_over("its key has gone", outbox);
+            return Ok(());
+        };
+        let mut window = match &mut self.attempt {
+            Some(Attempt { open: Some(open), .. }) => Some(&mut open.window),
+            _ => None,
+        };
+        window.iter_mut().zip([commit]).for_each(|(window, commit)| window.enter(commit, is_xa));
+        let ([old, new], owed) = (&mut self.keys, walk.owed.len());
+        let (mut rows, mut is_lost) = (event.rows(&mut delivery.rows)?, false);
+        while let Some(row) = rows.next_row()? {
+            let Some(operation) = delivery.plan.effect(event.operation, &row) else { continue };
+            let has_old = operation != Operation::Insert && keys.read(row.before, Image::default(), old).is_some();
+            let has_new = operation != Operation::Delete && keys.read(row.after, row.before, new).is_some();
+            // An insert may lack its key too, but then every later change to that row has it.
+            is_lost |= operation != Operation::Insert && !has_old;
+            let is_absent = |column| [row.after, row.before].iter().all(|image| image.cell(column) == Cell::Absent);
+            let told = if (0..delivery.table.columns.len()).any(is_absent) { Told::Part } else { Told::All };
+            if let Some(window) = &mut window {
+                has_old.then(|| window.note(old, Told::All));
+                has_new.then(|| window.note(new, told));
+            }
+            // Until the walk is through, the old key may lie ahead of it and the new one behind.
+            if has_old && has_new && told == Told::Part && old != new && (!walk.is_through || walk.owed.contains(old)) {
+                walk.owed.insert(new.clone());
+            }
+        }
+        let (owes_more, is_too_full) = (walk.owed.len() > owed, window.is_some_and(|window| window.is_too_full()));
+        if owes_more && walk.owes_too_much() {
+            self.start_over("too many of its keys have changed in partial row images", outbox);
+        } else if owes_more {
+            self.save(outbox);
+        }
+        if is_lost || is_too_full {
+            self.end_attempt(outbox);
+        }
+        Ok(())
+    }
+
+    /// Ends the attempt if `statement` concerns its table.
+    pub(in crate::decoder) fn note_statement(&mut self, statement: &Statement, applied: &Applied, outbox: &mut Outbox) {
+        let Some(load) = &self.progress.load else { return };
+        let (name, case) = (&load.request.table, self.name_case);
+        let is_it = |other: &TableName| case.same_table(name, other);
+        let is_replaced = applied.changes.iter().any(|change| match change {
+            Change::TableAlter { old, new } => is_it(&old.name) != is_it(&new.name),
+            Change::TableCreate(_) | Change::TableDrop(_) => is_it(&change.name()),
+            Change::DatabaseDrop { database } => case.same(database, &name.database),
+            Change::DatabaseCreate { .. } | Change::DatabaseAlter { .. } => false,
+        });
+        if is_replaced || applied.unknown.iter().any(|(table, _)| is_it(table)) {
+            self.start_over("its table has been replaced", outbox);
+        } else if statement.may_redefine(name, case)
+            || applied.changes.iter().any(|change| is_it(&change.name()))
+            || applied.truncated.iter().any(|truncation| is_it(&truncation.table))
+        {
+            self.end_attempt(outbox);
+        }
+    }
+
+    /// Whether `group` has rows of the load's table, or any statement: DDL, or the commit of an XA transaction.
+    pub(in crate::decoder) fn may_change_table(
+        &self,
+        group: &Body<'_>,
+        inflater: &mut Inflater,
+    ) -> Result<bool, Failure> {
+        let mut found = false;
+        group.walk(inflater, |event| {
+            found |= match event.kind {
+                EventKind::TableMap => {
+                    let map = TableMap::parse(event)?;
+                    self.is_loading(&TableName::new(
+                        String::from_utf8_lossy(map.database),
+                        String::from_utf8_lossy(map.table),
+                    ))
+                }
+                EventKind::Query => {
+                    let query = QueryEvent::parse(event)?;
+                    !query.is_transaction_control() || query.text.starts_with(b"XA COMMIT")
+                }
+                _ => false,
+            };
+            Ok(())
+        })?;
+        Ok(found)
+    }
+
+    fn start_over(&mut self, why: &str, outbox: &mut Outbox) {
+        if let Some(load) = self.progress.load.as_mut().filter(|load| load.walk.is_some()) {
+            warn!("bootstrap {} of {:?} starts over, as {why}", load.id, load.request.table.to_string());
+            load.walk = None;
+            self.save(outbox);
+        }
+        self.end_attempt(outbox);
+    }
+}

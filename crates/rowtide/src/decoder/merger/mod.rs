@@ -1,0 +1,206 @@
+//! The decoder's part in a bootstrap: it takes the loader's steps between two transactions, and keeps the progress.
+//!
+//! The module `bootstrap` has the argument. While no load runs, this costs one test for each transaction and each event.
+
+mod changes;
+mod output;
+mod steps;
+mod window;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use rowtide_binlog::Position;
+use rowtide_format::Filter;
+use rowtide_monitor::Decoding;
+use rowtide_mysql::KeyReader;
+use rowtide_schema::NameCase;
+use tracing::{info, warn};
+
+pub(super) use output::Stream;
+pub(super) use window::Commit;
+
+use super::Outbox;
+use crate::bootstrap::{Action, Exchange, News, Progress, Step};
+use crate::config::Bootstrapper;
+use crate::error::{Cause, Result};
+use crate::monitor::place;
+use crate::{Config, Control};
+use output::Output;
+use window::Window;
+
+/// How often a decoder that holds looks for a stop.
+const STOP_CHECK: Duration = Duration::from_millis(100);
+
+pub(super) struct Merger {
+    exchange: Arc<Exchange>,
+    progress: Progress,
+    /// The step that waits for its high mark, with the number of its attempt.
+    waiting: Option<(u64, Step)>,
+    attempt: Option<Attempt>,
+    hold: Hold,
+    name_case: NameCase,
+    is_sync: bool,
+    loads_excluded: bool,
+    /// The texts of two keys.
+    keys: [String; 2],
+}
+
+struct Attempt {
+    number: u64,
+    /// The one that has let the table through.
+    filter: Arc<Filter>,
+    open: Option<Open>,
+}
+
+/// An attempt whose table is known.
+struct Open {
+    output: Output,
+    /// For the rows of chunks. A snapshot has none.
+    keys: Option<KeyReader>,
+    window: Window,
+}
+
+/// Which transactions have to wait for the loader.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Hold {
+    None,
+    /// Those that may change the table.
+    Table,
+    All,
+}
+
+impl Merger {
+    pub(super) fn new(config: &Config, progress: Progress, name_case: NameCase, outbox: &mut Outbox) -> Self {
+        let exchange = Exchange::new(progress.clone(), outbox.buffer().clone());
+        let (is_sync, loads_excluded) = (config.bootstrap.mode == Bootstrapper::Sync, config.bootstrap.excluded_tables);
+        let (waiting, attempt, hold, keys) = (None, None, Hold::None, Default::default());
+        let mut merger = Self { exchange, progress, waiting, attempt, hold, name_case, is_sync, loads_excluded, keys };
+        // What an exactly-once sink has may be ahead of the state store, and its next resume point must not be without.
+        if merger.progress.has_begun() {
+            merger.save(outbox);
+        }
+        merger
+    }
+
+    pub(super) fn exchange(&self) -> &Arc<Exchange> {
+        &self.exchange
+    }
+
+    /// Whether [`serve`](Self::serve) may have anything to do.
+    #[inline]
+    pub(super) fn is_wanted(&self) -> bool {
+        self.waiting.is_some() || self.exchange.has_news()
+    }
+
+    /// Whether [`make_way`](Self::make_way) has to be called before a transaction.
+    #[inline]
+    pub(super) fn is_holding(&self) -> bool {
+        self.hold != Hold::None
+    }
+
+    /// Takes the next step if it is due, and says whether it was.
+    pub(super) fn serve(&mut self, stream: &mut Stream<'_>) -> Result<bool> {
+        self.listen(stream, Duration::ZERO);
+        let is_held = |step: &Step| self.hold != Hold::None && matches!(step.action, Action::Rows(..));
+        let due = self.waiting.take_if(|(_, step)| is_held(step) || has_reached(&step.high, stream));
+        due.map_or(Ok(false), |(attempt, step)| self.take(attempt, step, stream).map(|()| true))
+    }
+
+    /// Takes all steps that have to come before `commit`, and waits for them.
+    pub(super) fn make_way(
+        &mut self,
+        commit: &Commit,
+        may_change_table: bool,
+        stream: &mut Stream<'_>,
+        control: &Control,
+    ) -> Result<()> {
+        while self.hold == Hold::All || self.hold == Hold::Table && may_change_table {
+            if control.is_stopping() {
+                return Err(Cause::Stopped.into());
+            }
+            stream.outbox.send()?;
+            self.listen(stream, if self.waiting.is_some() { Duration::ZERO } else { STOP_CHECK });
+            let Some((attempt, step)) = self.waiting.take() else { continue };
+            match step.action {
+                // Whether it counts shows only further on.
+                Action::Fail(_) => (self.hold, self.waiting) = (Hold::None, Some((attempt, step))),
+                Action::Snapshot { .. } if commit.is_before(&step.low) => {
+                    self.waiting = Some((attempt, step));
+                    break;
+                }
+                Action::Snapshot { insists: false } if commit.is_before(&step.high) => self.end_attempt(stream.outbox),
+                Action::Snapshot { .. } if commit.is_before(&step.high) && !self.is_sync => {
+                    warn!(
+                        "a table without a key never stops changing; its bootstrap may repeat a few of those changes"
+                    );
+                    self.take(attempt, step, stream)?;
+                }
+                _ => self.take(attempt, step, stream)?,
+            }
+        }
+        Ok(())
+    }
+
+    /// Acts on all news but a step, which it only puts in waiting.
+    fn listen(&mut self, stream: &mut Stream<'_>, patience: Duration) {
+        let News { attempt, step, withdrawn, reported } = self.exchange.take_news(self.waiting.is_none(), patience);
+        self.waiting = self.waiting.take().filter(|(of, _)| *of == attempt).or(step.map(|step| (attempt, step)));
+        if self
+            .attempt
+            .as_ref()
+            .is_some_and(|it| it.number != attempt || !Arc::ptr_eq(&it.filter, stream.selection.filter()))
+        {
+            self.end_attempt(stream.outbox);
+        }
+        let given_up = self.progress.load.take_if(|load| Some(load.id) == withdrawn);
+        if self.progress.forget_ended_before(reported) || given_up.is_some() {
+            self.save(stream.outbox);
+            self.exchange.publish(&self.progress, stream.outbox.position(), given_up.as_ref().map(|_| attempt));
+        }
+        if let Some(load) = given_up {
+            info!("bootstrap {} of {:?} is aborted after {} rows", load.id, load.request.table.to_string(), load.rows);
+            (self.attempt, self.waiting, self.hold) = (None, None, Hold::None);
+        }
+        if let (Some((_, step)), Some(Attempt { open: Some(open), .. })) = (&self.waiting, &mut self.attempt) {
+            open.window.move_to(&step.low, step.since);
+        }
+    }
+
+    fn take(&mut self, attempt: u64, step: Step, stream: &mut Stream<'_>) -> Result<()> {
+        stream.metrics.set_decoding(Decoding::Working);
+        if let Err(why) = self.carry_out(attempt, &step.action, stream)? {
+            if let Some(load) = &self.progress.load {
+                warn!("bootstrap {} of {:?} has failed: {why}", load.id, load.request.table.to_string());
+            }
+            self.progress.end(Some(why));
+        }
+        self.save(stream.outbox);
+        stream.outbox.end_step()?;
+        let is_over = self.progress.load.is_none() || self.attempt.is_none();
+        if is_over {
+            (self.attempt, self.hold) = (None, Hold::None);
+        }
+        self.exchange.publish(&self.progress, stream.outbox.position(), is_over.then_some(attempt));
+        self.exchange.finish_step(attempt, step.action);
+        Ok(())
+    }
+
+    /// Drops what the loader has read and is reading. It starts again from the progress as it is now.
+    fn end_attempt(&mut self, outbox: &Outbox) {
+        let ended = self.attempt.take().map(|attempt| attempt.number);
+        self.waiting.take_if(|(of, _)| Some(*of) == ended);
+        self.hold = Hold::None;
+        self.exchange.publish(&self.progress, outbox.position(), ended);
+    }
+
+    fn save(&mut self, outbox: &mut Outbox) {
+        outbox.note_bootstrap(self.progress.revise());
+    }
+}
+
+/// A file's last events may belong to no transaction, and so never move the position.
+fn has_reached(mark: &Position, stream: &Stream<'_>) -> bool {
+    let position = stream.outbox.position();
+    position.covers(mark) || mark.gtids.is_none() && stream.metrics.past_asides(place(position)) >= place(mark)
+}

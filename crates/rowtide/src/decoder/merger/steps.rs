@@ -1,0 +1,159 @@
+//! What each of the loader's steps does to the stream and to the progress.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use rowtide_binlog::Image;
+use rowtide_format::{BootstrapKind, TableFilter, ValueRules};
+use rowtide_mysql::{Images, KeyReader, TableShape};
+use rowtide_schema::TableName;
+use rowtide_state::Request;
+use tracing::info;
+
+use super::output::{Output, Stream};
+use super::window::{Told, Window};
+use super::{Attempt, Hold, Merger, Open};
+use crate::bootstrap::{Action, Load, Part, Walk};
+use crate::error::Result;
+
+/// The outer error stops the stream. The inner one fails the load, and says why.
+type Outcome = Result<Result<(), String>>;
+
+impl Merger {
+    /// Leaves no attempt if that has to end.
+    pub(super) fn carry_out(&mut self, attempt: u64, action: &Action, stream: &mut Stream<'_>) -> Outcome {
+        match action {
+            Action::Begin(id, request) => Ok(self.begin(attempt, *id, request, stream)),
+            Action::Open { shape, in_chunks, total } => self.open(shape, *in_chunks, *total, stream),
+            Action::Hold(holds) => {
+                if !self.is_sync {
+                    self.hold = if *holds { Hold::Table } else { Hold::None };
+                }
+                // What is read next is as new as all that the window has.
+                self.attempt.iter_mut().flat_map(|it| &mut it.open).for_each(|open| open.window = Window::default());
+                Ok(Ok(()))
+            }
+            Action::Snapshot { .. } => {
+                self.hold = if self.is_sync { Hold::All } else { Hold::Table };
+                self.write_border(BootstrapKind::Start, stream)
+            }
+            Action::Rows(images, part) => self.merge(images, part, stream),
+            Action::Fail(why) => Ok(Err(why.clone())),
+        }
+    }
+
+    fn begin(&mut self, number: u64, id: u64, request: &Request, stream: &Stream<'_>) -> Result<(), String> {
+        if self.progress.load.as_ref().is_none_or(|load| load.id != id) {
+            self.progress.load = Some(Load { id, request: request.clone(), rows: 0, total: 0, walk: None });
+        }
+        self.attempt = Some(Attempt { number, filter: Arc::clone(stream.selection.filter()), open: None });
+        self.rules_for(&stream.definitions.catalog().stored_name(&request.table), stream).map(drop)
+    }
+
+    /// The filter's rules on the table's values, unless it may not be loaded.
+    fn rules_for(&self, name: &TableName, stream: &Stream<'_>) -> Result<Option<ValueRules>, String> {
+        match stream.selection.rows_of(name) {
+            TableFilter::Include => Ok(None),
+            TableFilter::ByValue(rules) => Ok(Some(rules)),
+            TableFilter::Exclude if stream.selection.is_private(name) => Err("it holds a stream's state".to_owned()),
+            TableFilter::Exclude if self.loads_excluded => Ok(None),
+            TableFilter::Exclude => {
+                Err("the filter excludes it. Include it, or run rowtide with --bootstrap_excluded_tables".to_owned())
+            }
+        }
+    }
+
+    fn open(&mut self, shape: &TableShape, in_chunks: bool, total: u64, stream: &mut Stream<'_>) -> Outcome {
+        let rules = match self.rules_for(&shape.table.name, stream) {
+            Ok(rules) => rules,
+            Err(why) => return Ok(Err(why)),
+        };
+        let (Some(attempt), Some(load)) = (&mut self.attempt, &mut self.progress.load) else { return Ok(Ok(())) };
+        let key = shape.key.as_ref().filter(|_| in_chunks);
+        let fresh = key.map(|key| Walk { columns: key.columns(), signature: key.signature(), ..Walk::default() });
+        attempt.open = Some(Open {
+            output: Output::new(shape, rules.as_ref(), load.request.comment.clone(), stream),
+            keys: fresh.as_ref().and_then(|walk| KeyReader::new(&walk.columns, &shape.table, &shape.layout)),
+            window: Window::default(),
+        });
+        self.hold = match (in_chunks, self.is_sync) {
+            (true, false) => Hold::None,
+            (true, true) => Hold::All,
+            (false, _) => Hold::Table,
+        };
+        if load.walk.as_ref().zip(fresh.as_ref()).is_some_and(|(walk, fresh)| walk.signature == fresh.signature) {
+            return Ok(Ok(()));
+        }
+        (load.rows, load.total, load.walk) = (0, total, fresh);
+        if in_chunks { self.write_border(BootstrapKind::Start, stream) } else { Ok(Ok(())) }
+    }
+
+    fn merge(&mut self, images: &Images, part: &Part, stream: &mut Stream<'_>) -> Outcome {
+        let (Some(Attempt { open: Some(open), .. }), Some(load)) = (&mut self.attempt, &mut self.progress.load) else {
+            return Ok(Ok(()));
+        };
+        let (Open { output, keys, window }, [key, _]) = (open, &mut self.keys);
+        let mut walk = load.walk.clone();
+        if let (Some(keys), Some(walk)) = (&*keys, &mut walk) {
+            // A held read may be ahead of the stream, so a row that it lacks may yet move away.
+            let forgives_absent = self.hold != Hold::Table;
+            let found = match part {
+                Part::Keys(_) if !forgives_absent => output.keys_of(images, keys, |_| true),
+                _ if window.has_partial_change() => {
+                    output.keys_of(images, keys, |it| window.get(it) == Some(Told::Part))
+                }
+                _ => BTreeSet::new(),
+            };
+            advance(walk, part, found, forgives_absent.then_some(window));
+            // A smaller chunk may do.
+            if walk.owes_too_much() {
+                self.attempt = None;
+                return Ok(Ok(()));
+            }
+        }
+        let changed = keys.as_ref().filter(|_| !window.is_empty());
+        let is_unchanged = |image: Image<'_>| {
+            changed.is_none_or(|keys| keys.read(image, Image::default(), key).is_none() || window.get(key).is_none())
+        };
+        if let Err(why) = output.write_rows(images, is_unchanged, &mut load.rows, stream)? {
+            return Ok(Err(why));
+        }
+        let is_complete = match &walk {
+            Some(walk) => walk.is_through && walk.owed.is_empty(),
+            None => matches!(part, Part::Snapshot { is_last: true }),
+        };
+        load.walk = walk;
+        if is_complete { self.write_border(BootstrapKind::Complete, stream) } else { Ok(Ok(())) }
+    }
+
+    /// Writes the first or the last message. The last ends the load.
+    fn write_border(&mut self, kind: BootstrapKind, stream: &mut Stream<'_>) -> Outcome {
+        let (Some(Attempt { open: Some(open), .. }), Some(load)) = (&self.attempt, &self.progress.load) else {
+            return Ok(Ok(()));
+        };
+        let (written, name) = (open.output.write_border(kind, stream)?, load.request.table.to_string());
+        if kind == BootstrapKind::Start {
+            info!("bootstrap {} of {name:?} starts at {}", load.id, stream.outbox.position());
+        } else if written.is_ok() {
+            info!("bootstrap {} of {name:?} is complete, with {} rows", load.id, load.rows);
+            self.progress.end(None);
+        }
+        Ok(written)
+    }
+}
+
+/// Moves `walk` past a chunk. With a `window`, `found` are the keys of its rows that have changed in part. Without
+/// one, the stream was held for it, and `found` are all its keys.
+fn advance(walk: &mut Walk, part: &Part, mut found: BTreeSet<String>, window: Option<&Window>) {
+    match (part, window) {
+        (Part::Until(Some(key)), _) => walk.after = Some(key.clone()),
+        (Part::Until(None), _) => walk.is_through = true,
+        // A key that has changed in part is owed even if the read has missed it, as its row may have come since.
+        (Part::Keys(asked), Some(window)) => {
+            asked.iter().filter(|key| window.get(key) != Some(Told::Part)).for_each(|key| _ = walk.owed.remove(key));
+        }
+        (Part::Keys(_), None) => return walk.owed.retain(|key| !found.contains(key)),
+        (Part::Snapshot { .. }, _) => {}
+    }
+    walk.owed.append(&mut found);
+}

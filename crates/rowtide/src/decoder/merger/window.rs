@@ -1,0 +1,139 @@
+//! The keys of a table that have changed since a low watermark.
+//!
+//! To keep a key for too long is safe, since its change has been delivered after the load's start. To forget one too
+//! early is not.
+
+use std::collections::{HashMap, VecDeque};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use rowtide_binlog::{Group, Gtid, Position};
+
+const MAX_BYTES: usize = 8 << 20;
+/// What a key weighs besides its text, and what a transaction does.
+const ENTRY_BYTES: usize = 80;
+/// Some servers count an XA COMMIT as done a moment before they show its rows.
+const XA_GRACE: Duration = Duration::from_secs(3);
+
+/// A transaction's place in the log.
+#[derive(Debug)]
+pub(in crate::decoder) struct Commit {
+    end: Position,
+    gtid: Option<Gtid>,
+}
+
+impl Commit {
+    pub(in crate::decoder) fn of(group: &Group<'_>, file: &Arc<str>) -> Self {
+        Self { end: Position::in_file(Arc::clone(file), group.end_offset), gtid: group.gtid }
+    }
+
+    pub(super) fn is_before(&self, mark: &Position) -> bool {
+        match (&mark.gtids, &self.gtid) {
+            (Some(gtids), Some(gtid)) => gtids.contains(gtid),
+            _ => mark.covers(&self.end),
+        }
+    }
+}
+
+/// What the last change to a key has told of its row.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Told {
+    /// Every column, or that it is gone.
+    All,
+    Part,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Window {
+    /// Each with the number of its last transaction.
+    keys: HashMap<Box<str>, (u64, Told)>,
+    /// With when each was noted, if it is an XA transaction.
+    commits: VecDeque<(Commit, Option<Instant>)>,
+    /// The number of the first of those.
+    first: u64,
+    key_bytes: usize,
+}
+
+impl Window {
+    /// Makes `commit` the transaction that changes are noted for.
+    pub(super) fn enter(&mut self, commit: Commit, is_xa: bool) {
+        if self.commits.back().is_none_or(|(last, _)| last.end != commit.end || last.gtid != commit.gtid) {
+            self.commits.push_back((commit, is_xa.then(Instant::now)));
+        }
+    }
+
+    pub(super) fn note(&mut self, key: &str, told: Told) {
+        let change = (self.first + self.commits.len().saturating_sub(1) as u64, told);
+        match self.keys.get_mut(key) {
+            Some(last) => *last = change,
+            None => {
+                self.key_bytes += key.len() + ENTRY_BYTES;
+                self.keys.insert(key.into(), change);
+            }
+        }
+    }
+
+    /// Forgets what a query sees that is made after `low`, which was taken at `since`.
+    pub(super) fn move_to(&mut self, low: &Position, since: Instant) {
+        let is_seen = |(commit, xa): &&(Commit, Option<Instant>)| {
+            commit.is_before(low) && xa.is_none_or(|noted| since > noted + XA_GRACE)
+        };
+        let seen = self.commits.iter().take_while(is_seen).count();
+        if seen > 0 {
+            self.commits.drain(..seen);
+            self.first += seen as u64;
+            self.keys.retain(|_, (commit, _)| *commit >= self.first);
+            self.key_bytes = self.keys.keys().map(|key| key.len() + ENTRY_BYTES).sum();
+        }
+    }
+
+    pub(super) fn get(&self, key: &str) -> Option<Told> {
+        self.keys.get(key).map(|(_, told)| *told)
+    }
+
+    pub(super) fn has_partial_change(&self) -> bool {
+        self.keys.values().any(|(_, told)| *told == Told::Part)
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.keys.is_empty()
+    }
+
+    pub(super) fn is_too_full(&self) -> bool {
+        self.key_bytes + self.commits.len() * ENTRY_BYTES > MAX_BYTES
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn at(offset: u64) -> Position {
+        Position::in_file("binlog.000002", offset)
+    }
+
+    #[test]
+    fn a_key_stays_until_the_low_mark_has_passed_its_last_change() {
+        let mut window = Window::default();
+        for (offset, key, told) in [(10, "1", Told::All), (10, "2", Told::All), (20, "1", Told::Part)] {
+            window.enter(Commit { end: at(offset), gtid: None }, false);
+            window.note(key, told);
+        }
+        window.move_to(&at(19), Instant::now());
+        assert_eq!([window.get("1"), window.get("2")], [Some(Told::Part), None]);
+        window.move_to(&at(20), Instant::now());
+        assert!(window.is_empty() && window.key_bytes == 0);
+    }
+
+    #[test]
+    fn the_keys_of_an_xa_transaction_stay_a_while_longer() {
+        let mut window = Window::default();
+        window.enter(Commit { end: at(10), gtid: None }, true);
+        let noted = window.commits[0].1.unwrap();
+        window.note("1", Told::All);
+        window.move_to(&at(10), noted + XA_GRACE);
+        assert!(!window.is_empty());
+        window.move_to(&at(10), noted + 2 * XA_GRACE);
+        assert!(window.is_empty());
+    }
+}
