@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use rowtide_testkit::PASSWORD;
+use rowtide_testkit::{PASSWORD, wait_for};
 
 use super::{CERTIFICATES, Site, cluster_command, outcome, shop};
 use crate::PROGRAM;
@@ -13,8 +13,8 @@ on_both_releases!(wrong_keys_are_a_stop_that_says_so, tls_checks_both_sides);
 fn wrong_keys_are_a_stop_that_says_so(site: &Site) {
     let (server, http) = (shop(), Http::new());
     let mut rowtide = http.serve(site.producer(&server, &site.new_topic(1))).started();
-    let (status, check) = http.check("rocketmq-producer");
-    assert!(status == 200 && check["message"].as_str().unwrap().contains("lag"), "{check}");
+    let (_, check) = wait_for("the check to pass", || Some(http.check("rocketmq-producer")).filter(|it| it.0 == 200));
+    assert!(check["message"].as_str().unwrap().contains("lag"), "{check}");
 
     rowtide.stop();
     server.sql("INSERT INTO shop.items VALUES (1, 'kept')");

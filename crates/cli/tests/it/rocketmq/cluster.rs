@@ -15,11 +15,10 @@ static SLAVE: LazyLock<RocketBroker> = LazyLock::new(|| V5.rocket.broker("west",
 
 on_both_releases!(the_exporter_has_every_series_and_promtool_reads_them);
 
-/// A broker may take longer on a loaded machine than the command waits.
 fn list(site: &Site, flags: &[&str]) -> String {
-    let mut command = cluster_command(&["list"]);
-    command.args(flags).env("NAMESRV_ADDR", site.rocket.address());
-    wait_for("every broker to answer", || Some(outcome(&mut command)).filter(|(code, ..)| *code == 0)).1
+    let (code, text, said) = outcome(cluster_command(&["list"]).args(flags).env("NAMESRV_ADDR", site.rocket.address()));
+    assert_eq!((code, &*said), (0, ""));
+    text
 }
 
 /// Figures change from one look to the next, so each gives way to its padded width and its count of decimals.
@@ -37,7 +36,8 @@ pub(super) fn shape(table: &str) -> Vec<String> {
 fn both_tables_are_those_of_mqadmin() {
     LazyLock::force(&SLAVE);
     for flags in [&[][..], &["-m", "-c", "west"]] {
-        let theirs = V5.rocket.mqadmin(&[&["clusterList"], flags].concat());
+        let mqadmin = || V5.rocket.mqadmin(&[&["clusterList"], flags].concat());
+        let theirs = wait_for("answers in time", || Some(mqadmin()).filter(|table| !table.contains("(,ms)")));
         assert_eq!((shape(&list(&V5, flags)), theirs.lines().count()), (shape(&theirs), 3));
     }
     assert_eq!(list(&V5, &["-c", "nowhere"]).lines().count(), 1);

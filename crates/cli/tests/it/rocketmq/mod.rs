@@ -20,6 +20,7 @@ use std::sync::LazyLock;
 
 use rowtide_testkit::{
     ACCESS_KEY, Certificates, Kind, PASSWORD, RocketBroker, RocketMq, RocketMqVersion, RocketRecord, Rowtide, Server,
+    wait_for,
 };
 use serde_json::Value;
 
@@ -81,7 +82,12 @@ fn cluster_command(words: &[&str]) -> Command {
 }
 
 /// The exit code, standard output and standard error.
-fn outcome(command: &mut Command) -> (i32, String, String) {
+fn try_outcome(command: &mut Command) -> (i32, String, String) {
     let Output { status, stdout, stderr } = command.output().unwrap();
     (status.code().unwrap(), String::from_utf8(stdout).unwrap(), String::from_utf8(stderr).unwrap())
+}
+
+/// The same of a run without a timeout, since on a loaded machine a server may take longer than the command waits.
+fn outcome(command: &mut Command) -> (i32, String, String) {
+    wait_for("answers in time", || Some(try_outcome(command)).filter(|(.., said)| !said.contains("has not answered")))
 }

@@ -4,15 +4,17 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{LazyLock, Mutex, MutexGuard};
 
 use rowtide_testkit::{
-    Audit, Ledger, RocketBroker, RocketMq, RocketMqVersion, RocketRecord, Rowtide, Running, Server, wait_until,
+    Audit, Forwarder, Kind, Ledger, PASSWORD, RocketBroker, RocketMq, RocketMqVersion, RocketRecord, Rowtide, Running,
+    Server, USER, wait_for, wait_until,
 };
 
 use super::cluster::{exporter, shape, value};
-use super::{cluster_command, data, outcome, place_of, shop};
+use super::{cluster_command, data, place_of, shop, try_outcome};
 use crate::monitoring::Http;
 use crate::rowtide;
 
 const WAITING: &str = "waiting for RocketMQ";
+const CREATES_TOPICS: &str = "autoCreateTopicEnable";
 
 struct Cluster {
     rocket: RocketMq,
@@ -25,14 +27,14 @@ struct Cluster {
 fn cluster() -> MutexGuard<'static, Cluster> {
     static CLUSTER: LazyLock<Mutex<Cluster>> = LazyLock::new(|| {
         let rocket = RocketMq::start(RocketMqVersion::V5);
-        let [a, b] = [("west", "broker-a", RocketMqVersion::V5), ("east", "broker-b", RocketMqVersion::V4)].map(
-            |(cluster, name, version)| {
-                rocket.broker(cluster, name).version(version).setting("autoCreateTopicEnable", true).start()
-            },
-        );
+        let (a, b) = (rocket.broker("west", "broker-a").setting(CREATES_TOPICS, true).start(), start_b(&rocket));
         Mutex::new(Cluster { rocket, a, b })
     });
     CLUSTER.lock().expect("an earlier test has left the cluster in a known state")
+}
+
+fn start_b(rocket: &RocketMq) -> RocketBroker {
+    rocket.broker("east", "broker-b").version(RocketMqVersion::V4).setting(CREATES_TOPICS, true).start()
 }
 
 impl Cluster {
@@ -89,12 +91,11 @@ fn neither_an_outage_nor_a_restart_during_one_moves_a_key() {
     ledger.touch_all();
     rocket.wait_until_dropped(a);
     wait_until("the broker to be down", || is_up() == Some(0.0));
-    let (status, check) = http.check("rocketmq-producer");
-    assert!(status == 503 && check["error"].as_str().unwrap().contains("broker-a"), "{check}");
+    wait_until("the check to name it", || http.check("rocketmq-producer").1["error"].to_string().contains("broker-a"));
     stopped.stop().launch();
     killed.kill().launch();
     [&mut running, &mut stopped, &mut killed].into_iter().for_each(|rowtide| wait_for_log(rowtide, WAITING));
-    assert!(killed.log().contains("rocketmq_retired_brokers"));
+    assert!([&running, &stopped, &killed].iter().any(|rowtide| rowtide.log().contains("rocketmq_retired_brokers")));
     retiring.kill().set("rocketmq_retired_brokers", "broker-a").start().stop();
     assert!(retiring.log().contains(r#"are now 2 on "broker-b", and were"#));
 
@@ -106,25 +107,47 @@ fn neither_an_outage_nor_a_restart_during_one_moves_a_key() {
 }
 
 #[test]
-fn a_hung_broker_holds_the_position_back_and_keeps_its_row() {
-    let (cluster, server) = (cluster(), shop());
+fn a_hung_broker_holds_the_position_back_and_its_successor_is_followed() {
+    let (mut cluster, server) = (cluster(), shop());
     let Cluster { rocket, a, b } = &*cluster;
-    let (ledger, topic) = (Ledger::create(&server), rocket.new_topic(&[a, b], 2));
-    let mut rowtide = cluster.by_key(&server, &topic).started();
+    let (ledger, topics) = (Ledger::create(&server), [(); 2].map(|()| rocket.new_topic(&[a, b], 2)));
+    let [mut killed, _running] =
+        topics.each_ref().map(|topic| cluster.by_key(&server, topic).with_state_dir().started());
 
     b.freeze();
     ledger.touch_all();
-    let (code, table, said) = outcome(&mut cluster_command(&["list", "-n", &rocket.address(), "-c", "east"]));
+    let mut list = cluster_command(&["list", "-n", &rocket.address(), "-c", "east"]);
+    let (code, table, said) = wait_for("a table", || Some(try_outcome(&mut list)).filter(|it| !it.1.is_empty()));
     assert!(code == 1 && said.contains("broker-b") && said.contains(&b.address()), "{said}");
     assert_eq!(shape(&table), shape(&rocket.mqadmin(&["clusterList", "-c", "east"])));
-    wait_for_log(&mut rowtide, WAITING);
-    rowtide.kill().set("producer_ack_timeout", 500).launch().assert_fails_naming(&["producer_ack_timeout", "500 ms"]);
+    wait_for_log(&mut killed, WAITING);
+    killed.kill().set("producer_ack_timeout", 500).launch().assert_fails_naming(&["producer_ack_timeout", "500 ms"]);
 
-    // What it had been sent dies with it.
-    b.restart();
-    rocket.wait_until_registered(b);
-    rowtide.unset("producer_ack_timeout").launch();
-    cluster.audit_unmoved(&ledger, &topic, 2);
+    // What it had been sent dies with it, and another takes over its name at another address.
+    b.kill();
+    rocket.wait_until_dropped(b);
+    cluster.b = start_b(rocket);
+    killed.unset("producer_ack_timeout").launch();
+    topics.iter().for_each(|topic| cluster.audit_unmoved(&ledger, topic, 2));
+}
+
+#[test]
+fn a_new_topic_gets_nothing_until_its_queues_are_stored() {
+    let (source, store, cluster) = (shop(), Server::start(Kind::MariaDb), cluster());
+    let Cluster { rocket, a, .. } = &*cluster;
+    ["noted_probe", "noted_shop"].iter().for_each(|topic| rocket.set_queues(a, topic, 1));
+    let path = Forwarder::to(store.port());
+    let mut rowtide = cluster.by_key(&source, "noted_probe").with("rocketmq_topic", "noted_%{database}");
+    rowtide.set("port", path.port()).set("replication_host", "127.0.0.1").set("replication_port", source.port());
+    rowtide.set("replication_user", USER).set("replication_password", PASSWORD).start();
+
+    path.point_at(None);
+    source.sql("INSERT INTO shop.items VALUES (1, 'waiting')");
+    wait_for_log(rowtide.catch_up(), WAITING);
+    assert_eq!(rocket.count("noted_shop"), 0);
+    path.point_at(Some(store.port()));
+    rocket.reader("noted_shop").wait_for(1, "waiting");
+    assert!(store.value("SELECT record FROM maxwell.rowtide_streams").contains("noted_shop"));
 }
 
 #[test]

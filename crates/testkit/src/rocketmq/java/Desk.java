@@ -42,6 +42,7 @@ public final class Desk {
         admin.start();
         consumer = new DefaultMQPullConsumer("desk", signer);
         consumer.setNamesrvAddr(nameServer);
+        consumer.setPollNameServerInterval(1000);
         consumer.start();
     }
 
