@@ -100,7 +100,7 @@ impl<'a> Change<'a> {
         self.record.kind
     }
 
-    /// The table, as it was defined at that time.
+    /// The table, as it was defined at that time. One that is emptied while its definition is not known has no columns.
     #[inline]
     pub fn table(&self) -> &'a Table {
         &self.source.plan.0.table

@@ -5,7 +5,6 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use rowtide_binlog::{Cell, EventError, Position, RowBuffer, RowsEvent, ServerVersion, TableMap};
 use rowtide_charset::Charset;
-use rowtide_format::typed::RecordPlan;
 use rowtide_format::{Filter, OutputOptions, TableFilter, TablePlan, ValueRules};
 use rowtide_monitor::{Metrics, TableLabel};
 use rowtide_schema::{Change, Layout, NameCase, Table, TableKind, TableName};
@@ -13,6 +12,7 @@ use rowtide_state::stored_client_id;
 
 use super::Failure;
 use super::definitions::{Definitions, Wanted};
+use super::recorder::KeptPlan;
 use crate::error::Fault;
 use crate::{Config, Control};
 
@@ -31,7 +31,7 @@ pub(super) struct Delivery {
     pub(super) layout: Layout,
     pub(super) plan: TablePlan,
     /// For a consumer, from the first rows on.
-    pub(super) record_plan: Option<RecordPlan>,
+    pub(super) record_plan: Option<KeptPlan>,
     pub(super) rows: RowBuffer,
     pub(super) purpose: Purpose,
     pub(super) label: TableLabel,

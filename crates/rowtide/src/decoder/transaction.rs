@@ -120,7 +120,13 @@ impl<'a> Transaction<'a> {
             Purpose::Data => self.effects.is_urgent = true,
             Purpose::ForeignState => {}
             Purpose::BootstrapRequests if rows.operation != Operation::Insert => return Ok(()),
-            Purpose::BootstrapRequests => merger.exchange().note_new_request(),
+            Purpose::BootstrapRequests => {
+                merger.exchange().note_new_request();
+                // A consumer has no Maxwell to be like, and expects only the tables of its filter.
+                if recorder.is_some() {
+                    return Ok(());
+                }
+            }
         }
         if merger.is_loading(&delivery.table.name) {
             let commit = Commit::of(self.commit, &outbox.position().file);
@@ -136,10 +142,7 @@ impl<'a> Transaction<'a> {
             writer.begin_rows(plan, logged, &origin);
             return pass.run(outbox, |row, batch| writer.write_row(plan, row, batch));
         };
-        let record_plan = match record_plan {
-            Some(made) => made,
-            None => record_plan.insert(recorder.plan(table, layout, outbox)?),
-        };
+        let record_plan = recorder.reuse_plan(record_plan, table, layout, outbox)?;
         recorder.writer.begin_rows(record_plan, &origin);
         pass.run(outbox, |row, batch| {
             let Some(operation) = writer.select(plan, logged, row)? else { return Ok(None) };

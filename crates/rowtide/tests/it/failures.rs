@@ -1,5 +1,6 @@
 //! After an error or a panic, delivery repeats from the last commit.
 
+use std::collections::BTreeSet;
 use std::error::Error;
 use std::io;
 use std::sync::Arc;
@@ -8,7 +9,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use rowtide::consumer::{Changes, Commit, Consumer, Failure};
-use rowtide_testkit::{Audit, Ledger};
+use rowtide_testkit::{Audit, Kind, Ledger, Server};
 
 use crate::stream::{Notes, SHARED, Scribe, Stream, insert};
 
@@ -97,6 +98,33 @@ fn a_consumer_that_keeps_failing_can_be_stopped() {
     stream.wait_until("a second try", || notes.count("Insert 1") >= 2);
     stream.stop();
     assert_eq!(notes.count("start"), notes.count("stop"));
+}
+
+#[test]
+fn a_bootstrap_goes_on_from_the_last_commit_and_needs_no_further_one() {
+    // With the state on the server, the requests are rows in its binlog.
+    let server = Server::start(Kind::MariaDb);
+    let mut stream = Stream::of_database_on(&server, "shop").with("state_dir", "").with("bootstrap_on_start", true);
+    server.script(
+        "USE shop; INSERT INTO items SELECT seq, 'tea' FROM seq_1_to_5000;
+         CREATE TABLE later (id INT PRIMARY KEY) SELECT 9000 AS id",
+    );
+    let notes = stream.start(Scribe::deciding(|mut changes, notes| {
+        if notes.count("Insert 5000") == 1 && notes.count("start") == 1 {
+            return Err("at the last row".into());
+        }
+        let has_first_row = changes.any(|change| matches!(change.row().get("id"), Ok(1)));
+        Ok(if has_first_row { Commit::Now } else { Commit::Within(Duration::MAX) })
+    }));
+    let is_through = || notes.all().last().is_some_and(|last| last == "BootstrapComplete later");
+    stream.wait_until("the second try to load both tables", || notes.count("Insert 5000") == 2 && is_through());
+    stream.stop();
+
+    let times = ["BootstrapStart items", "Insert 1", "Insert 5000", "flush"];
+    assert_eq!(times.map(|note| notes.count(note)), [1, 1, 2, 1]);
+    let all: BTreeSet<_> = notes.all().into_iter().collect();
+    assert!((1..=5000).chain([9000]).all(|id| all.contains(&format!("Insert {id}"))));
+    assert!(!all.iter().any(|note| note.contains("bootstrap(")), "the table of requests was delivered");
 }
 
 /// Keeps changes as a transactional store would, commits when chance says so, and fails now and then.
