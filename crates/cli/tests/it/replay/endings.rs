@@ -6,7 +6,7 @@ use std::io::{self, BufRead, BufReader};
 use rowtide_testkit::{Audit, Kind, Ledger, Server, Signal, wait_until};
 
 use super::gaps::advised;
-use super::{complete, replay, rotate};
+use super::{complete, replay, replaying, rotate};
 use crate::rowtide;
 
 #[test]
@@ -90,4 +90,16 @@ fn the_segments_of_a_stream_whose_sink_hangs() {
 
     fs::remove_file(&files()[1]).unwrap();
     replay.launch().assert_fails_naming(&["a segment", "missing"]);
+}
+
+#[test]
+fn a_bootstrap_request_is_only_a_row() {
+    let server = Server::start(Kind::MariaDb);
+    Ledger::create(&server);
+    rotate(&server);
+    rowtide(&server).started().stop();
+    server.sql("INSERT INTO maxwell.bootstrap (database_name, table_name) VALUES ('bank', 'ledger')");
+    let mut replay = replaying(rowtide(&server), &[&rotate(&server)]);
+    assert_eq!([complete(&mut replay).messages("maxwell").len(), replay.messages("bank").len()], [1, 0]);
+    assert_eq!(server.value("SELECT started_at IS NULL FROM maxwell.bootstrap"), "1");
 }
