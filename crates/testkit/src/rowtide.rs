@@ -218,7 +218,7 @@ impl<'s> Rowtide<'s> {
         Ok(())
     }
 
-    fn try_wait_until(&mut self, what: &str, mut condition: impl FnMut(&mut Self) -> bool) -> Result<()> {
+    pub(crate) fn try_wait_until(&mut self, what: &str, mut condition: impl FnMut(&mut Self) -> bool) -> Result<()> {
         let outcome = poll(|| {
             let status = self.process().status();
             if condition(self) { Some(Ok(())) } else { status.map(Err) }

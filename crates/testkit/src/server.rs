@@ -202,7 +202,7 @@ impl Server {
     }
 
     /// The command-line client, logging in as root.
-    pub(crate) fn client(&self) -> Command {
+    pub fn client(&self) -> Command {
         let mut client = self.programs.command(if self.kind() == Kind::MariaDb { "mariadb" } else { "mysql" });
         client.args(["--no-defaults", "--host=127.0.0.1", "--user=root", &format!("--port={}", self.port())]);
         client.args(["--default-character-set=utf8mb4", "--comments", "--max-allowed-packet=256M"]);

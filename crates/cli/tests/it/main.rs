@@ -13,6 +13,7 @@ macro_rules! on_every_kind {
     };
 }
 
+mod bootstrap;
 mod buffer;
 mod capture;
 mod cases;

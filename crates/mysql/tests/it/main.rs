@@ -4,6 +4,7 @@ mod capture;
 mod dump;
 mod login;
 mod queries;
+mod read;
 mod refusals;
 mod tls;
 

@@ -1,6 +1,7 @@
 //! The library against real servers: consumers, and the examples.
 
 mod agreement;
+mod bootstrap;
 mod buffer;
 mod commits;
 mod examples;

@@ -23,10 +23,12 @@ pub(super) enum Mode {
     Captured,
     /// From its stored history, as it restarts behind a server whose tables are gone.
     Restored,
+    /// From the server, as it first starts when all is over, and loads them.
+    Bootstrapped,
 }
 
 impl Mode {
-    pub(super) const ALL: [Self; 3] = [Self::Followed, Self::Captured, Self::Restored];
+    pub(super) const ALL: [Self; 4] = [Self::Followed, Self::Captured, Self::Restored, Self::Bootstrapped];
 }
 
 impl fmt::Display for Mode {

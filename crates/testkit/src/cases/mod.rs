@@ -8,9 +8,11 @@
 //! | `followed` | stopped | stopped, then reads it all | |
 //! | `captured` | | first starts here, and follows | |
 //! | `restored` | follows | stopped | reads the updates |
+//! | `bootstrapped` | | first starts after them, and loads every table | |
 //!
 //! If an instance dies, the cases are run again in halves until the one that kills it stands alone.
 
+mod bootstrapped;
 mod case;
 mod session;
 
@@ -139,6 +141,9 @@ impl<'a> Batch<'a> {
             run.steps.extend(run.session.run(&run.case.closing)?);
         }
 
+        let mut loaded = self.start(Mode::Bootstrapped)?;
+        loaded.as_mut().map_or(Ok(()), bootstrapped::wait_for_loads).context(Mode::Bootstrapped)?;
+
         let mut failures = Vec::new();
         let steps: Vec<_> = runs.into_iter().map(|run| (run.case, run.steps)).collect();
         for (mode, rowtide) in [(Mode::Captured, captured), (Mode::Followed, followed), (Mode::Restored, restored)] {
@@ -151,6 +156,9 @@ impl<'a> Batch<'a> {
             }
             rowtide.try_catch_up().context(mode)?;
             failures.extend(judge(mode, &steps, rowtide.lines()).context(mode)?);
+            if let (Mode::Followed, Some(loaded)) = (mode, &mut loaded) {
+                failures.extend(bootstrapped::judge(&steps, loaded.stop().lines(), rowtide.lines())?);
+            }
         }
         Ok(failures)
     }
@@ -164,6 +172,7 @@ impl<'a> Batch<'a> {
         if mode != Mode::Restored {
             rowtide = rowtide.with_state_dir();
         }
+        rowtide.set("bootstrap_on_start", mode == Mode::Bootstrapped);
         let exempt = self.cases.iter().filter(|case| case.is_exempt(mode));
         let rules: Vec<_> = exempt.map(|case| format!("exclude: {}.*", case.name)).collect();
         if !rules.is_empty() {

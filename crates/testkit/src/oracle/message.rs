@@ -25,6 +25,7 @@ pub struct Message<'a> {
 #[derive(Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub(super) enum Action {
+    #[serde(alias = "bootstrap-insert")]
     Insert,
     Update,
     Delete,
@@ -42,6 +43,11 @@ impl<'a> Message<'a> {
     /// The database of the row.
     pub fn database(&self) -> &str {
         &self.database
+    }
+
+    /// Its table and its values, exactly as it has them.
+    pub(crate) fn spelling(&self) -> (String, String, Vec<&'a str>) {
+        (self.database.clone(), self.table.clone(), self.data.0.iter().map(|(_, value)| value.get()).collect())
     }
 }
 

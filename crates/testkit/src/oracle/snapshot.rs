@@ -57,6 +57,10 @@ impl Snapshot {
         Self { tables: names.into_iter().map(read).collect() }
     }
 
+    pub(crate) fn has_database(&self, name: &str) -> bool {
+        self.tables.keys().any(|(database, _)| database == name)
+    }
+
     /// Whether both have the same tables, with the same columns.
     pub fn has_shape_of(&self, other: &Self) -> bool {
         self.tables.keys().eq(other.tables.keys())

@@ -1,5 +1,6 @@
 //! `cargo xtask bench NAME`. Each benchmark compares within one run, since rates differ much between runs.
 
+mod bootstrap;
 mod buffer;
 mod orders;
 mod rocketmq;
@@ -23,6 +24,7 @@ type Benchmark = (&'static str, fn(&Setup) -> Result<()>);
 
 const BENCHMARKS: &[Benchmark] = &[
     // By name.
+    ("bootstrap", bootstrap::run),
     ("buffer", buffer::run),
     ("rocketmq", rocketmq::run),
 ];

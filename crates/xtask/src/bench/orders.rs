@@ -34,6 +34,20 @@ pub(super) fn prepare(server: &Server) {
     server.sql(format!("INSERT INTO bench.numbers VALUES {}", numbers.join(", ")));
 }
 
+/// Adds to a table that has `rows` until it has about `wanted`, without logging them, and returns how many it has.
+pub(super) fn fill(server: &Server, rows: u64, wanted: u64) -> u64 {
+    let blocks = (rows..wanted).step_by((ROWS * ROWS) as usize);
+    let total = rows + blocks.clone().count() as u64 * ROWS * ROWS;
+    let insert = |first| {
+        let keys = format!("SELECT {first} + a.n * {ROWS} + b.n AS k FROM bench.numbers AS a, bench.numbers AS b");
+        format!("INSERT INTO bench.orders SELECT {ROW} FROM ({keys}) AS ids ORDER BY k")
+    };
+    server.sql("SET sql_log_bin = 0");
+    server.sql_all(blocks.map(insert));
+    server.sql("SET sql_log_bin = 1");
+    total
+}
+
 /// How many changes [`write()`] commits.
 pub(super) fn count(scale: f64) -> u64 {
     (CHANGES * scale / ROUND as f64).ceil() as u64 * ROUND

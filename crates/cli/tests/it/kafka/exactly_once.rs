@@ -6,6 +6,7 @@ use rdkafka::producer::{BaseProducer, BaseRecord, Producer};
 use rowtide_testkit::{Audit, Kind, Ledger, PATIENCE, Record, Rowtide, Server};
 
 use super::{KAFKA, by_key, ids};
+use crate::bootstrap::{Shop, loaded_ids};
 use crate::create_items;
 use crate::replay::{complete, replaying, rotate};
 
@@ -164,4 +165,26 @@ fn a_replay_of_files_neither_fences_the_stream_nor_moves_its_position() {
     assert!(!stream.catch_up().log().contains("trying again"));
     stream.kill().start();
     assert_eq!(ids(&mut stream), [1, 2, 1, 3]);
+}
+
+#[test]
+fn kills_repeat_nothing_of_a_bootstrap() {
+    let server = Server::start(Kind::MariaDb);
+    let (shop, topic) = (Shop::new(&server, 6000), KAFKA.new_topic(1));
+    let rowtide = exactly_once(&server, &topic).with("schema_database", format!("{}state", shop.name));
+    let mut rowtide = rowtide.with("bootstrap_max_rows_per_second", 2000).started();
+    shop.request("items", None);
+    for rows in [1, 1500, 4000] {
+        shop.wait_for_rows(&mut rowtide, rows);
+        rowtide.kill().launch();
+    }
+    let messages = shop.served(&mut rowtide);
+    assert_eq!((loaded_ids(&messages), messages.len()), (Vec::from_iter(1..=6000), 6002));
+
+    let records = KAFKA.reader(&[&topic]).read_to_end().to_vec();
+    let key_of = |kind: &str| &records.iter().find(|record| record.value.contains(kind)).unwrap().key;
+    let head = format!(r#"{{"database":"{}","table":"items","#, shop.name);
+    assert_eq!(*key_of("bootstrap-start"), format!(r#"{head}"pk.id":null}}"#));
+    assert_eq!(*key_of("bootstrap-insert"), format!(r#"{head}"pk.id":1}}"#));
+    assert!(key_of("bootstrap-complete").starts_with(&format!(r#"{head}"_uuid":"#)));
 }
