@@ -124,9 +124,8 @@ impl Connection {
     /// The server's own parser decides. Text that it takes both bare and in brackets has neither a bracket that closes
     /// ours nor anything that would end a statement.
     pub fn check_condition(&mut self, shape: &TableShape, condition: &str) -> Result<()> {
-        let bare = format!("SELECT 1 FROM {} WHERE {condition}\nLIMIT 0", shape.name);
-        self.check_statement(&format!("SELECT 1 FROM {} WHERE ({condition}\n) LIMIT 0", shape.name))?;
-        self.check_statement(&bare)
+        self.check_statement(&format!("SELECT 1 FROM {} WHERE {condition}\nLIMIT 0", shape.name))?;
+        self.check_statement(&format!("SELECT 1 FROM {} WHERE ({condition}\n) LIMIT 0", shape.name))
     }
 
     /// Starts a query for the rows of `selection`.

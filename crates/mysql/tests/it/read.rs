@@ -26,7 +26,7 @@ const KEYS: &[(&str, &[&str])] = &[
     ),
     ("VARCHAR(9) COLLATE latin1_german2_ci", &["'ä'", "'ad'", "'af'", "'Z'", "'€'"]),
     ("CHAR(3) COLLATE utf8_bin", &["'a'", "'A'", "'é'", "''"]),
-    ("CHAR(3) CHARSET ucs2", &["'a'", "'B'", "'Ā'", "''"]),
+    ("CHAR(3) CHARSET ucs2", &["'c'", "'B'", "'Ā'", "''"]),
     ("VARCHAR(3) CHARSET gbk", &["'杭'", "'州'", "'a'"]),
     ("BINARY(3)", &["X'000000'", "X'000100'", "X'200000'", "X'ffffff'"]),
     ("VARBINARY(3)", &["X''", "X'00'", "X'0000'", "X'20'", "X'ff'"]),

@@ -7,7 +7,8 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 use rowtide_testkit::{Kind, Rowtide, Server};
 
-use super::{Setup, ends_with, orders, poll};
+use super::buffer::{ends_with, poll};
+use super::{Setup, orders};
 
 const ROWS: f64 = 5e6;
 const RUNS: usize = 3;

@@ -78,7 +78,7 @@ fn drain(rowtide: &mut Rowtide<'_>, mark: &str) -> Result<Drain> {
 }
 
 /// The kit's own pauses are too long for a measurement.
-fn poll(rowtide: &mut Rowtide<'_>, condition: impl Fn() -> bool) -> Result<()> {
+pub(super) fn poll(rowtide: &mut Rowtide<'_>, condition: impl Fn() -> bool) -> Result<()> {
     while !condition() {
         ensure!(rowtide.is_running(), "rowtide has ended:\n{}", rowtide.log());
         std::thread::sleep(Duration::from_millis(2));
@@ -86,7 +86,7 @@ fn poll(rowtide: &mut Rowtide<'_>, condition: impl Fn() -> bool) -> Result<()> {
     Ok(())
 }
 
-fn ends_with(path: &Path, mark: &str) -> bool {
+pub(super) fn ends_with(path: &Path, mark: &str) -> bool {
     let read_tail = || {
         let (mut file, mut tail) = (File::open(path)?, Vec::new());
         file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(TAIL_BYTES)))?;

@@ -66,7 +66,7 @@ fn a_bad_request_fails_alone_and_says_why() {
             ("items", Some("colour = 1"), "colour"),
             ("items", Some("id = ?"), refused),
             ("items", Some("1; DELETE FROM $db.items"), refused),
-            ("items", Some("0) UNION SELECT * FROM $db.secrets WHERE (1"), refused),
+            ("items", Some("0) UNION SELECT id FROM $db.secrets WHERE (1"), refused),
             ("items", Some("0 UNION SELECT id FROM $db.secrets"), refused),
             ("items", Some("1) FOR UPDATE /*"), refused),
             ("items", Some("id = (SELECT id FROM $db.items)"), "more than 1 row"),
@@ -74,8 +74,7 @@ fn a_bad_request_fails_alone_and_says_why() {
         requests.iter().for_each(|(table, condition, _)| shop.request(table, *condition));
         shop.sql("INSERT INTO $state.bootstrap (database_name, table_name) VALUES ('$state', 'rowtide_history')");
         shop.request("items", None);
-        // Only the condition that fails as it runs gets as far as a start.
-        assert_eq!(outline(&shop.served(&mut rowtide)), ["start", "start", "insert 1", "insert 2", "complete"]);
+        assert_eq!(outline(&shop.served(&mut rowtide)), ["start", "insert 1", "insert 2", "complete"]);
         let (failures, words) = (shop.failures(), requests.iter().map(|request| request.2).chain(["state"]));
         assert_eq!(failures.len(), requests.len() + 1);
         failures.iter().zip(words).for_each(|(reason, word)| assert!(reason.contains(word), "{reason}"));
