@@ -129,7 +129,11 @@ fn help_comes_whole_or_by_section() {
 
     let all = flags("--help all").printed();
     assert!(options::all().all(|spec| all.contains(&format!("  --{}", spec.name))));
-    assert!(GROUPS.iter().all(|group| all.contains(&flags(&format!("--help={}", group.name)).printed())));
+    for group in GROUPS {
+        // The page of a subcommand of the same name comes before it.
+        let printed = flags(&format!("--help={}", group.name)).printed();
+        assert!(all.contains(&printed[printed.find(&format!("{} (--help", group.title)).unwrap()..]));
+    }
     flags("--help nothing").fails(&["`nothing`", "mysql"]);
     assert_eq!(flags("--version").printed(), format!("rowtide {}\n", env!("CARGO_PKG_VERSION")));
 }
