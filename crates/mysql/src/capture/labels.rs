@@ -19,8 +19,7 @@ pub(super) fn restore(connection: &mut Connection, table: &mut Table) -> Result<
         let (DataType::Enum { labels, charset } | DataType::Set { labels, charset }) = &mut column.data_type else {
             continue;
         };
-        let may_spoil = charset.max_char_bytes() == 4 || *charset == Charset::BINARY;
-        if !may_spoil || !labels.iter().any(|label| label.contains('?')) {
+        if !may_spoil(*charset) || !labels.iter().any(|label| label.contains('?')) {
             continue;
         }
 
@@ -51,6 +50,11 @@ pub(super) fn restore(connection: &mut Connection, table: &mut Table) -> Result<
         }
     }
     Ok(())
+}
+
+/// Whether labels in `charset` can have characters that the server cannot describe.
+pub(crate) fn may_spoil(charset: Charset) -> bool {
+    charset.max_char_bytes() == 4 || charset == Charset::BINARY
 }
 
 /// The column whose labels are wanted. `table` and `column` are quoted.

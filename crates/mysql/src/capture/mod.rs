@@ -17,6 +17,7 @@ use rowtide_charset::Charset;
 use rowtide_schema::{Catalog, Edit, Table, TableName};
 
 use self::draft::Flaw;
+pub(crate) use self::labels::may_spoil;
 use self::views::{Definition, Scope};
 use crate::connection::Connection;
 use crate::error::{Result, if_allowed};

@@ -5,6 +5,7 @@
 mod cells;
 mod json;
 mod key;
+mod labels;
 mod numbers;
 mod shape;
 

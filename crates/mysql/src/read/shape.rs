@@ -4,7 +4,7 @@ use rowtide_binlog::{ColumnType, TemporalKind};
 use rowtide_charset::Charset;
 use rowtide_schema::{Column, DataType, IntSize, Layout, Table};
 
-use super::Key;
+use super::{Key, labels};
 use crate::connection::Connection;
 use crate::error::Result;
 use crate::prepared::Field;
@@ -29,7 +29,8 @@ pub struct TableShape {
 }
 
 impl Connection {
-    /// Finds out how to read `table`, which must be the server's present definition.
+    /// Finds out how to read `table`, which must be the server's present definition. The session must have been
+    /// [set up for reading](Self::set_up_for_reading).
     pub fn table_shape(&mut self, table: Table) -> Result<TableShape> {
         let name = format!("{}.{}", quote_name(&table.name.database), quote_name(&table.name.table));
         let columns = table.columns.iter().map(expression).collect::<Vec<_>>().join(", ");
@@ -37,7 +38,9 @@ impl Connection {
         while rows.next_row(|_| Ok(()))? {}
         let types = table.columns.iter().zip(rows.fields).map(|(column, field)| stored_as(column, field)).collect();
         let key = Key::find(self, &table, &name)?;
-        Ok(TableShape { table, layout: Layout { types, row_end: None }, key, name, columns })
+        let mut shape = TableShape { table, layout: Layout { types, row_end: None }, key, name, columns };
+        labels::learn(self, &mut shape)?;
+        Ok(shape)
     }
 }
 

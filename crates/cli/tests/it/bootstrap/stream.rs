@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 
-use rowtide_testkit::{Rowtide, Signal};
+use rowtide_testkit::{Kind, Rowtide, Server, Signal};
 use serde_json::Value;
 
 use super::{MARIADB, MYSQL, Shop, count, loaded_ids, outline};
@@ -142,8 +142,8 @@ fn a_row_that_partial_images_never_leave_alone_is_loaded_all_the_same() {
 
 #[test]
 fn an_idle_log_that_ends_in_no_transaction_holds_nothing_up() {
-    for kind in [rowtide_testkit::Kind::MySql57, rowtide_testkit::Kind::MariaDb] {
-        let server = rowtide_testkit::Server::start(kind);
+    for kind in [Kind::MySql57, Kind::MariaDb] {
+        let server = Server::start(kind);
         let shop = Shop::new(&server, 2);
         server.sql("FLUSH BINARY LOGS");
         let (position, mut rowtide) = (server.position(), shop.instance().with_state_dir());
@@ -158,6 +158,24 @@ fn an_idle_log_that_ends_in_no_transaction_holds_nothing_up() {
         let events = server.sql(format!("SHOW BINLOG EVENTS IN '{}'", position.0));
         assert!(events.iter().all(|event| event.text(2) != Some("Xid")));
     }
+}
+
+#[test]
+fn slow_commits_cut_connections_and_a_restart_of_the_server_repeat_nothing() {
+    let server = Server::start(Kind::MySql57);
+    let shop = Shop::new(&server, 2000);
+    let mut rowtide = shop.instance().with("bootstrap_max_rows_per_second", 500).started();
+    // Without GTIDs, a watermark then takes a heartbeat.
+    server.sql("SET GLOBAL binlog_group_commit_sync_delay = 50000");
+    shop.request("items", None);
+    let write = |turn| format!("INSERT INTO probe.marks (mark) VALUES ({turn})");
+    while_writing(&shop, write, || shop.wait_for_rows(&mut rowtide, 300));
+    server.cut_connections();
+    shop.wait_for_rows(&mut rowtide, 800);
+    server.stop();
+    server.restart();
+    let messages = shop.served(&mut rowtide);
+    assert_eq!((loaded_ids(&messages), messages.len()), (Vec::from_iter(1..=2000), 2002));
 }
 
 #[test]

@@ -159,7 +159,8 @@ fn is_alike(followed: &Table, present: &Table) -> bool {
         let (x, y) = (&a.data_type, &b.data_type);
         let is_same_type = match (x, y) {
             (Enum { labels: x, .. }, Enum { labels: y, .. }) | (Set { labels: x, .. }, Set { labels: y, .. }) => {
-                x.len() == y.len()
+                // The rows may have shown what a `?` stands for.
+                x.len() == y.len() && x.iter().zip(&**y).all(|(x, y)| x == y || !x.contains('?'))
             }
             (Text { .. } | JsonText { .. }, Text { .. } | JsonText { .. }) => true,
             _ => x == y || x.charset().is_some() && discriminant(x) == discriminant(y),
