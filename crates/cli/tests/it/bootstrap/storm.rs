@@ -73,9 +73,9 @@ fn storm(server: &Server, seed: u64, by_gtid: bool) {
             (0..100).for_each(|_| writer.step());
             rowtide.launch();
         }
-        shop.is_served()
+        kills > 0 && shop.is_served()
     });
-    assert!(kills > 0 && shop.failures().is_empty(), "{}", rowtide.log());
+    assert!(shop.failures().is_empty(), "{}", rowtide.log());
 
     let key_columns = if table == 0 { &["a"][..] } else { &["a", "b"] };
     let folded = fold(rowtide.catch_up(), &shop.name, key_columns);
