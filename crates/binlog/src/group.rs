@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
+use crate::cursor::Cursor;
 use crate::event::split_event;
 use crate::framer::{Framer, end_of};
-use crate::{Description, Event, EventError, Gtid, Inflater, Role};
+use crate::{Description, Event, EventError, EventKind, Gtid, Inflater, Role};
 
 /// A transaction, or a statement on its own.
 #[derive(Debug, Clone, Copy)]
@@ -21,22 +22,44 @@ pub struct Group<'a> {
     pub gtid: Option<Gtid>,
     /// Whether it only announces or withdraws one of MariaDB's two-phase ALTERs, which is logged again if it commits.
     pub is_tentative: bool,
+    /// Set for a transaction that holds nothing but rows, as nearly all do. That spares a search for its outcome.
+    pub plain: Option<PlainTransaction>,
+}
+
+/// A transaction without statements or savepoints, which commits.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct PlainTransaction {
+    /// The server that first logged it.
+    pub server_id: u32,
+    /// The connection that its BEGIN names.
+    pub thread_id: Option<u32>,
+    /// The number in its XID event.
+    pub xid: u64,
 }
 
 impl<'a> Group<'a> {
     /// Splits the first group off `bytes`, which hold whole groups from `offset` of their file on.
-    #[inline]
+    #[inline(always)]
     pub fn split_off(bytes: &mut &'a [u8], offset: u64, description: Description) -> Result<Self, EventError> {
         let (all, mut framer, mut start) = (*bytes, Framer::at(offset), None);
+        let (mut plain, mut is_plain) = (PlainTransaction::default(), true);
         loop {
             let raw = split_event(bytes)?;
             let mut event = Event::parse(raw, description.checksums, framer.offset)?;
             let role = framer.step(&mut event, raw.len())?;
             let offset = *start.get_or_insert(event.offset);
+            match event.kind {
+                EventKind::TableMap | EventKind::Rows | EventKind::RowsQuery => {}
+                EventKind::Gtid => plain.server_id = event.server_id,
+                EventKind::Query if event.is_begin() => _ = plain.thread_id.get_or_insert(Cursor(event.body).u32()?),
+                EventKind::Xid => plain.xid = event.xid()?,
+                _ => is_plain = false,
+            }
             if role == Role::Ends {
                 let (gtid, is_tentative) = (framer.opening.gtid, framer.opening.is_tentative);
                 let bytes = &all[..all.len() - bytes.len()];
-                return Ok(Self { bytes, description, offset, end_offset: framer.offset, gtid, is_tentative });
+                let (end_offset, plain) = (framer.offset, is_plain.then_some(plain));
+                return Ok(Self { bytes, description, offset, end_offset, gtid, is_tentative, plain });
             }
         }
     }
@@ -46,7 +69,15 @@ impl<'a> Group<'a> {
         let mut framer = Framer::at(span.start);
         framer.step(&mut Event::parse(first_event, description.checksums, span.start)?, first_event.len())?;
         let (gtid, is_tentative) = (framer.opening.gtid, framer.opening.is_tentative);
-        Ok(Self { bytes: first_event, description, offset: span.start, end_offset: span.end, gtid, is_tentative })
+        Ok(Self {
+            bytes: first_event,
+            description,
+            offset: span.start,
+            end_offset: span.end,
+            gtid,
+            is_tentative,
+            plain: None,
+        })
     }
 
     /// The time of its first event, in seconds since the epoch: when the statement that committed it began.

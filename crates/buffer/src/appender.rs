@@ -70,7 +70,7 @@ impl Appender {
     /// Adds the event `raw`, which `log` has just checked and found to be `event` in `role`. It waits for room.
     ///
     /// Whole groups may be left out. The format description of each file may not.
-    #[inline]
+    #[inline(always)]
     pub fn append(&mut self, raw: &[u8], event: &Event<'_>, role: Role, log: &LogReader) -> Result<()> {
         match role {
             Role::Aside => Ok(()),

@@ -95,10 +95,10 @@ impl Wire {
     }
 
     /// Waits for the next packet and lends it. An error packet becomes an error.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn receive(&mut self) -> Result<&[u8], Cause> {
         while !self.wait(self.timeout)? {}
-        let (packet, sequence) = self.buffer.take().ok_or(Cause::OutOfStep)?;
+        let Some((packet, sequence)) = self.buffer.take() else { return Err(Cause::OutOfStep) };
         self.sequence = sequence.wrapping_add(1);
         if packet.first() == Some(&ERROR) { Err(ServerError::read(packet)) } else { Ok(packet) }
     }
@@ -110,7 +110,7 @@ impl Wire {
     }
 
     /// Waits up to `patience` until a whole packet is here. Silence adds up over calls, and ends in an error.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn wait(&mut self, patience: Duration) -> Result<bool, Cause> {
         self.buffer.release();
         if self.peek().is_some() { Ok(true) } else { self.read_packet(patience) }

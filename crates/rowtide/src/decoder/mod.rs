@@ -1,6 +1,6 @@
 //! The decoder's thread: from whole groups of events to batches of messages.
 //!
-//! Each group is passed twice: first for its [`Outline`], then for its messages. Only at its end does the position
+//! Each group gets its [`Outline`] first, and then its messages. Only at its end does the position
 //! move, so a stop at any point leaves a checkpoint between two transactions.
 
 mod body;

@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 
-use rowtide_binlog::{Event, EventError, EventKind, Group, Inflater, QueryEvent, XaId, XaOutcome, XaPrepare};
+use rowtide_binlog::{
+    Event, EventError, EventKind, Group, Inflater, PlainTransaction, QueryEvent, XaId, XaOutcome, XaPrepare,
+};
 use rowtide_format::TransactionInfo;
 use rowtide_schema::{Control, Statement, same_identifier};
 
@@ -31,8 +33,17 @@ pub(super) enum Ending {
 }
 
 impl Outline {
-    #[inline]
+    #[inline(always)]
     pub(super) fn of(group: &Body<'_>, inflater: &mut Inflater) -> Result<Self, Failure> {
+        let Some(PlainTransaction { server_id, thread_id, xid }) = group.plain else {
+            return Self::search(group, inflater);
+        };
+        let thread_id = thread_id.filter(|_| !group.description.version.is_mariadb());
+        Ok(Self { info: TransactionInfo { xid: Some(xid), gtid: group.gtid, server_id, thread_id }, ..Self::default() })
+    }
+
+    #[inline(never)]
+    fn search(group: &Body<'_>, inflater: &mut Inflater) -> Result<Self, Failure> {
         let (mut outline, mut savepoints, mut index) = (Self::default(), Vec::new(), 0);
         outline.info.gtid = group.gtid;
         group.walk(inflater, |event| {
