@@ -28,6 +28,11 @@ pub(crate) enum ReplayError {
     )]
     Missing { missing: String, before: PathBuf, after: PathBuf },
     #[error(
+        "{before:?} does not lead to {after:?}: {why}. One is from another server or from before a reset, or \
+         gtid_purged was set between them. Name only the files of one log, or replay those on each side by themselves"
+    )]
+    Disjoint { before: PathBuf, after: PathBuf, why: &'static str },
+    #[error(
         "{path:?} is cut short: {how}. Use a whole copy. If the server wrote no more, or the rest is lost, end the replay \
          with --stop={whole} and replay any later files by themselves"
     )]

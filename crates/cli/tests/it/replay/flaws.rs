@@ -75,6 +75,29 @@ fn each_is_reported_after_the_whole_transactions_before_it() {
 }
 
 #[test]
+fn a_file_of_another_log_is_refused_though_its_number_fits() {
+    let server = Server::builder(Kind::MySql84).gtids().start();
+    create_items(&server);
+    insert(&server, 1);
+    let first = archive(&[rotate(&server)]);
+    let assert_second_is_refused = |id, said| {
+        rotate(&server);
+        insert(&server, id);
+        let mut mixed = replay(&server, &[first.path(), &rotate(&server)]);
+        mixed.launch().assert_fails_naming(&["binlog.000001", "binlog.000002", said]);
+        assert_eq!(ids(&mut mixed), [1], "{said}");
+    };
+
+    server.sql("RESET BINARY LOGS AND GTIDS");
+    (10..30).for_each(|id| insert(&server, id));
+    assert_second_is_refused(2, "follows GTIDs");
+
+    server.sql("SET GLOBAL server_id = 4242");
+    server.sql("RESET BINARY LOGS AND GTIDS");
+    assert_second_is_refused(3, "different server ids");
+}
+
+#[test]
 fn a_crash_is_no_cut_but_an_early_copy_before_a_restart_is() {
     for kind in [Kind::MySql57, Kind::MariaDb] {
         let server = Server::builder(kind).gtids().flag("--sync-binlog=1").start();

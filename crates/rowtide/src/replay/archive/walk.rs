@@ -2,14 +2,15 @@
 //!
 //! What must hold: a walk that ends well has left nothing out. Numbers show a missing file. A server ends each file with
 //! an event that says so, and one without it is cut short, unless the server crashed there; then the next file says that
-//! the server has just started, and its list of earlier GTIDs has none that the walk has not seen.
+//! the server has just started. Numbers do not show a file of another log, so at each join the next file's list of
+//! earlier GTIDs must have none that the walk has not seen, and a rotation must have the next file's `server_id`.
 
 use std::mem;
 use std::ops::ControlFlow::{self, Break, Continue};
 use std::path::Path;
 use std::sync::atomic::Ordering;
 
-use rowtide_binlog::{Event, EventError, LogReader, Position, Role};
+use rowtide_binlog::{Event, EventError, EventKind, LogReader, Position, Role};
 use rowtide_buffer::Segment;
 use tracing::warn;
 
@@ -82,7 +83,7 @@ impl<V: FnMut(Seen<'_>) -> Result<ControlFlow<()>>> Walk<'_, V> {
     fn file(&mut self, part: &Part, next: Option<&Part>) -> Result<ControlFlow<()>> {
         let path = &part.paths[0];
         let (_, mut events) = Events::open(path, &self.archive.meter.bytes).map_err(unreadable(path))?;
-        let mut is_closed = false;
+        let (mut is_closed, mut rotated_by) = (false, None);
         let is_torn = loop {
             let offset = events.offset;
             let damaged = |error| Error::from(ReplayError::Damaged { path: path.clone(), offset, error });
@@ -102,6 +103,7 @@ impl<V: FnMut(Seen<'_>) -> Result<ControlFlow<()>>> Walk<'_, V> {
             if event.closes_file() {
                 self.check_closing(part)?;
                 is_closed = true;
+                rotated_by = (event.kind == EventKind::Rotate).then_some(event.server_id);
             }
             if self.step(raw, event, role)?.is_break() {
                 return Ok(Break(()));
@@ -122,7 +124,25 @@ impl<V: FnMut(Seen<'_>) -> Result<ControlFlow<()>>> Walk<'_, V> {
             self.at.file = named.cloned().unwrap_or_else(|| successor(&part.start).into());
             self.at.offset = Position::FIRST_OFFSET;
         }
-        next.map_or(Ok(()), |next| check_join(part, next)).map(Continue)
+        next.map_or(Ok(()), |next| self.check_next(part, next, rotated_by)).map(Continue)
+    }
+
+    /// Whether `next` goes on from the end of `part`. A restart may change the `server_id`, but a rotation does not.
+    fn check_next(&self, part: &Part, next: &Part, rotated_by: Option<u32>) -> Result<()> {
+        check_join(part, next)?;
+        let why = if rotated_by.is_some_and(|server_id| server_id != next.server_id) {
+            "they have different server ids"
+        } else if !self.has_seen_all_before(next) {
+            "the second follows GTIDs that the first does not reach"
+        } else {
+            return Ok(());
+        };
+        Err(ReplayError::Disjoint { before: part.paths[0].clone(), after: next.paths[0].clone(), why }.into())
+    }
+
+    /// As far as GTIDs tell.
+    fn has_seen_all_before(&self, next: &Part) -> bool {
+        self.at.gtids.as_ref().zip(next.start.gtids.as_ref()).is_none_or(|(seen, before)| seen.covers(before))
     }
 
     fn check_closing(&self, part: &Part) -> Result<()> {
@@ -142,10 +162,8 @@ impl<V: FnMut(Seen<'_>) -> Result<ControlFlow<()>>> Walk<'_, V> {
     /// Accepts a file without its last event only if that is how the server has left it.
     fn judge_open_end(&self, part: &Part, next: Option<&Part>, torn_at: Option<u64>) -> Result<()> {
         let is_whole = torn_at.is_none() && !self.is_in_group;
-        let has_seen_all = |next: &Part| {
-            self.at.gtids.as_ref().zip(next.start.gtids.as_ref()).is_none_or(|(seen, before)| seen.covers(before))
-        };
-        let has_crashed = |next: &Part| follows(part, next) && next.description.after_restart && has_seen_all(next);
+        let has_crashed =
+            |next: &Part| follows(part, next) && next.description.after_restart && self.has_seen_all_before(next);
         let why = match next {
             Some(next) if has_crashed(next) && (is_whole || part.is_in_use) => "the server crashed there",
             None if is_whole && part.is_in_use => "the server was still writing it, or crashed there",
