@@ -77,27 +77,30 @@ pub(super) fn catalog_at(
     let from_files = |archive: &Archive, name_case| archive.roll_forward(Catalog::new(name_case), &first, &start);
     let Some(Snapshot { catalog, position, is_vouched_for }) = snapshot else { return from_files(archive, name_case) };
     let Some(bound) = position.map(Bound::from) else { return Ok(catalog) };
-    let place = archive.try_place(&bound)?;
-    let end = match place {
+    let (end, is_before) = match archive.try_place(&bound)? {
         Some(Place::Within(at)) if start.covers(&at) => {
             return archive.roll_forward(catalog, &at.without_gtids(), &start);
         }
-        Some(Place::Within(at)) => Some(at.without_gtids()),
-        _ if !is_vouched_for => {
+        Some(Place::Within(at)) => (Some(at.without_gtids()), false),
+        place => (None, place == Some(Place::Before)),
+    };
+    let mut later = Later::new(catalog);
+    // A file may hold the snapshot's position, and yet be cut off from the start by a gap or a flaw.
+    let is_reached = end.is_some() && later.note_changes(&start, end.as_ref(), archive)?;
+    if !is_reached {
+        if !is_vouched_for {
             warn!(
                 "the state store's definitions are not used: they are those at {bound}, which the files do not reach"
             );
-            return from_files(archive, catalog.name_case());
+            return from_files(archive, later.catalog.name_case());
         }
-        _ => {
-            warn!("the dump was taken at {bound}, which the files do not reach, so DDL in between goes unseen");
-            if matches!(place, Some(Place::Before)) {
-                return archive.roll_forward(catalog, &first, &start);
-            }
-            None
+        warn!("the dump was taken at {bound}, which the files do not reach, so DDL in between goes unseen");
+        if is_before {
+            return archive.roll_forward(later.catalog, &first, &start);
+        } else if end.is_none() {
+            later.note_changes(&start, None, archive)?;
         }
-    };
-    let later = Later::new(catalog, &start, end.as_ref(), archive)?;
+    }
     let mut catalog = from_files(archive, later.catalog.name_case())?;
     later.unchanged().for_each(|edit| catalog.replay(&edit));
     archive.later = Some(later);
@@ -114,10 +117,15 @@ pub(super) struct Later {
 }
 
 impl Later {
-    fn new(catalog: Catalog, from: &Position, to: Option<&Position>, archive: &Archive) -> Result<Self> {
-        let (mut changed, mut changed_databases, case) = (BTreeMap::new(), BTreeSet::new(), catalog.name_case());
-        // A flaw in the files is reported when delivery gets there, which ends the replay.
-        if_readable(archive.scan_statements(from, to, &mut |statement, at| {
+    fn new(catalog: Catalog) -> Self {
+        Self { catalog, changed: BTreeMap::new(), changed_databases: BTreeSet::new() }
+    }
+
+    /// Takes note of the DDL between two positions, and returns whether the files could be read all the way.
+    fn note_changes(&mut self, from: &Position, to: Option<&Position>, archive: &Archive) -> Result<bool> {
+        let Self { catalog, changed, changed_databases } = self;
+        let case = catalog.name_case();
+        let scanned = if_readable(archive.scan_statements(from, to, &mut |statement, at| {
             let scope = statement.scope();
             let named = scope.tables.iter().filter_map(|name| catalog.table(&name.database, &name.table));
             let all = (scope.everything || !scope.databases.is_empty()).then(|| catalog.tables()).into_iter().flatten();
@@ -127,7 +135,7 @@ impl Later {
             changed_databases.extend(databases.filter(|name| catalog.database_charset(name).is_some()).cloned());
             Continue(())
         }))?;
-        Ok(Self { catalog, changed, changed_databases })
+        Ok(scanned.is_some())
     }
 
     /// What was true at the start already.

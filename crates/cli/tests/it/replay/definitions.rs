@@ -67,6 +67,26 @@ fn a_snapshot_is_carried_forward_and_taken_back_only_as_far_as_it_is_true() {
 }
 
 #[test]
+fn a_snapshot_behind_a_missing_file_is_not_reached() {
+    let (server, dumps) = (Server::start(Kind::MariaDb), Folder::create());
+    server.sql_all(["CREATE DATABASE shop", "CREATE TABLE shop.pair (a INT, b INT)"]);
+    rotate(&server);
+    server.sql("INSERT INTO shop.pair VALUES (1, 2)");
+    let rows = rotate(&server);
+    server.sql("ALTER TABLE shop.pair CHANGE a b INT, CHANGE b a INT");
+    rotate(&server);
+    let late = dump(&server, &dumps, &["--master-data=2", "--single-transaction", "shop"]);
+    rowtide(&server).started().catch_up().stop();
+    let files = [&*rows, &*rotate(&server)];
+
+    let mut by_state = replaying(rowtide(&server), &files).with("stop", "binlog.000003");
+    by_state.launch().assert_fails_naming(&["do not reach", "shop.pair"]);
+    // A dump is still used, with a warning. A time in --stop leaves the gap to be found on the way.
+    let mut by_dump = replay(&server, &files).with("schema_file", &late).with("stop", "2100-01-01");
+    by_dump.launch().assert_fails_naming(&["goes unseen", "binlog.000003 is missing"]);
+}
+
+#[test]
 fn names_are_compared_as_the_server_did_and_a_dump_may_come_from_windows() {
     let (server, folder) =
         (Server::builder(Kind::MariaDb).flag("--lower-case-table-names=1").start(), Folder::create());
