@@ -54,6 +54,11 @@ impl Error {
         matches!(self.code(), Some(code::QUERY_TIMEOUT | code::MARIADB_STATEMENT_TIMEOUT | code::FILSORT_ABORT))
     }
 
+    /// Whether a row was too large for the server's sort buffer.
+    pub fn is_out_of_sort_memory(&self) -> bool {
+        self.code() == Some(code::OUT_OF_SORTMEMORY)
+    }
+
     fn server_error(&self) -> Option<&ServerError> {
         match &*self.cause {
             Cause::Server(error) | Cause::Passing(error) | Cause::Refused { error, .. } => Some(error),

@@ -8,6 +8,7 @@ pub(crate) const ERROR: u8 = 0xff;
 /// The error numbers that get a remedy, named as in the servers' sources.
 pub(crate) mod code {
     pub(crate) const FILSORT_ABORT: u16 = 1028;
+    pub(crate) const OUT_OF_SORTMEMORY: u16 = 1038;
     pub(crate) const DBACCESS_DENIED: u16 = 1044;
     pub(crate) const ACCESS_DENIED: u16 = 1045;
     pub(crate) const HOST_IS_BLOCKED: u16 = 1129;

@@ -22,7 +22,11 @@ use crate::prepared::BinaryRows;
 
 /// Values come in their columns' own bytes, and a key may hold any date that a table can. The server bears with a
 /// reader that its sink holds up, and a query that waits for DDL soon gives way.
+///
+/// A sort looks only at the first `max_sort_length` bytes of a string's weights, and rows that it leaves out of order
+/// would be skipped or repeated. The longest key's weights fit into this length, and 15 of them into the buffer.
 const SESSION: &str = "SET character_set_results = binary, sql_mode = 'ALLOW_INVALID_DATES', \
+    max_sort_length = 65536, sort_buffer_size = 2097152, \
     net_write_timeout = 3600, lock_wait_timeout = 5 /*!80003 , information_schema_stats_expiry = 0 */";
 /// A query with a condition may search for long between two rows. TCP keepalive still notices a dead server.
 const PATIENCE: Duration = Duration::from_secs(24 * 60 * 60);
@@ -114,7 +118,7 @@ impl TableRows<'_> {
 }
 
 impl Connection {
-    /// Makes this a session for [`select_rows`](Self::select_rows), which can neither write nor lock a row.
+    /// Makes this a session for [`select_rows`](Self::select_rows), which cannot write.
     pub fn set_up_for_reading(&mut self) -> Result<()> {
         self.execute(SESSION)?;
         self.execute("SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY").map(drop)

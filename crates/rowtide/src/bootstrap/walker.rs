@@ -27,8 +27,8 @@ pub(super) struct Walker<'a, 's> {
     /// How far chunks have been read, which is ahead of how far they have been sent.
     after: Option<String>,
     is_through: bool,
-    /// Whether the server is left to find the rows that meet the condition. Once that has taken too long, the table is
-    /// searched in stretches of a chunk's length.
+    /// Whether the server is left to find the rows that meet the condition. Once that has taken too long or too much
+    /// memory, the table is searched in stretches of a chunk's length.
     is_searching: bool,
     fruitless_reads: u32,
 }
@@ -123,7 +123,7 @@ impl<'a, 's> Walker<'a, 's> {
         exchange.progress(|progress| progress.walk().iter().flat_map(|walk| &walk.owed).take(most).cloned().collect())
     }
 
-    /// The rows, and whether they are all of the selection. `None` if it has run into its time limit.
+    /// The rows, and whether they are all of the selection. `None` if the server has given up a search.
     fn read(&mut self, selection: &Selection<'_>) -> Result<Option<(Images, bool)>, Halt> {
         self.session.refresh_low_mark()?;
         let mut images = self.session.line.site.exchange.spare_images();
@@ -133,6 +133,8 @@ impl<'a, 's> Walker<'a, 's> {
         });
         match filled {
             Err(error) if error.is_time_limit() && selection.time_limit.is_some() => Ok(None),
+            // MySQL sorts whole rows, JSON included. A walk along the key needs no sort.
+            Err(error) if error.is_out_of_sort_memory() && selection.any_index => Ok(None),
             Err(error) => Err(error.into()),
             Ok(true) => Ok(Some((images, true))),
             // The rest may be gigabytes, and only hanging up stops it.

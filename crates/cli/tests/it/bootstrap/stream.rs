@@ -200,3 +200,31 @@ fn a_slow_search_goes_on_in_stretches() {
         assert_eq!(loaded_ids(&shop.served(&mut rowtide)), [600, 1200]);
     }
 }
+
+#[test]
+fn long_keys_keep_their_order_when_the_server_sorts_them() {
+    for server in [&*MARIADB, &*MYSQL] {
+        let shop = Shop::new(server, 0);
+        let key = "url VARCHAR(700) COLLATE utf8mb4_unicode_520_ci PRIMARY KEY";
+        shop.sql(format!("CREATE TABLE $db.pages ({key}, id INT, KEY (id))"));
+        // The keys differ only at their ends, and run against the index that the condition suggests.
+        shop.fill("pages", (1..=3000).map(|id| format!("(CONCAT(REPEAT('a', 690), {}), {id})", 9999 - id)));
+        shop.sql("ANALYZE TABLE $db.pages");
+        let mut rowtide = shop.instance().started();
+        shop.request("pages", Some("id <= 300"));
+        let ids = loaded_ids(&shop.served(&mut rowtide));
+        assert_eq!((shop.failures(), ids), (vec![], Vec::from_iter((1..=300).rev())));
+    }
+}
+
+#[test]
+fn a_condition_finds_rows_that_are_too_large_to_sort() {
+    let shop = Shop::new(&MYSQL, 0);
+    shop.sql("CREATE TABLE $db.docs (id INT PRIMARY KEY, size INT, doc JSON, KEY (size))");
+    shop.fill("docs", (1..=3000).map(|id| format!("({id}, {id}, '0')")));
+    shop.sql("UPDATE $db.docs SET doc = JSON_ARRAY(REPEAT('a', 3000000)) WHERE id = 2");
+    shop.sql("ANALYZE TABLE $db.docs");
+    let mut rowtide = shop.instance().started();
+    shop.request("docs", Some("size <= 3"));
+    assert_eq!(loaded_ids(&shop.served(&mut rowtide)), [1, 2, 3]);
+}
