@@ -98,15 +98,17 @@ impl Broker {
 }
 
 impl Route {
-    /// Reads a name server's route of a topic.
+    /// Reads a name server's route of a topic, which may have 65,535 writable queues in all.
     pub fn decode(body: &[u8]) -> Result<Self, Malformed> {
         let info: RouteInfo = json::parse(body)?;
         let master = |mut data: BrokerData| Some((data.broker_name, data.broker_addrs.remove(&MASTER_ID)?));
         let mut addresses: BTreeMap<_, _> = info.broker_datas.into_iter().filter_map(master).collect();
         let mut masters = BTreeMap::new();
+        // A producer keeps something for each queue, so the bound is on those of all brokers together.
+        let (mut room, too_many) = (u16::MAX, || Malformed::new("a route with too many queues"));
         for data in info.queue_datas.into_iter().filter(|data| data.perm & WRITABLE != 0 && data.write_queue_nums > 0) {
-            let queues =
-                data.write_queue_nums.try_into().map_err(|_| Malformed::new("a route with too many queues"))?;
+            let queues = data.write_queue_nums.try_into().map_err(|_| too_many())?;
+            room = room.checked_sub(queues).ok_or_else(too_many)?;
             if let Some(address) = addresses.remove(&data.broker_name) {
                 masters.insert(data.broker_name, Master { address, queues });
             }
@@ -131,6 +133,21 @@ mod tests {
             {"brokerName":"b","perm":6,"readQueueNums":8,"writeQueueNums":3}]}"#;
         let master = Master { address: "b:1".to_owned(), queues: 3 };
         assert_eq!(Route::decode(body).unwrap(), Route([("b".to_owned(), master)].into()));
+    }
+
+    #[test]
+    fn the_queues_of_a_route_are_bounded_together() {
+        let route = |second: u16| {
+            let body = format!(
+                r#"{{"brokerDatas":[{{"brokerName":"a","brokerAddrs":{{0:"a:1"}}}},
+                                    {{"brokerName":"b","brokerAddrs":{{0:"b:1"}}}}],
+                     "queueDatas":[{{"brokerName":"a","perm":6,"writeQueueNums":65000}},
+                                   {{"brokerName":"b","perm":6,"writeQueueNums":{second}}}]}}"#
+            );
+            Route::decode(body.as_bytes())
+        };
+        assert_eq!(route(535).unwrap().0.len(), 2);
+        assert!(route(536).unwrap_err().to_string().contains("too many queues"));
     }
 
     #[test]
