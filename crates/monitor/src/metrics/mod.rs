@@ -9,6 +9,7 @@ mod delivery;
 mod lag;
 mod meter;
 mod names;
+mod role;
 mod stages;
 mod tables;
 mod tally;
@@ -21,6 +22,7 @@ use parking_lot::{Condvar, Mutex, MutexGuard};
 pub use buffer::{BufferFigures, BufferGauge, Switch};
 pub use custom::{Counter, CustomMetrics, Gauge, Timer};
 pub use lag::Place;
+pub use role::Role;
 pub use stages::{Decoding, Reading, Stall};
 pub use tables::TableLabel;
 pub use tally::{RowKind, Sent, Tally};
@@ -83,6 +85,7 @@ pub struct Metrics {
 #[derive(Debug)]
 struct State {
     options: MetricsOptions,
+    role: Role,
     stages: Stages,
     lag: Lag,
     tables: Tables,
@@ -98,6 +101,13 @@ struct State {
     buffering: buffer::Buffering,
     /// The last of this client's that the decoder has come to.
     heartbeat: Option<u64>,
+}
+
+impl State {
+    /// The threads of a term that is over may take a while to end, and say nothing about a standby.
+    fn stall(&self, now: Instant) -> Option<Stall> {
+        self.stages.stall(self.options.stall_timeout, now).filter(|_| self.role != Role::Standby)
+    }
 }
 
 #[derive(Debug, Clone, Copy, Default)]
@@ -125,6 +135,7 @@ impl Default for Metrics {
         let now = Instant::now();
         let state = State {
             options: MetricsOptions::default(),
+            role: Role::default(),
             stages: Stages::new(now),
             lag: Lag::new(now),
             tables: Tables::default(),
@@ -173,7 +184,7 @@ impl Metrics {
     /// Fails while a stage has made no progress for the stall timeout.
     pub fn health(&self) -> Result<(), Stall> {
         let (state, now) = self.lock();
-        state.stages.stall(state.options.stall_timeout, now).map_or(Ok(()), Err)
+        state.stall(now).map_or(Ok(()), Err)
     }
 
     /// Notes what the reader does from now on. Anything but [`Reading::Reconnecting`] is also a sign of life.

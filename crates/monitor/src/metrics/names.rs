@@ -5,7 +5,7 @@ use std::time::Instant;
 use parking_lot::MutexGuard;
 
 use super::window::Window;
-use super::{State, wall_clock};
+use super::{Role, State, wall_clock};
 use crate::snapshot::Value::{Counter, Gauge, Histogram, Meter, Timer, Total};
 use crate::snapshot::{Family, Number, Series, Snapshot, Value};
 
@@ -16,10 +16,13 @@ pub(super) fn snapshot(mut guard: MutexGuard<'_, State>, now: Instant) -> Snapsh
     let [succeeded, failed, rows, published, queued] =
         [&mut state.succeeded, &mut state.failed, &mut state.rows, &mut state.published, &mut state.queued]
             .map(|meter| meter.rates(now));
-    let (lag, lag_bytes, busy) = (state.lag.time(now, wall_clock()), state.lag.bytes(), state.stages.busy(now));
+    let (role, busy) = (state.role, state.stages.busy(now));
+    let (lag, lag_bytes) = match role {
+        Role::Single | Role::Leader => (state.lag.time(now, wall_clock()), state.lag.bytes()),
+        Role::Standby => Default::default(),
+    };
     let (prefix, counts, windows) = (state.options.prefix.clone(), state.counts, state.windows.clone());
-    let (in_flight, is_healthy) =
-        (state.in_flight.messages, state.stages.stall(state.options.stall_timeout, now).is_none());
+    let (in_flight, is_healthy) = (state.in_flight.messages, state.stall(now).is_none());
     let by_table = state.tables.counts().map(|(database, table, kind, rows)| {
         Series::new([("database", database), ("table", table), ("type", kind)], Total(rows.into()))
     });
@@ -57,6 +60,7 @@ pub(super) fn snapshot(mut guard: MutexGuard<'_, State>, now: Instant) -> Snapsh
     let times = busy.map(|(stage, time, _)| Series::new([("stage", stage)], Total(time.as_secs_f64().into())));
     let reconnects = [("source", counts.source_reconnects), ("sink", counts.sink_reconnects)]
         .map(|(stage, count)| Series::new([("stage", stage)], Total(count.into())));
+    let roles = Role::ALL.map(|it| Series::new([("role", it.name())], Gauge(u64::from(it == role).into())));
     let own = [
         ("healthy", "1 unless a stage has stalled.", one(Gauge(u64::from(is_healthy).into()))),
         ("lag_bytes", "Binlog that has not been delivered.", one(Gauge(lag_bytes.into()))),
@@ -64,6 +68,7 @@ pub(super) fn snapshot(mut guard: MutexGuard<'_, State>, now: Instant) -> Snapsh
         ("missed_changes_total", "Changes whose rows are not in the binlog.", total(counts.missed_changes)),
         ("reconnects_total", "Connections that had to be made again.", reconnects.into()),
         ("replaced_definitions_total", "Definitions that did not fit their rows.", total(counts.replaced_definitions)),
+        ("role", "1 for the part that the instance plays.", roles.into()),
         ("rows_total", "Rows that have been given to the sink.", by_table),
         (
             "stage_busy_ratio",

@@ -87,6 +87,12 @@ impl Stages {
         }
     }
 
+    /// Goes back to how it is before a stream starts.
+    pub(super) fn rest(&mut self, now: Instant) {
+        self.charge(now);
+        *self = Self { charged: self.charged, earlier: self.earlier, ..Self::new(now) };
+    }
+
     pub(super) fn reading(&self) -> (Reading, Instant) {
         self.reader
     }
