@@ -150,6 +150,11 @@ pub(crate) enum Cause {
     )]
     PositionElsewhere { client_id: String, wanted: String, stored: String, position: Position },
     #[error(
+        "cannot look for a position of Maxwell's on --host: {0}. If there is none to take over, leave out --host, which \
+         --state_dir has no other use for"
+    )]
+    MaxwellOutOfReach(StateError),
+    #[error(
         "{position} is past the end of that file, which has {size} bytes. Name an earlier place in --init_position"
     )]
     PastFileEnd { position: Position, size: u64 },

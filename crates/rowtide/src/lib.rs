@@ -23,6 +23,7 @@ mod resume_point;
 mod retry;
 mod source;
 mod start;
+mod takeover;
 
 pub use bootstrap::{Bootstrap, BootstrapStatus};
 pub use config::{

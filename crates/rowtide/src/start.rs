@@ -12,11 +12,11 @@ use rowtide_state::{Checkpoint, HistoryEntry, PreparedTransaction, State, Stored
 use serde_json::Value;
 use tracing::{info, warn};
 
-use crate::Config;
 use crate::decoder::prepared_id;
 use crate::error::{Cause, Result};
 use crate::lookup::Lookup;
 use crate::source::Source;
+use crate::{Config, takeover};
 
 /// What the decoder begins with.
 #[derive(Clone)]
@@ -48,7 +48,8 @@ impl Start {
 
 /// Finds the start, and what must be stored before anything is sent if that is not how the last run ended.
 pub(crate) fn find(config: &Config, source: &Source, state: &mut State) -> Result<(Start, Option<Update>)> {
-    let stored = state.stored()?;
+    let mut stored = state.stored()?;
+    takeover::adopt_position(config, source, state, &mut stored)?;
     let wanted = wanted_checkpoint(config, source, &stored)?;
     let is_chosen =
         config.init_position.is_some() || stored.followed_to.as_ref() != wanted.as_ref().map(|wanted| &wanted.position);
@@ -67,14 +68,17 @@ pub(crate) fn find(config: &Config, source: &Source, state: &mut State) -> Resul
         None => {
             let (position, catalog) = source.capture_present()?;
             info!("first start: captured {} tables", catalog.tables().count());
-            (Checkpoint { position, last_heartbeat_read: 0 }, Schema { catalog, last_entry: None, is_stored: false })
+            (
+                Checkpoint { position, last_heartbeat_read: 0 },
+                Schema { catalog, last_entry: None, is_stored: false, maxwells_id: None },
+            )
         }
     };
 
     state.forget_history_after(schema.last_entry)?;
     let (mut update, mut schema_id) = (Update::from(checkpoint.clone()), schema.last_entry.unwrap_or(0));
     if !schema.is_stored {
-        schema_id += 1;
+        schema_id = schema.maxwells_id.unwrap_or(schema_id + 1);
         let (position, edits) = (checkpoint.position.clone(), schema.catalog.snapshot().collect());
         update.history.push(HistoryEntry { id: schema_id, position, edits });
     }
@@ -84,6 +88,7 @@ pub(crate) fn find(config: &Config, source: &Source, state: &mut State) -> Resul
         let from = stored.followed_to.as_ref().filter(|_| schema.last_entry.is_some());
         update.resolved = drop_doubtful(&mut prepared, from, &checkpoint.position, source)?;
     }
+    takeover::keep_way_back(config, source, state, &schema.catalog)?;
     let is_news = !(resumes && schema.is_stored);
     let start = Start { checkpoint, catalog: schema.catalog, schema_id, prepared, bootstrap: state.bootstrap()? };
     Ok((start, is_news.then_some(update)))
@@ -95,6 +100,8 @@ struct Schema {
     last_entry: Option<u64>,
     /// Whether history up to that entry gives `catalog`.
     is_stored: bool,
+    /// The `schema_id` of a catalog that comes from Maxwell's history.
+    maxwells_id: Option<u64>,
 }
 
 fn schema_at(
@@ -105,6 +112,11 @@ fn schema_at(
     state: &mut State,
 ) -> Result<Schema> {
     let (last_entry, mut known) = state.catalog_at(position)?.unzip();
+    if last_entry.is_none()
+        && let Some((id, catalog)) = takeover::catalog_at(position, config, source)?
+    {
+        return Ok(Schema { catalog, last_entry, is_stored: false, maxwells_id: Some(id) });
+    }
     let jumped_from = stored.followed_to.as_ref().filter(|followed_to| !followed_to.covers(position));
     if let Some(from) = jumped_from {
         warn!("passing over all changes from {from} to {position}");
@@ -112,11 +124,16 @@ fn schema_at(
     }
     match known {
         Some(catalog) if !config.recapture_schema => {
-            Ok(Schema { catalog, last_entry, is_stored: jumped_from.is_none() })
+            Ok(Schema { catalog, last_entry, is_stored: jumped_from.is_none(), maxwells_id: None })
         }
         _ => {
             info!("capturing the schema, and checking the binlog from {position} on for DDL that has changed it since");
-            Ok(Schema { catalog: source.capture_past(position, known.as_ref())?, last_entry, is_stored: false })
+            Ok(Schema {
+                catalog: source.capture_past(position, known.as_ref())?,
+                last_entry,
+                is_stored: false,
+                maxwells_id: None,
+            })
         }
     }
 }

@@ -139,8 +139,14 @@ impl Catalog {
         iter::once(Edit::Reset { name_case: self.name_case }).chain(databases).chain(temporary)
     }
 
-    pub(crate) fn has_database(&self, name: &str) -> bool {
+    /// Whether the database exists or may exist.
+    pub fn has_database(&self, name: &str) -> bool {
         self.database(name).is_some()
+    }
+
+    /// Whether `name` is that of a view or of a table, known or not.
+    pub fn has_name(&self, name: &TableName) -> bool {
+        !matches!(self.entry(name), Entry::Absent)
     }
 
     pub(crate) fn entry(&self, name: &TableName) -> Entry {

@@ -70,7 +70,7 @@ impl NameCase {
     }
 
     /// The form in which a table's name is compared.
-    pub(crate) fn table_key(self, name: &TableName) -> TableName {
+    pub fn table_key(self, name: &TableName) -> TableName {
         TableName::new(self.key(&name.database), self.key(&name.table))
     }
 }

@@ -31,6 +31,7 @@ mod state;
 mod store;
 mod types;
 
+pub use database::{Followed, MaxwellPosition, MaxwellSchema, MaxwellState};
 pub use error::StateError;
 pub use names::stored_client_id;
 pub use requests::{Report, Request, Requests, Stage, requests};

@@ -16,7 +16,7 @@ use rowtide_binlog::Position;
 use rowtide_schema::{Catalog, Edit};
 use uuid::Uuid;
 
-use crate::database::DatabaseStore;
+use crate::database::{DatabaseStore, Followed};
 use crate::directory::DirectoryStore;
 use crate::error::{Result, StateError};
 use crate::history::{self, Place};
@@ -123,6 +123,25 @@ impl State {
         Ok(())
     }
 
+    /// Whether Maxwell has run under this client's name since rowtide last moved its position.
+    pub fn has_maxwell_run(&mut self) -> Result<bool> {
+        self.store.has_maxwell_run()
+    }
+
+    /// Forgets history, which lacks the DDL that Maxwell has followed, and the progress of bootstraps, which Maxwell
+    /// begins anew. They leave the store with the next [`save`](Self::save).
+    pub fn forget_before_maxwell(&mut self) -> Result<()> {
+        self.forget_history_after(None)?;
+        self.contents.iter_mut().for_each(|contents| contents.stream.bootstrap = None);
+        Ok(())
+    }
+
+    /// Where Maxwell has its schema tables, makes each [`save`](Self::save) first add to them what Maxwell needs to
+    /// start at that checkpoint. Does nothing for a directory, or if read-only.
+    pub fn keep_way_back(&mut self, stream: Followed) -> Result<()> {
+        if self.options.read_only { Ok(()) } else { self.store.keep_way_back(stream) }
+    }
+
     /// The transactions that were prepared and not resolved, in the order of their keys.
     pub fn prepared(&mut self) -> Result<Vec<PreparedTransaction>> {
         self.read(|store, contents| {
@@ -141,6 +160,7 @@ impl State {
         }
         let mut contents = self.take_contents()?;
         let commit = self.plan(&contents, update)?;
+        self.store.prepare_way_back(update)?;
         self.store.commit(&commit)?;
         self.forgotten_from = None;
         contents.stream = commit.stream;

@@ -10,8 +10,9 @@ use rowtide_schema::Edit;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
+use crate::database::Followed;
 use crate::error::{Result, StateError};
-use crate::types::{PreparedTransaction, ServerCheckpoint, SinkNote};
+use crate::types::{PreparedTransaction, ServerCheckpoint, SinkNote, Update};
 
 /// The version of everything that is stored. Raise it with any change that an older release would misread, or
 /// would harm by rewriting a record without a field that it does not know. That includes a new kind of [`Edit`].
@@ -33,6 +34,21 @@ pub(crate) trait StateStore: Send {
 
     /// The error that names where `payloads` are kept, and the remedy.
     fn damaged(&self, payloads: &Payloads<'_>, why: String) -> StateError;
+
+    /// Whether Maxwell has written this client's heartbeats since rowtide last moved its position.
+    fn has_maxwell_run(&mut self) -> Result<bool> {
+        Ok(false)
+    }
+
+    /// Takes up Maxwell's schema history, if the store is beside one.
+    fn keep_way_back(&mut self, _stream: Followed) -> Result<()> {
+        Ok(())
+    }
+
+    /// Adds to that history what Maxwell needs to start at the checkpoint of `update`.
+    fn prepare_way_back(&mut self, _update: &Update) -> Result<()> {
+        Ok(())
+    }
 
     /// Leaves a mark in the source's log, if the store is there, and returns it.
     fn heartbeat(&mut self) -> Result<Option<u64>> {

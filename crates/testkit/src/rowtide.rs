@@ -166,12 +166,16 @@ impl<'s> Rowtide<'s> {
     /// Like [`launch`](Self::launch), with standard output going elsewhere.
     #[track_caller]
     pub fn launch_with_stdout(&mut self, stdout: impl Into<Stdio>) -> &mut Self {
+        self.launch_command(Command::new(&self.program), stdout)
+    }
+
+    #[track_caller]
+    pub(crate) fn launch_command(&mut self, mut command: Command, stdout: impl Into<Stdio>) -> &mut Self {
         assert!(!self.is_running(), "rowtide is running already");
         self.log_start = read_log(&self.log_file()).len();
-        let mut command = Command::new(&self.program);
         command.args(&self.words).args(self.options.iter().map(|(name, value)| format!("--{name}={value}")));
         command.envs(self.environment.iter().cloned()).current_dir(self.folder());
-        command.stdin(Stdio::null()).stdout(stdout).stderr(append_to(&self.log_file()));
+        command.stdin(Stdio::null()).stdout(stdout).stderr(self.open_log());
         self.process = Some(Process::spawn(&mut command).expect("rowtide launches"));
         self
     }
@@ -306,6 +310,10 @@ impl<'s> Rowtide<'s> {
 
     fn process(&mut self) -> &mut Process {
         self.process.as_mut().expect("rowtide has been launched")
+    }
+
+    pub(crate) fn open_log(&self) -> File {
+        append_to(&self.log_file())
     }
 
     fn log_file(&self) -> PathBuf {

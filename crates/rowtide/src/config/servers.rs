@@ -46,8 +46,9 @@ impl Servers {
         };
         replication_tls.mode = stricter(replication_tls.mode, main_tls.mode);
         let schema = schema.separate(&replication_tls, notes)?.map_or_else(|| replication.clone(), |(own, _)| own);
-        // With the state in a directory, nothing connects to the main server.
-        let main = main.or_else(|| settings.is_set("state_dir").then(|| replication.clone()));
+        // With the state in a directory, the main server only matters if it is named as the place of Maxwell's.
+        let is_needless = settings.is_set("state_dir") && !(main.is_some() && settings.is_set("host"));
+        let main = if is_needless { Some(replication.clone()) } else { main };
         Ok(Self { main: main.ok_or(ConfigError::NoUser)?, replication, schema })
     }
 }

@@ -7,6 +7,7 @@
 
 mod client;
 mod heartbeats;
+mod maxwell;
 mod parts;
 mod positions;
 mod record;
@@ -20,13 +21,15 @@ use rowtide_mysql::{ConnectOptions, Connection};
 
 use self::client::Client;
 use self::heartbeats::Heartbeats;
+use self::maxwell::WayBack;
+pub use self::maxwell::{Followed, MaxwellPosition, MaxwellSchema, MaxwellState};
 use self::record::{Fence, Record};
 pub(crate) use self::requests::RequestTable;
 use self::session::{Connector, Session};
 use self::tables::{Existing, HEARTBEATS, HISTORY, POSITIONS, STREAMS};
 use crate::error::{Result, StateError};
 use crate::store::{Commit, Contents, Payloads, StateStore};
-use crate::types::{ServerCheckpoint, StoreOptions};
+use crate::types::{ServerCheckpoint, StoreOptions, Update};
 
 pub(crate) struct DatabaseStore {
     connector: Connector,
@@ -38,6 +41,8 @@ pub(crate) struct DatabaseStore {
     fence: Option<Fence>,
     /// As last read or written.
     record: Record,
+    /// `None` unless Maxwell's schema history is kept up to date.
+    way_back: Option<WayBack>,
 }
 
 impl DatabaseStore {
@@ -46,7 +51,7 @@ impl DatabaseStore {
         let mut connector = Connector::new(server, options.read_only);
         let session = Some(connector.connect(&client)?);
         let (tables, record) = (Existing::default(), Record::fresh());
-        let mut store = Self { connector, session, client, tables, fence: None, record };
+        let mut store = Self { connector, session, client, tables, fence: None, record, way_back: None };
         store.tables = store.run(Existing::find)?;
         if !options.read_only {
             store.claim()?;
@@ -69,6 +74,7 @@ impl DatabaseStore {
             };
             tables.create_missing(connection, client)?;
             if is_new || heartbeats::foreign(&beats, &record.heartbeats).next().is_some() {
+                record.has_maxwell_run |= !beats.is_empty();
                 record.heartbeats = beats;
                 fence.sign(&mut record);
                 record.write(connection, client)?;
@@ -86,6 +92,8 @@ impl DatabaseStore {
             self.session = Some(session.used());
             Ok(value)
         });
+        // The next session may be on another server, which lacks the last rows.
+        self.way_back.iter_mut().filter(|_| outcome.is_err()).for_each(WayBack::forget);
         outcome.map_err(|error| self.connector.explain(error, &self.client, self.fence.is_some()))
     }
 
@@ -152,6 +160,33 @@ impl StateStore for DatabaseStore {
             record.set_stream(commit);
             Ok(())
         })
+    }
+
+    fn has_maxwell_run(&mut self) -> Result<bool> {
+        // A reader has not claimed the state, and so has not noted the heartbeats.
+        let beats = if self.tables.has(HEARTBEATS) { self.run(heartbeats::read)? } else { Heartbeats::new() };
+        Ok(self.record.has_maxwell_run || heartbeats::foreign(&beats, &self.record.heartbeats).next().is_some())
+    }
+
+    fn keep_way_back(&mut self, stream: Followed) -> Result<()> {
+        let part_bytes = self.connector.part_bytes();
+        self.way_back = self.run(|connection, client| WayBack::open(connection, client, stream, part_bytes))?;
+        Ok(())
+    }
+
+    fn prepare_way_back(&mut self, update: &Update) -> Result<()> {
+        let key = self.client.server_id;
+        let Some(mut way_back) = self.way_back.take_if(|way_back| !way_back.is_ready_for(update, key)) else {
+            return Ok(());
+        };
+        let mut is_open = true;
+        let outcome =
+            self.transact(|connection, _, _| way_back.prepare(connection, update, key).map(|it| is_open = it));
+        if outcome.is_err() {
+            way_back.forget();
+        }
+        self.way_back = is_open.then_some(way_back);
+        outcome
     }
 
     fn damaged(&self, payloads: &Payloads<'_>, why: String) -> StateError {

@@ -12,6 +12,8 @@ use super::tables::POSITIONS;
 use crate::error::{Result, StateError};
 use crate::types::{Checkpoint, ServerCheckpoint};
 
+pub(super) const COLUMNS: &str = "server_id, binlog_file, binlog_position, gtid_set, last_heartbeat_read";
+
 /// The width that Maxwell gives `gtid_set`.
 const GTID_SET_CHARS: usize = 4096;
 
@@ -20,19 +22,19 @@ pub(super) fn read(
     client: &Client,
     saved: Option<&ServerCheckpoint>,
 ) -> Result<Vec<ServerCheckpoint>> {
-    let columns = "server_id, binlog_file, binlog_position, gtid_set, last_heartbeat_read";
-    let rows = connection.query(&format!("SELECT {columns} {}", client.rows(POSITIONS)))?;
-    let parse = |row: &Row| {
-        let server_id = row.parse(0).unwrap_or_default();
-        let position = match saved.filter(|saved| saved.server_id == server_id).map(|saved| &saved.checkpoint.position)
-        {
-            Some(saved) if stands_for(row, saved) => saved.clone(),
-            _ => parse_position(row, server_id).map_err(|why| unusable(client, server_id, why))?,
-        };
-        let checkpoint = Checkpoint { position, last_heartbeat_read: row.parse(4).unwrap_or(0) };
-        Ok(ServerCheckpoint { server_id, checkpoint })
+    let rows = connection.query(&format!("SELECT {COLUMNS} {}", client.rows(POSITIONS)))?;
+    rows.iter().map(|row| parse(row, client, saved)).collect()
+}
+
+/// From a row that starts with [`COLUMNS`].
+pub(super) fn parse(row: &Row, client: &Client, saved: Option<&ServerCheckpoint>) -> Result<ServerCheckpoint> {
+    let server_id = row.parse(0).unwrap_or_default();
+    let position = match saved.filter(|saved| saved.server_id == server_id).map(|saved| &saved.checkpoint.position) {
+        Some(saved) if stands_for(row, saved) => saved.clone(),
+        _ => parse_position(row, server_id).map_err(|why| unusable(client, server_id, why))?,
     };
-    rows.iter().map(parse).collect()
+    let checkpoint = Checkpoint { position, last_heartbeat_read: row.parse(4).unwrap_or(0) };
+    Ok(ServerCheckpoint { server_id, checkpoint })
 }
 
 /// Writes the row of `saved`. If `before` had another server id its row goes, lest a later start go back to it.

@@ -21,6 +21,9 @@ pub(super) struct Record {
     payload_revision: u64,
     /// The client's rows of `heartbeats` as rowtide left them.
     pub(super) heartbeats: Heartbeats,
+    /// Whether others were found there since rowtide last moved the position.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(super) has_maxwell_run: bool,
 }
 
 impl Record {
@@ -31,6 +34,7 @@ impl Record {
             revision: 0,
             payload_revision: 0,
             heartbeats: Heartbeats::new(),
+            has_maxwell_run: false,
         }
     }
 
@@ -58,6 +62,7 @@ impl Record {
         if commit.changes_payloads() || commit.stream.notes != self.stream.notes {
             self.payload_revision = self.revision;
         }
+        self.has_maxwell_run &= commit.stream.saved == self.stream.saved;
         self.stream = commit.stream.clone();
     }
 }

@@ -9,7 +9,7 @@ use super::tables::{BOOTSTRAP, FAILURES};
 use crate::error::{Result, StateError};
 use crate::requests::{MAX_PENDING, Report, Request, Requests, Stage};
 
-const REQUEST: &str = "id, database_name, table_name, where_clause, comment";
+const REQUEST: &str = "id, database_name, table_name, where_clause";
 
 pub(crate) struct RequestTable {
     server: ConnectOptions,
@@ -46,10 +46,12 @@ impl RequestTable {
 impl Requests for RequestTable {
     fn add(&mut self, Request { table, condition, comment }: &Request) -> Result<u64> {
         let texts = [Some(&table.database), Some(&table.table), condition.as_ref(), comment.as_ref()];
-        let values = texts.map(|text| text.map_or("NULL".to_owned(), |text| quote_text(text))).join(", ");
+        let values = texts.map(|text| text.map_or("NULL".to_owned(), |text| quote_text(text)));
+        let (values, comment) = if comment.is_some() { (&values[..], ", comment") } else { (&values[..3], "") };
+        let values = values.join(", ");
         self.run(|connection, client| {
             connection.execute(&format!(
-                "INSERT INTO {} (database_name, table_name, where_clause, comment, client_id, created_at) \
+                "INSERT INTO {} (database_name, table_name, where_clause{comment}, client_id, created_at) \
                  VALUES ({values}, {}, NOW())",
                 client.table(BOOTSTRAP),
                 client.key
@@ -60,23 +62,29 @@ impl Requests for RequestTable {
 
     fn pending(&mut self) -> Result<Vec<(u64, Request)>> {
         self.run(|connection, client| {
-            let rows = connection.query(&format!(
-                "SELECT {REQUEST} {} AND id >= 0 AND is_complete = 0 AND (started_at IS NULL OR started_at <= NOW()) \
+            let rows = select_requests(
+                connection,
+                &format!(
+                    " {} AND id >= 0 AND is_complete = 0 AND (started_at IS NULL OR started_at <= NOW()) \
                  ORDER BY started_at IS NULL, started_at, id LIMIT {MAX_PENDING}",
-                client.rows(BOOTSTRAP)
-            ))?;
+                    client.rows(BOOTSTRAP)
+                ),
+            )?;
             Ok(rows.iter().filter_map(|row| Some((row.parse(0)?, request(row)))).collect())
         })
     }
 
     fn find(&mut self, id: u64) -> Result<Option<(Request, Report)>> {
         self.run(|connection, client| {
-            let rows = connection.query(&format!(
-                "SELECT {REQUEST}, inserted_rows, total_rows, is_complete <> 0, started_at <= NOW(), \
+            let rows = select_requests(
+                connection,
+                &format!(
+                    ", inserted_rows, total_rows, is_complete <> 0, started_at <= NOW(), \
                  (SELECT reason FROM {} WHERE id = {id}) {} AND id = {id}",
-                client.table(FAILURES),
-                client.rows(BOOTSTRAP)
-            ))?;
+                    client.table(FAILURES),
+                    client.rows(BOOTSTRAP)
+                ),
+            )?;
             Ok(rows.first().map(|row| {
                 let stage = match (row.text(7), row.text(8), row.parse(9)) {
                     (Some("1"), _, Some(reason)) => Stage::Failed(reason),
@@ -123,7 +131,18 @@ impl Requests for RequestTable {
     }
 }
 
-/// From the columns of [`REQUEST`].
+/// Runs a query that starts with the columns of [`REQUEST`] and the comment, and goes on with `rest`.
+fn select_requests(connection: &mut Connection, rest: &str) -> Result<Vec<Row>> {
+    match connection.query(&format!("SELECT {REQUEST}, comment{rest}")) {
+        // Older releases of Maxwell made the table without it.
+        Err(error) if error.code() == Some(code::NO_COLUMN) => {
+            Ok(connection.query(&format!("SELECT {REQUEST}, NULL{rest}"))?)
+        }
+        rows => Ok(rows?),
+    }
+}
+
+/// From a row of [`select_requests`].
 fn request(row: &Row) -> Request {
     let text = |column| row.bytes(column).map(|bytes| String::from_utf8_lossy(bytes).into_owned());
     Request {

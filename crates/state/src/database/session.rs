@@ -31,8 +31,9 @@ const MAX_PART_BYTES: usize = 1 << 20;
 pub(super) mod code {
     pub(in crate::database) const NO_DATABASE: u16 = 1049;
     pub(in crate::database) const NO_TABLE: u16 = 1146;
+    pub(in crate::database) const NO_COLUMN: u16 = 1054;
     /// For a database, a table and a column.
-    pub(super) const DENIED: [u16; 3] = [1044, 1142, 1143];
+    pub(in crate::database) const DENIED: [u16; 3] = [1044, 1142, 1143];
     /// By `read_only`, `transaction_read_only` and `innodb_read_only`.
     pub(super) const READ_ONLY: [u16; 3] = [1290, 1792, 1836];
 }

@@ -40,10 +40,13 @@ const MAXWELL: &[(&str, &str)] = &[
     ("http_", "port bind_address path_prefix config diagnostic diagnostic_timeout"),
 ];
 
+pub(super) fn maxwells_options() -> impl Iterator<Item = String> {
+    MAXWELL.iter().flat_map(|(start, endings)| endings.split(' ').map(move |end| format!("{start}{end}")))
+}
+
 #[test]
 fn every_option_of_maxwells_is_known_and_the_rest_are_marked_as_our_own() {
-    let names = MAXWELL.iter().flat_map(|(start, endings)| endings.split(' ').map(move |end| format!("{start}{end}")));
-    let known: BTreeSet<_> = names.map(|name| options::find(&name).expect(&name).name).collect();
+    let known: BTreeSet<_> = maxwells_options().map(|name| options::find(&name).expect(&name).name).collect();
     assert_eq!(known, options::all().filter(|spec| !spec.own).map(|spec| spec.name).collect());
 }
 

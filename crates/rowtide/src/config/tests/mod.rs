@@ -3,6 +3,7 @@
 mod declarations;
 mod file;
 mod flags;
+mod from_maxwell;
 #[cfg(feature = "kafka")]
 mod kafka;
 mod monitoring;

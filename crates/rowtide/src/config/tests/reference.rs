@@ -7,7 +7,7 @@ use crate::config::options::{GROUPS, SUBCOMMANDS};
 use crate::config::spec::{Group, Kind, Spec, Standing};
 use crate::config::subcommand::Subcommand;
 
-const PAGE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/configuration.md");
+const DOCS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs");
 const UPDATE: &str = "UPDATE_DOCS=1 cargo test -p rowtide reference";
 const HEAD: &str = "| Option | Type | Default | Meaning |\n|---|---|---|---|\n";
 
@@ -38,16 +38,23 @@ fn row(spec: &Spec, usual: Standing, letter: Option<&str>) -> String {
     format!("| `{}`{letter} | {kind} | {default} | {meaning}{own} |\n", spec.name)
 }
 
-#[test]
-fn the_docs_list_what_is_declared() {
-    let page = fs::read_to_string(PAGE).unwrap();
+/// Requires the page called `name` to end with `tables`, or under `UPDATE_DOCS` makes it so. Returns the page.
+pub(super) fn check_generated_part(name: &str, tables: &str) -> String {
+    let path = format!("{DOCS}/{name}");
+    let page = fs::read_to_string(&path).unwrap();
     let marker = format!("{UPDATE} -->\n");
     let (prose, _) = page.split_once(&marker).expect("the comment that starts the generated part");
-    let tables: String = GROUPS.iter().map(table).chain(SUBCOMMANDS.iter().map(subcommand_table)).collect();
     let expected = format!("{prose}{marker}{tables}");
     if env::var_os("UPDATE_DOCS").is_some() {
-        fs::write(PAGE, expected).unwrap();
+        fs::write(path, &expected).unwrap();
     } else {
-        assert!(page == expected, "the option tables of docs/configuration.md are stale; run `{UPDATE}`");
+        assert!(page == expected, "the option tables of docs/{name} are stale; run `{UPDATE}`");
     }
+    expected
+}
+
+#[test]
+fn the_docs_list_what_is_declared() {
+    let tables: String = GROUPS.iter().map(table).chain(SUBCOMMANDS.iter().map(subcommand_table)).collect();
+    check_generated_part("configuration.md", &tables);
 }

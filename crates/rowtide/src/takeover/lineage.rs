@@ -1,0 +1,86 @@
+//! What the DDL between two positions does to a catalog, and which table becomes which.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::ControlFlow::Continue;
+use std::sync::Arc;
+
+use rowtide_binlog::Position;
+use rowtide_schema::{Catalog, Change, Statement, Table, TableName};
+
+use crate::error::Result;
+use crate::lookup::Lookup;
+
+/// Names are kept in the form in which the server compares them.
+pub(super) struct Lineage {
+    /// The catalog at the later position.
+    pub(super) rolled: Catalog,
+    tables: BTreeSet<TableName>,
+    /// Databases that were named with all their tables, as tables without a name.
+    databases: BTreeSet<TableName>,
+    names_everything: bool,
+    /// By the later name, for tables that do not simply stem from the earlier one of that name.
+    origins: BTreeMap<TableName, Origin>,
+}
+
+#[derive(Clone)]
+pub(super) enum Origin {
+    /// It is the table that had this name at the earlier position.
+    Table(TableName),
+    /// DDL has created it under this name.
+    Created(TableName),
+}
+
+impl Lineage {
+    pub(super) fn trace(catalog: &Catalog, from: &Position, to: &Position, log: &dyn Lookup) -> Result<Self> {
+        let mut lineage = Self {
+            rolled: catalog.clone(),
+            tables: BTreeSet::new(),
+            databases: BTreeSet::new(),
+            names_everything: false,
+            origins: BTreeMap::new(),
+        };
+        log.scan_statements(from, Some(to), &mut |statement, _| {
+            lineage.follow(statement);
+            Continue(())
+        })?;
+        Ok(lineage)
+    }
+
+    /// Whether any of the DDL may have redefined the table.
+    pub(super) fn names(&self, name: &TableName) -> bool {
+        let key = self.rolled.name_case().table_key(name);
+        self.names_everything
+            || self.tables.contains(&key)
+            || self.databases.contains(&TableName::new(key.database, ""))
+    }
+
+    /// Each table that the DDL has led to, with the definition that `shown` has of it.
+    pub(super) fn outcomes<'a>(
+        &'a self,
+        shown: &'a Catalog,
+    ) -> impl Iterator<Item = (Origin, &'a Arc<Table>, &'a Arc<Table>)> {
+        self.rolled.tables().filter(|table| self.names(&table.name)).filter_map(|table| {
+            Some((self.origin(&table.name), table, shown.table(&table.name.database, &table.name.table)?))
+        })
+    }
+
+    fn origin(&self, name: &TableName) -> Origin {
+        let known = self.origins.get(&self.rolled.name_case().table_key(name));
+        known.cloned().unwrap_or_else(|| Origin::Table(name.clone()))
+    }
+
+    fn follow(&mut self, statement: &Statement) {
+        let (case, scope) = (self.rolled.name_case(), statement.scope());
+        self.tables.extend(scope.tables.iter().map(|name| case.table_key(name)));
+        self.databases.extend(scope.databases.iter().map(|name| case.table_key(&TableName::new(name, ""))));
+        self.names_everything |= scope.everything;
+        for change in self.rolled.apply(statement).changes {
+            let (name, origin) = match &change {
+                Change::TableCreate(table) => (&table.name, Origin::Created(table.name.clone())),
+                Change::TableAlter { old, new } => (&new.name, self.origin(&old.name)),
+                _ => continue,
+            };
+            self.origins.insert(case.table_key(name), origin);
+        }
+    }
+}

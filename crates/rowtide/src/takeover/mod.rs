@@ -1,0 +1,132 @@
+//! Going on where Maxwell has stopped, and letting Maxwell go on where rowtide stops.
+//!
+//! A position is Maxwell's if rowtide has never stored one, or if it has moved and Maxwell has written heartbeats since
+//! rowtide last ran. An operator's edit leaves no heartbeat. The start then proceeds as for any position that rowtide
+//! did not store, which begins a new epoch, but with the tables of Maxwell's history in place of its own.
+
+mod lineage;
+mod position;
+mod repair;
+
+use rowtide_binlog::Position;
+use rowtide_format::TableFilter;
+use rowtide_mysql::Connection;
+use rowtide_schema::{Catalog, NameCase, TableName};
+use rowtide_state::{Checkpoint, Followed, MaxwellPosition, MaxwellState, State, StateError, Stored};
+use tracing::{info, warn};
+
+use crate::Config;
+use crate::decoder::is_private;
+use crate::error::{Cause, Result};
+use crate::lookup::Lookup;
+use crate::source::Source;
+use crate::start::if_readable;
+
+/// If the stream is to go on from a position of Maxwell's, makes `stored` say so, and forgets what that outdates.
+pub(crate) fn adopt_position(config: &Config, source: &Source, state: &mut State, stored: &mut Stored) -> Result<()> {
+    let has_moved = stored.followed_to.as_ref() != stored.checkpoint.as_ref().map(|checkpoint| &checkpoint.position);
+    let may_be_maxwells = stored.followed_to.is_none() || (has_moved && state.has_maxwell_run()?);
+    if config.init_position.is_some() || !may_be_maxwells {
+        return Ok(());
+    }
+    let Some(mut maxwell) = open(config)? else { return Ok(()) };
+    let positions = maxwell.positions()?;
+    let Some(row) = anchor(&positions, config, source) else {
+        if stored.elsewhere.is_empty() {
+            stored.elsewhere.extend(positions.into_iter().filter(|row| row.is_own).map(|row| row.stored));
+        }
+        return Ok(());
+    };
+
+    let left = &row.stored.checkpoint;
+    let position = if row.is_own {
+        info!("taking over from Maxwell, which has stopped at {}", left.position);
+        position::after_delivered(config, source, row)?
+    } else if let Some(position) = borrowed(config, source, row)? {
+        info!("this client has no position, so it starts at another's, as in Maxwell: {}", left.position);
+        position
+    } else {
+        warn!("this client has no position, and another's, {}, is not in this server's binlog", left.position);
+        return Ok(());
+    };
+    state.forget_before_maxwell()?;
+    *stored = Stored { checkpoint: Some(Checkpoint { position, ..left.clone() }), ..Stored::default() };
+    Ok(())
+}
+
+/// The catalog at `start` with its `schema_id`, if Maxwell's history reaches there.
+pub(crate) fn catalog_at(start: &Position, config: &Config, source: &Source) -> Result<Option<(u64, Catalog)>> {
+    let Some(mut maxwell) = open(config)? else { return Ok(None) };
+    let positions = maxwell.positions()?;
+    let Some(row) = anchor(&positions, config, source) else { return Ok(None) };
+
+    // Maxwell's history is complete only as far as it has read.
+    let is_beyond = config.init_position.is_some() && !row.stored.checkpoint.position.covers(start);
+    let left = is_beyond.then(|| if_readable(position::after_delivered(config, source, row))).transpose()?;
+    let Some(known_at) = left.unwrap_or_else(|| Some(start.clone())) else { return Ok(None) };
+    let place = Checkpoint {
+        position: if row.stored.server_id == 0 { known_at.clone() } else { known_at.without_gtids() },
+        last_heartbeat_read: row.stored.checkpoint.last_heartbeat_read,
+    };
+    let schema = match maxwell.schema_at(&place, &source.info) {
+        Err(error @ StateError::MaxwellHistory(_)) => {
+            warn!("{error}; the tables are read from the server instead");
+            None
+        }
+        found => found?,
+    };
+    let Some(schema) = schema else { return Ok(None) };
+    let carried = source.roll_forward(schema.catalog.clone(), &known_at, start);
+    let Some(tracked) = if_readable(carried)? else { return Ok(None) };
+    info!(
+        "read {} tables from Maxwell's schema {}; checking them against the server",
+        tracked.tables().count(),
+        schema.id
+    );
+    let catalog = repair::repaired(&tracked, start, config, source)?;
+    Ok(Some((schema.id_of(&catalog), catalog)))
+}
+
+/// From the next save on, adds DDL to Maxwell's history too, if the state is beside one. `catalog` is that of the start.
+pub(crate) fn keep_way_back(config: &Config, source: &Source, state: &mut State, catalog: &Catalog) -> Result<()> {
+    let (config, case) = (config.clone(), catalog.name_case());
+    Ok(state.keep_way_back(Followed {
+        server_id: source.info.server_id,
+        is_mariadb: source.info.version.is_mariadb(),
+        catalog: catalog.clone(),
+        delivers: Box::new(move |name| !matches!(rows_of(name, &config, case), TableFilter::Exclude)),
+    })?)
+}
+
+fn open(config: &Config) -> Result<Option<MaxwellState>> {
+    MaxwellState::open(&config.main, &config.schema_database, &config.client_id).map_err(|error| {
+        let is_only_use = config.state_dir.is_some() && config.main.address() != config.replication.address();
+        if is_only_use { Cause::MaxwellOutOfReach(error).into() } else { error.into() }
+    })
+}
+
+/// The row that Maxwell would start at: this client's, or if that has none for any server, the latest of another.
+fn anchor<'a>(positions: &'a [MaxwellPosition], config: &Config, source: &Source) -> Option<&'a MaxwellPosition> {
+    let has_own = positions.iter().any(|row| row.is_own);
+    let under = |key| positions.iter().find(|row| row.is_own == has_own && row.stored.server_id == key);
+    // Turning `gtid_mode` on keeps the place in this server's log.
+    under(config.position_key(source.info.server_id)).or_else(|| under(source.info.server_id))
+}
+
+/// The start at another client's `row`, unless that is purged or belongs to another source.
+fn borrowed(config: &Config, source: &Source, row: &MaxwellPosition) -> Result<Option<Position>> {
+    let present = Connection::open(&config.replication)?.current_position(config.gtid_mode)?;
+    let is_at_hand = |position: Position| {
+        source.scan(&position, &mut |_| Ok(std::ops::ControlFlow::Break(())))?;
+        Ok(position)
+    };
+    let found = if_readable(position::after_delivered(config, source, row).and_then(is_at_hand))?;
+    Ok(found.filter(|position| present.covers(position)))
+}
+
+fn rows_of(name: &TableName, config: &Config, case: NameCase) -> TableFilter {
+    match is_private(name, &config.schema_database, case) {
+        true => TableFilter::Exclude,
+        false => config.filter.for_table(&name.database, &name.table),
+    }
+}

@@ -1,0 +1,92 @@
+//! From the position that Maxwell stores to the first transaction that it has not delivered.
+//!
+//! Maxwell stores the end of the rows event with a transaction's last message. With that, its GTIDs leave the
+//! transaction out on MySQL, and include it on MariaDB. But a message that it suppresses moves the position too, so the
+//! transaction counts as delivered only if the log shows that no other message can follow.
+
+use std::collections::HashSet;
+use std::ops::ControlFlow::{Break, Continue};
+
+use rowtide_binlog::{EventKind, Position, Role, RowsEvent, TableMap};
+use rowtide_format::TableFilter;
+use rowtide_schema::TableName;
+use rowtide_state::MaxwellPosition;
+use tracing::warn;
+
+use super::rows_of;
+use crate::Config;
+use crate::error::Result;
+use crate::lookup::{Lookup, Seen};
+use crate::source::Source;
+use crate::start::if_readable;
+
+/// The transaction that Maxwell's file and offset lie in, or else nothing between two of them.
+struct Around {
+    start: Position,
+    end: Position,
+    is_delivered: bool,
+}
+
+impl Around {
+    fn nothing(at: &Position) -> Self {
+        Self { start: at.clone(), end: at.clone(), is_delivered: true }
+    }
+}
+
+pub(super) fn after_delivered(config: &Config, source: &Source, row: &MaxwellPosition) -> Result<Position> {
+    let left = &row.stored.checkpoint.position;
+    let by_file = || source.locate(&left.without_gtids()).and_then(|start| around(left, &start, config, source));
+    let around = if left.gtids.is_none() {
+        by_file()?
+    } else if left.file.is_empty() {
+        Around::nothing(left)
+    } else if source.info.version.is_mariadb() {
+        // After a failover the file is another server's, which shows in other GTIDs at that offset.
+        let is_listed = |gtid: &str| row.gtid_text.split(',').any(|listed| listed.trim() == gtid);
+        let is_same_log = |around: &Around| {
+            around.end.covers(left) && around.end.gtids.iter().all(|set| set.to_string().split(',').all(is_listed))
+        };
+        if_readable(by_file())?.filter(is_same_log).unwrap_or_else(|| Around::nothing(left))
+    } else {
+        around(left, left, config, source)?
+    };
+    if !around.is_delivered {
+        warn!("Maxwell may have delivered only a part of the transaction at {left}, so all of it is delivered again");
+    }
+    Ok(if around.is_delivered { around.end } else { around.start })
+}
+
+/// Looks at the first transaction after `start`.
+fn around(left: &Position, start: &Position, config: &Config, source: &Source) -> Result<Around> {
+    let mut found = Around::nothing(start);
+    let (mut is_inside, mut is_last_message, mut sending) = (false, false, HashSet::new());
+    source.scan(start, &mut |Seen { event, role, log, .. }| {
+        if !matches!(role, Role::Inside | Role::Ends) {
+            return Ok(Continue(()));
+        }
+        is_inside |= log.position().file == left.file && event.offset < left.offset;
+        if !is_inside {
+            return Ok(Break(()));
+        }
+        match event.kind {
+            EventKind::TableMap => {
+                let map = TableMap::parse(&event)?;
+                let name = TableName::new(String::from_utf8_lossy(map.database), String::from_utf8_lossy(map.table));
+                if !matches!(rows_of(&name, config, source.info.name_case), TableFilter::Exclude) {
+                    sending.insert(map.table_id);
+                }
+            }
+            EventKind::Rows | EventKind::Payload if log.offset() == left.offset => is_last_message = true,
+            EventKind::Rows if sending.contains(&RowsEvent::parse(&event)?.table_id) => is_last_message = false,
+            _ => {}
+        }
+        if role == Role::Inside {
+            return Ok(Continue(()));
+        }
+        if log.offset() >= left.offset {
+            (found.end, found.is_delivered) = (log.position().clone(), is_last_message);
+        }
+        Ok(Break(()))
+    })?;
+    Ok(found)
+}
