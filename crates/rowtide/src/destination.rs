@@ -32,6 +32,8 @@ impl Destination {
                 Arc::new(KafkaSink::open(options, KafkaContext { stream_id, metrics, lessons, is_stopping })?)
             }
             Producer::RocketMq(options) => Arc::new(RocketMqSink::new(options, metrics, is_stopping)),
+            #[cfg(feature = "pipelined")]
+            Producer::Pipelined(options) => Arc::new(rowtide_sinks::PipelinedSink::new(options, metrics, is_stopping)),
             Producer::Consumer(seat) => seat.open(control),
             Producer::None => Arc::new(DiscardSink),
         })

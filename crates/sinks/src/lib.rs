@@ -6,11 +6,19 @@ mod file;
 mod in_flight;
 #[cfg(feature = "kafka")]
 mod kafka;
+#[cfg(feature = "nats")]
+mod nats;
 mod notebook;
+#[cfg(feature = "rabbitmq")]
+mod rabbitmq;
+#[cfg(feature = "redis")]
+mod redis;
 mod rocketmq;
 mod sink;
 mod stdout;
 
+#[cfg(feature = "pipelined")]
+pub use broker::pipelined::{Endpoint, Login, PipelinedFailure, PipelinedOptions, PipelinedSink, Target};
 pub use discard::DiscardSink;
 pub use file::FileSink;
 pub use in_flight::{Deferred, InFlight, Parcel, Progress, Receipt};
@@ -18,7 +26,13 @@ pub use in_flight::{Deferred, InFlight, Parcel, Progress, Receipt};
 pub use kafka::{
     KafkaContext, KafkaFailure, KafkaLessons, KafkaOptions, KafkaSettings, KafkaSink, SettingError, SettingNote,
 };
+#[cfg(feature = "nats")]
+pub use nats::NatsOptions;
 pub use notebook::{Note, Notebook};
+#[cfg(feature = "rabbitmq")]
+pub use rabbitmq::{Declaration, RabbitMqOptions};
+#[cfg(feature = "redis")]
+pub use redis::{RedisCommand, RedisOptions, RedisServer, Sentinels};
 pub use rocketmq::{RocketMqFailure, RocketMqOptions, RocketMqSink};
 pub use sink::{Sink, SinkError};
 pub use stdout::StdoutSink;

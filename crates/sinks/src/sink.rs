@@ -86,6 +86,10 @@ pub enum SinkError {
     /// RocketMQ refuses something, and will until someone acts.
     #[error(transparent)]
     RocketMq(crate::RocketMqFailure),
+    /// Redis, RabbitMQ or NATS refuses something, and will until someone acts.
+    #[cfg(feature = "pipelined")]
+    #[error(transparent)]
+    Pipelined(crate::PipelinedFailure),
     /// The state cannot give or take a note, and will not until someone acts.
     #[error(transparent)]
     Notebook(Box<dyn std::error::Error + Send + Sync>),

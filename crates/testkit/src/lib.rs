@@ -13,6 +13,8 @@
 pub mod cases;
 pub mod oracle;
 
+#[cfg(feature = "brokers")]
+mod brokers;
 mod cache;
 mod certificates;
 mod daemon;
@@ -35,6 +37,8 @@ mod template;
 mod wait;
 mod warden;
 
+#[cfg(feature = "brokers")]
+pub use brokers::{BrokerNode, BrokerPrograms, Delivery, Inbox, Nats, RabbitMq, Redis};
 pub use certificates::{Certificates, Identity};
 pub use forwarder::Forwarder;
 #[cfg(feature = "kafka")]

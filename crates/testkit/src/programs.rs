@@ -114,7 +114,7 @@ fn prefix_in(kind: Kind, entry: &Path) -> PathBuf {
 }
 
 /// `PATH`, and the folder in which distributions keep servers, which only root has on it.
-fn search_path() -> Vec<PathBuf> {
+pub(crate) fn search_path() -> Vec<PathBuf> {
     env::split_paths(&env::var_os("PATH").unwrap_or_default()).chain(["/usr/sbin".into()]).collect()
 }
 

@@ -96,6 +96,16 @@ impl<'s> Rowtide<'s> {
         self.with("rocketmq_topic", topic)
     }
 
+    /// Makes it deliver through `producer`, and takes its [`lines`](Self::lines) from `inbox`. The caller says where the
+    /// broker is.
+    #[cfg(feature = "brokers")]
+    #[must_use]
+    pub fn with_inbox(mut self, producer: &str, inbox: &crate::Inbox) -> Self {
+        self.output = Box::new(inbox.clone());
+        self.unset("output_file").set("producer", producer);
+        self
+    }
+
     /// Adds a variable to its environment.
     #[must_use]
     pub fn with_env(mut self, name: &str, value: &str) -> Self {

@@ -4,7 +4,7 @@ use std::process::Command;
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
-use rowtide_testkit::{KafkaPrograms, Kind, Maxwell, Programs, Promtool, RocketMqPrograms};
+use rowtide_testkit::{BrokerPrograms, KafkaPrograms, Kind, Maxwell, Programs, Promtool, RocketMqPrograms};
 
 use crate::cargo;
 
@@ -26,6 +26,7 @@ pub(crate) fn run() -> Result<()> {
     }
     eprintln!("Kafka: {}", KafkaPrograms::obtain()?.version());
     RocketMqPrograms::obtain()?;
+    BrokerPrograms::obtain()?;
     Maxwell::obtain()?;
     Promtool::obtain()?;
     // One failed check does not hide the others.

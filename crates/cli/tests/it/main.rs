@@ -14,6 +14,8 @@ macro_rules! on_every_kind {
 }
 
 mod bootstrap;
+#[cfg(all(feature = "nats", feature = "rabbitmq", feature = "redis"))]
+mod brokers;
 mod buffer;
 mod capture;
 mod cases;

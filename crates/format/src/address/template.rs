@@ -4,6 +4,7 @@ use rowtide_schema::TableName;
 
 const PLACEHOLDERS: [(&str, Part); 3] =
     [("%{database}", Part::Database), ("%{table}", Part::Table), ("%{type}", Part::Kind)];
+const ROUTING_KEY_PLACEHOLDERS: [(&str, Part); 2] = [("%db%", Part::Database), ("%table%", Part::Table)];
 
 /// Text in which `%{database}`, `%{table}` and `%{type}` stand for those of each message.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -19,11 +20,20 @@ enum Part {
 
 impl Template {
     /// Finds the placeholders in `text`. Anything else is literal.
-    pub fn new(mut text: &str) -> Self {
+    pub fn new(text: &str) -> Self {
+        Self::with(&PLACEHOLDERS, text)
+    }
+
+    /// Like [`new`](Self::new), with the placeholders of RabbitMQ's routing keys: `%db%` and `%table%`.
+    pub fn of_routing_key(text: &str) -> Self {
+        Self::with(&ROUTING_KEY_PLACEHOLDERS, text)
+    }
+
+    fn with(placeholders: &[(&str, Part)], mut text: &str) -> Self {
         let mut parts = Vec::new();
         let find = |text: &str, (mark, part): (&str, Part)| Some((text.find(mark)?, mark.len(), part));
         while let Some((start, length, part)) =
-            PLACEHOLDERS.into_iter().filter_map(|placeholder| find(text, placeholder)).min_by_key(|found| found.0)
+            placeholders.iter().cloned().filter_map(|placeholder| find(text, placeholder)).min_by_key(|found| found.0)
         {
             parts.extend([Part::Literal(text[..start].to_owned()), part]);
             text = &text[start + length..];

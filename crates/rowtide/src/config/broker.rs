@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use rowtide_format::PartitionBy;
+use rowtide_format::{PartitionBy, Template};
+use rowtide_mysql::{SslMode, TlsOptions};
+use rowtide_schema::TableName;
 
 use super::report::{ConfigError, Note};
 use super::settings::Settings;
@@ -34,4 +36,36 @@ pub(super) fn partition_by(settings: &Settings, notes: &mut Vec<Note>) -> Result
     }
     let names = settings.text(COLUMNS).unwrap_or_default().split(',').map(|name| name.trim().to_owned()).collect();
     Ok(PartitionBy::Columns { names, fallback: Box::new(plain(FALLBACK)) })
+}
+
+/// Reads `PREFIX_verify`, `_ca`, `_cert` and `_key`. `switch` says what turns TLS on.
+pub(super) fn tls(settings: &Settings, prefix: &str, is_on: bool, switch: &str) -> Result<TlsOptions, ConfigError> {
+    let details = ["verify", "ca", "cert", "key"].map(|detail| format!("{prefix}_{detail}"));
+    let [verify, ca, cert, key] = &details;
+    if !is_on {
+        // Whoever gives these expects encryption, and must not be left without it.
+        let given = details.iter().find(|name| settings.is_set(name));
+        return given.map_or(Ok(TlsOptions::default()), |name| Err(settings.invalid(name, format!("needs {switch}"))));
+    }
+    if settings.is_set(key) && !settings.is_set(cert) {
+        return Err(settings.invalid(key, format!("needs `{cert}` too")));
+    }
+    let mode = match settings.text(verify) {
+        Some("none") if settings.is_set(ca) => {
+            return Err(settings.invalid(ca, format!("is not used with `{verify}=none`")));
+        }
+        Some("none") => SslMode::Required,
+        Some("ca") => SslMode::VerifyCa,
+        _ => SslMode::VerifyIdentity,
+    };
+    Ok(TlsOptions { mode, ca: settings.path(ca), cert: settings.path(cert), key: settings.path(key) })
+}
+
+/// A misspelt placeholder would otherwise pass as text.
+pub(super) fn template<'a>(settings: &'a Settings, name: &str) -> Result<&'a str, ConfigError> {
+    let text = settings.text(name).unwrap_or_default().trim();
+    if Template::new(text).pieces(&TableName::new("", ""), "").any(|(piece, _)| piece.contains("%{")) {
+        return Err(settings.invalid(name, "takes no placeholders but %{database}, %{table} and %{type}"));
+    }
+    Ok(text)
 }

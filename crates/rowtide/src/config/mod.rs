@@ -20,6 +20,8 @@ mod log;
 mod monitoring;
 mod names;
 mod options;
+#[cfg(feature = "pipelined")]
+mod pipelined;
 mod properties;
 mod replay;
 mod report;
@@ -93,6 +95,9 @@ pub(crate) enum Producer {
     #[cfg(feature = "kafka")]
     Kafka(Box<rowtide_sinks::KafkaOptions>),
     RocketMq(Box<rowtide_sinks::RocketMqOptions>),
+    /// Redis, RabbitMQ or NATS.
+    #[cfg(feature = "pipelined")]
+    Pipelined(Box<rowtide_sinks::PipelinedOptions>),
     Consumer(crate::consumer::Seat),
     None,
 }
@@ -220,14 +225,19 @@ fn producer(settings: &Settings, notes: &mut Vec<Note>) -> Result<Producer, Conf
             match other {
                 #[cfg(feature = "kafka")]
                 Some("kafka") => Ok(Producer::Kafka(Box::new(kafka::read(settings, notes)?))),
-                #[cfg(not(feature = "kafka"))]
-                Some("kafka") => {
-                    Err(settings
-                        .invalid("producer", "is `kafka`, which this build lacks; build with `--features kafka`"))
-                }
                 Some("rocketmq") => Ok(Producer::RocketMq(Box::new(rocketmq::producer(settings, notes)?))),
                 Some("none") => Ok(Producer::None),
-                _ => Ok(Producer::Stdout),
+                #[cfg(feature = "nats")]
+                Some("nats") => pipelined::nats::read(settings),
+                #[cfg(feature = "rabbitmq")]
+                Some("rabbitmq") => pipelined::rabbitmq::read(settings),
+                #[cfg(feature = "redis")]
+                Some("redis") => pipelined::redis::read(settings, notes),
+                Some("stdout") | None => Ok(Producer::Stdout),
+                Some(name) => {
+                    let problem = format!("is `{name}`, which this build lacks; build with `--features {name}`");
+                    Err(settings.invalid("producer", problem))
+                }
             }
         }
     }
@@ -270,6 +280,8 @@ fn output(settings: &Settings, producer: &Producer, notes: &mut Vec<Note>) -> Re
             #[cfg(feature = "kafka")]
             Producer::Kafka(options) => Some(options.addressing.clone()),
             Producer::RocketMq(options) => Some(options.addressing.clone()),
+            #[cfg(feature = "pipelined")]
+            Producer::Pipelined(options) => Some(options.addressing.clone()),
             Producer::Stdout | Producer::File(_) | Producer::Consumer(_) | Producer::None => None,
         },
     })

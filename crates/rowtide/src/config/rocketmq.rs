@@ -1,12 +1,11 @@
 //! What the options of RocketMQ mean together.
 
 use rowtide_format::{Addressing, KeyFormat, PartitionHash, Template, TopicTemplate};
-use rowtide_mysql::{SslMode, TlsOptions};
 use rowtide_rocketmq::{ClientOptions, Credentials, MAX_TOPIC_BYTES, is_name_character, parse_name_servers};
 use rowtide_schema::TableName;
 use rowtide_sinks::RocketMqOptions;
 
-use super::broker::{ack_timeout, partition_by};
+use super::broker::{ack_timeout, partition_by, template, tls};
 use super::report::{ConfigError, Note};
 use super::settings::Settings;
 
@@ -47,7 +46,11 @@ pub(super) fn client(settings: &Settings) -> Result<ClientOptions, ConfigError> 
     let missing = || settings.invalid(NAME, "is needed, or else the variable NAMESRV_ADDR");
     let servers = parse_name_servers(settings.text(NAME).ok_or_else(missing)?);
     let servers = servers.ok_or_else(|| settings.invalid(NAME, "must look like `host:port;host:port`"))?;
-    Ok(ClientOptions { credentials: credentials(settings)?, tls: tls(settings)?, ..ClientOptions::new(servers) })
+    Ok(ClientOptions {
+        credentials: credentials(settings)?,
+        tls: tls(settings, "rocketmq_tls", settings.is_true("rocketmq_tls"), "`rocketmq_tls`")?,
+        ..ClientOptions::new(servers)
+    })
 }
 
 fn credentials(settings: &Settings) -> Result<Option<Credentials>, ConfigError> {
@@ -60,41 +63,10 @@ fn credentials(settings: &Settings) -> Result<Option<Credentials>, ConfigError> 
     }
 }
 
-fn tls(settings: &Settings) -> Result<TlsOptions, ConfigError> {
-    const DETAILS: [&str; 4] = ["rocketmq_tls_verify", "rocketmq_tls_ca", "rocketmq_tls_cert", "rocketmq_tls_key"];
-    let [verify, ca, cert, key] = DETAILS;
-    if !settings.is_true("rocketmq_tls") {
-        // Whoever gives these expects encryption, and must not be left without it.
-        let given = DETAILS.into_iter().find(|name| settings.is_set(name));
-        return given.map_or(Ok(TlsOptions::default()), |name| Err(settings.invalid(name, "needs `rocketmq_tls`")));
-    }
-    if settings.is_set(key) && !settings.is_set(cert) {
-        return Err(settings.invalid(key, format!("needs `{cert}` too")));
-    }
-    let mode = match settings.text(verify) {
-        Some("none") if settings.is_set(ca) => {
-            return Err(settings.invalid(ca, format!("is not used with `{verify}=none`")));
-        }
-        Some("none") => SslMode::Required,
-        Some("ca") => SslMode::VerifyCa,
-        _ => SslMode::VerifyIdentity,
-    };
-    Ok(TlsOptions { mode, ca: settings.path(ca), cert: settings.path(cert), key: settings.path(key) })
-}
-
 fn topic(settings: &Settings, name: &str) -> Result<TopicTemplate, ConfigError> {
     let topic = TopicTemplate::new(template(settings, name)?);
     if !(1..=MAX_TOPIC_BYTES).contains(&topic.render(&TableName::new("d", "t"), "ddl").chars().count()) {
         return Err(settings.invalid(name, format!("must have 1 to {MAX_TOPIC_BYTES} characters")));
     }
     Ok(topic)
-}
-
-/// A misspelt placeholder would otherwise pass as text.
-fn template<'a>(settings: &'a Settings, name: &str) -> Result<&'a str, ConfigError> {
-    let text = settings.text(name).unwrap_or_default().trim();
-    if Template::new(text).pieces(&TableName::new("", ""), "").any(|(piece, _)| piece.contains("%{")) {
-        return Err(settings.invalid(name, "takes no placeholders but %{database}, %{table} and %{type}"));
-    }
-    Ok(text)
 }

@@ -1,12 +1,16 @@
 //! What the sinks for brokers have in common: how long they wait, and what becomes of a message that is refused.
 
+#[cfg(feature = "pipelined")]
+pub(crate) mod pipelined;
 mod refusal;
 mod vigil;
+mod window;
 
 use std::time::Duration;
 
-pub(crate) use refusal::Fate;
+pub(crate) use refusal::{Fate, TOO_LARGE};
 pub(crate) use vigil::{Impatience, Signals, Vigil};
+pub(crate) use window::{Ticket, Window};
 
 /// The reasons to stop that are the same for every broker.
 #[derive(Debug, thiserror::Error)]

@@ -5,6 +5,9 @@ use tracing::warn;
 
 use super::DeliveryFault;
 
+/// The `reason` of a dead letter. It is Kafka's name, so that one consumer of dead letters serves every broker.
+pub(crate) const TOO_LARGE: &str = "RecordTooLargeException";
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Fate<'a> {
     /// Its skeleton goes to this topic, and is waited for in its place.

@@ -79,6 +79,11 @@ impl Vigil {
         self.clue = Some(clue);
     }
 
+    #[cfg(feature = "pipelined")]
+    pub(crate) fn forget_clue(&mut self) {
+        self.clue = None;
+    }
+
     pub(crate) fn has_warned(&self) -> bool {
         self.has_warned
     }

@@ -18,8 +18,7 @@ use super::lane::Packer;
 use super::lookup::{self, Finding};
 use super::registrar::Registrar;
 use super::topic::Topic;
-use super::window::{Ticket, Window};
-use crate::broker::{Fate, Impatience, Vigil};
+use crate::broker::{Fate, Impatience, Ticket, Vigil, Window};
 use crate::{Parcel, SinkError};
 
 /// How often pauses, lookups and the vigil are seen to when nothing else happens.

@@ -8,7 +8,7 @@ use rowtide_format::Template;
 use rowtide_rocketmq::Messages;
 use uuid::Uuid;
 
-use super::window::{Ticket, Window};
+use crate::broker::{TOO_LARGE, Ticket, Window};
 
 /// An eighth of what a broker takes by default. A larger message goes alone.
 const BATCH_BYTES: usize = 512 << 10;
@@ -16,8 +16,6 @@ const BATCH_BYTES: usize = 512 << 10;
 const TYPICAL_BYTES: usize = 640;
 const FIRST_PAUSE: Duration = Duration::from_millis(50);
 const LONGEST_PAUSE: Duration = Duration::from_secs(2);
-/// Kafka's name for it, so that one consumer of dead letters serves both.
-const REFUSAL: &str = "RecordTooLargeException";
 
 pub(super) struct Lane {
     pub(super) broker: String,
@@ -67,7 +65,7 @@ impl Lane {
         let mut messages = Messages::with_capacity(self.batch_bytes.min(self.tickets.len() * TYPICAL_BYTES));
         for &ticket in &self.tickets {
             let message = window.message(ticket);
-            let skeleton = ticket.is_dead_letter.then(|| message.dead_letter(REFUSAL));
+            let skeleton = ticket.is_dead_letter.then(|| message.dead_letter(TOO_LARGE));
             let body = skeleton.as_deref().unwrap_or(message.body);
             if !messages.is_empty() && messages.size() + body.len() > self.batch_bytes {
                 break;

@@ -23,7 +23,6 @@ mod options;
 mod registrar;
 mod sink;
 mod topic;
-mod window;
 
 pub use error::RocketMqFailure;
 pub use options::RocketMqOptions;

@@ -10,7 +10,7 @@ use super::error::Fault;
 use super::lane::Lane;
 use super::layout::Layout;
 use super::lookup::Finding;
-use super::window::{Ticket, Window};
+use crate::broker::{Ticket, Window};
 
 const LOOKUP_INTERVAL: Duration = Duration::from_secs(10);
 /// While its messages cannot be sent.

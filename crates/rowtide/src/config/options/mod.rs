@@ -5,6 +5,7 @@ mod monitoring;
 mod mysql;
 mod operation;
 mod output;
+mod pipelined;
 mod producers;
 mod replay;
 mod rocketmq;
@@ -42,11 +43,11 @@ pub(super) const GROUPS: &[Group] = &[
     producers::KINESIS,
     producers::SQS,
     producers::SNS,
-    producers::NATS,
+    pipelined::NATS,
     producers::PUBSUB,
     producers::BIGQUERY,
-    producers::RABBITMQ,
-    producers::REDIS,
+    pipelined::RABBITMQ,
+    pipelined::REDIS,
     producers::CUSTOM,
     monitoring::METRICS,
     monitoring::HTTP,

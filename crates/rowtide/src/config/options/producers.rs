@@ -1,10 +1,11 @@
 //! Options of where messages go.
 
-use crate::config::spec::Kind::{self, Boolean, Choice, Path, Secret, Text};
+use crate::config::spec::Kind::{self, Boolean, Choice, Number, Path, Secret, Text};
 use crate::config::spec::{Group, OTHER_PRODUCER, Spec, Standing, option, switch};
 
-/// The producers that have partitions and acknowledgements.
-const BROKERS: &[&str] = &["kafka", "rocketmq"];
+/// The producers that have acknowledgements, and those that have partitions too.
+const BROKERS: &[&str] = &["kafka", "rocketmq", "nats", "rabbitmq", "redis"];
+const PARTITIONED: &[&str] = &["kafka", "rocketmq"];
 
 const PARTITION_BY: &[&str] = &["database", "table", "primary_key", "transaction_id", "thread_id", "column", "random"];
 const PARTITION_FALLBACKS: &[&str] = &["database", "table", "primary_key", "transaction_id"];
@@ -21,7 +22,7 @@ pub(super) const PRODUCER: Group = Group {
     options: &[
         option("producer", Choice(PRODUCERS), "Where messages go.")
             .default("stdout")
-            .refused_except(&["stdout", "file", "kafka", "rocketmq", "none"]),
+            .refused_except(&["stdout", "file", "kafka", "rocketmq", "nats", "rabbitmq", "redis", "none"]),
         switch("ignore_producer_error", "Skip, and count, a message that the broker will never take.").only(BROKERS),
         option("dead_letter_topic", Text, "Topic for the keys of rows that the broker will never take.").only(BROKERS),
         option(
@@ -31,21 +32,29 @@ pub(super) const PRODUCER: Group = Group {
         )
         .default("0")
         .only(BROKERS),
+        option(
+            "producer_max_in_flight",
+            Number(1, 65_536),
+            "The most messages to send before the broker has answered.",
+        )
+        .default("4096")
+        .only(&["nats", "rabbitmq", "redis"])
+        .own(),
         option("producer_partition_by", Choice(PARTITION_BY), "What decides a message's partition.")
             .default("database")
-            .only(BROKERS),
+            .only(PARTITIONED),
         option(
             "producer_partition_columns",
             Text,
             "The columns for `producer_partition_by=column`, separated by commas.",
         )
-        .only(BROKERS),
+        .only(PARTITIONED),
         option(
             "producer_partition_by_fallback",
             Choice(PARTITION_FALLBACKS),
             "What decides for a row without those columns.",
         )
-        .only(BROKERS),
+        .only(PARTITIONED),
     ],
 };
 
@@ -109,12 +118,6 @@ pub(super) const SNS: Group = unbuilt(
     ],
 );
 
-pub(super) const NATS: Group = unbuilt(
-    "nats",
-    "NATS",
-    &[option("nats_url", Secret, "Server addresses."), option("nats_subject", Text, "Subject template.")],
-);
-
 pub(super) const PUBSUB: Group = unbuilt(
     "pubsub",
     "Pub/Sub",
@@ -144,44 +147,6 @@ pub(super) const BIGQUERY: Group = unbuilt(
         option("bigquery_project_id", Text, "Project."),
         option("bigquery_dataset", Text, "Data set."),
         option("bigquery_table", Text, "Table."),
-    ],
-);
-
-pub(super) const RABBITMQ: Group = unbuilt(
-    "rabbitmq",
-    "RabbitMQ",
-    &[
-        option("rabbitmq_uri", Secret, "Broker address, as a URI."),
-        option("rabbitmq_host", Text, "Broker host."),
-        option("rabbitmq_port", Kind::INTEGER, "Broker port."),
-        option("rabbitmq_user", Text, "User."),
-        option("rabbitmq_pass", Secret, "Password."),
-        option("rabbitmq_virtual_host", Text, "Virtual host."),
-        option("rabbitmq_use_ssl", Boolean, "Use TLS."),
-        option("rabbitmq_handshake_timeout", Kind::INTEGER, "Milliseconds for the handshake."),
-        option("rabbitmq_exchange", Text, "Exchange name."),
-        option("rabbitmq_exchange_type", Text, "Exchange type."),
-        option("rabbitmq_declare_exchange", Boolean, "Declare the exchange."),
-        option("rabbitmq_exchange_durable", Boolean, "Declare it durable."),
-        option("rabbitmq_exchange_autodelete", Boolean, "Have it deleted once unused."),
-        option("rabbitmq_routing_key_template", Text, "Routing key template."),
-        option("rabbitmq_message_persistent", Boolean, "Send persistent messages."),
-    ],
-);
-
-pub(super) const REDIS: Group = unbuilt(
-    "redis",
-    "Redis",
-    &[
-        option("redis_host", Text, "Server host."),
-        option("redis_port", Kind::INTEGER, "Server port."),
-        option("redis_auth", Secret, "Password."),
-        option("redis_database", Kind::INTEGER, "Database number."),
-        option("redis_type", Text, "pubsub, lpush, rpush or xadd."),
-        option("redis_key", Text, "Channel or key template."),
-        option("redis_stream_json_key", Text, "Field of a stream entry that holds the message."),
-        option("redis_sentinels", Text, "Sentinel addresses."),
-        option("redis_sentinel_master_name", Text, "Name of the primary among sentinels."),
     ],
 );
 

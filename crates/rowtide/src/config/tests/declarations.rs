@@ -96,13 +96,13 @@ fn an_option_without_effect_is_accepted_and_named_in_the_log() {
 
 #[test]
 fn what_would_change_the_delivery_is_refused_by_name() {
-    for setting in ["producer=redis", "encrypt=data", "ha=true", "master_recovery=true"] {
+    for setting in ["producer=sqs", "encrypt=data", "ha=true", "master_recovery=true"] {
         file(setting).fails(&[setting, "line 1", "not built yet", "set it to"]);
     }
     flags("--javascript=x").fails(&["javascript", "not built yet", "remove it"]);
     flags("--custom_producer.factory=x").fails(&["custom_producer.factory", "rowtide::Consumer", "docs/library.md"]);
     assert_eq!(file("encrypt=none\nha=false\nmaster_recovery=FALSE\njavascript=").log(), "");
-    file("producer=redis").words(["--producer=stdout"]).config();
+    file("producer=sqs").words(["--producer=stdout"]).config();
 }
 
 #[test]
@@ -127,7 +127,7 @@ fn the_example_file_starts_without_a_note() {
 fn help_comes_whole_or_by_section() {
     let usual = flags("--help").file("producer=redis").printed();
     assert_has(&usual, &["Usage", "--host", "Default: 3306.", "--producer", "rabbitmq"]);
-    assert!(usual.contains("--kafka_topic") && !usual.contains("--redis_host"));
+    assert!(usual.contains("--redis_host") && !usual.contains("--sqs_queue_uri"));
     assert_eq!(flags("-h").printed(), usual);
 
     let all = flags("--help all").printed();

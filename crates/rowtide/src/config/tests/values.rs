@@ -25,7 +25,7 @@ fn a_bad_value_names_its_option_its_origin_and_what_is_allowed() {
     flags("--metrics_jvm=1").fails(&["true or false"]);
     file("\nport=70000").fails(&["`port`", "test.properties, line 2", "`70000`", "1 to 65535"]);
     flags("--ssl=on").fails(&["`ssl`", "DISABLED, PREFERRED"]);
-    flags("--producer=pigeon").fails(&["`pigeon`", "stdout, file, kafka, rocketmq or none"]);
+    flags("--producer=pigeon").fails(&["`pigeon`", "stdout, file, kafka, rocketmq, nats, rabbitmq, redis or none"]);
     flags("--replica_server_id=0").fails(&["1 to 4294967295"]);
     flags("--max_schemas=1").fails(&["at least 2"]);
     file("filter=exclude: shop./orders").fails(&["`filter`", "line 1"]);

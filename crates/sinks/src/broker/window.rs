@@ -9,15 +9,15 @@ use crate::Parcel;
 
 /// Names a message in the window, until it is [counted](Window::count). Tickets sort in stream order.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Ticket {
+pub(crate) struct Ticket {
     parcel: u64,
     index: usize,
     /// Whether the message's skeleton is to be sent in its place.
-    pub(super) is_dead_letter: bool,
+    pub(crate) is_dead_letter: bool,
 }
 
 #[derive(Default)]
-pub(super) struct Window {
+pub(crate) struct Window {
     entries: VecDeque<Entry>,
     /// The number of the oldest parcel.
     first: u64,
@@ -35,22 +35,22 @@ struct Entry {
 }
 
 impl Window {
-    pub(super) fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.entries.is_empty()
     }
 
     /// When the oldest parcel came.
-    pub(super) fn waiting_since(&self) -> Option<Instant> {
+    pub(crate) fn waiting_since(&self) -> Option<Instant> {
         self.entries.front().map(|entry| entry.arrived)
     }
 
     /// Whether all parcels before that of `ticket` have been acknowledged.
-    pub(super) fn has_reached(&self, ticket: Ticket) -> bool {
+    pub(crate) fn has_reached(&self, ticket: Ticket) -> bool {
         self.first >= ticket.parcel
     }
 
     /// Adds a parcel, and returns the tickets of its messages.
-    pub(super) fn push(&mut self, parcel: Parcel, arrived: Instant) -> impl Iterator<Item = Ticket> + use<> {
+    pub(crate) fn push(&mut self, parcel: Parcel, arrived: Instant) -> impl Iterator<Item = Ticket> + use<> {
         let (number, open) = (self.first + self.entries.len() as u64, parcel.batch().len());
         self.entries.push_back(Entry { parcel, start: self.end, open, arrived });
         self.end += open as u64;
@@ -58,25 +58,25 @@ impl Window {
     }
 
     #[inline]
-    pub(super) fn message(&self, ticket: Ticket) -> Message<'_> {
+    pub(crate) fn message(&self, ticket: Ticket) -> Message<'_> {
         self.entries[self.place(ticket)].parcel.batch().message(ticket.index)
     }
 
     /// How many messages the sink was given before this one.
     #[inline]
-    pub(super) fn number(&self, ticket: Ticket) -> u64 {
+    pub(crate) fn number(&self, ticket: Ticket) -> u64 {
         self.entries[self.place(ticket)].start + ticket.index as u64
     }
 
     /// Notes that a message is done with.
     #[inline]
-    pub(super) fn count(&mut self, ticket: Ticket) {
+    pub(crate) fn count(&mut self, ticket: Ticket) {
         let place = self.place(ticket);
         self.entries[place].open -= 1;
     }
 
     /// Acknowledges the oldest parcels, as far as all their messages are done with.
-    pub(super) fn retire(&mut self) {
+    pub(crate) fn retire(&mut self) {
         while let Some(entry) = self.entries.pop_front_if(|entry| entry.open == 0) {
             self.first += 1;
             entry.parcel.acknowledge();

@@ -1,0 +1,135 @@
+//! The producers for Redis, NATS and RabbitMQ, against real servers.
+
+mod nats;
+mod rabbitmq;
+mod redis;
+
+use std::collections::BTreeSet;
+use std::ops::RangeInclusive;
+use std::sync::LazyLock;
+
+use rowtide_testkit::{Audit, BrokerNode, Certificates, Inbox, Kind, Ledger, Rowtide, Server};
+use serde_json::{Value, json};
+
+use crate::monitoring::Http;
+
+static CERTIFICATES: LazyLock<Certificates> = LazyLock::new(Certificates::generate);
+
+/// A server with `shop.items (id, name)`.
+fn shop() -> Server {
+    let server = Server::start(Kind::MariaDb);
+    server.sql_all(["CREATE DATABASE shop", "CREATE TABLE shop.items (id INT PRIMARY KEY, name LONGTEXT)"]);
+    server
+}
+
+/// One transaction, in which the rows `large` have `bytes` each and the others few.
+fn insert(server: &Server, ids: RangeInclusive<u64>, (large, bytes): (&[u64], usize)) {
+    let large: String = large.iter().map(|id| format!(", {id}")).collect();
+    let (name, (first, last)) = (format!("REPEAT('x', IF(seq IN (0{large}), {bytes}, 1))"), ids.into_inner());
+    server.sql(format!("INSERT INTO shop.items SELECT seq, {name} FROM shop.seq_{first}_to_{last}"));
+}
+
+const ALL_SMALL: (&[u64], usize) = (&[], 0);
+
+/// The ids of the items in `inbox`, as they have come. Dead letters are left out.
+fn ids(inbox: &Inbox) -> Vec<u64> {
+    let messages = inbox.bodies().into_iter().map(|body| serde_json::from_str::<Value>(&body).unwrap());
+    let items = messages.filter(|message| message["table"] == "items" && message["reason"].is_null());
+    items.filter_map(|message| message["data"]["id"].as_u64()).collect()
+}
+
+fn first_copies(ids: impl IntoIterator<Item = u64>) -> Vec<u64> {
+    let mut seen = BTreeSet::new();
+    ids.into_iter().filter(|id| seen.insert(*id)).collect()
+}
+
+/// The places in `inbox` of the messages about the database `shop`.
+fn places(inbox: &Inbox) -> Vec<String> {
+    inbox.read().into_iter().filter(|it| it.body.contains(r#""database":"shop""#)).map(|it| it.place).collect()
+}
+
+fn with_tls<'s>(rowtide: Rowtide<'s>, broker: &str) -> Rowtide<'s> {
+    let Certificates { ca, client, .. } = &*CERTIFICATES;
+    let files = [("ca", ca), ("cert", &client.cert), ("key", &client.key)];
+    files
+        .into_iter()
+        .fold(rowtide, |rowtide, (name, path)| rowtide.with(&format!("{broker}_tls_{name}"), path.display()))
+}
+
+/// Takes an instance that would work with TLS, and leaves it unfit.
+#[track_caller]
+fn assert_verifies_tls(rowtide: &mut Rowtide<'_>, broker: &str) {
+    let ca = format!("{broker}_tls_ca");
+    rowtide.set(&ca, CERTIFICATES.stranger_ca.display()).launch().assert_fails_naming(&["fails TLS", &ca]);
+}
+
+/// Runs it until a message has waited too long, for the reason that `words` give, and leaves it ready to go on.
+#[track_caller]
+fn assert_waits_because(rowtide: &mut Rowtide<'_>, words: &[&str]) {
+    // On a loaded machine the time may be up before the broker has answered at all.
+    for timeout in [300, 2_000, 20_000] {
+        rowtide.set("producer_ack_timeout", timeout).launch().wait_for_exit();
+        if words.iter().all(|word| rowtide.log().contains(word)) {
+            break;
+        }
+    }
+    rowtide.assert_fails_naming(&[words, &["producer_ack_timeout"]].concat());
+    rowtide.unset("producer_ack_timeout");
+}
+
+/// Takes a running instance whose broker refuses messages of `bytes`, naming `limit`. `dead_letters` are at `topic`.
+#[track_caller]
+fn assert_refused_messages_have_their_fates(
+    (server, rowtide, inbox): (&Server, &mut Rowtide<'_>, &Inbox),
+    (bytes, limit): (usize, &str),
+    (topic, dead_letters): (&str, &Inbox),
+) {
+    insert(server, 1001..=1040, (&[1020, 1022], bytes));
+    rowtide.assert_fails_naming(&["shop.items", "bytes", limit, "dead_letter_topic", "ignore_producer_error"]);
+    rowtide.set("dead_letter_topic", topic).start().stop();
+    insert(server, 1041..=1080, (&[1060], bytes));
+    rowtide.unset("dead_letter_topic").set("ignore_producer_error", true).start().stop();
+    assert_eq!(rowtide.log().matches("It is skipped").count(), 1);
+
+    let expected = Vec::from_iter((1001..=1080).filter(|id| ![1020, 1022, 1060].contains(id)));
+    assert_eq!(first_copies(ids(inbox).into_iter().filter(|id| (1001..=1080).contains(id))), expected);
+    let letters = dead_letters.read().into_iter().filter(|it| it.place == topic);
+    let letter = |id| json!({"database": "shop", "table": "items", "type": "insert", "reason": "RecordTooLargeException", "data": {"id": id}});
+    assert_eq!(
+        Vec::from_iter(letters.map(|it| serde_json::from_str::<Value>(&it.body).unwrap())),
+        [1020, 1022].map(letter)
+    );
+}
+
+/// The broker hangs before it dies, so that some messages are sure to be sent and never stored. `meanwhile` runs while it
+/// hangs.
+#[track_caller]
+fn assert_outlasts_a_crash(
+    server: &Server,
+    rowtide: Rowtide<'_>,
+    node: &BrokerNode,
+    check: &str,
+    meanwhile: fn(&Http),
+) {
+    let (ledger, http) = (Ledger::create(server), Http::new());
+    let mut rowtide = http.serve(rowtide).with("http_diagnostic_timeout", 1000).started();
+    rowtide.wait_until("the check to pass", |_| http.check(check).1["success"] == true);
+    ledger.under_load(|| {
+        ledger.wait_for_commits(10);
+        node.freeze();
+        ledger.wait_for_commits(10);
+    });
+    assert_eq!(http.check(check).1["success"], false);
+    meanwhile(&http);
+    node.restart();
+    ledger.under_load(|| ledger.wait_for_commits(10));
+    assert_whole(&ledger, rowtide.catch_up().lines());
+    rowtide.wait_until("the check to pass again", |_| http.check(check).1["success"] == true);
+    assert_eq!(http.figure("MaxwellMetrics_messages_failed"), 0.0);
+    rowtide.stop();
+}
+
+#[track_caller]
+fn assert_whole(ledger: &Ledger<'_>, lines: &[String]) {
+    assert_eq!(Audit { repeated: 0, ..ledger.audit(lines) }, Audit::default());
+}

@@ -1,0 +1,113 @@
+//! NATS: core and JetStream, on one server and in a cluster.
+
+use rowtide_testkit::{Inbox, Ledger, Nats, PASSWORD, Port, Rowtide, Server, wait_for};
+use serde_json::{Value, json};
+
+use super::{
+    ALL_SMALL, CERTIFICATES, assert_outlasts_a_crash, assert_refused_messages_have_their_fates, assert_verifies_tls,
+    assert_waits_because, assert_whole, first_copies, ids, insert, shop, with_tls,
+};
+use crate::monitoring::Http;
+use crate::rowtide;
+
+fn producer<'s>(server: &'s Server, nats: &Nats, inbox: &Inbox) -> Rowtide<'s> {
+    let rowtide = rowtide(server).with_state_dir().with_inbox("nats", inbox);
+    rowtide.with("nats_url", nats.url()).with("nats_subject", "cdc.%{database}.%{table}")
+}
+
+/// Creates or updates the stream `changes`, which refuses messages when it is full.
+fn define_stream(nats: &Nats, verb: &str, mut settings: Value) {
+    (settings["name"], settings["subjects"], settings["discard"]) = (json!("changes"), json!(["cdc.>"]), json!("new"));
+    nats.manage(&format!("STREAM.{verb}.changes"), &settings);
+}
+
+/// Takes a stopped instance. The stream has room for the small rows behind the large one.
+fn assert_none_overtakes_a_refused_message(server: &Server, nats: &Nats, rowtide: &mut Rowtide<'_>, replicas: u32) {
+    define_stream(nats, "UPDATE", json!({"max_bytes": 100_000, "num_replicas": replicas}));
+    insert(server, 1..=100, (&[50], 200_000));
+    assert_waits_because(rowtide, &["maximum bytes"]);
+    assert_eq!(first_copies(ids(&nats.stream("changes"))), Vec::from_iter(1..50));
+    define_stream(nats, "UPDATE", json!({"num_replicas": replicas}));
+    rowtide.start();
+    assert_eq!(first_copies(ids(&nats.stream("changes"))), Vec::from_iter(1..=100));
+}
+
+#[test]
+fn core_subjects_limits_logins_and_tls() {
+    let (server, nats, nobody) = (shop(), Nats::start("max_payload: 100000", Some(&CERTIFICATES)), Port::reserve());
+    let (inbox, tls_url) = (nats.subjects("cdc.>"), nats.url().replace("nats://", "tls://"));
+    let rowtide = with_tls(producer(&server, &nats, &inbox), "nats").with("output_ddl", true);
+    let mut rowtide = rowtide.with("nats_url", format!("127.0.0.1:{},{tls_url}", nobody.number())).started();
+    server.sql_all(["CREATE TABLE shop.`a.b *c` (id INT)", "ALTER DATABASE shop CHARACTER SET utf8mb4"]);
+    insert(&server, 1..=1000, ALL_SMALL);
+    rowtide.catch_up();
+    assert_eq!(ids(&inbox), Vec::from_iter(1..=1000));
+    let subjects = Vec::from_iter(inbox.read().into_iter().skip(1).take(3).map(|it| it.place));
+    assert_eq!(subjects, ["cdc.shop.a_b__c", "cdc.shop._", "cdc.shop.items"]);
+    let limit = (100_000, "max_payload");
+    assert_refused_messages_have_their_fates((&server, &mut rowtide, &inbox), limit, ("cdc.dead", &inbox));
+
+    insert(&server, 3000..=3000, ALL_SMALL);
+    rowtide.set("nats_url", format!("tls://reader:{PASSWORD}@{}", nats.address()));
+    rowtide.launch().assert_fails_naming(&["permissions violation", "nats_subject"]);
+    rowtide.set("nats_url", format!("tls://{PASSWORD}@{}", nats.address()));
+    rowtide.launch().assert_fails_naming(&["authorization violation", "nats_url"]);
+    assert_verifies_tls(&mut rowtide, "nats");
+}
+
+#[test]
+fn jetstream_waits_for_its_stream_and_keeps_order_through_refusals_and_a_crash() {
+    let (server, nats, http) = (shop(), Nats::start("", None), Http::new());
+    let inbox = nats.stream("changes");
+    let mut rowtide = http.serve(producer(&server, &nats, &inbox)).with("nats_jetstream", true);
+    rowtide.launch().wait_until_following();
+    let mark = server.set_mark();
+    let complaint = r#"no stream for the subject "cdc.*.*""#;
+    rowtide.wait_until("the check to fail", |_| {
+        http.check("nats-producer").1["error"].as_str().is_some_and(|it| it.contains(complaint))
+    });
+    assert_waits_because(rowtide.kill(), &[r#"no stream for the subject "cdc.probe.marks""#]);
+    define_stream(&nats, "CREATE", json!({}));
+    assert!(rowtide.start().stop().lines()[0].contains(&mark));
+
+    assert_none_overtakes_a_refused_message(&server, &nats, &mut rowtide, 1);
+    // Another publisher breaks chains, and a second stream has its own.
+    nats.manage("STREAM.CREATE.others", &json!({"name": "others", "subjects": ["dead"]}));
+    std::thread::scope(|scope| {
+        let writing = scope.spawn(|| (2..10).for_each(|n| insert(&server, n * 100..=n * 100 + 99, ALL_SMALL)));
+        while !writing.is_finished() || !ids(&inbox).contains(&999) {
+            (0..20).for_each(|_| nats.publish("cdc.stranger", "hello"));
+        }
+    });
+    rowtide.catch_up();
+    assert_eq!(Vec::from_iter(ids(&inbox).into_iter().filter(|id| *id >= 200)), Vec::from_iter(200..1000));
+
+    define_stream(&nats, "UPDATE", json!({"max_msg_size": 100_000}));
+    let dead_letters = ("dead", &nats.stream("others"));
+    assert_refused_messages_have_their_fates((&server, &mut rowtide, &inbox), (100_000, "max_msg_size"), dead_letters);
+    assert_outlasts_a_crash(&server, rowtide, &nats, "nats-producer", |_| ());
+}
+
+#[test]
+fn a_replicated_stream_keeps_order_through_a_refusal_and_the_death_of_its_leader() {
+    let (cluster, server) = (Nats::cluster(), shop());
+    define_stream(&cluster[0], "CREATE", json!({"num_replicas": 3}));
+    let leader = wait_for("a leader", || {
+        let info = cluster[0].manage("STREAM.INFO.changes", &json!({}));
+        cluster.iter().position(|nats| info["cluster"]["leader"].as_str() == Some(&nats.port().to_string()))
+    });
+    let [leader, other, third] = [0, 1, 2].map(|step| &cluster[(leader + step) % 3]);
+    let rowtide = producer(&server, other, &other.stream("changes")).with("nats_jetstream", true);
+    let mut rowtide = rowtide.with("nats_url", [leader, other, third].map(Nats::url).join(",")).started();
+    assert_none_overtakes_a_refused_message(&server, other, rowtide.stop(), 3);
+
+    let ledger = Ledger::create(&server);
+    ledger.under_load(|| {
+        ledger.wait_for_commits(10);
+        leader.kill();
+        ledger.wait_for_commits(10);
+    });
+    assert_whole(&ledger, rowtide.catch_up().lines());
+    other.publish("cdc.stranger", "hello");
+    rowtide.catch_up().wait_until("a warning", |rowtide| rowtide.log().contains("another publisher"));
+}

@@ -1,0 +1,189 @@
+//! The producer's loop: connect, send a flight, settle it, and keep an eye on the stream while any of that waits.
+
+use std::convert::Infallible;
+use std::pin::pin;
+use std::sync::mpsc::{Receiver, RecvTimeoutError};
+use std::time::{Duration, Instant};
+
+use tokio::runtime::Runtime;
+use tokio::time::{sleep, timeout};
+use tracing::warn;
+
+use super::diagnostic::Trouble;
+use super::pace::Pace;
+use super::queue::Queue;
+use super::setback::Fault;
+use super::{Clue, Link, Report, Setback};
+use crate::Parcel;
+use crate::broker::{Impatience, Vigil};
+
+/// How often the stream is looked at during a wait.
+const TICK: Duration = Duration::from_millis(50);
+/// How long a connection is idle before it is tended.
+const IDLE: Duration = Duration::from_secs(1);
+const GOODBYE_PATIENCE: Duration = Duration::from_secs(1);
+/// How many different setbacks of one outage are logged.
+const MAX_LOGGED: usize = 8;
+
+/// Why the loop is over.
+enum End {
+    /// There is nothing more to deliver, or the stream waits no longer.
+    Done,
+    Fault(Fault),
+}
+
+pub(super) struct Courier<'a, L: Link> {
+    pub(super) options: &'a L::Options,
+    pub(super) runtime: &'a Runtime,
+    pub(super) parcels: &'a Receiver<Parcel>,
+    pub(super) queue: Queue,
+    pub(super) pace: Pace,
+    pub(super) vigil: Vigil,
+    pub(super) trouble: &'a Trouble,
+    pub(super) clue: &'a Clue,
+    /// When delivery began, until the broker has answered.
+    pub(super) unanswered_since: Option<Instant>,
+    /// What has gone wrong since the last good flight.
+    pub(super) setbacks: Setbacks,
+}
+
+#[derive(Default)]
+pub(super) struct Setbacks {
+    latest: Option<String>,
+    logged: Vec<String>,
+}
+
+impl<L: Link> Courier<'_, L> {
+    /// Delivers until the parcels have ended and all are acknowledged, or the stream waits no longer.
+    pub(super) fn run(mut self) -> Result<(), Fault> {
+        let mut link = None;
+        let Err(end) = self.deliver(&mut link);
+        if let Some(link) = link.filter(|_| self.queue.is_empty()) {
+            let _ = self.runtime.block_on(async { timeout(GOODBYE_PATIENCE, link.close()).await });
+        }
+        match end {
+            End::Done => self.queue.into_obstacle().map_or(Ok(()), |fault| Err(fault.into())),
+            End::Fault(fault) => Err(fault),
+        }
+    }
+
+    fn deliver(&mut self, slot: &mut Option<L>) -> Result<Infallible, End> {
+        loop {
+            self.look_around(Duration::ZERO)?;
+            let Some(link) = slot else {
+                // Connecting without a message shows a wrong address or password at the start.
+                match self.wait_for(L::connect(self.options))? {
+                    Ok(link) => (*slot, self.unanswered_since) = (Some(link), None),
+                    Err(setback) => self.suffer(setback, false, slot)?,
+                }
+                continue;
+            };
+            if self.queue.is_empty() {
+                if let Err(setback) = self.idle(link)? {
+                    self.suffer(setback, false, slot)?;
+                }
+            } else if self.queue.load(link, self.pace.limit()) {
+                let (outcome, has_progressed) = self.fly(link)?;
+                outcome.or_else(|setback| self.suffer(setback, has_progressed, slot))?;
+            }
+        }
+    }
+
+    /// Waits for a message, and tends the link if none comes soon.
+    fn idle(&mut self, link: &mut L) -> Result<Result<(), Setback>, End> {
+        let until = Instant::now() + IDLE;
+        while self.queue.is_empty() {
+            if Instant::now() >= until {
+                return Ok(self.wait_for(link.tend())?.map(|()| self.recover()));
+            }
+            self.look_around(TICK)?;
+        }
+        Ok(Ok(()))
+    }
+
+    /// Also returns whether any message was settled.
+    fn fly(&mut self, link: &mut L) -> Result<(Result<(), Setback>, bool), End> {
+        let mut report = Report::default();
+        let outcome = self.wait_for(link.send(&mut report, self.clue))?;
+        let (now, has_progressed) = (Instant::now(), report.settled > 0 || !report.refused.is_empty());
+        if let Some(hazard) = report.hazard.filter(|_| self.pace.beware(now)) {
+            warn!("{hazard}. To keep their order, messages go one at a time while that lasts");
+        }
+        self.queue.settle::<L>(report);
+        if outcome.is_ok() {
+            self.pace.succeed(now);
+            self.recover();
+        }
+        Ok((outcome, has_progressed))
+    }
+
+    fn recover(&mut self) {
+        self.setbacks = Setbacks::default();
+        self.clue.take();
+        self.vigil.forget_clue();
+    }
+
+    fn suffer(&mut self, setback: Setback, has_progressed: bool, link: &mut Option<L>) -> Result<(), End> {
+        match setback {
+            Setback::Again(clue) => self.note(clue, false),
+            Setback::Lost(clue) => {
+                *link = None;
+                self.note(clue, true);
+            }
+            Setback::Fatal(problem) => return Err(End::Fault(Fault::Broker(L::BROKER, problem))),
+        }
+        let pause = self.pace.fail(has_progressed);
+        if pause.is_zero() { Ok(()) } else { self.wait_for(async { sleep(pause).await }) }
+    }
+
+    /// What is not grave is logged only if the wait has become long.
+    fn note(&mut self, clue: String, is_grave: bool) {
+        let Setbacks { latest, logged } = &mut self.setbacks;
+        if (is_grave || self.vigil.has_warned()) && logged.len() < MAX_LOGGED && !logged.contains(&clue) {
+            warn!("{} at {clue}. rowtide keeps trying", L::BROKER);
+            logged.push(clue.clone());
+        }
+        self.vigil.note(latest.insert(clue).clone());
+    }
+
+    fn wait_for<T>(&mut self, task: impl Future<Output = T>) -> Result<T, End> {
+        let mut task = pin!(task);
+        loop {
+            match self.runtime.block_on(async { timeout(TICK, &mut task).await }) {
+                Ok(outcome) => return Ok(outcome),
+                Err(_) => self.look_around(Duration::ZERO)?,
+            }
+        }
+    }
+
+    /// Takes in all parcels that have come, waiting up to `patience` for the first, and decides whether to go on.
+    fn look_around(&mut self, mut patience: Duration) -> Result<(), End> {
+        let has_ended = loop {
+            match self.parcels.recv_timeout(std::mem::take(&mut patience)) {
+                Ok(parcel) => self.take(parcel),
+                Err(error) => break error == RecvTimeoutError::Disconnected,
+            }
+        };
+        if self.queue.is_empty() && (has_ended || self.queue.is_obstructed()) {
+            return Err(End::Done);
+        }
+        if let Some(clue) = self.clue.take() {
+            self.note(clue, false);
+        }
+        self.vigil.watch(self.unanswered_since.or(self.queue.waiting_since()));
+        let verdict = self.vigil.check();
+        *self.trouble.lock() = self.setbacks.latest.as_ref().filter(|_| self.vigil.has_warned()).cloned();
+        verdict.map_err(|impatience| match impatience {
+            Impatience::Stopped => End::Done,
+            Impatience::Overdue(fault) => End::Fault(fault.into()),
+        })
+    }
+
+    fn take(&mut self, parcel: Parcel) {
+        let now = Instant::now();
+        if !parcel.batch().is_empty() {
+            self.vigil.arm(now);
+        }
+        self.queue.push(parcel, now);
+    }
+}

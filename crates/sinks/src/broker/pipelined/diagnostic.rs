@@ -1,0 +1,64 @@
+//! `redis-producer`, `rabbitmq-producer` and `nats-producer`: a login and a round trip, which publish nothing.
+
+use std::time::Instant;
+
+use parking_lot::Mutex;
+use rowtide_monitor::Diagnostic;
+use tokio::runtime::{self, Runtime};
+use tokio::time::timeout_at;
+
+use super::Link;
+use super::setback::Fault;
+
+/// What has kept delivery waiting for long. A new connection would not show a full queue or a blocked publisher.
+pub(super) type Trouble = Mutex<Option<String>>;
+
+pub(super) struct RoundTrip<L: Link> {
+    name: String,
+    pub(super) options: L::Options,
+    pub(super) trouble: Trouble,
+}
+
+impl<L: Link> RoundTrip<L> {
+    pub(super) fn new(options: &L::Options) -> Self {
+        let name = format!("{}-producer", L::BROKER.to_lowercase());
+        Self { name, options: options.clone(), trouble: Trouble::default() }
+    }
+
+    /// Gives `work` a runtime on this thread.
+    pub(super) fn with_runtime<T>(work: impl FnOnce(&Runtime) -> T) -> Result<T, Fault> {
+        let runtime = runtime::Builder::new_current_thread().enable_all().build();
+        let runtime = runtime.map_err(|error| Fault::Start(L::BROKER, error))?;
+        let outcome = work(&runtime);
+        // A resolver may hold one of its threads.
+        runtime.shutdown_background();
+        Ok(outcome)
+    }
+}
+
+impl<L: Link> Diagnostic for RoundTrip<L> {
+    fn name(&self) -> &str {
+        &self.name
+    }
+
+    fn is_mandatory(&self) -> bool {
+        true
+    }
+
+    fn resource(&self) -> String {
+        L::servers(&self.options)
+    }
+
+    fn check(&self, deadline: Instant) -> Result<String, String> {
+        let (broker, began) = (L::BROKER, Instant::now());
+        let examine = async { timeout_at(deadline.into(), L::examine(&self.options)).await };
+        Self::with_runtime(|runtime| runtime.block_on(examine))
+            .map_err(|fault| fault.to_string())?
+            .map_err(|_| format!("{broker} has not answered in time"))?
+            .map_err(|setback| format!("{broker} at {}", setback.text()))?;
+        match &*self.trouble.lock() {
+            Some(trouble) => Err(format!("delivery is waiting: {broker} at {trouble}")),
+            None => Ok(format!("{broker} producer acknowledgement lag is {}ms", began.elapsed().as_millis())),
+        }
+    }
+}

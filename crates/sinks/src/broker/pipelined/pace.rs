@@ -1,0 +1,66 @@
+//! How many messages the next flight may have, and how long to pause after a failure.
+
+use std::time::{Duration, Instant};
+
+const FIRST_PAUSE: Duration = Duration::from_millis(25);
+const LONGEST_PAUSE: Duration = Duration::from_secs(1);
+/// How long messages go one at a time after the last sign that one could overtake another.
+const CAUTION: Duration = Duration::from_secs(10);
+
+/// Flights start with one message and double, so a broker that refuses at all mostly refuses a message that is alone.
+pub(super) struct Pace {
+    depth: usize,
+    limit: usize,
+    pause: Duration,
+    cautious_until: Option<Instant>,
+}
+
+impl Pace {
+    pub(super) fn new(depth: usize) -> Self {
+        Self { depth, limit: 1, pause: Duration::ZERO, cautious_until: None }
+    }
+
+    pub(super) fn limit(&self) -> usize {
+        self.limit
+    }
+
+    pub(super) fn succeed(&mut self, now: Instant) {
+        self.cautious_until.take_if(|until| now >= *until);
+        self.limit = if self.cautious_until.is_some() { 1 } else { self.depth.min(self.limit * 2) };
+        self.pause = Duration::ZERO;
+    }
+
+    /// Returns the pause before the next attempt. There is none while some messages get through.
+    pub(super) fn fail(&mut self, has_progressed: bool) -> Duration {
+        self.limit = 1;
+        self.pause = if has_progressed { Duration::ZERO } else { (self.pause * 2).clamp(FIRST_PAUSE, LONGEST_PAUSE) };
+        self.pause
+    }
+
+    /// Returns whether that slows anything down.
+    pub(super) fn beware(&mut self, now: Instant) -> bool {
+        self.cautious_until.replace(now + CAUTION).is_none() && self.depth > 1
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn flights_grow_back_after_a_failure_but_not_while_a_hazard_is_recent() {
+        let (mut pace, now) = (Pace::new(5), Instant::now());
+        let limits = |pace: &mut Pace, now| {
+            [(); 4].map(|()| {
+                pace.succeed(now);
+                pace.limit()
+            })
+        };
+        assert_eq!(limits(&mut pace, now), [2, 4, 5, 5]);
+        let pauses = [(); 8].map(|()| pace.fail(false).as_millis());
+        assert_eq!((pauses, pace.limit()), ([25, 50, 100, 200, 400, 800, 1000, 1000], 1));
+        assert!(pace.fail(true).is_zero() && pace.beware(now) && !pace.beware(now + CAUTION / 2));
+        assert_eq!(limits(&mut pace, now + CAUTION), [1; 4]);
+        assert_eq!(limits(&mut pace, now + CAUTION * 2), [2, 4, 5, 5]);
+    }
+}

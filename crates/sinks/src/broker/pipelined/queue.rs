@@ -1,0 +1,139 @@
+//! The messages that the broker has yet to confirm, oldest first.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::time::Instant;
+
+use rowtide_monitor::Metrics;
+
+use super::{Link, Objection, Report};
+use crate::Parcel;
+use crate::broker::{DeliveryFault, Fate, Ticket, Window};
+
+/// Of the bodies in a flight. A larger message goes alone.
+const FLIGHT_BYTES: usize = 512 << 10;
+
+pub(super) struct Queue {
+    window: Window,
+    /// Each with the reason of the dead letter that goes in its place, if one does.
+    tickets: VecDeque<(Ticket, Option<&'static str>)>,
+    /// What ends the stream once the messages before it are delivered, so that not every start repeats those.
+    obstacle: Option<DeliveryFault>,
+    skips_failures: bool,
+    metrics: Arc<Metrics>,
+}
+
+impl Queue {
+    pub(super) fn new(skips_failures: bool, metrics: Arc<Metrics>) -> Self {
+        Self { window: Window::default(), tickets: VecDeque::new(), obstacle: None, skips_failures, metrics }
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.tickets.is_empty()
+    }
+
+    pub(super) fn is_obstructed(&self) -> bool {
+        self.obstacle.is_some()
+    }
+
+    pub(super) fn into_obstacle(self) -> Option<DeliveryFault> {
+        self.obstacle
+    }
+
+    pub(super) fn waiting_since(&self) -> Option<Instant> {
+        self.window.waiting_since()
+    }
+
+    pub(super) fn push(&mut self, parcel: Parcel, now: Instant) {
+        let tickets = self.window.push(parcel, now);
+        if !self.is_obstructed() {
+            self.tickets.extend(tickets.map(|ticket| (ticket, None)));
+        }
+        self.window.retire();
+    }
+
+    /// Loads up to `limit` of the oldest messages. Returns `false` if the first was refused instead.
+    pub(super) fn load<L: Link>(&mut self, link: &mut L, limit: usize) -> bool {
+        let mut bytes = 0;
+        for (index, &(ticket, reason)) in self.tickets.iter().take(limit).enumerate() {
+            let message = self.window.message(ticket);
+            let skeleton = reason.map(|reason| message.dead_letter(reason));
+            let body = skeleton.as_deref().unwrap_or(message.body);
+            bytes += body.len();
+            if index > 0 && bytes > FLIGHT_BYTES {
+                break;
+            }
+            match link.load(self.place(ticket), body) {
+                Ok(true) => {}
+                Err(objection) if index == 0 => {
+                    self.settle::<L>(Report { refused: vec![(0, objection)], ..Report::default() });
+                    return false;
+                }
+                Ok(false) | Err(_) => break,
+            }
+        }
+        true
+    }
+
+    /// Lets go of what `report` has settled, and acknowledges the parcels that are then complete.
+    pub(super) fn settle<L: Link>(&mut self, Report { mut settled, refused, .. }: Report) {
+        let mut skipped = Vec::new();
+        let mut dead_letters = Vec::new();
+        for (index, objection) in refused {
+            match self.give_up::<L>(index, &objection) {
+                Ok(true) if index < settled => dead_letters.push(index),
+                Ok(false) if index >= settled => skipped.push(index),
+                Ok(_) => {}
+                Err(fault) => {
+                    (self.obstacle, settled) = (Some(fault), settled.min(index));
+                    self.tickets.truncate(index);
+                    break;
+                }
+            }
+        }
+        for (ticket, _) in skipped.into_iter().rev().filter_map(|index| self.tickets.remove(index)) {
+            self.window.count(ticket);
+        }
+        // Dead letters of settled messages go back to the front.
+        let returning = Vec::from_iter(dead_letters.iter().map(|&index| self.tickets[index]));
+        for (index, (ticket, _)) in self.tickets.drain(..settled).enumerate() {
+            if dead_letters.binary_search(&index).is_err() {
+                self.window.count(ticket);
+            }
+        }
+        returning.into_iter().rev().for_each(|entry| self.tickets.push_front(entry));
+        self.window.retire();
+    }
+
+    /// Returns whether a dead letter has taken the place of the message at `index`. If not, it is to be skipped.
+    #[cold]
+    fn give_up<L: Link>(&mut self, index: usize, objection: &Objection) -> Result<bool, DeliveryFault> {
+        let ticket = self.tickets[index].0;
+        let message = self.window.message(ticket);
+        // Its key and values stay out of the log.
+        let account = format!(
+            "a message of {} bytes ({} on {:?}) to the {} {} {:?}, as {}",
+            message.body.len(),
+            message.subject.kind,
+            message.subject.name.to_string(),
+            L::BROKER,
+            L::PLACE,
+            self.place(ticket),
+            objection.why
+        );
+        let fate = Fate::of(message.subject, ticket.is_dead_letter, self.skips_failures, &account)?;
+        fate.log(&account);
+        if !ticket.is_dead_letter {
+            self.metrics.count_failed(1);
+        }
+        let (ticket, reason) = &mut self.tickets[index];
+        (ticket.is_dead_letter, *reason) = (true, Some(objection.reason));
+        Ok(fate != Fate::Skip)
+    }
+
+    #[inline]
+    fn place(&self, ticket: Ticket) -> &str {
+        let subject = self.window.message(ticket).subject;
+        subject.dead_letter_topic.as_ref().filter(|_| ticket.is_dead_letter).unwrap_or(&subject.topic)
+    }
+}

@@ -1,0 +1,59 @@
+//! Failures, sorted by what happens next.
+
+use std::io;
+
+use crate::SinkError;
+use crate::broker::DeliveryFault;
+
+const MAX_QUOTED_CHARACTERS: usize = 300;
+
+/// Each holds a clause that starts with the server's address, and ends with the remedy if there is one.
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) enum Setback {
+    /// It may pass, and the connection is still good.
+    Again(String),
+    /// It may pass, on another connection.
+    Lost(String),
+    /// It will last until someone acts.
+    Fatal(String),
+}
+
+impl Setback {
+    pub(crate) fn text(&self) -> &str {
+        let (Self::Again(text) | Self::Lost(text) | Self::Fatal(text)) = self;
+        text
+    }
+
+    /// The failures of several servers, any of which would have done. They last only if all do.
+    pub(crate) fn of_all(setbacks: &[Self]) -> Self {
+        let text = Vec::from_iter(setbacks.iter().map(Self::text)).join("; ");
+        if setbacks.iter().all(|it| matches!(it, Self::Fatal(_))) { Self::Fatal(text) } else { Self::Lost(text) }
+    }
+}
+
+/// A server's words, made fit for a log.
+pub(crate) fn quoted(words: &[u8]) -> String {
+    let words = String::from_utf8_lossy(words);
+    words.trim().chars().take(MAX_QUOTED_CHARACTERS).map(|it| if it.is_control() { ' ' } else { it }).collect()
+}
+
+/// Why delivery to Redis, RabbitMQ or NATS cannot go on until someone acts.
+#[derive(Debug, thiserror::Error)]
+#[error(transparent)]
+pub struct PipelinedFailure(Fault);
+
+#[derive(Debug, thiserror::Error)]
+pub(super) enum Fault {
+    #[error("cannot start the {0} client: {1}. Raise the limit on open files")]
+    Start(&'static str, io::Error),
+    #[error("{0} at {1}")]
+    Broker(&'static str, String),
+    #[error(transparent)]
+    Delivery(#[from] DeliveryFault),
+}
+
+impl From<Fault> for SinkError {
+    fn from(fault: Fault) -> Self {
+        Self::Pipelined(PipelinedFailure(fault))
+    }
+}

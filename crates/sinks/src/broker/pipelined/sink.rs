@@ -1,0 +1,89 @@
+//! The producer as the pipeline sees it.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::sync::mpsc::Receiver;
+use std::time::Instant;
+
+use rowtide_monitor::{Diagnostic, Metrics};
+
+use super::courier::{Courier, Setbacks};
+use super::diagnostic::RoundTrip;
+use super::pace::Pace;
+use super::queue::Queue;
+use super::setback::Fault;
+use super::{Clue, Link, PipelinedOptions, Target};
+use crate::broker::{Signals, Vigil};
+use crate::{Parcel, Sink, SinkError};
+
+/// `--producer=redis`, `rabbitmq` or `nats`.
+pub struct PipelinedSink {
+    options: PipelinedOptions,
+    metrics: Arc<Metrics>,
+    signals: Signals,
+    protocol: Arc<dyn Protocol>,
+}
+
+/// Hides which broker it is.
+trait Protocol: Diagnostic {
+    fn deliver(&self, sink: &PipelinedSink, parcels: &Receiver<Parcel>) -> Result<(), Fault>;
+}
+
+impl PipelinedSink {
+    /// Connects to nothing yet. Once `is_stopping` says so, a broker that is silent is waited for no longer.
+    pub fn new(
+        options: &PipelinedOptions,
+        metrics: Arc<Metrics>,
+        is_stopping: Arc<dyn Fn() -> bool + Send + Sync>,
+    ) -> Self {
+        let protocol: Arc<dyn Protocol> = match options.target {
+            #[cfg(feature = "nats")]
+            Target::Nats(ref options) => Arc::new(RoundTrip::<crate::nats::NatsLink>::new(options)),
+            #[cfg(feature = "rabbitmq")]
+            Target::RabbitMq(ref options) => Arc::new(RoundTrip::<crate::rabbitmq::RabbitLink>::new(options)),
+            #[cfg(feature = "redis")]
+            Target::Redis(ref options) => Arc::new(RoundTrip::<crate::redis::RedisLink>::new(options)),
+        };
+        Self {
+            options: options.clone(),
+            metrics,
+            signals: Signals { is_stopping, is_aborted: Arc::default() },
+            protocol,
+        }
+    }
+}
+
+impl Sink for PipelinedSink {
+    fn deliver(&self, parcels: &Receiver<Parcel>) -> Result<(), SinkError> {
+        Ok(self.protocol.deliver(self, parcels)?)
+    }
+
+    fn abort(&self) {
+        self.signals.is_aborted.store(true, Ordering::Relaxed);
+    }
+
+    fn diagnostic(&self) -> Option<Arc<dyn Diagnostic>> {
+        Some(Arc::clone(&self.protocol) as Arc<dyn Diagnostic>)
+    }
+}
+
+impl<L: Link> Protocol for RoundTrip<L> {
+    fn deliver(&self, sink: &PipelinedSink, parcels: &Receiver<Parcel>) -> Result<(), Fault> {
+        let PipelinedSink { options, metrics, signals, .. } = sink;
+        Self::with_runtime(|runtime| {
+            let courier = Courier::<L> {
+                options: &self.options,
+                runtime,
+                parcels,
+                queue: Queue::new(options.skips_failures, Arc::clone(metrics)),
+                pace: Pace::new(options.depth.get()),
+                vigil: Vigil::new(L::BROKER, &self.resource(), options.ack_timeout, signals.clone()),
+                trouble: &self.trouble,
+                clue: &Clue::default(),
+                unanswered_since: Some(Instant::now()),
+                setbacks: Setbacks::default(),
+            };
+            courier.run()
+        })?
+    }
+}

@@ -1,0 +1,116 @@
+//! The headers that make a stream refuse a message unless it has the one before.
+//!
+//! On a server that stands alone, a message names the *id* of its predecessor. That is exact, whoever else writes to the
+//! stream. Ids are never used twice: a stream may remember the id of a message that it has refused, and would then
+//! acknowledge the next attempt as a duplicate.
+//!
+//! In a cluster each replica judges for itself, and one that has just caught up does not know the last id, so it would
+//! refuse what the others store. There a message names its predecessor's *sequence number*, which is exact as long as no
+//! other publisher takes a number in between. Any sign of one is a hazard.
+
+use std::collections::HashMap;
+use std::time::{Duration, Instant};
+
+use uuid::Uuid;
+
+/// A bound, far above the subjects of most streams. Forgetting one costs a round trip.
+const MAX_SUBJECTS: usize = 1 << 16;
+/// After a longer pause, a message goes ahead alone to learn whether anyone else has written.
+const FRESH: Duration = Duration::from_millis(100);
+
+pub(super) struct Chain {
+    /// What ids start with. `None` if sequence numbers are used.
+    origin: Option<String>,
+    streams: Vec<Stream>,
+    /// The stream that each subject has led to.
+    subjects: HashMap<String, usize>,
+    learned: Instant,
+    headers: Vec<u8>,
+}
+
+struct Stream {
+    name: String,
+    /// The sequence number in its latest acknowledgement.
+    last: u64,
+    /// How many messages of this flight go to it, and the number of the latest.
+    loaded: u64,
+    latest: u64,
+}
+
+/// Where a message that is about to be loaded stands.
+#[derive(Clone, Copy)]
+pub(super) struct Place(usize);
+
+impl Chain {
+    pub(super) fn new(is_by_id: bool) -> Self {
+        let (streams, subjects, headers) = Default::default();
+        let origin = is_by_id.then(|| format!("{}-", Uuid::new_v4().simple()));
+        Self { origin, streams, subjects, learned: Instant::now(), headers }
+    }
+
+    /// Begins a flight. Returns whether more than one message may be in it.
+    pub(super) fn start(&mut self) -> bool {
+        self.streams.iter_mut().for_each(|stream| stream.loaded = 0);
+        self.origin.is_some() || self.learned.elapsed() < FRESH
+    }
+
+    /// `None` until a message to `subject` has been acknowledged. Such a one has to go alone.
+    #[inline]
+    pub(super) fn place_of(&self, subject: &str) -> Option<Place> {
+        self.subjects.get(subject).copied().map(Place)
+    }
+
+    /// The headers of the message `number`.
+    #[inline]
+    pub(super) fn headers(&mut self, Place(stream): Place, number: u64) -> &[u8] {
+        let Stream { last, loaded, latest, .. } = self.streams[stream];
+        let headers = &mut self.headers;
+        headers.clear();
+        let mut add = |name: &str, origin: &str, number: u64| {
+            let first = if headers.is_empty() { "NATS/1.0\r\n" } else { "" };
+            for piece in [first, name, ": ", origin, itoa::Buffer::new().format(number), "\r\n"] {
+                headers.extend_from_slice(piece.as_bytes());
+            }
+        };
+        match &self.origin {
+            Some(origin) => {
+                add("Nats-Msg-Id", origin, number);
+                if loaded > 0 {
+                    add("Nats-Expected-Last-Msg-Id", origin, latest);
+                }
+            }
+            None if loaded > 0 => add("Nats-Expected-Last-Sequence", "", last.wrapping_add(loaded)),
+            None => return &[],
+        }
+        headers.extend_from_slice(b"\r\n");
+        headers
+    }
+
+    #[inline]
+    pub(super) fn extend(&mut self, Place(stream): Place, number: u64) {
+        let stream = &mut self.streams[stream];
+        (stream.loaded, stream.latest) = (stream.loaded + 1, number);
+    }
+
+    /// Takes note of an acknowledgement, and of its `subject` if that is given. Returns whether it shows a hazard.
+    #[inline]
+    pub(super) fn learn(&mut self, name: &str, sequence: u64, subject: Option<&str>) -> bool {
+        let index = self.streams.iter().position(|stream| stream.name == name).unwrap_or_else(|| {
+            self.streams.push(Stream { name: name.to_owned(), last: sequence.wrapping_sub(1), loaded: 0, latest: 0 });
+            self.streams.len() - 1
+        });
+        if let Some(subject) = subject.filter(|subject| self.subjects.get(*subject) != Some(&index)) {
+            if self.subjects.len() >= MAX_SUBJECTS {
+                self.subjects.clear();
+            }
+            self.subjects.insert(subject.to_owned(), index);
+        }
+        let last = std::mem::replace(&mut self.streams[index].last, sequence);
+        self.origin.is_none() && sequence != last.wrapping_add(1)
+    }
+
+    /// Ends a flight.
+    pub(super) fn finish(&mut self) {
+        self.learned = Instant::now();
+    }
+}

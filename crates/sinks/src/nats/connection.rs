@@ -1,0 +1,190 @@
+//! The client's side of the NATS protocol, as far as a publisher needs it.
+
+use std::time::Duration;
+
+use rowtide_tls::{SslMode, TlsOptions};
+use serde::Deserialize;
+use uuid::Uuid;
+
+use super::NatsOptions;
+use crate::broker::pipelined::{Objection, Security, Setback, Wire, quoted};
+use crate::{Endpoint, Login};
+
+const GREETING_PATIENCE: Duration = Duration::from_secs(5);
+/// A stream that has lost its leader answers nothing, so this is also how long its failover may hold delivery up.
+const PATIENCE: Duration = Duration::from_secs(10);
+
+pub(super) struct Connection {
+    pub(super) wire: Wire,
+    pub(super) info: Info,
+    /// What the subjects of replies start with. A number follows.
+    inbox: String,
+}
+
+/// What a server says of itself.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Info {
+    max_payload: usize,
+    tls_required: bool,
+    tls_available: bool,
+    headers: bool,
+    jetstream: bool,
+    cluster: String,
+}
+
+impl Info {
+    /// Whether its streams are its own, and so have no replicas.
+    pub(super) fn stands_alone(&self) -> bool {
+        self.jetstream && self.cluster.is_empty()
+    }
+}
+
+pub(super) enum Event<'a> {
+    Pong,
+    /// The answer to the request of this number. It is empty if nobody listens to the request's subject.
+    Reply(u64, &'a [u8]),
+}
+
+impl Connection {
+    /// Connects to the first server that will have us.
+    pub(super) async fn open(options: &NatsOptions) -> Result<Self, Setback> {
+        let mut setbacks = Vec::new();
+        for (endpoint, login) in &options.servers {
+            match Self::greet(options, endpoint, login).await {
+                Ok(connection) => return Ok(connection),
+                Err(setback) => setbacks.push(setback),
+            }
+        }
+        Err(Setback::of_all(&setbacks))
+    }
+
+    async fn greet(options: &NatsOptions, endpoint: &Endpoint, login: &Login) -> Result<Self, Setback> {
+        let mut wire = Wire::plain(endpoint, GREETING_PATIENCE).await?;
+        let info = read_info(wire.line().await?).ok_or_else(|| wire.garbled())?;
+        let tls = match options.tls.mode {
+            SslMode::Disabled if info.tls_required => &TlsOptions { mode: SslMode::VerifyIdentity, ..<_>::default() },
+            SslMode::Disabled => &options.tls,
+            _ if info.tls_required || info.tls_available => &options.tls,
+            _ => return Err(Setback::Fatal(wire.says("offers no TLS. Turn it on there, or use nats:// in nats_url"))),
+        };
+        let wire = wire.secured(Security(tls, "nats_tls")).await?;
+        let mut hello = serde_json::json!({
+            "name": "rowtide", "lang": "rust", "version": env!("CARGO_PKG_VERSION"), "protocol": 1,
+            "verbose": false, "tls_required": tls.mode != SslMode::Disabled,
+            "headers": info.headers, "no_responders": info.headers,
+        });
+        match (&login.user, &login.password) {
+            (Some(token), None) => hello["auth_token"] = token.as_str().into(),
+            (user, Some(password)) => (hello["user"], hello["pass"]) = (user.clone().into(), password.as_str().into()),
+            (None, None) => {}
+        }
+        let mut connection = Self { wire, info, inbox: format!("_INBOX.{}.", Uuid::new_v4().simple()) };
+        connection.wire.put(&[b"CONNECT ", hello.to_string().as_bytes(), b"\r\n"]);
+        connection.flush().await?;
+        if options.jetstream.is_some() {
+            connection.wire.put(&[b"SUB ", connection.inbox.as_bytes(), b"* 1\r\n"]);
+        }
+        // An account's own `max_payload` follows the first `PONG`.
+        connection.flush().await?;
+        connection.wire.patience = PATIENCE;
+        Ok(connection)
+    }
+
+    /// Adds a message, which asks for a reply if it has a number. `headers` are empty, or a whole block.
+    #[inline]
+    pub(super) fn publish(
+        &mut self,
+        subject: &str,
+        number: Option<u64>,
+        headers: &[u8],
+        body: &[u8],
+    ) -> Result<(), Objection> {
+        let (size, limit, mut digits) = (headers.len() + body.len(), self.info.max_payload, itoa::Buffer::new());
+        if !NatsOptions::is_subject(subject) {
+            return Err(Objection::misplaced("that is no subject to publish to. Check nats_subject".to_owned()));
+        }
+        // The server would hang up.
+        if size > limit {
+            return Err(Objection::too_large(format!("it has to fit the server's max_payload of {limit} bytes")));
+        }
+        self.wire.put(&[if headers.is_empty() { b"PUB " } else { b"HPUB " }, subject.as_bytes(), b" "]);
+        if let Some(number) = number {
+            self.wire.put(&[self.inbox.as_bytes(), digits.format(number).as_bytes(), b" "]);
+        }
+        if !headers.is_empty() {
+            self.wire.put(&[digits.format(headers.len()).as_bytes(), b" "]);
+        }
+        self.wire.put(&[digits.format(size).as_bytes(), b"\r\n", headers, body, b"\r\n"]);
+        Ok(())
+    }
+
+    /// Waits until the server has read all that has been added.
+    pub(super) async fn flush(&mut self) -> Result<(), Setback> {
+        self.wire.put(&[b"PING\r\n"]);
+        while !matches!(self.event().await?, Event::Pong) {}
+        Ok(())
+    }
+
+    pub(super) async fn event(&mut self) -> Result<Event<'_>, Setback> {
+        let (number, headers, size) = loop {
+            let line = self.wire.line().await?;
+            if let Some(message) = read_message(line) {
+                break message;
+            } else if let Some(error) = line.strip_prefix(b"-ERR").map(quoted) {
+                return Err(self.refusal(&error));
+            } else if let Some(info) = read_info(line) {
+                self.info.max_payload = info.max_payload;
+            } else if line == b"PING" {
+                self.wire.put(&[b"PONG\r\n"]);
+            } else if line == b"PONG" {
+                return Ok(Event::Pong);
+            } else if line != b"+OK" {
+                return Err(self.wire.garbled());
+            }
+        };
+        Ok(Event::Reply(number, &self.wire.take(size + 2).await?[headers..size]))
+    }
+
+    fn refusal(&self, error: &str) -> Setback {
+        let remedy = match error.to_lowercase() {
+            words if words.contains("authorization violation") => {
+                "Check the login in nats_url: user:password@host, or token@host"
+            }
+            words if words.contains("permissions violation") => {
+                "Let the user publish to nats_subject, and under nats_jetstream subscribe to _INBOX.>"
+            }
+            _ => return Setback::Lost(self.wire.says(format_args!("cannot take messages now ({error})"))),
+        };
+        Setback::Fatal(self.wire.says(format_args!("refuses rowtide ({error}). {remedy}")))
+    }
+}
+
+fn read_info(line: &[u8]) -> Option<Info> {
+    serde_json::from_slice::<Info>(line.strip_prefix(b"INFO ")?).ok().filter(|info| info.max_payload > 0)
+}
+
+/// The number in the subject of a `MSG` or `HMSG`, or else 0; the size of its headers; and its whole size.
+#[inline]
+fn read_message(line: &[u8]) -> Option<(u64, usize, usize)> {
+    let mut words = str::from_utf8(line).ok()?.split_ascii_whitespace();
+    let has_headers = words.next().filter(|verb| matches!(*verb, "MSG" | "HMSG"))? == "HMSG";
+    let number = words.next()?.rsplit('.').next()?.parse().unwrap_or(0);
+    let size = words.next_back()?.parse::<u32>().ok()? as usize;
+    let headers = if has_headers { words.next_back()?.parse().ok()? } else { 0 };
+    (headers <= size).then_some((number, headers, size))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_lines_of_replies_are_read_with_care() {
+        assert_eq!(read_message(b"MSG _INBOX.a.7 1 30"), Some((7, 0, 30)));
+        assert_eq!(read_message(b"HMSG _INBOX.a.x 1 reply.to 16 16"), Some((0, 16, 16)));
+        for line in ["MSG", "MSG a", "HMSG a.1 1 17 16", "MSG a.1 1 -1", "MSG a.1 1 99999999999999999999", "PONG"] {
+            assert_eq!(read_message(line.as_bytes()), None, "{line}");
+        }
+    }
+}

@@ -1,0 +1,157 @@
+//! Flights that streams acknowledge.
+
+use std::borrow::Cow;
+
+use serde::Deserialize;
+
+use super::chain::Chain;
+use super::connection::{Connection, Event};
+use crate::broker::pipelined::{Objection, Report, Setback, quoted};
+
+const MESSAGE_EXCEEDS_MAXIMUM: u32 = 10054;
+
+pub(super) struct JetStream {
+    chain: Chain,
+    /// The number of the flight's first message. Numbers start at 1.
+    first: u64,
+    /// For each message of the flight.
+    answers: Vec<Answer>,
+    first_subject: String,
+    /// Whether the flight may have another message.
+    has_room: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Answer {
+    Awaited,
+    Stored,
+    Refused,
+}
+
+/// What JetStream answers, to a message or to a question.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Reply<'a> {
+    #[serde(borrow)]
+    stream: Cow<'a, str>,
+    seq: u64,
+    /// How many streams a question has found.
+    total: u64,
+    error: Option<Refusal>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Refusal {
+    err_code: u32,
+    description: String,
+}
+
+impl JetStream {
+    pub(super) fn new(connection: &Connection) -> Self {
+        let chain = Chain::new(connection.info.stands_alone());
+        Self { chain, first: 1, answers: Vec::new(), first_subject: String::new(), has_room: true }
+    }
+
+    #[inline]
+    pub(super) fn load(&mut self, connection: &mut Connection, subject: &str, body: &[u8]) -> Result<bool, Objection> {
+        let (place, number) = (self.chain.place_of(subject), self.first + self.answers.len() as u64);
+        if self.answers.is_empty() {
+            self.has_room = self.chain.start() && place.is_some();
+            subject.clone_into(&mut self.first_subject);
+        } else if !self.has_room || place.is_none() {
+            return Ok(false);
+        }
+        let headers = place.map_or(&[][..], |place| self.chain.headers(place, number));
+        connection.publish(subject, Some(number), headers, body)?;
+        place.into_iter().for_each(|place| self.chain.extend(place, number));
+        self.answers.push(Answer::Awaited);
+        Ok(true)
+    }
+
+    pub(super) async fn send(&mut self, connection: &mut Connection, report: &mut Report) -> Result<(), Setback> {
+        let refusal = self.collect(connection, report).await.map_err(|setback| match setback {
+            // A subscriber that is no stream keeps the server from saying that nobody listens.
+            Setback::Lost(silence) if silence.contains("has not answered") && self.answers.len() == 1 => {
+                Setback::Lost(format!("{silence}, or it {}", lacks_stream(&self.first_subject)))
+            }
+            setback => setback,
+        })?;
+        self.first += self.answers.len() as u64;
+        self.answers.clear();
+        self.chain.finish();
+        let problem = match refusal {
+            None => return Ok(()),
+            Some(None) if report.settled == 0 => lacks_stream(&self.first_subject),
+            Some(None) => "has no stream for a message".to_owned(),
+            Some(Some(Refusal { err_code, description })) => {
+                let words = quoted(description.as_bytes());
+                if err_code == MESSAGE_EXCEEDS_MAXIMUM {
+                    let why = format!("it answers {words:?}. It has to fit the stream's max_msg_size");
+                    report.refused.push((report.settled, Objection::too_large(why)));
+                }
+                format!("has a stream that refuses a message ({words})")
+            }
+        };
+        Err(Setback::Again(connection.wire.says(problem)))
+    }
+
+    /// Waits for every answer. Returns that of the first message that was not stored: `None` if nobody has listened.
+    async fn collect(
+        &mut self,
+        connection: &mut Connection,
+        report: &mut Report,
+    ) -> Result<Option<Option<Refusal>>, Setback> {
+        let (mut awaited, mut earliest) = (self.answers.len(), None::<(usize, Option<Refusal>)>);
+        while awaited > 0 {
+            let Event::Reply(number, body) = connection.event().await? else { continue };
+            let index = usize::try_from(number.wrapping_sub(self.first)).unwrap_or(usize::MAX);
+            if self.answers.get(index) != Some(&Answer::Awaited) {
+                continue;
+            }
+            match serde_json::from_slice::<Reply<'_>>(body).unwrap_or_default() {
+                Reply { stream, seq: sequence @ 1.., error: None, .. } => {
+                    if self.chain.learn(&stream, sequence, (index == 0).then_some(&self.first_subject)) {
+                        report.hazard = Some("another publisher writes to a stream of a NATS cluster");
+                    }
+                    self.answers[index] = Answer::Stored;
+                }
+                // Any subscriber may answer.
+                Reply { error: None, .. } if !body.is_empty() => continue,
+                Reply { error, .. } => {
+                    earliest.take_if(|(other, _)| *other > index);
+                    earliest.get_or_insert((index, error));
+                    self.answers[index] = Answer::Refused;
+                }
+            }
+            awaited -= 1;
+            report.settled += self.answers[report.settled..].iter().take_while(|it| **it == Answer::Stored).count();
+        }
+        Ok(earliest.map(|(_, refusal)| refusal))
+    }
+}
+
+/// Fails unless a stream takes some of `subjects`, or the user may not ask.
+pub(super) async fn find_stream(connection: &mut Connection, subjects: &str) -> Result<(), Setback> {
+    let question = serde_json::json!({ "subject": subjects }).to_string();
+    if connection.publish("$JS.API.STREAM.NAMES", Some(1), &[], question.as_bytes()).is_err() {
+        return Ok(());
+    }
+    let problem = match connection.event().await {
+        Ok(Event::Reply(_, body)) => match serde_json::from_slice::<Reply<'_>>(body).unwrap_or_default() {
+            Reply { error: Some(refusal), .. } => format!("refuses ({})", quoted(refusal.description.as_bytes())),
+            Reply { total: 0, .. } => lacks_stream(subjects),
+            Reply { .. } => return Ok(()),
+        },
+        Ok(Event::Pong) | Err(Setback::Fatal(_)) => return Ok(()),
+        Err(setback) => return Err(setback),
+    };
+    Err(Setback::Again(connection.wire.says(problem)))
+}
+
+fn lacks_stream(subject: &str) -> String {
+    format!(
+        "has no stream for the subject {subject:?}. Run it with JetStream and create one, as with `nats stream add`, or \
+         change nats_subject"
+    )
+}

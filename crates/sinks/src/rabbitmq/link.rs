@@ -1,0 +1,157 @@
+//! Flights with publisher confirms.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use amq_protocol::protocol::{AMQPClass, basic, confirm, connection};
+use tokio::time::timeout;
+use tracing::warn;
+
+use super::RabbitMqOptions;
+use super::channel::{ACCESS_REFUSED, Channel, Closure, NOT_FOUND, PRECONDITION_FAILED};
+use super::confirms::Confirms;
+use crate::broker::pipelined::{Clue, Link, Objection, Report, Setback, quoted};
+
+const MAX_KEY_BYTES: usize = u8::MAX as usize;
+/// How many routing keys without a queue are named in the log, for each connection.
+const MAX_NAMED_KEYS: usize = 100;
+/// Enough to send a heartbeat, and to read what has come.
+const GLANCE: Duration = Duration::from_millis(1);
+
+pub(crate) struct RabbitLink {
+    options: RabbitMqOptions,
+    channel: Channel,
+    /// The size of each message of the flight.
+    sizes: Vec<usize>,
+    confirms: Confirms,
+    unbound_keys: BTreeSet<String>,
+    /// Why the broker has stopped reading, while it has.
+    blockade: Option<String>,
+}
+
+impl Link for RabbitLink {
+    type Options = RabbitMqOptions;
+
+    const BROKER: &'static str = "RabbitMQ";
+    const PLACE: &'static str = "routing key";
+
+    fn servers(options: &RabbitMqOptions) -> String {
+        options.endpoint.to_string()
+    }
+
+    async fn connect(options: &RabbitMqOptions) -> Result<Self, Setback> {
+        let mut channel = Channel::open(options).await?;
+        if let Some(declaration) = &options.declaration {
+            let declared = channel.declare(&options.exchange, Some(declaration)).await;
+            declared.map_err(|closure| channel.declaration_setback(closure))?;
+        }
+        let select = AMQPClass::Confirm(confirm::AMQPMethod::Select(confirm::Select { nowait: false }));
+        channel.call(select).await.map_err(|closure| channel.setback(closure, |_, _| None))?;
+        let (sizes, confirms, unbound_keys) = Default::default();
+        Ok(Self { options: options.clone(), channel, sizes, confirms, unbound_keys, blockade: None })
+    }
+
+    async fn examine(options: &RabbitMqOptions) -> Result<(), Setback> {
+        let mut channel = Channel::open(options).await?;
+        let outcome = match (channel.declare(&options.exchange, None).await, &options.declaration) {
+            // Declaring an exchange that is there changes nothing, and shows a clash.
+            (Ok(()), Some(declaration)) => channel.declare(&options.exchange, Some(declaration)).await,
+            (Err(Closure::Closed(NOT_FOUND, _)), Some(_)) | (Err(Closure::Closed(ACCESS_REFUSED, _)), None) => Ok(()),
+            (outcome, _) => outcome,
+        };
+        let outcome = outcome.map_err(|closure| channel.declaration_setback(closure));
+        channel.close().await;
+        outcome
+    }
+
+    #[inline]
+    fn load(&mut self, key: &str, body: &[u8]) -> Result<bool, Objection> {
+        if key.len() > MAX_KEY_BYTES {
+            let why = format!("that has more than {MAX_KEY_BYTES} bytes. Shorten rabbitmq_routing_key_template");
+            return Err(Objection::misplaced(why));
+        }
+        self.channel.publish(&self.options.exchange, key, self.options.is_persistent, body);
+        self.sizes.push(body.len());
+        Ok(true)
+    }
+
+    async fn send(&mut self, report: &mut Report, clue: &Clue) -> Result<(), Setback> {
+        self.confirms.start(self.sizes.len());
+        let mut outcome = Ok(());
+        while !self.confirms.is_complete() {
+            clue.set(self.blockade.clone());
+            let method = self.channel.method().await.map_err(|closure| self.closed(closure, report))?;
+            if let Some(problem) = self.hear(method, report) {
+                outcome = Err(Setback::Again(self.channel.wire.says(problem)));
+            }
+            report.settled = self.confirms.confirmed();
+        }
+        self.sizes.clear();
+        outcome
+    }
+
+    async fn tend(&mut self) -> Result<(), Setback> {
+        let mut nothing = Report::default();
+        while let Ok(method) = timeout(GLANCE, self.channel.method()).await {
+            let method = method.map_err(|closure| self.closed(closure, &mut nothing))?;
+            self.hear(method, &mut nothing);
+        }
+        Ok(())
+    }
+
+    async fn close(self) {
+        self.channel.close().await;
+    }
+}
+
+impl RabbitLink {
+    /// Returns why a message has not arrived, if `method` says so.
+    fn hear(&mut self, method: AMQPClass, report: &mut Report) -> Option<String> {
+        match method {
+            AMQPClass::Basic(basic::AMQPMethod::Ack(it)) => self.confirms.answer(it.delivery_tag, it.multiple, true),
+            AMQPClass::Basic(basic::AMQPMethod::Nack(it)) => {
+                self.confirms.answer(it.delivery_tag, it.multiple, false);
+                report.hazard = Some("a queue of RabbitMQ rejects messages");
+                return Some("rejects a message, as it does when a queue is full or has failed".to_owned());
+            }
+            AMQPClass::Basic(basic::AMQPMethod::Return(it)) => return self.returned(it.routing_key.as_str()),
+            AMQPClass::Connection(connection::AMQPMethod::Blocked(it)) => {
+                let reason = quoted(it.reason.as_str().as_bytes());
+                self.blockade = Some(self.channel.wire.says(format_args!("blocks its publishers ({reason})")));
+            }
+            AMQPClass::Connection(connection::AMQPMethod::Unblocked(_)) => self.blockade = None,
+            _ => {}
+        }
+        None
+    }
+
+    fn returned(&mut self, key: &str) -> Option<String> {
+        let exchange = &self.options.exchange;
+        let problem = || format!("has no queue bound to the exchange {exchange:?} for the routing key {key:?}");
+        if self.options.waits_for_bindings {
+            self.confirms.doubt_unanswered();
+            return Some(format!("{}. Bind one, or set rabbitmq_unroutable=drop", problem()));
+        }
+        if self.unbound_keys.len() < MAX_NAMED_KEYS && self.unbound_keys.insert(key.to_owned()) {
+            warn!("RabbitMQ {}, and drops such messages. To wait for one, set rabbitmq_unroutable=wait", problem());
+        }
+        None
+    }
+
+    fn closed(&self, closure: Closure, report: &mut Report) -> Setback {
+        if let Closure::Closed(PRECONDITION_FAILED, words) = &closure
+            && let Some(index) = self.oversized(words)
+        {
+            let why = format!("it answers {words:?}. It has to fit the broker's max_message_size");
+            report.refused.push((index, Objection::too_large(why)));
+        }
+        let remedy = "Let the user write to rabbitmq_exchange, with these routing keys";
+        self.channel.setback(closure, |code, _| (code == ACCESS_REFUSED).then_some(remedy))
+    }
+
+    /// The broker tells which message is too large only by its size.
+    fn oversized(&self, words: &str) -> Option<usize> {
+        let size: usize = words.split_once("message size ")?.1.split(' ').next()?.parse().ok()?;
+        self.sizes.iter().position(|&other| other == size)
+    }
+}

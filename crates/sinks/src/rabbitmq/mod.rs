@@ -1,0 +1,13 @@
+//! The link to RabbitMQ: AMQP 0-9-1 on one channel, with publisher confirms.
+//!
+//! A channel keeps its messages in order, and after an error takes no more. Two answers leave it open, though: a `nack`,
+//! from a queue that is full or has failed, and the return of a message that no queue is bound for. RabbitMQ has no way to
+//! make later messages depend on such a one, so they count as unconfirmed, and go again behind it.
+
+mod channel;
+mod confirms;
+mod link;
+mod options;
+
+pub(crate) use link::RabbitLink;
+pub use options::{Declaration, RabbitMqOptions};

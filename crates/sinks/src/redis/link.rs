@@ -1,0 +1,203 @@
+//! Flights as transactions, and the wait for replicas.
+
+use std::mem;
+use std::pin::pin;
+use std::time::{Duration, Instant};
+
+use futures_util::future::{Either, select};
+use tokio::time::sleep;
+
+use super::connection::{Connection, Part};
+use super::sentinel::survey;
+use super::{RedisCommand, RedisOptions, RedisServer};
+use crate::Endpoint;
+use crate::broker::pipelined::{Clue, Link, Objection, Report, Setback};
+
+/// Enough for a transaction and its `fsync`.
+const PATIENCE: Duration = Duration::from_secs(15);
+/// How long the sentinels' word is trusted, and how often they are asked while a flight waits.
+const SURVEY_INTERVAL: Duration = Duration::from_secs(1);
+/// In milliseconds, for one `WAIT`.
+const REPLICA_PATIENCE: &str = "500";
+
+pub(crate) struct RedisLink {
+    options: RedisOptions,
+    connection: Connection,
+    /// How many messages the next flight has.
+    loaded: usize,
+    /// How many replicas the sentinels could promote, and when they were last asked.
+    heirs: usize,
+    surveyed: Instant,
+}
+
+impl Link for RedisLink {
+    type Options = RedisOptions;
+
+    const BROKER: &'static str = "Redis";
+    const PLACE: &'static str = "key";
+
+    fn servers(options: &RedisOptions) -> String {
+        match &options.server {
+            RedisServer::At(endpoint) => endpoint.to_string(),
+            RedisServer::Behind(sentinels) => {
+                Vec::from_iter(sentinels.endpoints.iter().map(Endpoint::to_string)).join(",")
+            }
+        }
+    }
+
+    async fn connect(options: &RedisOptions) -> Result<Self, Setback> {
+        let found = match &options.server {
+            RedisServer::At(endpoint) => return Self::open(options, endpoint, 0).await,
+            RedisServer::Behind(sentinels) => survey(sentinels, &options.tls).await?,
+        };
+        let opening = async {
+            let mut link = Self::open(options, &found.master, found.heirs).await?;
+            if link.connection.ask(&["ROLE"]).await?.first().is_none_or(|role| role != "master") {
+                return Err(Setback::Lost(link.connection.wire.says("is not the master that the sentinels name")));
+            }
+            Ok(link)
+        };
+        while_master(options, &found.master, opening).await
+    }
+
+    async fn examine(options: &RedisOptions) -> Result<(), Setback> {
+        Self::connect(options).await.map(drop)
+    }
+
+    #[inline]
+    fn load(&mut self, key: &str, body: &[u8]) -> Result<bool, Objection> {
+        let (connection, key) = (&mut self.connection, key.as_bytes());
+        if self.loaded == 0 {
+            connection.put(&[b"MULTI"]);
+        }
+        match &self.options.command {
+            RedisCommand::Publish => connection.put(&[b"PUBLISH", key, body]),
+            RedisCommand::PushLeft => connection.put(&[b"LPUSH", key, body]),
+            RedisCommand::PushRight => connection.put(&[b"RPUSH", key, body]),
+            RedisCommand::Append { field } => connection.put(&[b"XADD", key, b"*", field.as_bytes(), body]),
+        }
+        self.loaded += 1;
+        Ok(true)
+    }
+
+    async fn send(&mut self, report: &mut Report, clue: &Clue) -> Result<(), Setback> {
+        let (count, master) = (mem::take(&mut self.loaded), self.connection.wire.endpoint().clone());
+        let refused = while_master(&self.options, &master, commit(&mut self.connection, count, report)).await?;
+        self.replicate(clue).await?;
+        (report.settled, report.refused) = (count, refused);
+        Ok(())
+    }
+
+    async fn tend(&mut self) -> Result<(), Setback> {
+        let master = self.connection.wire.endpoint().clone();
+        while_master(&self.options, &master, self.connection.ask(&["PING"])).await.map(drop)
+    }
+}
+
+impl RedisLink {
+    async fn open(options: &RedisOptions, endpoint: &Endpoint, heirs: usize) -> Result<Self, Setback> {
+        let login = (&options.login, "redis_auth and redis_user");
+        let mut connection = Connection::open(endpoint, &options.tls, login, PATIENCE).await?;
+        if options.database != 0 {
+            connection.ask(&["SELECT", &options.database.to_string()]).await?;
+        }
+        // Were `MULTI` refused later, the messages behind it would be taken one by one.
+        for command in ["PING", "MULTI", "EXEC"] {
+            connection.ask(&[command]).await?;
+        }
+        Ok(Self { options: options.clone(), connection, loaded: 0, heirs, surveyed: Instant::now() })
+    }
+
+    /// Waits until what has been written would outlast a failover.
+    async fn replicate(&mut self, clue: &Clue) -> Result<(), Setback> {
+        let master = self.connection.wire.endpoint().clone();
+        loop {
+            if self.surveyed.elapsed() >= SURVEY_INTERVAL {
+                self.heirs = check_master(&self.options, &master).await?.unwrap_or(self.heirs);
+                self.surveyed = Instant::now();
+            }
+            // What is published is kept nowhere, so no replica can save it.
+            let heirs = if self.options.command == RedisCommand::Publish { 0 } else { self.heirs };
+            let needed = self.options.replicas.unwrap_or(heirs);
+            if needed == 0 {
+                return Ok(());
+            }
+            let words = ["WAIT", &needed.to_string(), REPLICA_PATIENCE];
+            let reply = while_master(&self.options, &master, self.connection.ask(&words)).await?;
+            let copies: usize = reply.concat().parse().map_err(|_| self.connection.wire.garbled())?;
+            if copies >= needed {
+                return Ok(());
+            }
+            clue.set(Some(self.connection.wire.says(format_args!(
+                "has passed messages on to {copies} of {needed} replicas. Repair the others, or set redis_wait_replicas"
+            ))));
+        }
+    }
+}
+
+/// Ends the transaction of `count` messages, and returns those that have failed by themselves.
+async fn commit(
+    connection: &mut Connection,
+    count: usize,
+    report: &mut Report,
+) -> Result<Vec<(usize, Objection)>, Setback> {
+    connection.put(&[b"EXEC"]);
+    connection.reply().await?;
+    for index in 0..count {
+        let Part::Error(error) = connection.part().await? else { continue };
+        if error.contains("invalid bulk length") {
+            let why = format!("it answers {error:?}. It has to fit the server's proto-max-bulk-len");
+            report.refused.push((index, Objection::too_large(why)));
+        }
+        return Err(connection.refusal(&error));
+    }
+    match connection.part().await? {
+        Part::Array(length) if length == count => {}
+        Part::Error(error) => return Err(connection.refusal(&error)),
+        _ => return Err(connection.wire.garbled()),
+    }
+    let mut refused = Vec::new();
+    for index in 0..count {
+        match connection.part().await? {
+            Part::Text(_) => {}
+            Part::Error(error) if error.starts_with("WRONGTYPE") => {
+                let why = "that key holds another type of value. Delete it, or change redis_key or redis_type";
+                refused.push((index, Objection::misplaced(why.to_owned())));
+            }
+            Part::Error(error) => return Err(connection.refusal(&error)),
+            _ => return Err(connection.wire.garbled()),
+        }
+    }
+    Ok(refused)
+}
+
+/// Cuts `task` short if the sentinels replace `master`, which may hang.
+async fn while_master<T>(
+    options: &RedisOptions,
+    master: &Endpoint,
+    task: impl Future<Output = Result<T, Setback>>,
+) -> Result<T, Setback> {
+    let replaced = async {
+        loop {
+            sleep(SURVEY_INTERVAL).await;
+            if let Err(setback) = check_master(options, master).await {
+                return setback;
+            }
+        }
+    };
+    match select(pin!(task), pin!(replaced)).await {
+        Either::Left((outcome, _)) => outcome,
+        Either::Right((setback, _)) => Err(setback),
+    }
+}
+
+/// Fails if the sentinels name another master. Returns how many replicas they could promote, if any sentinel answers.
+async fn check_master(options: &RedisOptions, master: &Endpoint) -> Result<Option<usize>, Setback> {
+    let RedisServer::Behind(sentinels) = &options.server else { return Ok(None) };
+    match survey(sentinels, &options.tls).await {
+        Ok(found) if found.master != *master => {
+            Err(Setback::Lost(format!("{master} has been replaced as the master by {}", found.master)))
+        }
+        outcome => Ok(outcome.ok().map(|found| found.heirs)),
+    }
+}

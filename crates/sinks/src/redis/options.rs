@@ -1,0 +1,58 @@
+//! The options that only Redis has.
+
+use rowtide_tls::TlsOptions;
+
+use crate::{Endpoint, Login};
+
+/// Where Redis is, and what is done there with a message. `Debug` shows no secret.
+#[derive(Debug, Clone)]
+pub struct RedisOptions {
+    /// How the server is found.
+    pub server: RedisServer,
+    /// Without a password there is no login.
+    pub login: Login,
+    /// The number of the database.
+    pub database: u32,
+    /// Encryption, for servers and sentinels alike.
+    pub tls: TlsOptions,
+    /// What carries a message.
+    pub command: RedisCommand,
+    /// How many replicas must have a message. `None`: under Sentinel all that are up, and otherwise none.
+    pub replicas: Option<usize>,
+}
+
+/// How a Redis server is found.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum RedisServer {
+    /// It is here.
+    At(Endpoint),
+    /// These know where it is.
+    Behind(Sentinels),
+}
+
+/// The sentinels that watch a master.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Sentinels {
+    /// At least one.
+    pub endpoints: Vec<Endpoint>,
+    /// What they call the master.
+    pub master_name: String,
+    /// For the sentinels themselves.
+    pub login: Login,
+}
+
+/// The command that carries a message.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum RedisCommand {
+    /// `PUBLISH`, to a channel.
+    Publish,
+    /// `LPUSH`, to a list.
+    PushLeft,
+    /// `RPUSH`, to a list.
+    PushRight,
+    /// `XADD`, to a stream.
+    Append {
+        /// The field of the entry that holds the message.
+        field: String,
+    },
+}
