@@ -26,7 +26,7 @@ pub use event::{
 pub use file::{ENCRYPTED_FILE_MAGIC, FILE_MAGIC};
 pub use framer::Role;
 pub use group::{Group, PlainTransaction};
-pub use gtid::{Gtid, GtidSet, InvalidGtidSet};
+pub use gtid::{Gtid, GtidSet, Holdings, InvalidGtidSet, Shortfall};
 pub use inflate::Inflater;
 pub use position::Position;
 pub use reader::LogReader;

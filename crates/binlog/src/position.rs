@@ -28,6 +28,11 @@ impl Position {
         Self { file: file.into(), offset, gtids: None }
     }
 
+    /// A position of which only the GTIDs are known.
+    pub fn after(gtids: GtidSet) -> Self {
+        Self { file: "".into(), offset: 0, gtids: Some(gtids) }
+    }
+
     /// The same place by its file and offset alone.
     pub fn without_gtids(&self) -> Self {
         Self::in_file(Arc::clone(&self.file), self.offset)

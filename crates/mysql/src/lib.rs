@@ -31,6 +31,7 @@ mod read;
 mod row;
 mod server_error;
 mod server_info;
+mod shortfall;
 mod tls;
 mod watermark;
 mod wire;

@@ -33,6 +33,8 @@ pub struct ServerInfo {
     pub full_row_metadata: bool,
     /// Whether rows are logged with the statement that changed them.
     pub logs_row_queries: bool,
+    /// `read_only`, as on a replica that has not been promoted.
+    pub read_only: bool,
     address: String,
     log_bin: bool,
     binlog_format: String,
@@ -61,6 +63,7 @@ impl Connection {
             full_row_image: get("binlog_row_image") == "FULL",
             full_row_metadata: get("binlog_row_metadata") == "FULL",
             logs_row_queries: is_on("binlog_rows_query_log_events") || is_on("binlog_annotate_row_events"),
+            read_only: is_on("read_only"),
             address: self.address.clone(),
             log_bin: is_on("log_bin"),
             binlog_format: get("binlog_format").to_owned(),

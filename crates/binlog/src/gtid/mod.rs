@@ -1,5 +1,6 @@
 //! Global transaction ids of both server families.
 
+mod holdings;
 mod set;
 mod wire;
 
@@ -7,6 +8,7 @@ use std::fmt;
 
 use uuid::Uuid;
 
+pub use holdings::{Holdings, Shortfall};
 pub use set::{GtidSet, InvalidGtidSet};
 
 /// One transaction's global id.

@@ -13,6 +13,7 @@ use std::time::Duration;
 use rowtide_binlog::Position;
 
 use self::refusal::Circumstances;
+pub(crate) use self::request::is_of_family;
 use self::seek::Seek;
 use crate::connection::Connection;
 use crate::error::{Cause, Result};

@@ -70,7 +70,7 @@ pub(super) fn send(connection: &mut Connection, from: &Position, mode: DumpMode)
     connection.send(&command)
 }
 
-fn is_of_family(gtids: &GtidSet, is_mariadb: bool) -> bool {
+pub(crate) fn is_of_family(gtids: &GtidSet, is_mariadb: bool) -> bool {
     let has_mariadb_gtids = !gtids.mariadb_connect_state().is_empty();
     *gtids == GtidSet::default() || has_mariadb_gtids == is_mariadb
 }
