@@ -87,7 +87,16 @@ pub enum StateError {
         place: String,
     },
 
-    /// The database no longer holds history or transactions that it had acknowledged.
+    /// The lease that the state was opened under has ended.
+    #[error("this instance's lease has ended, so it may no longer write the state")]
+    Deposed,
+
+    /// The database has gone back to before history, transactions or notes that it had acknowledged.
+    /// [`State::save_anew`](crate::State::save_anew) mends that.
+    #[error("the state database has lost its last saves, as after a failover to a server that was behind")]
+    Undone,
+
+    /// The database no longer holds the stream.
     #[error(
         "{place} has lost state that was saved for client_id {client_id:?}, as after a failover to a server that was \
          behind. If it still has a position for this client, start rowtide again to resume from there; otherwise \
@@ -158,7 +167,7 @@ impl StateError {
             Self::File { cause, .. } => {
                 matches!(cause.kind(), io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded)
             }
-            Self::BecameReadOnly { .. } | Self::LockPending { .. } => true,
+            Self::BecameReadOnly { .. } | Self::LockPending { .. } | Self::Undone => true,
             _ => false,
         }
     }

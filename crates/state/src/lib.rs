@@ -31,11 +31,12 @@ mod state;
 mod store;
 mod types;
 
-pub use database::{Followed, MaxwellPosition, MaxwellSchema, MaxwellState};
+pub use database::{Followed, Lease, MaxwellPosition, MaxwellSchema, MaxwellState, Tenure};
 pub use error::StateError;
 pub use names::stored_client_id;
 pub use requests::{Report, Request, Requests, Stage, requests};
 pub use state::State;
 pub use types::{
-    Checkpoint, HistoryEntry, Location, PreparedTransaction, ServerCheckpoint, SinkNote, StoreOptions, Stored, Update,
+    Checkpoint, HistoryEntry, Landmarks, Location, PreparedTransaction, ServerCheckpoint, SinkNote, StoreOptions,
+    Stored, Update,
 };

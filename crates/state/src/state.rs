@@ -16,13 +16,14 @@ use rowtide_binlog::Position;
 use rowtide_schema::{Catalog, Edit};
 use uuid::Uuid;
 
-use crate::database::{DatabaseStore, Followed};
+use crate::database::{DatabaseStore, Followed, Tenure};
 use crate::directory::DirectoryStore;
 use crate::error::{Result, StateError};
 use crate::history::{self, Place};
-use crate::store::{Commit, Contents, EntryHeader, Payloads, StateStore};
+use crate::store::{Commit, Contents, EntryHeader, Notes, Payloads, StateStore};
 use crate::types::{
-    HistoryEntry, Location, PreparedTransaction, ServerCheckpoint, SinkNote, StoreOptions, Stored, Update,
+    Checkpoint, HistoryEntry, Landmarks, Location, PreparedTransaction, ServerCheckpoint, SinkNote, StoreOptions,
+    Stored, Update,
 };
 use crate::{names, payload};
 
@@ -41,13 +42,24 @@ pub struct State {
     contents: Option<Contents>,
     /// Entries with this id or a higher one are forgotten, and go with the next save.
     forgotten_from: Option<u64>,
+    /// As they go with the next save.
+    landmarks: Landmarks,
+    /// The notes of a state that was undone, until it has been saved anew.
+    salvaged: Option<Notes>,
 }
 
 impl State {
     /// Takes the lock, refuses a newer format, and creates what is missing.
     pub fn open(options: StoreOptions) -> Result<Self> {
+        Self::open_under(options, None)
+    }
+
+    /// Like [`open`](Self::open). With a `tenure`, the database refuses every write once that has ended.
+    pub fn open_under(options: StoreOptions, tenure: Option<Tenure>) -> Result<Self> {
         let mut store: Box<dyn StateStore> = match &options.location {
-            Location::Database { server, database } => Box::new(DatabaseStore::open(server, database, &options)?),
+            Location::Database { server, database } => {
+                Box::new(DatabaseStore::open(server, database, &options, tenure)?)
+            }
             Location::Directory(root) => Box::new(DirectoryStore::open(root, &options)?),
         };
         let contents = load(store.as_mut(), None)?;
@@ -56,8 +68,10 @@ impl State {
             options,
             stream_id: contents.stream.id,
             epoch: contents.stream.epoch,
+            landmarks: contents.stream.landmarks.clone(),
             contents: Some(contents),
             forgotten_from: None,
+            salvaged: None,
         })
     }
 
@@ -79,6 +93,21 @@ impl State {
         self.epoch = now.max(self.epoch.saturating_add(1));
     }
 
+    /// Those that were stored, with any that have been noted since.
+    pub fn landmarks(&self) -> &Landmarks {
+        &self.landmarks
+    }
+
+    /// Notes the `server_uuid` of the server that is followed, for the next [`save`](Self::save).
+    pub fn note_server_uuid(&mut self, uuid: Option<String>) {
+        self.landmarks.server_uuid = uuid;
+    }
+
+    /// Notes the checkpoint right behind a heartbeat, for the next [`save`](Self::save).
+    pub fn note_heartbeat(&mut self, checkpoint: Checkpoint) {
+        self.landmarks.heartbeat = Some(ServerCheckpoint { server_id: self.options.server_id, checkpoint });
+    }
+
     /// Where this client has got to, under this server id and any other.
     pub fn stored(&mut self) -> Result<Stored> {
         let (saved, mut elsewhere) =
@@ -94,7 +123,12 @@ impl State {
     ///
     /// Past [`Stored::followed_to`], it lacks whatever DDL lies in between.
     pub fn catalog_at(&mut self, position: &Position) -> Result<Option<(u64, Catalog)>> {
-        let place = Place { server_id: self.options.server_id, position };
+        self.catalog_in(self.options.server_id, position)
+    }
+
+    /// Like [`catalog_at`](Self::catalog_at), for a position in the log of the server `server_id`.
+    pub fn catalog_in(&mut self, server_id: u32, position: &Position) -> Result<Option<(u64, Catalog)>> {
+        let place = Place { server_id, position };
         self.read(|store, contents| {
             let entries = history::entries_at(contents, place);
             entries.last().map(|last| Ok((last.id, payload::read_catalog(store, entries)?))).transpose()
@@ -158,7 +192,32 @@ impl State {
         if self.options.read_only {
             return Ok(());
         }
-        let mut contents = self.take_contents()?;
+        if self.salvaged.is_some() {
+            return Err(StateError::Undone);
+        }
+        let contents = self.take_contents()?;
+        self.save_over(contents, update)
+    }
+
+    /// After [`StateError::Undone`], replaces all history and prepared transactions with those of `whole`.
+    ///
+    /// Until that has succeeded the store keeps its earlier state, and [`save`](Self::save) does not build on it.
+    pub fn save_anew(&mut self, whole: &Update) -> Result<()> {
+        self.contents = None;
+        let known = self.store.accept_loss();
+        let notes = self.salvaged.get_or_insert(known).clone();
+        let mut contents = load(self.store.as_mut(), Some(0))?;
+        contents.stream.notes.extend(notes);
+        let needed: BTreeSet<_> = whole.prepared.iter().map(|transaction| &transaction.key).collect();
+        let resolved = contents.stream.prepared.iter().filter(|key| !needed.contains(key)).cloned().collect();
+
+        self.forgotten_from = Some(0);
+        let outcome = self.save_over(contents, &Update { resolved, ..whole.clone() });
+        self.forgotten_from = None;
+        outcome.map(|()| self.salvaged = None)
+    }
+
+    fn save_over(&mut self, mut contents: Contents, update: &Update) -> Result<()> {
         let commit = self.plan(&contents, update)?;
         self.store.prepare_way_back(update)?;
         self.store.commit(&commit)?;
@@ -191,6 +250,7 @@ impl State {
         let mut contents = self.take_contents()?;
         contents.stream.notes.insert(sink.to_owned(), note.clone());
         self.store.commit(&Commit::new(contents.stream.clone()))?;
+        self.salvaged.iter_mut().for_each(|notes| _ = notes.remove(sink));
         self.contents = Some(contents);
         Ok(())
     }
@@ -234,7 +294,7 @@ impl State {
         }
 
         let stream = &mut commit.stream;
-        stream.epoch = self.epoch;
+        (stream.epoch, stream.landmarks) = (self.epoch, self.landmarks.clone());
         stream.bootstrap = update.bootstrap.clone().or(stream.bootstrap.take());
         let resolved: BTreeSet<&str> = update.resolved.iter().map(String::as_str).collect();
         for transaction in update.prepared.iter().filter(|transaction| !resolved.contains(transaction.key.as_str())) {

@@ -12,11 +12,14 @@ use uuid::Uuid;
 
 use crate::database::Followed;
 use crate::error::{Result, StateError};
-use crate::types::{PreparedTransaction, ServerCheckpoint, SinkNote, Update};
+use crate::types::{Landmarks, PreparedTransaction, ServerCheckpoint, SinkNote, Update};
 
 /// The version of everything that is stored. Raise it with any change that an older release would misread, or
 /// would harm by rewriting a record without a field that it does not know. That includes a new kind of [`Edit`].
 pub(crate) const FORMAT: u32 = 1;
+
+/// By the name of the sink that keeps each.
+pub(crate) type Notes = BTreeMap<String, SinkNote>;
 
 /// A place to keep one client's state. It holds the client's lock, unless it was opened read-only.
 pub(crate) trait StateStore: Send {
@@ -55,6 +58,11 @@ pub(crate) trait StateStore: Send {
         Ok(None)
     }
 
+    /// After [`StateError::Undone`], goes on from what is left. Returns the notes as they were before.
+    fn accept_loss(&mut self) -> Notes {
+        Notes::new()
+    }
+
     /// Does what it takes to keep the lock.
     fn keep_alive(&mut self) -> Result<()> {
         Ok(())
@@ -74,9 +82,10 @@ pub(crate) struct Stream {
     pub(crate) prepared: BTreeSet<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) bootstrap: Option<Arc<serde_json::Value>>,
-    /// By the name of the sink that keeps each.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    pub(crate) notes: BTreeMap<String, SinkNote>,
+    pub(crate) notes: Notes,
+    #[serde(flatten)]
+    pub(crate) landmarks: Landmarks,
 }
 
 impl Stream {
@@ -90,6 +99,7 @@ impl Stream {
             prepared: BTreeSet::new(),
             bootstrap: None,
             notes: BTreeMap::new(),
+            landmarks: Landmarks::default(),
         }
     }
 }

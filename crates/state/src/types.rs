@@ -68,6 +68,17 @@ pub struct Stored {
     pub elsewhere: Vec<ServerCheckpoint>,
 }
 
+/// What tells, without GTIDs, that the server has become another, and where to go on in that one's log.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Landmarks {
+    /// That of the server whose log the saved position points into, if it has one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub server_uuid: Option<String>,
+    /// The checkpoint right behind the last heartbeat that was read.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub heartbeat: Option<ServerCheckpoint>,
+}
+
 /// One step in the history of the catalog.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct HistoryEntry {

@@ -3,10 +3,12 @@
 //! A commit is one InnoDB transaction, made on the connection that holds the client's lock. The server ends a
 //! session's transaction before it frees its locks, so whoever gets the lock sees the final outcome of every earlier
 //! commit. The lock is lost with the connection, though, and Maxwell takes none. So each transaction first reads the
-//! client's record and heartbeats, and goes on only if nobody else has written them and nothing has been lost.
+//! client's record and heartbeats, and goes on only if nobody else has written them and nothing has been lost. A
+//! leader's also ends by checking its `lease`.
 
 mod client;
 mod heartbeats;
+mod lease;
 mod maxwell;
 mod parts;
 mod positions;
@@ -21,6 +23,7 @@ use rowtide_mysql::{ConnectOptions, Connection};
 
 use self::client::Client;
 use self::heartbeats::Heartbeats;
+pub use self::lease::{Lease, Tenure};
 use self::maxwell::WayBack;
 pub use self::maxwell::{Followed, MaxwellPosition, MaxwellSchema, MaxwellState};
 use self::record::{Fence, Record};
@@ -28,7 +31,7 @@ pub(crate) use self::requests::RequestTable;
 use self::session::{Connector, Session};
 use self::tables::{Existing, HEARTBEATS, HISTORY, POSITIONS, STREAMS};
 use crate::error::{Result, StateError};
-use crate::store::{Commit, Contents, Payloads, StateStore};
+use crate::store::{Commit, Contents, Notes, Payloads, StateStore};
 use crate::types::{ServerCheckpoint, StoreOptions, Update};
 
 pub(crate) struct DatabaseStore {
@@ -46,9 +49,15 @@ pub(crate) struct DatabaseStore {
 }
 
 impl DatabaseStore {
-    pub(crate) fn open(server: &ConnectOptions, database: &str, options: &StoreOptions) -> Result<Self> {
+    pub(crate) fn open(
+        server: &ConnectOptions,
+        database: &str,
+        options: &StoreOptions,
+        tenure: Option<Tenure>,
+    ) -> Result<Self> {
         let client = Client::new(server, database, options);
         let mut connector = Connector::new(server, options.read_only);
+        connector.tenure = tenure;
         let session = Some(connector.connect(&client)?);
         let (tables, record) = (Existing::default(), Record::fresh());
         let mut store = Self { connector, session, client, tables, fence: None, record, way_back: None };
@@ -111,13 +120,15 @@ impl DatabaseStore {
     /// Runs `change` in a transaction that also writes the record, as `change` leaves it.
     fn transact(&mut self, change: impl FnOnce(&mut Connection, &Client, &mut Record) -> Result<()>) -> Result<()> {
         let Some(fence) = self.fence else { return Ok(()) };
-        let known = self.record.clone();
+        let (known, tenure) = (self.record.clone(), self.connector.tenure);
         self.record = self.run(|connection, client| {
             connection.execute("START TRANSACTION")?;
             let mut record = fence.check(connection, client, &known)?;
             fence.sign(&mut record);
             change(connection, client, &mut record)?;
             record.write(connection, client)?;
+            // Last, since the lease cannot be renewed from here to the commit.
+            tenure.map_or(Ok(()), |tenure| tenure.check(connection, client))?;
             connection.execute("COMMIT")?;
             Ok(record)
         })?;
@@ -196,6 +207,12 @@ impl StateStore for DatabaseStore {
     fn heartbeat(&mut self) -> Result<Option<u64>> {
         self.transact(|connection, client, record| heartbeats::write(connection, client, &mut record.heartbeats))?;
         Ok(self.record.heartbeats.get(&self.client.server_id).map(|time| time.cast_unsigned()))
+    }
+
+    fn accept_loss(&mut self) -> Notes {
+        self.session = None;
+        self.record.forget_payload_revision();
+        self.record.stream.notes.clone()
     }
 
     fn keep_alive(&mut self) -> Result<()> {

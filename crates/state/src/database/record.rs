@@ -58,6 +58,11 @@ impl Record {
         Ok(())
     }
 
+    /// Lets any earlier revision pass for its successor.
+    pub(super) fn forget_payload_revision(&mut self) {
+        self.payload_revision = 0;
+    }
+
     pub(super) fn set_stream(&mut self, commit: &Commit<'_>) {
         if commit.changes_payloads() || commit.stream.notes != self.stream.notes {
             self.payload_revision = self.revision;
@@ -91,10 +96,13 @@ impl Fence {
         if record.writer != self.writer && record.revision > self.revision_at_start {
             return Err(client.taken_over());
         }
+        if record.stream.id != known.stream.id {
+            return Err(client.lost());
+        }
         // A failover or a crash may undo the last commits. Checkpoints are simply written again; but later history on
         // top of a gap would give wrong tables after the next restart.
-        if record.stream.id != known.stream.id || record.revision < known.payload_revision {
-            return Err(client.lost());
+        if record.revision < known.payload_revision {
+            return Err(StateError::Undone);
         }
         if heartbeats::foreign(&heartbeats::read(connection, client)?, &record.heartbeats).next().is_some() {
             return Err(client.maxwell_running());

@@ -5,6 +5,9 @@
 //!
 //! Each session first takes a second lock, whose name only this instance knows. Failing to get that one means that an
 //! earlier session of its own lingers, which passes. Failing to get only the client's means that there is a rival.
+//!
+//! A leader's session is hung up on within its lease, so that its successor need not wait. Once that lease has ended it
+//! does not ask for the lock again.
 
 use std::time::{Duration, Instant};
 
@@ -12,6 +15,7 @@ use rowtide_mysql::{ConnectOptions, Connection, Row, quote_name, quote_text};
 use uuid::Uuid;
 
 use super::client::Client;
+use super::lease::Tenure;
 use crate::error::{Result, StateError};
 use crate::names::digest;
 
@@ -20,9 +24,6 @@ const LOCK_WAIT_SECONDS: u64 = 10;
 
 /// Both waits for a lock, and a margin.
 const LOCKING_TIMEOUT: Duration = Duration::from_secs(2 * LOCK_WAIT_SECONDS + 2);
-
-/// A session that was not used for this long is tested first, in case the server has hung up.
-const SUSPECT_AFTER: Duration = Duration::from_secs(IDLE_SECONDS / 2);
 
 /// In hexadecimal, this fits the 4 MiB that MySQL 5.7 allows a statement by default.
 const MAX_PART_BYTES: usize = 1 << 20;
@@ -41,6 +42,8 @@ pub(super) mod code {
 pub(super) struct Session {
     pub(super) connection: Connection,
     last_used: Instant,
+    /// After this long without use it is tested first, in case the server has hung up.
+    suspect_after: Duration,
 }
 
 impl Session {
@@ -49,14 +52,17 @@ impl Session {
     }
 
     pub(super) fn if_alive(mut self) -> Option<Self> {
-        (self.last_used.elapsed() < SUSPECT_AFTER || self.connection.ping().is_ok()).then_some(self)
+        (self.last_used.elapsed() < self.suspect_after || self.connection.ping().is_ok()).then_some(self)
     }
 }
 
 pub(super) struct Connector {
     server: ConnectOptions,
-    /// `None` if read-only, when nothing is locked.
+    writes: bool,
+    /// `None` if nothing is locked.
     own_lock: Option<String>,
+    /// Set for a leader.
+    pub(super) tenure: Option<Tenure>,
     /// What the server said at the last connection, if there has been one.
     facts: Option<Facts>,
 }
@@ -70,7 +76,12 @@ struct Facts {
 impl Connector {
     pub(super) fn new(server: &ConnectOptions, read_only: bool) -> Self {
         let own_lock = (!read_only).then(|| format!("rowtide-instance-{}", Uuid::new_v4().simple()));
-        Self { server: server.clone(), own_lock, facts: None }
+        Self { server: server.clone(), writes: !read_only, own_lock, tenure: None, facts: None }
+    }
+
+    /// For writes beside those of the instance that holds the lock.
+    pub(super) fn without_lock(server: &ConnectOptions) -> Self {
+        Self { own_lock: None, ..Self::new(server, false) }
     }
 
     /// Connects and, unless read-only, takes the client's lock.
@@ -93,11 +104,16 @@ impl Connector {
         let again =
             self.facts.replace(Facts { account, max_packet_bytes: row.parse(1).unwrap_or(usize::MAX) }).is_some();
 
+        // Checked rather than tried: a privileged account could write, and leave errant transactions on a replica.
+        if self.writes && ![text(2), text(3)].iter().all(|setting| matches!(*setting, "0" | "OFF")) {
+            return Err(read_only(client, again));
+        }
+        let idle = self.tenure.map_or(IDLE_SECONDS, |tenure| tenure.length.as_secs().clamp(1, IDLE_SECONDS));
         if let Some(own_lock) = &self.own_lock {
-            // Checked rather than tried: a privileged account could write, and leave errant transactions on a replica.
-            if ![text(2), text(3)].iter().all(|setting| matches!(*setting, "0" | "OFF")) {
-                return Err(read_only(client, again));
-            }
+            self.tenure.map_or(Ok(()), |tenure| tenure.check(&mut connection, client))?;
+            connection.execute(&format!(
+                "SET wait_timeout = {idle}, net_read_timeout = {idle}, net_write_timeout = {idle}"
+            ))?;
             let client_lock = format!("rowtide-{}", digest(&format!("{}/{}", text(4), text(5))));
             connection.set_read_timeout(LOCKING_TIMEOUT)?;
             if !lock(&mut connection, client, own_lock, &client_lock)? {
@@ -105,7 +121,7 @@ impl Connector {
             }
             connection.set_read_timeout(self.server.read_timeout)?;
         }
-        Ok(Session { connection, last_used: Instant::now() })
+        Ok(Session { connection, last_used: Instant::now(), suspect_after: Duration::from_secs(idle) / 2 })
     }
 
     /// How much of a payload fits one statement.
@@ -118,7 +134,7 @@ impl Connector {
         let StateError::Server(cause) = error else { return error };
         match (cause.code(), &self.facts) {
             (Some(code), Some(facts)) if code::DENIED.contains(&code) => {
-                let privileges = if self.own_lock.is_some() { "ALL" } else { "SELECT" };
+                let privileges = if self.writes { "ALL" } else { "SELECT" };
                 let grant = format!("GRANT {privileges} ON {}.* TO {}", quote_name(&client.database), facts.account);
                 StateError::MissingGrant { grant, cause }
             }
@@ -131,9 +147,6 @@ impl Connector {
 
 /// Whether the client's lock could be had.
 fn lock(connection: &mut Connection, client: &Client, own_lock: &str, client_lock: &str) -> Result<bool> {
-    connection.execute(&format!(
-        "SET wait_timeout = {IDLE_SECONDS}, net_read_timeout = {IDLE_SECONDS}, net_write_timeout = {IDLE_SECONDS}"
-    ))?;
     let get = |name| format!("GET_LOCK('{name}', {LOCK_WAIT_SECONDS})");
     let row = query_row(connection, &format!("SELECT IF({}, {}, NULL)", get(own_lock), get(client_lock)))?;
     let got = row.parse::<u8>(0).ok_or_else(|| StateError::LockPending { address: client.address.clone() })?;

@@ -109,16 +109,23 @@ impl Existing {
 
     /// Other clients may be doing the same, under their own locks.
     pub(super) fn create_missing(&self, connection: &mut Connection, client: &Client) -> Result<()> {
+        self.create_database(connection, client)?;
+        let mut missing = DEFINITIONS.iter().filter(|(name, _)| !self.has(name));
+        missing.try_for_each(|(name, columns)| create(connection, client, name, columns))
+    }
+
+    pub(super) fn create_database(&self, connection: &mut Connection, client: &Client) -> Result<()> {
         if !self.database {
             tracing::info!(database = ?client.database, "creating the state database");
             connection.execute(&format!("CREATE DATABASE IF NOT EXISTS {}", quote_name(&client.database)))?;
         }
-        for (name, columns) in DEFINITIONS.iter().filter(|(name, _)| !self.has(name)) {
-            connection
-                .execute(&format!("CREATE TABLE IF NOT EXISTS {} ({columns}) ENGINE = InnoDB", client.table(name)))?;
-        }
         Ok(())
     }
+}
+
+pub(super) fn create(connection: &mut Connection, client: &Client, name: &str, columns: &str) -> Result<()> {
+    connection.execute(&format!("CREATE TABLE IF NOT EXISTS {} ({columns}) ENGINE = InnoDB", client.table(name)))?;
+    Ok(())
 }
 
 fn names() -> impl Iterator<Item = &'static str> {

@@ -4,7 +4,7 @@ use std::thread;
 use std::time::Duration;
 
 use rowtide_mysql::{ConnectOptions, quote_text};
-use rowtide_state::{Location, State, StateError, StoreOptions, Update};
+use rowtide_state::{Location, SinkNote, State, StateError, StoreOptions, Update};
 use rowtide_testkit::{Forwarder, Kind, Server, wait_until};
 
 use crate::relay::Relay;
@@ -15,7 +15,7 @@ on_each_server!(
     a_save_survives_the_loss_of_any_reply,
     a_heartbeat_survives_the_loss_of_any_reply,
     a_save_by_another_instance_is_definite,
-    undone_checkpoints_are_written_again_but_undone_history_stops,
+    undone_checkpoints_are_written_again_but_undone_history_is_not_built_on,
     a_dropped_state_is_not_made_anew,
     a_running_maxwell_is_refused,
     a_maxwell_that_starts_later_is_noticed,
@@ -110,7 +110,7 @@ fn an_idle_holder_loses_the_lock_and_may_take_it_again_on_mysql84() {
     idle.save(&full_update()).unwrap();
 }
 
-fn undone_checkpoints_are_written_again_but_undone_history_stops(site: &Database) {
+fn undone_checkpoints_are_written_again_but_undone_history_is_not_built_on(site: &Database) {
     let mut state = site.open();
     state.save(&full_update()).unwrap();
     let earlier = quote_text(&site.sql("SELECT record FROM $db.rowtide_streams")[0]);
@@ -119,8 +119,21 @@ fn undone_checkpoints_are_written_again_but_undone_history_stops(site: &Database
     state.save(&update(at(300), [])).unwrap();
     undo();
     state.save(&update(at(400), [create(3, at(400))])).unwrap();
+    let note = SinkNote { format: 1, content: "kept".into() };
+    state.save_note("sink", &note).unwrap();
     undo();
-    assert_refused(state.save(&update(at(500), [])), &["has lost state", "start rowtide again"]);
+    site.sql("DELETE FROM $db.rowtide_history WHERE id = 3");
+    for _ in 0..2 {
+        assert!(matches!(state.save(&update(at(500), [])), Err(StateError::Undone)));
+    }
+
+    let whole = Update { prepared: vec![prepared(9, 10)], ..update(at(500), [snapshot(3, at(400))]) };
+    state.save_anew(&whole).unwrap();
+    state.save(&update(at(500), [])).unwrap();
+    drop(state);
+    let mut state = site.open();
+    assert_holds(&mut state, &whole);
+    assert_eq!((id_at(&mut state, &at(300)), state.note("sink").unwrap()), (None, Some(note)));
 }
 
 fn a_dropped_state_is_not_made_anew(site: &Database) {
