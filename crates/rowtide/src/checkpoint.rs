@@ -7,6 +7,7 @@
 //!
 //! A sink that is interrupted leaves the same, but in memory: the next one starts at what this one has synced, whether
 //! or not the store has that yet. So delivery can start again while the store and the server are down.
+//! For the same reason a store that has lost saves in a failover can be given everything again, from memory.
 
 use std::mem;
 use std::sync::Arc;
@@ -15,6 +16,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
+use rowtide_binlog::Position;
 use rowtide_buffer::{Bookmark, Mark};
 use rowtide_sinks::{InFlight, Progress, Sink};
 use rowtide_state::{Checkpoint, State, StateError, Update};
@@ -36,6 +38,8 @@ pub(crate) struct Advance {
     pub(crate) update: Update,
     /// The place of its checkpoint in the buffer.
     pub(crate) bookmark: Bookmark,
+    /// The checkpoint right behind the last heartbeat that it passes.
+    pub(crate) heartbeat: Option<Box<Checkpoint>>,
     /// Whether to store it within a second. Otherwise it waits for the heartbeat: storing a position is itself logged,
     /// and instances that answered each other's writes with their own would never rest.
     pub(crate) is_urgent: bool,
@@ -45,7 +49,7 @@ pub(crate) struct Advance {
 
 impl Advance {
     pub(crate) fn to(checkpoint: Checkpoint, bookmark: Bookmark) -> Self {
-        Self { update: checkpoint.into(), bookmark, is_urgent: false, weight: 0 }
+        Self { update: checkpoint.into(), bookmark, heartbeat: None, is_urgent: false, weight: 0 }
     }
 }
 
@@ -66,6 +70,7 @@ impl Progress for Advance {
         self.update.resolved.extend(resolved);
         self.update.bootstrap = bootstrap.or(self.update.bootstrap.take());
         self.bookmark = later.bookmark;
+        self.heartbeat = later.heartbeat.or(self.heartbeat.take());
         self.is_urgent |= later.is_urgent;
         self.weight += later.weight;
     }
@@ -75,18 +80,18 @@ impl Progress for Advance {
 pub(crate) type Unsaved = Arc<AtomicUsize>;
 
 /// Runs `work`, which may wait for long, while the state's lock is kept alive.
-pub(crate) fn keeping_lock<T>(state: &mut State, work: impl FnOnce() -> Result<T>) -> Result<T> {
+pub(crate) fn keeping_lock<T>(state: &Mutex<State>, work: impl FnOnce() -> Result<T>) -> Result<T> {
     let keep = |done: &Control| {
         while done.pause(INTERVAL) {
             // A failure that matters shows again at the next use of the state.
-            let _ = state.keep_alive();
+            let _ = state.lock().keep_alive();
         }
     };
     beside(keep, work)
 }
 
 /// Runs `work` and, on another thread, `chore`, whose control is stopped when that has ended.
-fn beside<T>(chore: impl FnOnce(&Control) + Send, work: impl FnOnce() -> Result<T>) -> Result<T> {
+pub(crate) fn beside<T>(chore: impl FnOnce(&Control) + Send, work: impl FnOnce() -> Result<T>) -> Result<T> {
     let done = Control::default();
     thread::scope(|scope| {
         let builder = thread::Builder::new().name("checkpoint".to_owned());
@@ -108,6 +113,8 @@ pub(crate) struct Checkpointer {
     /// Where all that has been synced leads, and the place of that in the buffer.
     pub(crate) start: Start,
     pub(crate) mark: Mark,
+    /// From where on the catalog of `start` is known to be in force.
+    schema_since: Position,
     next_tick: Instant,
     last_heartbeat: Instant,
     is_store_down: bool,
@@ -128,6 +135,7 @@ impl Checkpointer {
             delivery: None,
             unsynced: None,
             pending: None,
+            schema_since: start.checkpoint.position.clone(),
             start,
             mark,
             next_tick: now + INTERVAL,
@@ -183,9 +191,14 @@ impl Checkpointer {
     }
 
     /// Stores the last checkpoint, once the sink has been [detached](Self::detach).
-    pub(crate) fn finish(&mut self) -> Result<()> {
+    ///
+    /// `again` stores it even if that has been done, since a store that has failed over may have lost it.
+    pub(crate) fn finish(&mut self, again: bool) -> Result<()> {
         let deadline = Instant::now() + LAST_SAVE_PATIENCE;
-        let save_or_give_up = || match self.save() {
+        let last = Update { bootstrap: self.start.bootstrap.clone(), ..self.start.checkpoint.clone().into() };
+        let mut save =
+            || self.save().and_then(|()| if again { self.with_state(|state| state.save(&last)) } else { Ok(()) });
+        let save_or_give_up = || match save() {
             Err(error) if Instant::now() > deadline => Ok(Err(error)),
             outcome => outcome.map(Ok),
         };
@@ -207,8 +220,16 @@ impl Checkpointer {
         self.with_state(State::keep_alive)
     }
 
+    /// A state that turns out to have lost saves is given all that has been synced instead.
     fn with_state(&self, act: impl FnOnce(&mut State) -> Result<(), StateError>) -> Result<()> {
-        Ok(self.state.as_ref().map_or(Ok(()), |state| act(&mut state.lock()))?)
+        let Some(mut state) = self.state.as_ref().map(|state| state.lock()) else { return Ok(()) };
+        match act(&mut state) {
+            Err(undone @ StateError::Undone) => {
+                warn!("{undone}; storing the position and the schema anew");
+                Ok(state.save_anew(&self.start.whole(self.schema_since.clone()))?)
+            }
+            outcome => Ok(outcome?),
+        }
     }
 
     fn collect(&mut self) {
@@ -223,14 +244,20 @@ impl Checkpointer {
             delivery.sink.sync()?;
             self.start.follow(&advance.update);
             self.mark = advance.bookmark.mark;
+            if let Some(entry) = advance.update.history.last() {
+                self.schema_since = entry.position.clone();
+            }
             Advance::add(&mut self.pending, self.unsynced.take());
         }
         Ok(())
     }
 
     fn save(&mut self) -> Result<()> {
-        if let Some(Advance { update, bookmark, weight, .. }) = &self.pending {
-            self.with_state(|state| state.save(update))?;
+        if let Some(Advance { update, bookmark, heartbeat, weight, .. }) = &self.pending {
+            self.with_state(|state| {
+                heartbeat.iter().for_each(|behind| state.note_heartbeat((**behind).clone()));
+                state.save(update)
+            })?;
             bookmark.note_stored();
             update.resolved.iter().for_each(|key| bookmark.buffer.discard_kept(key));
             if let Some(delivery) = &self.delivery {

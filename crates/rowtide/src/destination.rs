@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use rowtide_sinks::{DiscardSink, FileSink, RocketMqSink, Sink, StdoutSink};
+use rowtide_sinks::{DiscardSink, FileSink, Notebook, RocketMqSink, Sink, StdoutSink};
 #[cfg(feature = "kafka")]
 use rowtide_sinks::{KafkaContext, KafkaLessons, KafkaSink};
 use uuid::Uuid;
@@ -16,6 +16,9 @@ use crate::error::Result;
 pub(crate) struct Destination {
     #[cfg(feature = "kafka")]
     kafka_lessons: Arc<KafkaLessons>,
+    /// For a sink that needs its notes to open. A stream without a state has none.
+    #[cfg_attr(not(feature = "kafka"), allow(dead_code, reason = "only Kafka does"))]
+    pub(crate) notebook: Option<Arc<dyn Notebook>>,
 }
 
 impl Destination {
@@ -28,8 +31,8 @@ impl Destination {
             Producer::File(path) => Arc::new(FileSink::open(path)?),
             #[cfg(feature = "kafka")]
             Producer::Kafka(options) => {
-                let lessons = Arc::clone(&self.kafka_lessons);
-                Arc::new(KafkaSink::open(options, KafkaContext { stream_id, metrics, lessons, is_stopping })?)
+                let (lessons, notebook) = (Arc::clone(&self.kafka_lessons), self.notebook.clone());
+                Arc::new(KafkaSink::open(options, KafkaContext { stream_id, metrics, lessons, notebook, is_stopping })?)
             }
             Producer::RocketMq(options) => Arc::new(RocketMqSink::new(options, metrics, is_stopping)),
             #[cfg(feature = "pipelined")]

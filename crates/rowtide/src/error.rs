@@ -11,6 +11,9 @@ use crate::replay::ReplayError;
 
 const CANNOT_READ_BINLOG: u16 = 1236;
 const MISSING_PRIVILEGE: u16 = 1227;
+const OTHER_SERVER_REMEDY: &str = "After a failover, start with --master_recovery, which finds the last heartbeat on the \
+    new server; a stream under --gtid_mode follows one by itself. Otherwise go back to the old server and setting, or \
+    name a place to start in --init_position";
 
 /// Why a stream could not start or go on. Nothing is lost: the stored position is before whatever was not delivered.
 #[derive(Debug, thiserror::Error)]
@@ -25,6 +28,7 @@ impl Error {
         match self.cause() {
             Cause::Server(error) if matches!(error.code(), Some(CANNOT_READ_BINLOG | MISSING_PRIVILEGE)) => 2,
             Cause::Irreplaceable { refusal, .. } => refusal.exit_code(),
+            Cause::Lacking { .. } => 2,
             _ => 1,
         }
     }
@@ -54,6 +58,11 @@ impl Error {
     /// Whether events are missing that the server may still have.
     pub(crate) fn is_loss(&self) -> bool {
         matches!(self.cause(), Cause::Lost(_))
+    }
+
+    /// Whether the server has turned out to be another, in a way that takes more than a new connection.
+    pub(crate) fn is_failover(&self) -> bool {
+        matches!(self.cause(), Cause::OtherServer { .. } | Cause::Lacking { .. } | Cause::Diverged(_))
     }
 
     pub(crate) fn is_stop_request(&self) -> bool {
@@ -139,14 +148,30 @@ pub(crate) enum Cause {
     Undeliverable { file: String, offset: u64, end_offset: u64, fault: Fault },
     #[error(
         "the server at {address} is now another one ({found}, no longer {expected}), in whose binlog {position} means \
-         nothing. Point rowtide back at the old server, or name a place in the new one's binlog in --init_position. \
-         With --gtid_mode, rowtide follows such a change by itself"
+         nothing. {OTHER_SERVER_REMEDY}"
     )]
     OtherServer { address: String, expected: String, found: String, position: Position },
     #[error(
+        "the server at {address} lacks transactions that rowtide has read from another, and may have delivered: \
+         {missing}. Point rowtide at a server that has them, or apply them to this one. {otherwise}"
+    )]
+    Lacking { address: String, missing: String, otherwise: &'static str },
+    /// Not a failure: the server lacks transactions that do not count, and the stream is to start again without them.
+    #[error("the server's binlog parts from the one that was followed after {0}")]
+    Diverged(Position),
+    #[error(
+        "--master_recovery cannot find the position {position} in the binlog at {address}: {why}. Otherwise, name a place \
+         in that binlog in --init_position"
+    )]
+    NoHeartbeat { address: String, position: Position, why: String },
+    #[error(
+        "--{0} is for one start, and another instance is leading. Stop all instances, start this one, and then the \
+         others without that flag"
+    )]
+    AnotherLeads(&'static str),
+    #[error(
         "client {client_id:?} has no position {wanted}, but it has the position {position} {stored}. Starting from the \
-         present would lose the changes in between. Go back to that server and setting, name a place to start in \
-         --init_position, or begin a new stream under another --client_id"
+         present would lose the changes in between. {OTHER_SERVER_REMEDY}. A new stream needs another --client_id"
     )]
     PositionElsewhere { client_id: String, wanted: String, stored: String, position: Position },
     #[error(

@@ -18,6 +18,7 @@ mod lookup;
 mod monitor;
 mod notebook;
 mod pipeline;
+mod recovery;
 mod replay;
 mod resume_point;
 mod retry;
@@ -37,7 +38,7 @@ pub use monitor::Monitor;
 pub use pipeline::run;
 pub use replay::{Progress, Replayed};
 pub use rowtide_format::FilterError;
-pub use rowtide_monitor::{CheckResult, Diagnosis, Diagnostic, Outcome, Snapshot, Stall};
+pub use rowtide_monitor::{CheckResult, Diagnosis, Diagnostic, Outcome, Role, Snapshot, Stall};
 pub use rowtide_mysql::Secret;
 
 /// Keeps the guide's program compiling.

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::ops::ControlFlow::{self, Break, Continue};
 
 use rowtide_binlog::{
-    Event, EventError, EventKind, Group, Inflater, LogReader, Position, QueryEvent, Role, ServerVersion, XaId,
+    Event, EventError, EventKind, Group, Gtid, Inflater, LogReader, Position, QueryEvent, Role, ServerVersion, XaId,
     XaOutcome, XaPrepare,
 };
 use rowtide_schema::{Catalog, Statement, Table, TableName};
@@ -33,6 +33,11 @@ pub(crate) trait Lookup: Send + Sync {
     /// Like [`scan`](Self::scan), for the transaction at hand, which a stop lets finish.
     fn scan_despite_stop(&self, from: &Position, visit: &mut Visitor<'_>) -> Result<()> {
         self.scan(from, visit)
+    }
+
+    /// Where the group `gtid` starts, which follows `before`, if the log may by now be that of another server.
+    fn relocate(&self, _before: &Position, _gtid: &Gtid) -> Result<Option<Position>> {
+        Ok(None)
     }
 
     /// The binlog files that are at hand, up to `last`, from that one back.

@@ -16,7 +16,8 @@ impl StateNotebook {
 
     fn with_state<T>(&self, work: impl FnOnce(&mut State) -> Result<T, StateError>) -> Result<T, SinkError> {
         let state = self.0.upgrade().ok_or_else(|| SinkError::Interrupted("the state is closed".to_owned()))?;
-        work(&mut state.lock()).map_err(|error| match error.is_transient() {
+        // The end of a lease is for the election to act on.
+        work(&mut state.lock()).map_err(|error| match error.is_transient() || matches!(error, StateError::Deposed) {
             true => SinkError::Interrupted(error.to_string()),
             false => SinkError::Notebook(error.into()),
         })

@@ -12,7 +12,6 @@ use std::sync::Arc;
 use rowtide_binlog::Position;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use tracing::info;
 
 use crate::error::{Cause, Result};
 
@@ -36,7 +35,7 @@ pub(crate) fn encode(position: &Position, epoch: u64, bootstrap: Option<Arc<Valu
 pub(crate) fn ahead_of(start: &Position, epoch: u64, stored: &[u8]) -> Result<Option<Position>> {
     let point = read(stored)?;
     let is_ahead = point.epoch >= epoch && !start.covers(&point.position);
-    Ok(is_ahead.then_some(point.position).inspect(|delivered| info!("the sink already has all up to {delivered}")))
+    Ok(is_ahead.then_some(point.position))
 }
 
 /// The progress of bootstraps in the sink's `stored` resume point, if that counts.

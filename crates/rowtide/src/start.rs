@@ -12,11 +12,11 @@ use rowtide_state::{Checkpoint, HistoryEntry, PreparedTransaction, State, Stored
 use serde_json::Value;
 use tracing::{info, warn};
 
-use crate::decoder::prepared_id;
+use crate::decoder::{is_prepared_before, prepared_id};
 use crate::error::{Cause, Result};
 use crate::lookup::Lookup;
 use crate::source::Source;
-use crate::{Config, takeover};
+use crate::{Config, recovery, takeover};
 
 /// What the decoder begins with.
 #[derive(Clone)]
@@ -44,12 +44,23 @@ impl Start {
             self.prepared.retain(|transaction| !resolved.contains(&transaction.key));
         }
     }
+
+    /// All of it as one update, for a state that has nothing. The catalog has been in force `since` that position.
+    pub(crate) fn whole(&self, since: Position) -> Update {
+        let snapshot = HistoryEntry { id: self.schema_id, position: since, edits: self.catalog.snapshot().collect() };
+        let (prepared, bootstrap) = (self.prepared.clone(), self.bootstrap.clone());
+        Update { history: vec![snapshot], prepared, bootstrap, ..self.checkpoint.clone().into() }
+    }
 }
 
 /// Finds the start, and what must be stored before anything is sent if that is not how the last run ended.
 pub(crate) fn find(config: &Config, source: &Source, state: &mut State) -> Result<(Start, Option<Update>)> {
     let mut stored = state.stored()?;
     takeover::adopt_position(config, source, state, &mut stored)?;
+    if let Some((start, update)) = recovery::recover(config, source, &stored, state)? {
+        takeover::keep_way_back(config, source, state, &start.catalog)?;
+        return Ok((start, Some(update)));
+    }
     let wanted = wanted_checkpoint(config, source, &stored)?;
     let is_chosen =
         config.init_position.is_some() || stored.followed_to.as_ref() != wanted.as_ref().map(|wanted| &wanted.position);
@@ -171,8 +182,13 @@ pub(crate) fn drop_doubtful(
         Some(from) => if_readable(log.settled_between(from, to))?,
         None => None,
     };
+    // One that is prepared at a later place has been so ever since its own GTID.
+    let goes_back = to.gtids.is_some() && from.is_some_and(|from| from.gtids.is_some() && from.covers(to));
     let mut inflater = Inflater::default();
     let is_doubtful = |transaction: &mut PreparedTransaction| {
+        if goes_back && is_prepared_before(transaction, to) {
+            return prepared_id(transaction, &mut inflater).is_none();
+        }
         prepared_id(transaction, &mut inflater).zip(settled.as_ref()).is_none_or(|(id, settled)| settled.contains(&id))
     };
     Ok(prepared.extract_if(.., is_doubtful).map(|transaction| transaction.key).collect())

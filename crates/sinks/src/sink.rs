@@ -41,8 +41,8 @@ pub trait Sink: Send + Sync {
         8 << 20
     }
 
-    /// Whether it stores each [resume point](Parcel::resume_point) atomically with the messages before it.
-    fn is_exactly_once(&self) -> bool {
+    /// Whether it commits at [resume points](Parcel::resume_point), which it may store together with the messages.
+    fn wants_resume_points(&self) -> bool {
         false
     }
 

@@ -9,7 +9,7 @@ use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE};
 use axum::http::{StatusCode, Uri};
 use axum::response::{Html, IntoResponse, Response};
 use axum::routing::{MethodRouter, get};
-use rowtide::{HttpOptions, Monitor};
+use rowtide::{HttpOptions, Monitor, Role};
 use serde::Serialize;
 
 use super::{diagnostic, filter};
@@ -68,6 +68,9 @@ enum Health {
         healthy: bool,
         #[serde(skip_serializing_if = "Option::is_none")]
         message: Option<String>,
+        /// Only under `ha`, so that the body is otherwise Maxwell's.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        role: Option<&'static str>,
         /// The milliseconds that the check took.
         duration: u8,
         timestamp: String,
@@ -78,7 +81,8 @@ async fn health(State(monitor): State<Monitor>, uri: Uri) -> Response {
     let message = monitor.health().err().map(|stall| stall.to_string());
     let (healthy, timestamp) = (message.is_none(), humantime::format_rfc3339_millis(SystemTime::now()).to_string());
     let status = if healthy { StatusCode::OK } else { StatusCode::INTERNAL_SERVER_ERROR };
-    json(status, "application/json", &Health::MaxwellHealth { healthy, message, duration: 0, timestamp }, &uri)
+    let role = Some(monitor.role()).filter(|role| *role != Role::Single).map(Role::name);
+    json(status, "application/json", &Health::MaxwellHealth { healthy, message, role, duration: 0, timestamp }, &uri)
 }
 
 /// The answer for any other path under the prefix.

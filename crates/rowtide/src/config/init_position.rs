@@ -17,7 +17,7 @@ impl InitPosition {
         // GTIDs go first, since `UUID:5` also has the shape of a file and an offset.
         match GtidSet::parse(text) {
             Ok(gtids) if gtid_mode && !text.trim().is_empty() => {
-                Ok(Self { position: Position { file: "".into(), offset: 0, gtids: Some(gtids) }, heartbeat: 0 })
+                Ok(Self { position: Position::after(gtids), heartbeat: 0 })
             }
             Ok(_) if !text.trim().is_empty() => Err("is a GTID set, which needs `gtid_mode`"),
             _ => Self::in_file(text.trim())

@@ -17,12 +17,13 @@ pub(super) fn read(settings: &Settings, notes: &mut Vec<Note>) -> Result<KafkaOp
         let problem = "cannot be used with `replay`: it would fence the running instance, and move its position";
         return Err(settings.invalid("kafka_exactly_once", problem));
     }
-    let addressing = addressing(settings, notes)?;
+    let (addressing, takes_turns) = (addressing(settings, notes)?, settings.is_true("ha"));
     Ok(KafkaOptions {
-        settings: client_settings(settings, exactly_once, notes)?,
+        settings: client_settings(settings, exactly_once || takes_turns, notes)?,
         position_topic: position_topic(settings, &addressing, exactly_once, notes)?,
         addressing,
         exactly_once,
+        takes_turns,
         skips_failures: settings.is_true("ignore_producer_error"),
         ack_timeout: ack_timeout(settings)?,
     })
@@ -30,10 +31,10 @@ pub(super) fn read(settings: &Settings, notes: &mut Vec<Note>) -> Result<KafkaOp
 
 fn client_settings(
     settings: &Settings,
-    exactly_once: bool,
+    is_transactional: bool,
     notes: &mut Vec<Note>,
 ) -> Result<KafkaSettings, ConfigError> {
-    let (client, remarks) = KafkaSettings::translate(settings.family(PREFIX), exactly_once)
+    let (client, remarks) = KafkaSettings::translate(settings.family(PREFIX), is_transactional)
         .map_err(|error| settings.invalid(&format!("{PREFIX}{}", error.name), error.problem))?;
     notes.extend(remarks.into_iter().map(|remark| {
         let text = settings.invalid(&format!("{PREFIX}{}", remark.name), remark.text).to_string();

@@ -10,6 +10,7 @@ mod buffer;
 mod cluster;
 mod command;
 mod environment;
+mod failover;
 mod flags;
 mod help;
 mod init_position;
@@ -46,6 +47,7 @@ pub(crate) use bootstrap::{BootstrapOptions, Bootstrapper};
 pub(crate) use buffer::Buffering;
 pub use cluster::{ClusterList, ClusterMetrics};
 pub use command::{Command, Task};
+use failover::FailoverOptions;
 pub(crate) use init_position::InitPosition;
 pub use log::{LogFormat, LogOptions};
 use monitoring::Monitoring;
@@ -76,6 +78,7 @@ pub struct Config {
     pub(crate) recapture_schema: bool,
     /// `None`: the history is never compacted.
     pub(crate) max_schemas: Option<usize>,
+    pub(crate) failover: FailoverOptions,
     pub(crate) buffer: Buffering,
     pub(crate) filter: Filter,
     pub(crate) output: OutputOptions,
@@ -203,6 +206,7 @@ impl Config {
             replay: settings.is_true("replay"),
             recapture_schema: settings.is_true("recapture_schema"),
             max_schemas,
+            failover: FailoverOptions::read(settings, notes)?,
             buffer: Buffering::read(settings)?,
             filter: filter.unwrap_or_default(),
             output,

@@ -25,8 +25,8 @@ use rowtide_schema::Edit;
 use tracing::{info, warn};
 
 pub(crate) use outbox::Outbox;
-pub(crate) use prepared::id_of as prepared_id;
-pub(crate) use routes::{is_private, is_state_table};
+pub(crate) use prepared::{id_of as prepared_id, is_before as is_prepared_before};
+pub(crate) use routes::{Heartbeats, is_private, is_state_table};
 
 use crate::bootstrap::{Exchange, Progress};
 use crate::config::Producer;

@@ -19,6 +19,7 @@ use tracing::debug;
 use crate::checkpoint::{Advance, Unsaved};
 use crate::error::{Cause, Result};
 use crate::monitor::place;
+use crate::pipeline::Term;
 use crate::{Control, resume_point};
 
 /// A batch is sent at the end of the transaction that takes it to this size, or as soon as the input is idle.
@@ -49,6 +50,8 @@ pub(crate) struct Outbox {
     in_flight: Arc<InFlight<Advance>>,
     parcels: mpsc::Sender<Parcel>,
     unsaved: Unsaved,
+    /// A leader's, after whose end nothing is sent.
+    pub(crate) term: Option<Arc<Term>>,
 }
 
 /// What a transaction leaves behind, besides its messages.
@@ -86,6 +89,7 @@ impl Outbox {
             in_flight,
             parcels,
             unsaved,
+            term: None,
         }
     }
 
@@ -118,7 +122,10 @@ impl Outbox {
         let (advance, Effects { is_urgent, began, heartbeat, prepared, resolved }) = (&mut self.advance, effects);
         let checkpoint = &mut advance.update.checkpoint;
         checkpoint.position.pass(group.end_offset, group.gtid.as_ref());
-        checkpoint.last_heartbeat_read = heartbeat.unwrap_or(checkpoint.last_heartbeat_read);
+        if let Some(heartbeat) = heartbeat {
+            checkpoint.last_heartbeat_read = heartbeat;
+            advance.heartbeat = Some(Box::new(checkpoint.clone()));
+        }
         advance.is_urgent |= is_urgent;
         let (messages, committed) =
             (mem::take(&mut self.sent_early) + self.batch.len() - self.whole, group.timestamp());
@@ -211,6 +218,9 @@ impl Outbox {
             .in_flight
             .admit(batch, mem::replace(&mut self.advance, next), resume_point, tally)
             .ok_or(Cause::Stopped)?;
+        if self.term.as_ref().is_some_and(|term| !term.lasts()) {
+            return Err(Cause::Stopped.into());
+        }
         Ok(self.parcels.send(parcel).map_err(|_| Cause::Stopped)?)
     }
 

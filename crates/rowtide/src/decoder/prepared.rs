@@ -10,7 +10,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use rowtide_binlog::{Description, Event, Group, Inflater, XaId};
+use rowtide_binlog::{Description, Event, Group, Inflater, Position, XaId};
 use rowtide_state::PreparedTransaction;
 use serde::{Deserialize, Serialize};
 use tracing::info;
@@ -18,6 +18,7 @@ use uuid::Uuid;
 
 use super::Failure;
 use super::body::Body;
+use super::merger::Commit;
 use super::outline::{Ending, Outline};
 use crate::error::{Cause, Result};
 use crate::lookup::Lookup;
@@ -81,6 +82,11 @@ pub(crate) fn id_of(transaction: &PreparedTransaction, inflater: &mut Inflater) 
         Ending::Prepares(id) => Some(id),
         Ending::Final | Ending::Settles(_) => None,
     })
+}
+
+/// Whether a stored transaction is known to have been prepared before `position`.
+pub(crate) fn is_before(transaction: &PreparedTransaction, position: &Position) -> bool {
+    unpack(transaction).is_ok_and(|Unpacked { file, group, .. }| Commit::of(&group, &file).is_before(position))
 }
 
 /// Looks for the PREPARE of `id`: its last mention before `offset` of `file`. What is found is like a large one.

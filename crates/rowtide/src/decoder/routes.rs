@@ -47,7 +47,7 @@ pub(super) enum Purpose {
 }
 
 /// Our own `heartbeats` table.
-pub(super) struct Heartbeats {
+pub(crate) struct Heartbeats {
     rows: RowBuffer,
     client_id: String,
     client_column: usize,
@@ -55,8 +55,18 @@ pub(super) struct Heartbeats {
 }
 
 impl Heartbeats {
+    /// `client_id` is as it is stored. `None` if `table` is not such a one.
+    pub(crate) fn new(table: &Table, layout: &Layout, client_id: &str) -> Option<Self> {
+        Some(Self {
+            rows: RowBuffer::new(&layout.types),
+            client_id: client_id.to_owned(),
+            client_column: table.column_index("client_id")?,
+            heartbeat_column: table.column_index("heartbeat")?,
+        })
+    }
+
     /// The last heartbeat of this client's that `event` sets.
-    pub(super) fn latest(&mut self, event: &RowsEvent<'_>) -> Result<Option<u64>, EventError> {
+    pub(crate) fn latest(&mut self, event: &RowsEvent<'_>) -> Result<Option<u64>, EventError> {
         let (mut rows, mut latest, mut text) = (event.rows(&mut self.rows)?, None, String::new());
         while let Some(row) = rows.next_row()? {
             let client =
@@ -235,12 +245,7 @@ impl Maker {
     fn own_table(&self, table: &Arc<Table>, layout: &Layout) -> Option<Route> {
         match table.name.table.as_str() {
             "bootstrap" => Some(self.deliver(table, layout, None, Purpose::BootstrapRequests)),
-            "heartbeats" => Some(Route::Heartbeats(Heartbeats {
-                rows: RowBuffer::new(&layout.types),
-                client_id: self.client_id.clone(),
-                client_column: table.column_index("client_id")?,
-                heartbeat_column: table.column_index("heartbeat")?,
-            })),
+            "heartbeats" => Heartbeats::new(table, layout, &self.client_id).map(Route::Heartbeats),
             _ => None,
         }
     }
@@ -256,7 +261,8 @@ impl Maker {
 /// Whether a table holds a stream's state. Another instance's tables do too: its prepared transactions hold rows that no
 /// filter has seen.
 pub(crate) fn is_private(name: &TableName, state_database: &str, case: NameCase) -> bool {
-    const OWN: [&str; 4] = ["rowtide_streams", "rowtide_history", "rowtide_prepared", "rowtide_bootstrap_failures"];
+    const OWN: &[&str] =
+        &["rowtide_streams", "rowtide_history", "rowtide_prepared", "rowtide_bootstrap_failures", "rowtide_leases"];
     case.same(&name.database, state_database) || OWN.contains(&name.table.as_str())
 }
 

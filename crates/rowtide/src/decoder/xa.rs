@@ -55,7 +55,13 @@ impl Decoder {
         let mut effects = held.map_or(Ok(None), |held| self.deliver_held(&held, commit))?;
         if effects.is_none() {
             let (lookup, control) = (Arc::clone(&self.lookup), self.control.clone());
-            match retry(&control, || prepared::search(&*lookup, &outcome.id, file, commit.offset))? {
+            let search = || {
+                let moved =
+                    commit.gtid.map_or(Ok(None), |gtid| lookup.relocate(self.stage.outbox.position(), &gtid))?;
+                let (file, offset) = moved.as_ref().map_or((file, commit.offset), |moved| (&moved.file, moved.offset));
+                prepared::search(&*lookup, &outcome.id, file, offset)
+            };
+            match retry(&control, search)? {
                 Some(found) => {
                     let Unpacked { file, group, .. } = prepared::unpack(&found)?;
                     let parts = |visit: Visit<'_>| body::fetch(&*lookup, &file, &group, &control, visit);

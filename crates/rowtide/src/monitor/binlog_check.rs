@@ -2,14 +2,14 @@
 //!
 //! It writes a heartbeat and waits for that one, if heartbeats are known to come back: the stream writes one as it
 //! starts. Otherwise it writes nothing, asks where the log ends, and waits for the reader to get there. It also does so
-//! after the write if the decoder, which is what recognizes a heartbeat, is held back by a hung sink.
+//! after the write if the decoder, which is what recognizes a heartbeat, is held back by a hung sink. A standby only asks.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use rowtide_monitor::{Diagnostic, Heard, Metrics};
+use rowtide_monitor::{Diagnostic, Heard, Metrics, Role};
 use rowtide_mysql::{ConnectOptions, Connection};
 use rowtide_state::State;
 
@@ -35,7 +35,7 @@ impl BinlogCheck {
     }
 
     fn writes(&self) -> bool {
-        self.may_write && self.metrics.has_read_heartbeats()
+        self.may_write && self.metrics.has_read_heartbeats() && self.metrics.role() != Role::Standby
     }
 
     fn write_heartbeat(&self, deadline: Instant) -> Result<Option<u64>, String> {
@@ -49,7 +49,7 @@ impl BinlogCheck {
         let server = ConnectOptions { connect_timeout: left, read_timeout: left, ..self.server.clone() };
         let end = Connection::open(&server).and_then(|mut connection| connection.current_position(false));
         let end = end.map_err(|error| error.to_string())?;
-        if self.metrics.wait_for_reader(place(&end), deadline) {
+        if self.metrics.role() == Role::Standby || self.metrics.wait_for_reader(place(&end), deadline) {
             Ok(())
         } else {
             Err(format!("the stream has not read the binlog up to {end}"))
@@ -76,6 +76,9 @@ impl Diagnostic for BinlogCheck {
             Some(Heard::Yes) => {}
             Some(Heard::No) => return Err("the heartbeat has not come back through the binlog".to_owned()),
             Some(Heard::HeldBack) | None => self.wait_for_reader(deadline)?,
+        }
+        if self.metrics.role() == Role::Standby {
+            return Ok("Standing by; the server answers".to_owned());
         }
         Ok(format!("Binlog replication lag is {}ms", began.elapsed().as_millis()))
     }

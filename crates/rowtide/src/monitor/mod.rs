@@ -11,7 +11,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use rowtide_binlog::Position;
 use rowtide_format::{Filter, FilterError};
-use rowtide_monitor::{Diagnosis, Diagnostic, Diagnostics, Metrics, Place, Snapshot, Stall};
+use rowtide_monitor::{Diagnosis, Diagnostic, Diagnostics, Metrics, Place, Role, Snapshot, Stall};
 use rowtide_state::State;
 
 use crate::error::{Cause, Result};
@@ -65,6 +65,11 @@ impl Monitor {
         self.0.metrics.health()
     }
 
+    /// The instance's part under `ha`, and otherwise [`Role::Single`].
+    pub fn role(&self) -> Role {
+        self.0.metrics.role()
+    }
+
     /// Runs all checks at once, and blocks until they have ended or `timeout` has passed.
     pub fn diagnose(&self, timeout: Duration) -> Diagnosis {
         self.0.diagnostics.run(timeout)
@@ -114,7 +119,8 @@ impl Watchers {
         let (server, watched, reports) =
             (config.replication.clone(), Arc::clone(watched), !config.reporters.is_empty());
         watchers.spawn("lag", move |end| {
-            log_end::watch(&server, &watched.metrics, || reports || watched.has_monitor.load(Ordering::Relaxed), end);
+            let is_shown = || reports || watched.has_monitor.load(Ordering::Relaxed);
+            log_end::watch(&server, &watched.metrics, || is_shown() && watched.metrics.role() != Role::Standby, end);
         })?;
         Ok(watchers)
     }

@@ -4,10 +4,12 @@ use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
+use rowtide_binlog::Position;
 use rowtide_buffer::{Buffer, Cursor, Handle};
 use rowtide_sinks::{InFlight, Parcel, Sink, SinkError};
 use tracing::{info, warn};
 
+use super::Term;
 use super::worker::{Worker, first_failure};
 use crate::bootstrap::{Exchange, Progress};
 use crate::checkpoint::{Advance, Checkpointer};
@@ -28,6 +30,10 @@ pub(crate) struct Outlet {
     pub(crate) sink: Arc<dyn Sink>,
     /// The one that it was opened with. Stopping it ends this stretch alone.
     pub(crate) control: Control,
+    /// A leader's.
+    pub(super) term: Option<Arc<Term>>,
+    /// What counts of the position that the sink holds, if the server has lost the rest.
+    pub(super) confirmed: Option<Position>,
 }
 
 pub(crate) struct Delivery {
@@ -52,7 +58,7 @@ impl Delivery {
         config: &Config,
         lookup: Arc<dyn Lookup>,
         buffer: &Buffer,
-        Outlet { sink, control }: Outlet,
+        Outlet { sink, control, term, confirmed }: Outlet,
         checkpointer: &mut Checkpointer,
         epoch: u64,
     ) -> Result<Self> {
@@ -61,7 +67,8 @@ impl Delivery {
         }
         let start = checkpointer.start.clone();
         let ahead = |point| resume_point::ahead_of(&start.checkpoint.position, epoch, point);
-        let delivered_to = sink.delivered_to().map_or(Ok(None), ahead)?;
+        let delivered_to = sink.delivered_to().map_or(Ok(None), ahead)?.map(|held| confirmed.unwrap_or(held));
+        delivered_to.iter().for_each(|delivered| info!("the sink already has all up to {delivered}"));
         let sinks_own = sink.delivered_to().map_or(Ok(None), |point| resume_point::bootstrap(epoch, point))?;
         let loads = Progress::latest(start.bootstrap.iter().chain(&sinks_own))?;
         control.metrics().started(place(&start.checkpoint.position));
@@ -72,10 +79,15 @@ impl Delivery {
         let unsaved = checkpointer.attach(Arc::clone(&sink), Arc::clone(&in_flight));
         // The in-flight list bounds this channel.
         let (parcels, arrivals) = mpsc::channel();
-        let (checkpoint, epoch) = (start.checkpoint.clone(), sink.is_exactly_once().then_some(epoch));
-        let outbox = Outbox::new(checkpoint, cursor.bookmark(), Arc::clone(&in_flight), parcels, unsaved, epoch);
+        let (checkpoint, epoch) = (start.checkpoint.clone(), sink.wants_resume_points().then_some(epoch));
+        let mut outbox = Outbox::new(checkpoint, cursor.bookmark(), Arc::clone(&in_flight), parcels, unsaved, epoch);
+        outbox.term = term.clone();
         let decoder = Decoder::new(config, lookup, start, delivered_to, loads, outbox, &control)?;
         let shared = Arc::new(Shared { buffer, in_flight, sink, control, last_checkpoint: Control::default() });
+        if let Some(term) = term {
+            let stretch = Arc::downgrade(&shared);
+            term.abort_with(move || stretch.upgrade().iter().for_each(|shared| shared.give_up()));
+        }
         Ok(Self { shared, decoder, cursor, arrivals })
     }
 

@@ -1,10 +1,11 @@
 //! The reader and its buffer, which outlast any number of sinks.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use rowtide_binlog::Position;
-use rowtide_buffer::{Buffer, Home, Options, Patience, Trust};
+use rowtide_buffer::{Buffer, BufferError, Home, Options, Patience, Trust};
 use rowtide_state::State;
 use tracing::warn;
 use uuid::Uuid;
@@ -23,6 +24,8 @@ pub(super) struct Plan {
     source: Source,
     options: Options,
     replica_server_id: u32,
+    /// Where a leader has its segments if an earlier one still holds the stream's folder.
+    spare_home: Option<Home>,
     control: Control,
 }
 
@@ -51,13 +54,15 @@ impl Plan {
     pub(super) fn new(config: &Config, source: &Source, state: &State, control: &Control) -> Self {
         let buffer = &config.buffer;
         // A replay shares the stream's id, but neither its folder nor its place as a replica, which it would evict.
-        let (home, replica_server_id) = match source.home(state.epoch()).filter(|_| !config.replay) {
-            Some(home) => (home, config.replica_server_id),
-            None => (Home::Temporary(buffer.directory.clone()), Uuid::new_v4().as_fields().0 | 1 << 31),
-        };
+        // Nor may a leader that thaws evict its successor.
+        let (temporary, is_leader) = (Home::Temporary(buffer.directory.clone()), config.failover.lease.is_some());
+        let spare_home = is_leader.then(|| temporary.clone());
+        let home = source.home(state.epoch()).filter(|_| !config.replay).unwrap_or(temporary);
+        let replica_server_id =
+            if config.replay || is_leader { Uuid::new_v4().as_fields().0 | 1 << 31 } else { config.replica_server_id };
         let (memory_bytes, disk_bytes) = (buffer.memory_bytes, buffer.disk_bytes);
         let options = Options { memory_bytes, disk_bytes, home, patience: Some(Patience::default()) };
-        Self { source: source.clone(), options, replica_server_id, control: control.clone() }
+        Self { source: source.clone(), options, replica_server_id, spare_home, control: control.clone() }
     }
 
     /// Reads from `start` on, or from the end of the segments that begin there.
@@ -66,14 +71,20 @@ impl Plan {
     /// `commit` runs once the start is known to be possible, and before any other segment is deleted.
     pub(super) fn open(&self, start: &Position, commit: impl FnOnce() -> Result<()>) -> Result<Intake> {
         let mut idle = self.prepare(start, Trust::Epoch)?;
-        if let Some(Err(refusal)) = (!idle.has_backlog).then(|| idle.reader.connect()) {
+        if idle.has_backlog {
+            self.source.confirm_backlog(start, idle.reader.position())?;
+        } else if let Err(refusal) = idle.reader.connect() {
             drop(idle);
             // An operator may have set the position to a place that only the segments still have.
             let older = refusal.is_refusal().then(|| self.prepare(start, Trust::AnyEpoch)).transpose()?;
-            idle = older.filter(|idle| idle.has_backlog).ok_or(refusal)?;
+            idle = match older.filter(|idle| idle.has_backlog) {
+                // Lost transactions that have been left behind must not come back that way.
+                Some(older) if !self.source.confirm_backlog(start, older.reader.position())? => older,
+                _ => return Err(refusal),
+            };
         }
         commit()?;
-        idle.spawn()
+        idle.spawn(&self.control)
     }
 
     /// Replaces `intake`, which has suffered `loss`, with one that has all from `start` on from the server.
@@ -86,8 +97,8 @@ impl Plan {
 
         let mut idle = self.prepare(start, Trust::Nothing)?;
         match retry(&self.control, || idle.reader.connect()) {
-            Ok(()) => idle.spawn(),
-            Err(error) if error.is_stop_request() => Err(error),
+            Ok(()) => idle.spawn(&self.control),
+            Err(error) if error.is_stop_request() || error.is_failover() => Err(error),
             Err(refusal) => {
                 let (position, folder) = (start.clone(), idle.buffer.folder().to_owned());
                 Err(Cause::Irreplaceable { position, loss, refusal, folder }.into())
@@ -96,8 +107,14 @@ impl Plan {
     }
 
     fn prepare(&self, start: &Position, trust: Trust) -> Result<Idle> {
-        let metrics = Arc::clone(self.control.metrics());
-        let (buffer, appender) = Buffer::open_trusting(trust, self.options.clone(), start, metrics)?;
+        let open = |options| Buffer::open_trusting(trust, options, start, Arc::clone(self.control.metrics()));
+        let (buffer, appender) = match (open(self.options.clone()), self.spare_home.clone()) {
+            (Err(BufferError::Locked(folder)), Some(home)) => {
+                warn!("an earlier leader still holds {folder:?}, so the segments of this term will not outlast it");
+                open(Options { home, ..self.options.clone() })?
+            }
+            (opened, _) => opened?,
+        };
         let (control, has_backlog) = (self.control.child(), !start.covers(appender.position()));
         let reader = Reader::new(self.source.under(&control), appender, self.replica_server_id);
         Ok(Idle { reader, buffer, control, has_backlog })
@@ -105,18 +122,29 @@ impl Plan {
 }
 
 impl Idle {
-    fn spawn(self) -> Result<Intake> {
+    /// `stream` is stopped if what has been read must not be delivered.
+    fn spawn(self, stream: &Control) -> Result<Intake> {
         let Self { reader, buffer, control, .. } = self;
         let (hangup, handle) = (reader.hangup(), buffer.handle().clone());
+        let (is_lacking, stream) = (Arc::new(AtomicBool::new(false)), stream.clone());
+        let lacks = Arc::clone(&is_lacking);
         let read = move || {
-            reader.run().inspect_err(|error| {
+            reader.run().inspect_err(|error| match error.cause() {
+                Cause::Lacking { .. } => lacks.store(true, Ordering::Relaxed),
+                Cause::Stopped => {}
                 // All that it has read is still delivered, which may take hours.
-                if !error.is_stop_request() && handle.is_archiving() {
-                    warn!("rowtide will stop when it has delivered what it has read: {error}");
+                _ if handle.is_archiving() => {
+                    warn!("rowtide reads no more until it has delivered all that it has: {error}")
                 }
+                _ => {}
             })
         };
-        Ok(Intake { reading: Reading { worker: Worker::spawn("reader", read, || ())?, control, hangup }, buffer })
+        let afterwards = move || {
+            if is_lacking.load(Ordering::Relaxed) {
+                stream.stop();
+            }
+        };
+        Ok(Intake { reading: Reading { worker: Worker::spawn("reader", read, afterwards)?, control, hangup }, buffer })
     }
 }
 

@@ -9,16 +9,22 @@
 //! ```
 //!
 //! The state, the reader and the buffer last as long as the stream. The decoder and the sink are made anew whenever the
-//! sink is interrupted, and go back to the last checkpoint. Only if the buffer has lost events is it replaced too.
+//! sink is interrupted, and go back to the last checkpoint. Only if the buffer has lost events is it replaced too. Some
+//! failovers and every election take a whole new stream, which is the business of `course`.
 
+mod course;
 mod delivery;
+mod election;
 mod intake;
+mod term;
+mod witness;
 mod worker;
 
 use std::sync::Arc;
 use std::time::Instant;
 
 use parking_lot::Mutex;
+use rowtide_binlog::Position;
 use rowtide_sinks::SinkError;
 use rowtide_state::State;
 use tracing::{info, warn};
@@ -32,15 +38,18 @@ use crate::notebook::StateNotebook;
 use crate::retry::{Backoff, retry};
 use crate::source::Source;
 use crate::{Config, Control, bootstrap, start};
+use course::Course;
 pub(crate) use delivery::{Delivery, Outlet};
 use intake::{Intake, Plan};
+pub(crate) use term::Term;
+use witness::Witness;
 pub(crate) use worker::Worker;
 use worker::first_failure;
 
 /// Follows the server and delivers its changes, until `control` stops it or a failure does.
 ///
 /// A failure at the start is returned at once. Later, lost connections are made again for as long as it takes. A closed
-/// standard output is a stop, not a failure.
+/// standard output is a stop, not a failure. Under `ha` it delivers only while it leads.
 ///
 /// ```no_run
 /// let (config, _notes) = rowtide::Config::from_pairs([("host", "db.example.com"), ("user", "cdc")])?;
@@ -50,7 +59,11 @@ use worker::first_failure;
 /// ```
 pub fn run(config: Config, control: &Control) -> Result<(), Error> {
     let _watchers = Watchers::start(&config, control)?;
-    match Stream::open(&config, control.child()).and_then(|(stream, outlet)| stream.run(outlet)) {
+    let outcome = match config.failover.lease {
+        Some(lease) => election::serve(Course::new(config), lease, control),
+        None => Course::new(config).follow(control, None),
+    };
+    match outcome {
         Err(failure) if matches!(failure.cause(), Cause::Stopped | Cause::Sink(SinkError::Closed)) => Ok(()),
         outcome => outcome,
     }
@@ -65,6 +78,7 @@ struct Stream<'a> {
     checkpointer: Arc<Mutex<Checkpointer>>,
     notebook: Arc<StateNotebook>,
     epoch: u64,
+    witness: Witness,
 }
 
 /// Opens one sink after another.
@@ -73,42 +87,53 @@ pub(crate) struct Outlets<'a> {
     destination: Destination,
     stream_id: Uuid,
     control: Control,
+    term: Option<Arc<Term>>,
 }
 
 impl<'a> Stream<'a> {
     /// Starts reading. At a stream's first start, that waits for a sink, which is returned.
-    fn open(config: &'a Config, control: Control) -> Result<(Self, Option<Outlet>)> {
-        let mut source = Source::open(config, &control)?;
+    fn open(
+        config: &'a Config,
+        mut source: Source,
+        control: Control,
+        term: Option<&Arc<Term>>,
+    ) -> Result<(Self, Option<Outlet>)> {
         // The state's lock comes before the sink, whose file may be that of a running instance.
-        let mut state = State::open(config.store_options(source.info.server_id))?;
-        source.use_segments(&config.buffer.directory, state.stream_id());
-        let outlets = Outlets::new(config, state.stream_id(), control);
+        let mut state = State::open_under(config.store_options(source.info.server_id), term.map(|term| term.tenure))?;
+        let (stream_id, stored) = (state.stream_id(), state.stored()?);
+        source.use_segments(&config.buffer.directory, stream_id);
+        let state = Arc::new(Mutex::new(state));
+        let notebook = StateNotebook::of(&state);
+        let mut outlets = Outlets { term: term.cloned(), ..Outlets::new(config, stream_id, control) };
+        outlets.destination.notebook = Some(notebook.clone());
         let control = &outlets.control;
         // A sink that is set up wrongly must not leave a position behind.
-        let is_first_start = state.stored()?.checkpoint.is_none();
+        let is_first_start = stored.checkpoint.is_none() && stored.elsewhere.is_empty();
         let open = || outlets.open().inspect_err(|_| control.metrics().sink_interrupted());
-        let first_outlet = || keeping_lock(&mut state, || retry(control, open));
+        let first_outlet = || keeping_lock(&state, || retry(control, open));
         let outlet = is_first_start.then(first_outlet).transpose()?;
 
-        let (start, update) = start::find(config, &source, &mut state)?;
+        let (start, update) = start::find(config, &source, &mut state.lock())?;
         if is_first_start {
-            keeping_lock(&mut state, || bootstrap::request_at_first_start(config, &start.catalog))?;
+            keeping_lock(&state, || bootstrap::request_at_first_start(config, &start.catalog))?;
         }
-        let plan = Plan::new(config, &source, &state, control);
+        let plan = Plan::new(config, &source, &state.lock(), control);
         let intake = plan.open(&start.checkpoint.position, || {
+            let mut state = state.lock();
+            state.note_server_uuid(source.info.uuid.clone().filter(|_| !config.gtid_mode));
             update.map_or(Ok(()), |update| state.save(&update))?;
             // Also shows, before anything is sent, that the state can still be written.
             Ok(state.heartbeat().map(drop)?)
         })?;
         control.metrics().started(place(&start.checkpoint.position));
-        let (epoch, state) = (state.epoch(), Arc::new(Mutex::new(state)));
+        let (epoch, witness) = (state.lock().epoch(), Witness::default());
         *control.watched().state.lock() = Arc::downgrade(&state);
-        let notebook = StateNotebook::of(&state);
         let checkpointer = Arc::new(Mutex::new(Checkpointer::new(Some(state), start, intake.buffer.start())));
-        Ok((Self { outlets, source, plan, intake: Some(intake), checkpointer, notebook, epoch }, outlet))
+        Ok((Self { outlets, source, plan, intake: Some(intake), checkpointer, notebook, epoch, witness }, outlet))
     }
 
-    fn run(mut self, mut outlet: Option<Outlet>) -> Result<()> {
+    /// Also gives how far delivery has got, if that can be had.
+    fn run(mut self, mut outlet: Option<Outlet>) -> (Result<()>, Option<Position>) {
         let mut backoff = Backoff::new();
         let outcome = loop {
             let began = Instant::now();
@@ -120,22 +145,33 @@ impl<'a> Stream<'a> {
         };
         let is_drained = outcome.is_ok() && !self.outlets.control.is_stopping();
         let read = self.intake.as_ref().and_then(|intake| intake.outcome(is_drained));
-        let may_store = !outcome.as_ref().is_err_and(|error| matches!(error.cause(), Cause::StoreSilent));
-        let stored = may_store.then(|| self.checkpointer.lock().finish());
-        first_failure([Some(outcome), read, stored])
+        // The next stream would start after what the reader has, and so pass over whatever has not been delivered.
+        let read =
+            read.filter(|it| is_drained || !it.as_ref().is_err_and(|it| matches!(it.cause(), Cause::Diverged(_))));
+        let has_failed_over = matches!(&read, Some(Err(error)) if error.is_failover());
+        let is_silent = outcome.as_ref().is_err_and(|error| matches!(error.cause(), Cause::StoreSilent));
+        let mut checkpointer = (!is_silent).then(|| self.checkpointer.lock());
+        let may_store = self.outlets.term.as_ref().is_none_or(|term| term.lasts());
+        let stored =
+            checkpointer.as_mut().filter(|_| may_store).map(|checkpointer| checkpointer.finish(has_failed_over));
+        (first_failure([Some(outcome), read, stored]), checkpointer.map(|it| it.start.checkpoint.position.clone()))
     }
 
     /// One stretch of delivery, through `outlet` or else a new one.
-    fn deliver(&self, outlet: Option<Outlet>) -> Result<()> {
+    fn deliver(&mut self, outlet: Option<Outlet>) -> Result<()> {
         let (control, intake) = (&self.outlets.control, self.intake.as_ref().ok_or(Cause::Stopped)?);
         let mut checkpointer = self.checkpointer.lock();
-        let outlet = outlet.map_or_else(|| checkpointer.during(control, || self.outlets.open()), Ok)?;
+        let start = checkpointer.start.checkpoint.position.clone();
+        let outlet = checkpointer.during(control, || {
+            let outlet = outlet.map_or_else(|| self.outlets.open(), Ok)?;
+            let confirmed = self.witness.hear(&*outlet.sink, (&start, self.epoch), &self.source, control)?;
+            Ok(Outlet { confirmed, ..outlet })
+        })?;
         outlet.sink.keep_notes_in(self.notebook.clone());
         let (source, config) = (Arc::new(self.source.under(&outlet.control)), self.outlets.config);
         let stretch = outlet.control.clone();
         let delivery = Delivery::new(config, source, &intake.buffer, outlet, &mut checkpointer, self.epoch)?;
-        let position = &checkpointer.start.checkpoint.position;
-        info!("following {} ({}) from {position}", self.source.address(), self.source.info.version);
+        info!("following {} ({}) from {start}", self.source.address(), self.source.info.version);
         drop(checkpointer);
         bootstrap::serve(config, self.source.under(&stretch), delivery.exchange(), &stretch)?;
         delivery.run(&self.checkpointer, control)
@@ -168,12 +204,13 @@ impl<'a> Stream<'a> {
 
 impl<'a> Outlets<'a> {
     pub(crate) fn new(config: &'a Config, stream_id: Uuid, control: Control) -> Self {
-        Self { config, destination: Destination::default(), stream_id, control }
+        Self { config, destination: Destination::default(), stream_id, control, term: None }
     }
 
     pub(crate) fn open(&self) -> Result<Outlet> {
         let control = self.control.child();
         control.metrics().opening_sink();
-        Ok(Outlet { sink: self.destination.open(&self.config.producer, self.stream_id, &control)?, control })
+        let sink = self.destination.open(&self.config.producer, self.stream_id, &control)?;
+        Ok(Outlet { sink, control, term: self.term.clone(), confirmed: None })
     }
 }

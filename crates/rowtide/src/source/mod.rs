@@ -2,8 +2,11 @@
 
 mod backlog;
 mod capture;
+mod heartbeat;
+mod lineage;
 mod reader;
 mod scan;
+mod trifles;
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -12,6 +15,7 @@ use rowtide_binlog::{EventError, LogReader, Position};
 use rowtide_mysql::{ConnectOptions, Connection, Dump, DumpMode, ServerInfo};
 
 pub(crate) use reader::{Hangup, Reader};
+pub(crate) use trifles::Trifles;
 
 use crate::error::{Cause, Error, Result};
 use crate::{Config, Control};
@@ -24,6 +28,9 @@ pub(crate) struct Source {
     replication: ConnectOptions,
     schema: ConnectOptions,
     gtid_mode: bool,
+    accepts_loss: bool,
+    state_database: String,
+    pub(crate) trifles: Trifles,
     /// How often an idle server is to show that it is there.
     pulse: Duration,
     control: Control,
@@ -43,6 +50,9 @@ impl Source {
             replication,
             schema,
             gtid_mode: config.gtid_mode,
+            accepts_loss: config.failover.accepts_loss,
+            state_database: config.schema_database.clone(),
+            trifles: Trifles::default(),
             pulse,
             control: control.clone(),
             segments: None,

@@ -7,13 +7,13 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use rowtide_binlog::LogReader;
+use rowtide_binlog::{LogReader, Position};
 use rowtide_buffer::Appender;
 use rowtide_monitor::{Incident, Place, Reading};
 use rowtide_mysql::{Dump, DumpMode, Interrupter};
 use tracing::info;
 
-use super::{Source, unreadable};
+use super::{Source, start_dump, unreadable};
 use crate::error::Result;
 use crate::monitor::place;
 use crate::retry::Backoff;
@@ -53,10 +53,16 @@ impl Reader {
 
     /// Tries once to open a dump.
     pub(crate) fn connect(&mut self) -> Result<()> {
-        let (dump, log) = self.source.dump(self.appender.position(), self.mode)?;
+        let read = self.appender.position();
+        let (dump, log) = start_dump(self.source.connect_to_continue(read)?, read, self.mode)?;
         *self.hangup.0.lock() = Some(dump.interrupter());
         self.dump = Some((dump, log));
         Ok(())
+    }
+
+    /// The end of the last whole group that the buffer has.
+    pub(crate) fn position(&self) -> &Position {
+        self.appender.position()
     }
 
     pub(crate) fn hangup(&self) -> Hangup {
@@ -94,6 +100,7 @@ impl Reader {
     /// Returns when the connection ends.
     fn follow(&mut self, mut dump: Dump, mut log: LogReader) -> Result<()> {
         let (appender, metrics) = (&mut self.appender, self.source.control.metrics());
+        let mut sieve = self.source.sieve();
         while !self.source.control.is_stopping() {
             let mut is_idle = false;
             if !dump.has_buffered_event() {
@@ -112,6 +119,9 @@ impl Reader {
                 metrics.set_reading(Reading::Receiving);
             }
             let (event, role) = log.read(raw).map_err(|error| unreadable(&log, error))?;
+            if let Some(sieve) = &mut sieve {
+                sieve.see(&event, role, &log);
+            }
             appender.append(raw, &event, role, &log)?;
         }
         Ok(())

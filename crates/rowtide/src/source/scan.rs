@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow::{Break, Continue};
 
-use rowtide_binlog::{EventKind, Position, QueryEvent, Role};
+use rowtide_binlog::{EventKind, Gtid, Position, QueryEvent, Role};
 use rowtide_mysql::{Connection, DumpMode};
 use rowtide_schema::{Table, TableName};
 
@@ -18,6 +18,19 @@ impl Lookup for Source {
 
     fn scan_despite_stop(&self, from: &Position, visit: &mut Visitor<'_>) -> Result<()> {
         self.under(&Control::default()).scan(from, visit)
+    }
+
+    fn relocate(&self, before: &Position, gtid: &Gtid) -> Result<Option<Position>> {
+        let mut found = None;
+        if before.gtids.is_some() {
+            self.scan(before, &mut |Seen { event, log, .. }| {
+                if event.kind == EventKind::Gtid && log.gtid() == Some(gtid) {
+                    found = Some(Position::in_file(log.position().file.clone(), event.offset));
+                }
+                Ok(if found.is_some() { Break(()) } else { Continue(()) })
+            })?;
+        }
+        Ok(found)
     }
 
     fn files_back_from(&self, last: &str) -> Result<Vec<String>> {

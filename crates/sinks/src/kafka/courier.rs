@@ -88,7 +88,7 @@ impl Courier {
         let (now, link) = (Instant::now(), &mut self.dispatcher.link);
         if !parcel.batch().is_empty() {
             link.vigil.arm(now);
-            if self.positions.is_some() && self.transaction.is_none() {
+            if link.profile.transactional_id.is_some() && self.transaction.is_none() {
                 self.transaction = Some(Transaction::begin(link)?);
             }
         }
@@ -125,11 +125,14 @@ impl Courier {
 
     /// Commits the open transaction, if there is one and it ends at a resume point.
     fn commit(&mut self) -> Step {
-        let Some(positions) = self.positions.as_ref() else { return Ok(()) };
         let Some(transaction) = self.transaction.as_mut() else { return Ok(()) };
         let Dispatcher { link, docket, .. } = &mut self.dispatcher;
-        if let Some(point) = transaction.commit(link, &mut self.window, positions)? {
-            docket.move_origin(point, self.window.start());
+        if let Some(point) = transaction.commit(link, &mut self.window, self.positions.as_ref())? {
+            match self.positions {
+                Some(_) => docket.move_origin(point, self.window.start()),
+                // The next sink reads no point back, and begins with the first message that is not acknowledged.
+                None => docket.close_before(self.window.start()),
+            }
             self.transaction = None;
         }
         Ok(())
@@ -148,7 +151,7 @@ impl Courier {
         Ok(())
     }
 
-    /// Learns from a producer's failure, and has a new one send what is missing. Under exactly-once that is left to the
+    /// Learns from a producer's failure, and has a new one send what is missing. With transactions that is left to the
     /// next sink, since the transaction is lost.
     fn recover(&mut self, reason: String) -> Step {
         let Dispatcher { link, topics, docket, .. } = &mut self.dispatcher;
@@ -162,7 +165,7 @@ impl Courier {
             .filter_map(|failure| Some((defendant(self.window.find(failure.ticket)?), failure.code)))
             .collect();
         let has_learned = docket.judge(&failed, link.batch_bytes) > 0 || docket.batch_bytes < link.batch_bytes;
-        if self.positions.is_some() {
+        if link.profile.transactional_id.is_some() {
             return Err(transaction::fault(link).map_or(Halt::Setback(reason), Halt::Failed));
         }
 

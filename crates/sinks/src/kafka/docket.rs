@@ -7,6 +7,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::mem;
+use std::sync::OnceLock;
 
 use parking_lot::Mutex;
 use rdkafka::error::RDKafkaErrorCode as Code;
@@ -19,19 +20,23 @@ const MAX_SUSPECTS: usize = 100;
 
 /// What a Kafka sink has learned about refused messages, for the next sink of the same stream.
 ///
-/// Under exactly-once a refusal aborts the transaction and ends the sink. Its successor is given the same messages
+/// In a transaction, a refusal aborts that and ends the sink. Its successor is given the same messages
 /// again, and without this would fail in the same way.
 #[derive(Debug, Default)]
-pub struct KafkaLessons(Mutex<Docket>);
+pub struct KafkaLessons {
+    docket: Mutex<Docket>,
+    /// That of the transactional id, once it is settled, so that a later sink needs no state store.
+    pub(super) id_ending: OnceLock<String>,
+}
 
 impl KafkaLessons {
     pub(super) fn batch_bytes(&self) -> usize {
-        self.0.lock().batch_bytes
+        self.docket.lock().batch_bytes
     }
 
     /// The docket for a sink whose first message is the one after `origin`.
     pub(super) fn take(&self, origin: Option<&[u8]>) -> Docket {
-        let mut docket = mem::take(&mut *self.0.lock());
+        let mut docket = mem::take(&mut *self.docket.lock());
         if docket.origin.as_deref() != origin {
             docket =
                 Docket { origin: origin.map(<[u8]>::to_vec), batch_bytes: docket.batch_bytes, ..Docket::default() };
@@ -44,7 +49,7 @@ impl KafkaLessons {
         let first = mem::take(&mut docket.first);
         docket.cases =
             docket.cases.split_off(&first).into_iter().map(|(number, case)| (number - first, case)).collect();
-        *self.0.lock() = docket;
+        *self.docket.lock() = docket;
     }
 }
 

@@ -51,7 +51,7 @@ pub(super) enum Fault {
     #[error(
         "a source transaction takes longer to send than kafka.transaction.timeout.ms ({} ms) allows, so Kafka would \
          abort it every time. Raise that setting and the broker's transaction.max.timeout.ms, or pass this transaction \
-         without kafka_exactly_once",
+         without kafka_exactly_once and ha",
         .0.as_millis()
     )]
     TransactionTooLong(Duration),
@@ -61,6 +61,8 @@ pub(super) enum Fault {
         .0.as_millis()
     )]
     TransactionTimeoutRefused(Duration),
+    #[error("the state's note on Kafka's transactional id is damaged or comes from a newer release. Use that release")]
+    UnreadableNote,
     #[error("the Kafka brokers lack a feature that rowtide needs: {0}. Upgrade them to Kafka 0.11 or later")]
     Unsupported(String),
     #[error(

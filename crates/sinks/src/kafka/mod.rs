@@ -11,7 +11,7 @@
 //! that was cut off may still arrive, but it can only repeat messages.
 //!
 //! A crash leaves parcels unacknowledged, and the next start repeats them. `transaction` argues why it does not under
-//! exactly-once.
+//! exactly-once, and `succession` why a leader that has been replaced writes nothing more.
 
 mod admin;
 mod courier;
@@ -25,6 +25,7 @@ mod profile;
 mod reports;
 mod settings;
 mod sink;
+mod succession;
 mod topics;
 mod transaction;
 mod window;

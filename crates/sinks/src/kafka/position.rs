@@ -9,7 +9,6 @@ use std::sync::Arc;
 use rdkafka::admin::{NewTopic, TopicReplication};
 use rdkafka::consumer::{BaseConsumer, Consumer};
 use rdkafka::error::{KafkaError, RDKafkaErrorCode as Code};
-use rdkafka::producer::Producer;
 use rdkafka::{Message, Offset, TopicPartitionList};
 use tracing::{info, warn};
 use uuid::Uuid;
@@ -139,14 +138,6 @@ impl PositionTopic {
             ) => Ok(false),
             Err(code) => Err(Fault::NoPositionTopic { topic: self.name.clone(), code }.into()),
         }
-    }
-
-    /// Has the producer ask for the topic, which must exist by now.
-    ///
-    /// Any metadata has it try again to get its producer id, which it would otherwise do only after half a second.
-    pub(super) fn hasten(&self, link: &Link) {
-        // Only the side effect counts.
-        let _ = link.producer.client().fetch_metadata(Some(&self.name), LONGEST_TICK);
     }
 }
 

@@ -4,7 +4,6 @@ use std::time::Duration;
 
 use rdkafka::ClientConfig;
 use rdkafka::config::RDKafkaLogLevel;
-use uuid::Uuid;
 
 use super::KafkaOptions;
 use super::error::Fault;
@@ -14,7 +13,7 @@ const REFRESH_INTERVAL: Duration = Duration::from_secs(10);
 
 pub(super) struct Profile {
     config: ClientConfig,
-    /// Set under exactly-once.
+    /// Set if messages are sent in transactions.
     pub(super) transactional_id: Option<String>,
     pub(super) transaction_timeout: Duration,
     /// The most bytes of a batch that has several messages.
@@ -27,7 +26,8 @@ pub(super) struct Profile {
 }
 
 impl Profile {
-    pub(super) fn new(options: &KafkaOptions, stream_id: Uuid) -> Result<Self, Fault> {
+    /// `name` is the transactional id without its prefix.
+    pub(super) fn new(options: &KafkaOptions, name: &str) -> Result<Self, Fault> {
         let (settings, mut config) = (&options.settings, options.settings.producer());
         config.set_log_level(if settings.is_given("debug") {
             RDKafkaLogLevel::Debug
@@ -41,7 +41,7 @@ impl Profile {
         }
         // A given id is a prefix, so that streams which share their settings do not fence each other.
         let prefix = config.get("transactional.id").unwrap_or("rowtide");
-        let transactional_id = options.exactly_once.then(|| format!("{prefix}-{stream_id}"));
+        let transactional_id = options.is_transactional().then(|| format!("{prefix}-{name}"));
         match &transactional_id {
             Some(id) => config.set("transactional.id", id),
             // Otherwise the client would go on with a partition's next batch after one has been refused.

@@ -13,14 +13,14 @@ use super::admin::Admin;
 use super::courier::Courier;
 use super::diagnostic::RoundTrip;
 use super::dispatch::Dispatcher;
-use super::error::{Halt, Step};
+use super::error::Halt;
 use super::link::Link;
 use super::position::PositionTopic;
 use super::profile::Profile;
 use super::topics::{TopicNames, Topics};
-use super::{KafkaLessons, KafkaOptions, transaction};
+use super::{KafkaLessons, KafkaOptions, succession, transaction};
 use crate::broker::{Signals, Vigil};
-use crate::{Parcel, Sink, SinkError};
+use crate::{Notebook, Parcel, Sink, SinkError};
 
 /// A message on its way is in memory up to this many times: in its parcel, in the client's queue, and in a request.
 const COPIES: usize = 3;
@@ -33,6 +33,8 @@ pub struct KafkaContext {
     pub metrics: Arc<Metrics>,
     /// The same for every sink that the stream opens.
     pub lessons: Arc<KafkaLessons>,
+    /// The stream's notes, which name its transactional id. A stream without a state has none.
+    pub notebook: Option<Arc<dyn Notebook>>,
     /// Whether the stream has been asked to stop, so that a broker that is silent is waited for no longer.
     pub is_stopping: Arc<dyn Fn() -> bool + Send + Sync>,
 }
@@ -44,42 +46,50 @@ pub struct KafkaSink {
     lessons: Arc<KafkaLessons>,
     is_aborted: Arc<AtomicBool>,
     in_flight_bytes: usize,
-    is_exactly_once: bool,
+    is_transactional: bool,
     delivered_to: Option<Vec<u8>>,
     diagnostic: Arc<RoundTrip>,
 }
 
 impl KafkaSink {
-    /// Makes a producer. Under exactly-once it also waits for Kafka, fences older instances and reads the position.
+    /// Makes a producer. With transactions it also waits for Kafka, fences older instances and reads any position.
     ///
     /// # Errors
-    /// If the settings do not work, or Kafka refuses what exactly-once needs.
+    /// If the settings do not work, or Kafka refuses what transactions need.
     pub fn open(options: &KafkaOptions, context: KafkaContext) -> Result<Self, SinkError> {
-        Ok(Self::connect(options, context)?)
-    }
-
-    fn connect(options: &KafkaOptions, context: KafkaContext) -> Step<Self> {
-        let (KafkaContext { stream_id, metrics, lessons, is_stopping }, settings) = (context, &options.settings);
+        let KafkaContext { stream_id, metrics, lessons, notebook, is_stopping } = context;
+        let (settings, main_topic) = (&options.settings, options.addressing.topic.literal());
         let signals = Signals { is_stopping, is_aborted: Arc::default() };
-        let vigil = Vigil::new("Kafka", settings.bootstrap_servers(), options.ack_timeout, signals.clone());
-        let mut link = Link::new(Profile::new(options, stream_id)?, vigil, lessons.batch_bytes())?;
-        let admin = Arc::new(Admin::new(settings)?);
+        let connect = |id_ending: &str| {
+            let mut vigil = Vigil::new("Kafka", settings.bootstrap_servers(), options.ack_timeout, signals.clone());
+            if options.is_transactional() {
+                if options.ack_timeout.is_some() {
+                    // No message can be sent, let alone acknowledged, before the takeover has passed.
+                    vigil.arm(Instant::now());
+                }
+                vigil.restart();
+            }
+            Link::new(Profile::new(options, &format!("{stream_id}{id_ending}"))?, vigil, lessons.batch_bytes())
+        };
+        if let Some(notebook) = notebook.filter(|_| options.is_transactional() && lessons.id_ending.get().is_none()) {
+            let fence = |earlier: &str| transaction::take_over(&mut connect(earlier)?, main_topic);
+            let ending = succession::ending(&*notebook, options.takes_turns, fence)?;
+            lessons.id_ending.get_or_init(|| ending);
+        }
+        let mut link = connect(lessons.id_ending.get().map_or("", String::as_str))?;
+        let admin = Arc::new(Admin::new(settings).map_err(Halt::from)?);
 
         let positions =
             options.exactly_once.then(|| PositionTopic::new(&options.position_topic, stream_id, Arc::clone(&admin)));
         let mut delivered_to = None;
         if let Some(positions) = &positions {
-            if options.ack_timeout.is_some() {
-                // No message can be sent, let alone acknowledged, before this has passed.
-                link.vigil.arm(Instant::now());
-            }
-            link.vigil.restart();
             positions.prepare(&mut link)?;
-            transaction::take_over(&mut link, positions)?;
+            transaction::take_over(&mut link, Some(&options.position_topic))?;
             delivered_to = positions.read(&mut link, settings)?;
+        } else if options.is_transactional() {
+            transaction::take_over(&mut link, main_topic)?;
         }
 
-        let main_topic = options.addressing.topic.literal();
         let names = TopicNames::new(Mutex::new(main_topic.map(str::to_owned).into_iter().collect()));
         let topics = Topics::new(Arc::clone(&admin), Arc::clone(&names));
         let docket = lessons.take(delivered_to.as_deref());
@@ -89,7 +99,7 @@ impl KafkaSink {
             lessons,
             is_aborted: signals.is_aborted,
             in_flight_bytes: settings.buffer_bytes() / COPIES,
-            is_exactly_once: options.exactly_once,
+            is_transactional: options.is_transactional(),
             delivered_to,
             diagnostic: Arc::new(RoundTrip::new(settings.bootstrap_servers(), admin, names)),
         })
@@ -115,8 +125,8 @@ impl Sink for KafkaSink {
         self.in_flight_bytes
     }
 
-    fn is_exactly_once(&self) -> bool {
-        self.is_exactly_once
+    fn wants_resume_points(&self) -> bool {
+        self.is_transactional
     }
 
     fn delivered_to(&self) -> Option<&[u8]> {

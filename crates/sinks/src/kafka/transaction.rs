@@ -4,6 +4,8 @@
 //! same transaction, and that ends only at a resume point. Whenever a transaction fails or its outcome is unknown, the
 //! sink ends. Its successor's first act is to take over the transactional id, which has the broker finish or abort what
 //! is open and shuts out every older producer; only then is the position read. A crash is the same case.
+//!
+//! A leader under `ha` sends in transactions even without a position, so that it can be fenced.
 
 use std::time::{Duration, Instant};
 
@@ -22,13 +24,15 @@ const COMMIT_INTERVAL: Duration = Duration::from_millis(100);
 /// How often the takeover is tried while the broker is still closing the predecessor's transaction.
 const TAKEOVER_TICK: Duration = Duration::from_millis(20);
 
-/// Fences every earlier producer of this stream, and waits until what it has left open is settled.
-pub(super) fn take_over(link: &mut Link, positions: &PositionTopic) -> Step {
+/// Fences every earlier producer with this id, and waits until what it has left open is settled. `topic` is any that the
+/// stream writes to.
+pub(super) fn take_over(link: &mut Link, topic: Option<&str>) -> Step {
     link.persist(|link| {
         let outcome = link.producer.init_transactions(TAKEOVER_TICK.max(link.tick()));
         let outcome = conclude(link, outcome)?;
-        if outcome.is_none() {
-            positions.hasten(link);
+        if outcome.is_none() && topic.is_some() {
+            // Any metadata has it try again to get its producer id, which it would otherwise do only after half a second.
+            let _ = link.producer.client().fetch_metadata(topic, LONGEST_TICK);
         }
         Ok(outcome)
     })
@@ -75,16 +79,16 @@ impl Transaction {
         self.point.is_some() && self.began.elapsed() >= COMMIT_INTERVAL
     }
 
-    /// Sends the position and commits, if the transaction ends at a resume point. Returns that point.
+    /// Commits, with the position if there is a topic for it, if the transaction ends at a resume point. Returns that point.
     pub(super) fn commit(
         &mut self,
         link: &mut Link,
         window: &mut Window,
-        positions: &PositionTopic,
+        positions: Option<&PositionTopic>,
     ) -> Step<Option<Vec<u8>>> {
         let Some(point) = &self.point else { return Ok(None) };
         link.vigil.watch(window.waiting_since().or_else(|| Some(Instant::now())));
-        positions.write(link, point)?;
+        positions.map_or(Ok(()), |positions| positions.write(link, point))?;
         // The library would wait for the reports too, but in steps of 100 ms, and with the decoder held up.
         link.drain_while(|| self.collect(window))?;
         link.persist(|link| {

@@ -56,8 +56,13 @@ pub(super) const OPERATION: Group = Group {
             "Count statement-format DML on followed tables and INCIDENT events and go on, rather than stop.",
         )
         .own(),
-        switch("master_recovery", "Find the position on a new primary by heartbeat.").refused_except(&["false"]),
-        switch("ha", "Elect a leader among instances.").refused_except(&["false"]),
+        switch("master_recovery", "Without GTIDs, find the position on a new primary by the last heartbeat."),
+        switch("accept_lost_transactions", "Go on with a server that lacks transactions which were read from another.")
+            .own(),
+        switch("ha", "Elect a leader among the instances with this `client_id`. The others stand by."),
+        option("ha_lease_seconds", Number(2, 3600), "How long after a leader's last sign of life another takes over.")
+            .default("8")
+            .own(),
         option("jgroups_config", Path, "JGroups configuration for `ha`.").noted(NO_JGROUPS),
         option("raft_member_id", Text, "Member name for `ha`.").noted(NO_JGROUPS),
         option("binlog_heartbeat", Boolean, "Watch the binlog connection for silence.")

@@ -96,7 +96,7 @@ fn an_option_without_effect_is_accepted_and_named_in_the_log() {
 
 #[test]
 fn what_would_change_the_delivery_is_refused_by_name() {
-    for setting in ["producer=sqs", "encrypt=data", "ha=true", "master_recovery=true"] {
+    for setting in ["producer=sqs", "encrypt=data"] {
         file(setting).fails(&[setting, "line 1", "not built yet", "set it to"]);
     }
     flags("--javascript=x").fails(&["javascript", "not built yet", "remove it"]);

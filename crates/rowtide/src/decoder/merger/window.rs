@@ -27,7 +27,7 @@ impl Commit {
         Self { end: Position::in_file(Arc::clone(file), group.end_offset), gtid: group.gtid }
     }
 
-    pub(super) fn is_before(&self, mark: &Position) -> bool {
+    pub(in crate::decoder) fn is_before(&self, mark: &Position) -> bool {
         match (&mark.gtids, &self.gtid) {
             (Some(gtids), Some(gtid)) => gtids.contains(gtid),
             _ => mark.covers(&self.end),

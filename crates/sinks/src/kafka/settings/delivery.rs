@@ -15,22 +15,22 @@ const ENDLESS_RETRIES: i64 = i32::MAX as i64;
 /// The most that a broker allows by default.
 const TRANSACTION_TIMEOUT_MS: u32 = 900_000;
 
-pub(super) fn translate(work: &mut Translation, exactly_once: bool) -> Result<()> {
+pub(super) fn translate(work: &mut Translation, is_transactional: bool) -> Result<()> {
     work.set_default("acks", "all");
     work.set_default("enable.idempotence", true);
     work.set_default("retries", ENDLESS_RETRIES);
     keep_promises(work)?;
-    if exactly_once {
+    if is_transactional {
         // librdkafka makes this the timeout of each message too.
         work.set_default("transaction.timeout.ms", TRANSACTION_TIMEOUT_MS);
         return Ok(());
     }
     work.set_default("message.timeout.ms", 0);
     if let Some(timeout) = work.take("transaction.timeout.ms") {
-        work.note_idle(&timeout, "there are no transactions without `kafka_exactly_once`");
+        work.note_idle(&timeout, "there are no transactions without `kafka_exactly_once` or `ha`");
     }
     work.take("transactional.id")
-        .map_or(Ok(()), |id| Err(id.error("needs `kafka_exactly_once`; set that, or remove this")))
+        .map_or(Ok(()), |id| Err(id.error("needs `kafka_exactly_once` or `ha`; set one, or remove this")))
 }
 
 fn keep_promises(work: &mut Translation) -> Result<()> {

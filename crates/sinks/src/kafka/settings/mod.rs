@@ -68,12 +68,12 @@ impl KafkaSettings {
     /// If `bootstrap.servers` is missing, or a setting cannot be honoured.
     pub fn translate(
         pairs: impl IntoIterator<Item = (impl Into<String>, impl Into<String>)>,
-        exactly_once: bool,
+        is_transactional: bool,
     ) -> Result<(Self, Vec<SettingNote>), SettingError> {
         let mut work = Translation::new(pairs.into_iter().map(|(name, value)| (name.into(), value.into())))?;
         rest::sift(&mut work)?;
         connection::translate(&mut work)?;
-        delivery::translate(&mut work, exactly_once)?;
+        delivery::translate(&mut work, is_transactional)?;
         let limits = tuning::translate(&mut work)?;
         rest::pass_on(&mut work)?;
         Ok((Self { given: work.given, defaults: work.defaults, limits }, work.notes))

@@ -15,10 +15,19 @@ pub struct KafkaOptions {
     pub addressing: Addressing,
     /// Whether messages and position are committed together, in Kafka's transactions.
     pub exactly_once: bool,
+    /// Whether instances take turns under `ha`, so that each has to fence the one before.
+    pub takes_turns: bool,
     /// The compacted topic that holds the position under `exactly_once`.
     pub position_topic: String,
     /// Whether a message that Kafka will never take is skipped: `ignore_producer_error=true` was given.
     pub skips_failures: bool,
     /// How long a message may go unacknowledged before rowtide stops.
     pub ack_timeout: Option<Duration>,
+}
+
+impl KafkaOptions {
+    /// Whether messages are sent in transactions, which are also the only way to fence a producer.
+    pub fn is_transactional(&self) -> bool {
+        self.exactly_once || self.takes_turns
+    }
 }

@@ -1,0 +1,102 @@
+//! Whether the server at hand continues the history that the stream has read, when it is followed by GTID.
+//!
+//! What must hold: the stream goes on with a server only from a set of which that server has every transaction. One that
+//! it lacks was lost in a failover, so consumers hold a change that the database does not, which an operator has to
+//! know. Its GTID may also be given out again, and a set that kept it would then hide a new transaction.
+//!
+//! So the reader compares before each dump, on the dump's own connection, and so does whoever brings a position from
+//! elsewhere: segments, a sink, an earlier term. A server that is only behind is waited for. If what it lacks is
+//! [trifles](super::Trifles), or the operator accepts the loss, the verdict is the set without them. The stream then
+//! delivers what it has read and starts again from there, as if an operator had named that set, which takes the schema
+//! history back and voids all positions that are kept elsewhere.
+
+use std::ops::ControlFlow::Continue;
+use std::time::{Duration, Instant};
+
+use rowtide_binlog::{Position, Shortfall};
+use rowtide_buffer::Backlog;
+use rowtide_mysql::Connection;
+use tracing::{info, warn};
+
+use super::{Source, connect_checked};
+use crate::error::{Cause, Result};
+use crate::lookup::Seen;
+
+/// How long a server may go without catching up. One that is read-only is probably still to be promoted.
+const PATIENCE: Duration = Duration::from_secs(3);
+const REPLICA_PATIENCE: Duration = Duration::from_secs(60);
+const POLL: Duration = Duration::from_millis(500);
+
+const ACCEPT: &str = "To go on without them, start with --accept_lost_transactions, and load the tables that they have \
+    changed again";
+const CHOOSE: &str = "Where its history parts from the other's is not known, so to go on without them, name the GTIDs \
+    that both have in --init_position";
+
+impl Source {
+    /// A connection to a server that has all of `read`, or else why there is none.
+    pub(super) fn connect_to_continue(&self, read: &Position) -> Result<Connection> {
+        match self.compare(read, true)? {
+            (connection, None) => Ok(connection),
+            (_, Some(common)) => Err(Cause::Diverged(common).into()),
+        }
+    }
+
+    /// Fails if the server lacks transactions of `read` that count. Gives the rest if it lacks others.
+    pub(crate) fn confirm(&self, read: &Position) -> Result<Option<Position>> {
+        if read.gtids.is_some() { Ok(self.compare(read, true)?.1) } else { Ok(None) }
+    }
+
+    /// Like [`confirm`](Self::confirm), for segments from `start` to `end`. Returns whether the server lacks any.
+    pub(crate) fn confirm_backlog(&self, start: &Position, end: &Position) -> Result<bool> {
+        let Some(gtids) = &end.gtids else { return Ok(false) };
+        if self.connect_for(end)?.shortfall(gtids)?.is_none() {
+            return Ok(false);
+        }
+        let backlog = self.segments.as_ref().and_then(|(folder, owner)| Backlog::find(folder, owner, start));
+        if let Some((backlog, mut sieve)) = backlog.zip(self.sieve()) {
+            // What cannot be read is not known to be a trifle.
+            let _ = self.scan_backlog(&backlog, &mut |Seen { event, role, log, .. }| {
+                sieve.see(&event, role, log);
+                Ok(Continue(()))
+            });
+        }
+        // The reader comes to the same verdict, and tells it.
+        Ok(self.compare(end, false)?.1.is_some())
+    }
+
+    fn compare(&self, read: &Position, tells: bool) -> Result<(Connection, Option<Position>)> {
+        let Some(gtids) = &read.gtids else { return Ok((self.connect_for(read)?, None)) };
+        let (mut last, mut unchanged_since, address) = (None::<Shortfall>, Instant::now(), self.address());
+        loop {
+            // Anew each time, since the address may be on its way to yet another server.
+            let (mut connection, info) = connect_checked(&self.replication, self.gtid_mode)?;
+            let Some(missing) = connection.shortfall(gtids)? else { return Ok((connection, None)) };
+            let common = missing.common().map(|gtids| Position::after(gtids.clone()));
+            if common.is_some() && self.trifles.explain(&missing) {
+                if tells {
+                    info!("the server at {address} lacks {missing}, which only wrote to the state database");
+                }
+                return Ok((connection, common));
+            }
+            if last.is_none() {
+                warn!("the server at {address} lacks {missing}; waiting for it to catch up");
+            }
+            if last.as_ref() != Some(&missing) {
+                unchanged_since = Instant::now();
+            } else if unchanged_since.elapsed() >= if info.read_only { REPLICA_PATIENCE } else { PATIENCE } {
+                if !(self.accepts_loss && common.is_some()) {
+                    let (missing, otherwise) = (missing.to_string(), if common.is_some() { ACCEPT } else { CHOOSE });
+                    return Err(Cause::Lacking { address, missing, otherwise }.into());
+                }
+                if tells {
+                    warn!("going on without {missing}, which consumers may have and the server at {address} does not");
+                }
+                return Ok((connection, common));
+            }
+            last = Some(missing);
+            if !self.control.pause(POLL) {
+                return Err(Cause::Stopped.into());
+            }
+        }
+    }
+}

@@ -1,0 +1,42 @@
+//! Which transactional id a stream writes under, and how a leader shuts its predecessor out.
+//!
+//! What must hold: once a leader has begun, nothing of an earlier one's is written any more, and no earlier one can
+//! shut it out in turn. One id for all would not do. Whoever asks for it last wins, and a frozen client asks when it thaws.
+//!
+//! So each term has an id of its own, and the stream's state names the only one that may be in use. A leader takes that
+//! one over, which fences its holder and aborts what that has left open. It then stores a new one, which only a leader
+//! can, and takes that over. An earlier leader never learns a later id, so it cannot fence one. It could take its own
+//! back after it has been fenced, but only once its lease has ended, and then it is given no message to send.
+//!
+//! A stream that runs without an election goes on under the id that the state names.
+
+use serde_json::json;
+use uuid::Uuid;
+
+use super::error::{Fault, Halt, Step};
+use crate::{Note, Notebook, SinkError};
+
+const NOTE: &str = "kafka";
+const FORMAT: u32 = 1;
+
+/// The ending of the id that is to be used, behind the stream's. A leader's predecessor is shut out with `fence`.
+pub(super) fn ending(
+    notebook: &dyn Notebook,
+    is_leader: bool,
+    fence: impl FnOnce(&str) -> Step,
+) -> Result<String, SinkError> {
+    let last = match notebook.read(NOTE)? {
+        Some(Note { format, content }) => {
+            let ending = content["id_ending"].as_str().filter(|_| format == FORMAT);
+            ending.ok_or(Halt::Failed(Fault::UnreadableNote))?.to_owned()
+        }
+        None => String::new(),
+    };
+    if !is_leader {
+        return Ok(last);
+    }
+    fence(&last)?;
+    let own = format!("-{:016x}", Uuid::new_v4().as_u64_pair().1);
+    notebook.write(NOTE, Note { format: FORMAT, content: json!({ "id_ending": own }) })?;
+    Ok(own)
+}
