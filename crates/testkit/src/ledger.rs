@@ -40,6 +40,11 @@ impl<'s> Ledger<'s> {
         server
             .sql_all(["CREATE DATABASE bank", "CREATE TABLE bank.ledger (id INT PRIMARY KEY, version INT, pad TEXT)"]);
         server.sql(format!("INSERT INTO bank.ledger VALUES {}", rows.join(", ")));
+        Self::on(server)
+    }
+
+    /// The table as `server` has it already, such as by replication.
+    pub fn on(server: &'s Server) -> Self {
         Self { server, commits: AtomicU64::new(0) }
     }
 

@@ -138,6 +138,18 @@ impl<'s> Rowtide<'s> {
         self
     }
 
+    /// Has [`catch_up`](Self::catch_up) set its marks on `server`, as after a failover. No flag changes.
+    pub fn set_server(&mut self, server: &'s Server) -> &mut Self {
+        self.server = server;
+        self
+    }
+
+    /// Waits until its [`log`](Self::log) has `words`.
+    #[track_caller]
+    pub fn wait_until_logged(&mut self, words: &str) -> &mut Self {
+        self.wait_until(words, |this| this.log().contains(words))
+    }
+
     /// Its working directory.
     pub fn folder(&self) -> &Path {
         self.folder.path()

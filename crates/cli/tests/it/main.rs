@@ -22,6 +22,7 @@ mod cases;
 mod checkpoints;
 mod configuration;
 mod events;
+mod failover;
 #[cfg(feature = "kafka")]
 mod kafka;
 #[cfg(feature = "kafka")]

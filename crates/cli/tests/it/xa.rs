@@ -6,7 +6,7 @@ use crate::rowtide;
 use crate::steps::{fresh_shop, ids, insert, log_end, purge, start_as_advised};
 
 /// Prepares an insert in a session that then ends, so that any other can settle it.
-fn prepare(server: &Server, xid: &str, id: i64) {
+pub(crate) fn prepare(server: &Server, xid: &str, id: i64) {
     prepare_after(server, "DO 0", xid, id);
 }
 

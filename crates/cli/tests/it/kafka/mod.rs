@@ -2,6 +2,7 @@
 
 mod addresses;
 mod exactly_once;
+mod failover;
 mod outages;
 mod oversized;
 mod refusals;

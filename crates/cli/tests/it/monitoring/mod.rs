@@ -24,7 +24,7 @@ fn monitored(server: &Server) -> (Rowtide<'_>, Http) {
 }
 
 /// Launches it with a standard output that takes nothing once the pipe is full, until the function returned is called.
-fn launch_clogged(rowtide: &mut Rowtide<'_>) -> impl FnOnce() + use<> {
+pub(crate) fn launch_clogged(rowtide: &mut Rowtide<'_>) -> impl FnOnce() + use<> {
     let (mut reader, writer) = io::pipe().unwrap();
     rowtide.unset("producer").unset("output_file").launch_with_stdout(writer).wait_until_following();
     move || drop(thread::spawn(move || io::copy(&mut reader, &mut io::sink())))
@@ -91,7 +91,7 @@ impl Http {
     }
 
     #[track_caller]
-    fn wait_for_figure(&self, series: &str, is_right: impl Fn(f64) -> bool) {
+    pub(crate) fn wait_for_figure(&self, series: &str, is_right: impl Fn(f64) -> bool) {
         wait_until(series, || is_right(self.figure(series)));
     }
 

@@ -1,0 +1,81 @@
+//! Kafka when the primary or the leader is lost.
+
+use rdkafka::producer::{BaseProducer, BaseRecord, Producer};
+use rowtide_testkit::{Audit, Kind, Ledger, PATIENCE, Rowtide, Server, Signal};
+
+use super::{KAFKA, by_key, ids};
+use crate::create_items;
+use crate::failover::{Pair, last_gtid};
+use crate::steps::insert;
+
+fn instance<'s>(server: &'s Server, topic: &str, exactly_once: bool) -> Rowtide<'s> {
+    let rowtide = by_key(server, &KAFKA, topic).with("kafka_exactly_once", exactly_once);
+    if exactly_once { rowtide.with("kafka_position_topic", format!("{topic}-positions")) } else { rowtide }
+}
+
+/// The state is as the replica had it, so only Kafka knows what has been delivered.
+#[test]
+fn the_position_in_kafka_shows_lost_changes_and_hides_no_new_ones() {
+    let (pair, topic) = (Pair::start(Kind::MariaDb, true), KAFKA.new_topic(1));
+    create_items(&pair.primary);
+    let rowtide = instance(&pair.primary, &topic, true).with("port", pair.address.port()).with("gtid_mode", true);
+    let mut rowtide = rowtide.started();
+    rowtide.signal(Signal::STOP);
+    pair.primary.sql(insert(1));
+    pair.stop_replication();
+    pair.primary.sql_all([2, 3].map(insert));
+    let first_lost = last_gtid(&pair.replica)[4..].parse::<u64>().unwrap() + 1;
+    rowtide.signal(Signal::CONT).catch_up().kill();
+    pair.promote();
+    pair.replica.sql(insert(4));
+
+    rowtide.set_server(&pair.replica).launch().assert_fails_naming(&[&format!("0-1-{first_lost} to ")]);
+    assert_eq!(ids(rowtide.set("accept_lost_transactions", true).start()), [1, 2, 3, 4]);
+}
+
+/// A producer with the transactional id of the present leader.
+fn leaders_producer(server: &Server) -> BaseProducer {
+    let record: serde_json::Value = server.value("SELECT record FROM maxwell.rowtide_streams").parse().unwrap();
+    let [id, ending] =
+        ["/stream/id", "/stream/notes/kafka/content/id_ending"].map(|path| record.pointer(path).unwrap());
+    let id = format!("rowtide-{}{}", id.as_str().unwrap(), ending.as_str().unwrap());
+    KAFKA.client_config().set("transactional.id", id).create().unwrap()
+}
+
+/// The test plays the frozen leader's Kafka client, since a real one may be given up before it has sent anything.
+fn a_successor_fences_a_frozen_leader_and_is_not_fenced_by_it(exactly_once: bool) {
+    let (server, topic) = (Server::start(Kind::MariaDb), KAFKA.new_topic(1));
+    let ledger = Ledger::create(&server);
+    let member = |lease| instance(&server, &topic, exactly_once).with("ha", true).with("ha_lease_seconds", lease);
+    let (mut first, mut second) = (member(3600).started(), member(3600));
+    let [queued, thawed] = [(); 2].map(|()| leaders_producer(&server));
+    second.launch().wait_until_logged("standing by");
+    ledger.under_load(|| {
+        ledger.wait_for_commits(20);
+        first.kill();
+        queued.init_transactions(PATIENCE).and_then(|()| queued.begin_transaction()).unwrap();
+        queued.send(BaseRecord::to(&topic).key("late").payload("late")).unwrap();
+        queued.flush(PATIENCE).unwrap();
+        // In the place of the hour that the lease would last.
+        server.sql("UPDATE maxwell.rowtide_leases SET expires_at = UTC_TIMESTAMP(6)");
+        second.wait_until_following();
+        ledger.wait_for_commits(20);
+    });
+    assert!(queued.commit_transaction(PATIENCE).is_err());
+    thawed.init_transactions(PATIENCE).unwrap();
+    ledger.touch_all();
+
+    let audit = ledger.audit(second.catch_up().lines());
+    assert_eq!(Audit { repeated: if exactly_once { audit.repeated } else { 0 }, ..audit }, Audit::default());
+    assert!(!second.lines().contains(&"late".to_owned()) && !second.log().contains("trying again"));
+}
+
+#[test]
+fn leaders_are_fenced() {
+    a_successor_fences_a_frozen_leader_and_is_not_fenced_by_it(false);
+}
+
+#[test]
+fn leaders_are_fenced_and_repeat_nothing_under_exactly_once() {
+    a_successor_fences_a_frozen_leader_and_is_not_fenced_by_it(true);
+}
