@@ -4,7 +4,7 @@
 
 use libfuzzer_sys::fuzz_target;
 use rowtide_fuzz::fields;
-use rowtide_rocketmq::{Broker, Figures, Frame, Route};
+use rowtide_rocketmq::{Broker, Figures, Frame, Pulled, Route};
 
 fuzz_target!(|input: &[u8]| {
     let mut parts = fields(input);
@@ -18,8 +18,11 @@ fuzz_target!(|input: &[u8]| {
         Ok(brokers) => assert!(brokers.is_sorted_by(|one, next| one < next)),
         Err(error) => assert!(!error.to_string().contains(char::is_control), "{error}"),
     }
-    if let Ok(route) = Route::decode(body) {
+    for route in [Route::decode(body), Route::decode_readable(body)].into_iter().flatten() {
         assert!(route.0.values().all(|master| master.queues > 0));
+    }
+    if let Ok(messages) = Pulled::decode_all(body) {
+        assert!(messages.iter().map(|message| size_of::<Pulled<'_>>() + message.body.len()).sum::<usize>() <= body.len());
     }
     if let Ok(figures) = Figures::decode(body) {
         let rates = figures.rates("putTps").into_iter().flatten();

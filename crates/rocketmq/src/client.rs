@@ -1,6 +1,7 @@
 //! The requests that rowtide makes.
 
 use std::collections::HashMap;
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
@@ -11,9 +12,12 @@ use tokio::time::timeout;
 use crate::connection::Connection;
 use crate::frame::Fields;
 use crate::message::TEMPLATE_TOPIC;
-use crate::{Broker, ClientOptions, Destination, Error, ErrorKind, Figures, Frame, Malformed, Messages, Route};
+use crate::{Broker, ClientOptions, Destination, Error, ErrorKind, Figures, Frame, Malformed, Messages, Queue, Route};
 
+const PULL_MESSAGE: i32 = 11;
 const GET_BROKER_RUNTIME_INFO: i32 = 28;
+const GET_MAX_OFFSET: i32 = 30;
+const GET_MIN_OFFSET: i32 = 31;
 const HEARTBEAT: i32 = 34;
 const GET_ROUTE: i32 = 105;
 const GET_CLUSTER_INFO: i32 = 106;
@@ -32,6 +36,9 @@ struct Shared {
 }
 
 impl Client {
+    /// The group that pulls name. Every broker has it, for RocketMQ's own tools.
+    pub const READING_GROUP: &str = "TOOLS_CONSUMER";
+
     /// Connects to nothing yet.
     pub fn new(options: ClientOptions) -> Self {
         Self(Arc::new(Shared { options, connections: Mutex::default(), favourite: AtomicUsize::new(0) }))
@@ -83,6 +90,42 @@ impl Client {
     /// A broker serves the requests of one connection side by side, so only sends that wait for each other keep their order.
     pub async fn send(&self, address: &str, to: Destination<'_>, messages: Messages) -> Result<(), Error> {
         self.call(address, messages.into_request(to), self.0.options.send_timeout).await.map(drop)
+    }
+
+    /// The masters from which `topic` may be read, according to the first name server that knows of any.
+    pub async fn route_for_reading(&self, topic: &str) -> Result<Route, Error> {
+        self.ask_name_servers(&request(GET_ROUTE, &[("topic", topic)]), Route::decode_readable).await
+    }
+
+    /// The offsets of the messages that `queue` holds on the broker at `address`.
+    pub async fn offsets(&self, address: &str, queue: Queue<'_>) -> Result<Range<u64>, Error> {
+        let border = async |code| {
+            let reply = self.call(address, request_about(code, queue, &[]), self.0.options.query_timeout).await?;
+            let offset = reply.fields.get("offset").and_then(|offset| offset.parse::<i64>().ok());
+            let offset = offset.ok_or_else(|| Error::malformed(address, &Malformed::new("no offset")))?;
+            // A queue that has never had a message may have -1.
+            Ok::<_, Error>(offset.try_into().unwrap_or(0))
+        };
+        Ok(border(GET_MIN_OFFSET).await?..border(GET_MAX_OFFSET).await?)
+    }
+
+    /// The first messages among `offsets`, which `queue` must hold, for [`Pulled::decode_all`](crate::Pulled::decode_all).
+    /// No offset is committed.
+    pub async fn pull(&self, address: &str, queue: Queue<'_>, offsets: Range<u64>) -> Result<Vec<u8>, Error> {
+        let (start, count) = (offsets.start.to_string(), offsets.end.saturating_sub(offsets.start).to_string());
+        let fields = [
+            ("consumerGroup", Self::READING_GROUP),
+            ("queueOffset", &start),
+            ("maxMsgNums", &count),
+            // The subscription comes with the request, so no heartbeat has to announce it.
+            ("sysFlag", "4"),
+            ("subscription", "*"),
+            ("expressionType", "TAG"),
+            ("subVersion", "0"),
+            ("commitOffset", "0"),
+            ("suspendTimeoutMillis", "0"),
+        ];
+        Ok(self.call(address, request_about(PULL_MESSAGE, queue, &fields), self.0.options.send_timeout).await?.body)
     }
 
     /// Name servers share nothing, and one that has just started knows nothing. So an empty answer is passed over too.
@@ -145,6 +188,13 @@ impl Client {
 }
 
 type Decode<T> = fn(&[u8]) -> Result<T, Malformed>;
+
+fn request_about(code: i32, queue: Queue<'_>, fields: &[(&str, &str)]) -> Frame {
+    request(
+        code,
+        &[&[("topic", queue.topic), ("queueId", &queue.id.to_string()), ("bname", queue.broker)], fields].concat(),
+    )
+}
 
 fn request(code: i32, fields: &[(&str, &str)]) -> Frame {
     let fields: Fields = fields.iter().map(|&(name, value)| (name.to_owned(), value.to_owned())).collect();

@@ -100,6 +100,7 @@ impl Error {
             10 => (ErrorKind::Passing, "has stored the messages, but has not flushed them in time"),
             11 => (ErrorKind::Passing, "has stored the messages, but has no replica for them"),
             12 => (ErrorKind::Passing, "has stored the messages, but has not replicated them in time"),
+            21 => (ErrorKind::Invalid, "no longer has those messages"),
             17 => (ErrorKind::NoTopic, "does not know the topic"),
             16 if says(&["sending message is forbidden"]) => (ErrorKind::Passing, "is read-only"),
             16 if says(&["to topic["]) => (ErrorKind::Invalid, "refuses the request"),

@@ -1,4 +1,4 @@
-//! A client of RocketMQ's remoting protocol, for 4.9 and 5.x: routes, sends, and the figures of clusters and brokers.
+//! A client of RocketMQ's remoting protocol, for 4.9 and 5.x: routes, sends, pulls, and the figures of clusters and brokers.
 //!
 //! It runs on Tokio. Every request has a timeout, every frame a bound, and no reply can make it panic.
 //!
@@ -23,6 +23,7 @@ mod frame;
 mod json;
 mod message;
 mod options;
+mod pulled;
 mod registry;
 #[cfg(test)]
 mod tests;
@@ -35,4 +36,5 @@ pub use figures::Figures;
 pub use frame::Frame;
 pub use message::{Destination, MAX_TOPIC_BYTES, Messages, is_name_character};
 pub use options::{ClientOptions, parse_name_servers};
+pub use pulled::{Pulled, Queue};
 pub use registry::{Broker, Master, Route};

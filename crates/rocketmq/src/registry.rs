@@ -8,6 +8,7 @@ use crate::{Malformed, json};
 
 const MASTER_ID: i64 = 0;
 const WRITABLE: u32 = 2;
+const READABLE: u32 = 4;
 
 /// One registered broker process. Brokers sort by cluster, name and id.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -31,7 +32,7 @@ pub struct Route(pub BTreeMap<String, Master>);
 pub struct Master {
     /// As `host:port`.
     pub address: String,
-    /// How many queues may be written to. Their ids count from 0.
+    /// How many queues may be written to, or in a route for reading be read. Their ids count from 0.
     pub queues: u16,
 }
 
@@ -46,6 +47,7 @@ struct BrokerData {
 #[serde(default, rename_all = "camelCase")]
 struct QueueData {
     broker_name: String,
+    read_queue_nums: i32,
     write_queue_nums: i32,
     perm: u32,
 }
@@ -100,14 +102,23 @@ impl Broker {
 impl Route {
     /// Reads a name server's route of a topic, which may have 65,535 writable queues in all.
     pub fn decode(body: &[u8]) -> Result<Self, Malformed> {
+        Self::decode_with(body, |data| if data.perm & WRITABLE == 0 { 0 } else { data.write_queue_nums })
+    }
+
+    /// The same with the queues that may be read.
+    pub fn decode_readable(body: &[u8]) -> Result<Self, Malformed> {
+        Self::decode_with(body, |data| if data.perm & READABLE == 0 { 0 } else { data.read_queue_nums })
+    }
+
+    fn decode_with(body: &[u8], count: fn(&QueueData) -> i32) -> Result<Self, Malformed> {
         let info: RouteInfo = json::parse(body)?;
         let master = |mut data: BrokerData| Some((data.broker_name, data.broker_addrs.remove(&MASTER_ID)?));
         let mut addresses: BTreeMap<_, _> = info.broker_datas.into_iter().filter_map(master).collect();
         let mut masters = BTreeMap::new();
         // A producer keeps something for each queue, so the bound is on those of all brokers together.
         let (mut room, too_many) = (u16::MAX, || Malformed::new("a route with too many queues"));
-        for data in info.queue_datas.into_iter().filter(|data| data.perm & WRITABLE != 0 && data.write_queue_nums > 0) {
-            let queues = data.write_queue_nums.try_into().map_err(|_| too_many())?;
+        for data in info.queue_datas.into_iter().filter(|data| count(data) > 0) {
+            let queues = count(&data).try_into().map_err(|_| too_many())?;
             room = room.checked_sub(queues).ok_or_else(too_many)?;
             if let Some(address) = addresses.remove(&data.broker_name) {
                 masters.insert(data.broker_name, Master { address, queues });
@@ -128,11 +139,13 @@ mod tests {
             {"brokerName":"headless","brokerAddrs":{"1":"h:2"}},
             {"brokerName":"read-only","brokerAddrs":{"0":"r:1"}}],
           "queueDatas":[
-            {"brokerName":"read-only","perm":4,"writeQueueNums":4},
+            {"brokerName":"read-only","perm":4,"readQueueNums":2,"writeQueueNums":4},
             {"brokerName":"headless","perm":6,"writeQueueNums":4},
             {"brokerName":"b","perm":6,"readQueueNums":8,"writeQueueNums":3}]}"#;
         let master = Master { address: "b:1".to_owned(), queues: 3 };
         assert_eq!(Route::decode(body).unwrap(), Route([("b".to_owned(), master)].into()));
+        let readable = Route::decode_readable(body).unwrap().0;
+        assert_eq!(Vec::from_iter(readable.values().map(|master| master.queues)), [8, 2]);
     }
 
     #[test]

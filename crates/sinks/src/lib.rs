@@ -11,6 +11,7 @@ mod nats;
 mod notebook;
 #[cfg(feature = "rabbitmq")]
 mod rabbitmq;
+mod readback;
 #[cfg(feature = "redis")]
 mod redis;
 mod rocketmq;
@@ -24,15 +25,17 @@ pub use file::FileSink;
 pub use in_flight::{Deferred, InFlight, Parcel, Progress, Receipt};
 #[cfg(feature = "kafka")]
 pub use kafka::{
-    KafkaContext, KafkaFailure, KafkaLessons, KafkaOptions, KafkaSettings, KafkaSink, SettingError, SettingNote,
+    KafkaContext, KafkaFailure, KafkaLessons, KafkaOptions, KafkaReadback, KafkaSettings, KafkaSink, SettingError,
+    SettingNote,
 };
 #[cfg(feature = "nats")]
 pub use nats::NatsOptions;
 pub use notebook::{Note, Notebook};
 #[cfg(feature = "rabbitmq")]
 pub use rabbitmq::{Declaration, RabbitMqOptions};
+pub use readback::{FileReadback, Kept, Lane, Patience, Readback, ReadbackError, Visit};
 #[cfg(feature = "redis")]
 pub use redis::{RedisCommand, RedisOptions, RedisServer, Sentinels};
-pub use rocketmq::{RocketMqFailure, RocketMqOptions, RocketMqSink};
+pub use rocketmq::{RocketMqFailure, RocketMqOptions, RocketMqReadback, RocketMqSink};
 pub use sink::{Sink, SinkError};
 pub use stdout::StdoutSink;

@@ -22,6 +22,7 @@ mod error;
 mod link;
 mod position;
 mod profile;
+mod readback;
 mod reports;
 mod settings;
 mod sink;
@@ -32,5 +33,6 @@ mod window;
 
 pub use docket::KafkaLessons;
 pub use error::KafkaFailure;
+pub use readback::KafkaReadback;
 pub use settings::{KafkaOptions, KafkaSettings, SettingError, SettingNote};
 pub use sink::{KafkaContext, KafkaSink};

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use rdkafka::admin::{NewTopic, TopicReplication};
 use rdkafka::consumer::{BaseConsumer, Consumer};
 use rdkafka::error::{KafkaError, RDKafkaErrorCode as Code};
-use rdkafka::{Message, Offset, TopicPartitionList};
+use rdkafka::{ClientConfig, Message, Offset, TopicPartitionList};
 use tracing::{info, warn};
 use uuid::Uuid;
 
@@ -146,16 +146,18 @@ struct Reader(BaseConsumer);
 
 impl Reader {
     fn new(settings: &KafkaSettings) -> Result<Self, Fault> {
-        let mut config = settings.client();
-        // The library insists on a group, though it is never joined and needs no permission.
-        config.set("group.id", "rowtide").set("enable.auto.commit", "false").set("auto.offset.reset", "earliest");
-        config.set("isolation.level", "read_committed").set("enable.partition.eof", "true");
-        config
-            .set("fetch.wait.max.ms", "1")
-            .set("queued.max.messages.kbytes", "4096")
-            .set("fetch.queue.backoff.ms", "1");
-        config.create().map(Self).map_err(Fault::setup)
+        consumer_config(settings).create().map(Self).map_err(Fault::setup)
     }
+}
+
+/// For a consumer of committed records that joins no group, and holds a few MiB.
+pub(super) fn consumer_config(settings: &KafkaSettings) -> ClientConfig {
+    let mut config = settings.client();
+    // The library insists on a group, though it is never joined and needs no permission.
+    config.set("group.id", "rowtide").set("enable.auto.commit", "false").set("auto.offset.reset", "earliest");
+    config.set("isolation.level", "read_committed").set("enable.partition.eof", "true");
+    config.set("fetch.wait.max.ms", "1").set("queued.max.messages.kbytes", "4096").set("fetch.queue.backoff.ms", "1");
+    config
 }
 
 impl Drop for Reader {

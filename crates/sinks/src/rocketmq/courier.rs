@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use std::{io, mem, thread};
 
 use rowtide_monitor::Metrics;
-use rowtide_rocketmq::{Client, Destination, Error, ErrorKind, MAX_TOPIC_BYTES, is_name_character};
+use rowtide_rocketmq::{Client, Destination, Error, ErrorKind, MAX_TOPIC_BYTES};
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender};
 use tokio::task::spawn_blocking;
 use tokio::time::{sleep, timeout_at};
@@ -172,7 +172,7 @@ impl Courier {
 
     #[cold]
     fn add_topic(&mut self, text: &str) -> Result<usize, Fault> {
-        let (name, next) = (text.replace(|letter| !is_name_character(letter), "_"), self.topics.len());
+        let (name, next) = (super::topic_name(text), self.topics.len());
         if name.len() > MAX_TOPIC_BYTES {
             return Err(Fault::TopicName(name));
         }

@@ -20,10 +20,17 @@ mod lane;
 mod layout;
 mod lookup;
 mod options;
+mod readback;
 mod registrar;
 mod sink;
 mod topic;
 
 pub use error::RocketMqFailure;
 pub use options::RocketMqOptions;
+pub use readback::RocketMqReadback;
 pub use sink::RocketMqSink;
+
+/// The topic that `text` stands for.
+fn topic_name(text: &str) -> String {
+    text.replace(|letter| !rowtide_rocketmq::is_name_character(letter), "_")
+}

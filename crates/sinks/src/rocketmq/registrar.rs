@@ -7,7 +7,7 @@ use super::layout::{self, Layout, Layouts};
 use crate::{Notebook, SinkError};
 
 /// What the note is kept under.
-const NAME: &str = "rocketmq";
+pub(super) const NAME: &str = "rocketmq";
 
 pub(super) struct Registrar {
     /// `None` for a stream without a state.
