@@ -8,6 +8,7 @@ mod logs;
 mod progress;
 mod replay;
 mod signals;
+mod verify;
 
 use std::io::{self, Write};
 use std::process::{self, ExitCode};
@@ -47,6 +48,7 @@ fn carry_out(task: Task) -> ExitCode {
         Task::Print(text) => print(&text),
         Task::Follow(config) => under_control(|control| follow(*config, control)),
         Task::Bootstrap(order) => under_control(|control| bootstrap::run(&order, control)),
+        Task::Verify(order) => under_control(|control| verify::run(&order, control)),
         Task::Replay(replay) => under_control(|control| replay::run(&replay, control)),
         Task::ClusterList(options) => cluster::list(&options),
         Task::ClusterExport(options) => cluster::export(&options),

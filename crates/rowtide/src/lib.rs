@@ -25,6 +25,7 @@ mod retry;
 mod source;
 mod start;
 mod takeover;
+mod verify;
 
 pub use bootstrap::{Bootstrap, BootstrapStatus};
 pub use config::{
@@ -40,6 +41,7 @@ pub use replay::{Progress, Replayed};
 pub use rowtide_format::FilterError;
 pub use rowtide_monitor::{CheckResult, Diagnosis, Diagnostic, Outcome, Role, Snapshot, Stall};
 pub use rowtide_mysql::Secret;
+pub use verify::{Counts, Difference, Sample, TableReport, Verdict, Verify, VerifyReport, VerifyStage, VerifyStatus};
 
 /// Keeps the guide's program compiling.
 #[cfg(doctest)]

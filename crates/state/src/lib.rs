@@ -34,7 +34,7 @@ mod types;
 pub use database::{Followed, Lease, MaxwellPosition, MaxwellSchema, MaxwellState, Tenure};
 pub use error::StateError;
 pub use names::stored_client_id;
-pub use requests::{Report, Request, Requests, Stage, requests};
+pub use requests::{Repair, Report, Request, Requests, Stage, requests};
 pub use state::State;
 pub use types::{
     Checkpoint, HistoryEntry, Landmarks, Location, PreparedTransaction, ServerCheckpoint, SinkNote, StoreOptions,

@@ -36,7 +36,18 @@ pub(crate) fn write_bytes(bytes: &[u8], out: &mut dyn Write) -> io::Result<()> {
 
 /// Replays `entries`, which follow each other in the store and start with a snapshot.
 pub(crate) fn read_catalog(store: &mut dyn StateStore, entries: &[EntryHeader]) -> Result<Catalog> {
-    let mut replay = Replay { catalog: Catalog::new(NameCase::Sensitive), line: Vec::new(), edits: 0 };
+    let mut catalog = Catalog::new(NameCase::Sensitive);
+    read_edits(store, entries, &mut |edit| catalog.replay(&edit))?;
+    Ok(catalog)
+}
+
+/// Shows `visit` the edits of `entries`, which follow each other in the store.
+pub(crate) fn read_edits(
+    store: &mut dyn StateStore,
+    entries: &[EntryHeader],
+    visit: &mut dyn FnMut(Edit),
+) -> Result<()> {
+    let mut replay = Replay { visit, line: Vec::new(), edits: 0 };
     if let (Some(first), Some(last)) = (entries.first(), entries.last()) {
         let payloads = Payloads::History(first.id..=last.id);
         decompress(store, &payloads, &mut replay)?;
@@ -45,7 +56,7 @@ pub(crate) fn read_catalog(store: &mut dyn StateStore, entries: &[EntryHeader]) 
             return Err(store.damaged(&payloads, format!("it has {} edits instead of {expected}", replay.edits)));
         }
     }
-    Ok(replay.catalog)
+    Ok(())
 }
 
 pub(crate) fn read_prepared(store: &mut dyn StateStore, key: &str) -> Result<Arc<[u8]>> {
@@ -69,14 +80,14 @@ fn decompress(store: &mut dyn StateStore, payloads: &Payloads<'_>, out: &mut dyn
     frames.finish().map_err(|error| store.damaged(payloads, error.to_string()))
 }
 
-/// Applies each line that is written to it to a catalog.
-struct Replay {
-    catalog: Catalog,
+/// Makes an edit of each line that is written to it.
+struct Replay<'a> {
+    visit: &'a mut dyn FnMut(Edit),
     line: Vec<u8>,
     edits: usize,
 }
 
-impl Write for Replay {
+impl Write for Replay<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let line_end = memchr::memchr(b'\n', bytes);
         let taken = line_end.map_or(bytes, |end| &bytes[..=end]);
@@ -85,7 +96,7 @@ impl Write for Replay {
         }
         self.line.extend_from_slice(taken);
         if line_end.is_some() {
-            self.catalog.replay(&serde_json::from_slice(&self.line)?);
+            (self.visit)(serde_json::from_slice(&self.line)?);
             self.line.clear();
             self.edits += 1;
         }

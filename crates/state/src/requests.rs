@@ -1,7 +1,11 @@
-//! Requests to bootstrap a table: rows of Maxwell's `bootstrap` table, or files beside a state in a directory.
+//! Requests to bootstrap or repair a table: rows of Maxwell's `bootstrap` table and of one beside it, or files beside a
+//! state in a directory.
 //!
 //! Anyone may add, read or withdraw one, so no lock is taken. What is reported here only shows a load's progress. The
 //! progress that it resumes from is stored with the checkpoint.
+
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
 
 use rowtide_schema::TableName;
 use serde::{Deserialize, Serialize};
@@ -14,6 +18,11 @@ use crate::types::Location;
 /// The most requests that are listed at once.
 pub(crate) const MAX_PENDING: usize = 1000;
 
+/// The numbers of repairs count from here, in microseconds since 1970. So none is used twice, though requests are removed.
+const FIRST_REPAIR_ID: u64 = 1 << 62;
+/// Whoever has asked for a repair removes the request. One that is this old has been left behind.
+const REPAIR_LIFE: Duration = Duration::from_secs(24 * 60 * 60);
+
 /// What to load.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Request {
@@ -23,6 +32,20 @@ pub struct Request {
     pub condition: Option<String>,
     /// Text for each of the load's messages.
     pub comment: Option<String>,
+    /// The only keys to look at, if this is a repair.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub repair: Option<Arc<Repair>>,
+}
+
+/// Keys of which a sink has not got the truth. Each is its columns' values, spelled as in a message but without quotes.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Repair {
+    /// The names of the key's columns.
+    pub columns: Vec<String>,
+    /// Those whose rows are to be sent.
+    pub wanted: Vec<Vec<String>>,
+    /// Those that are to be deleted, unless they have a row.
+    pub extra: Vec<Vec<String>>,
 }
 
 /// How far a request has got.
@@ -72,8 +95,19 @@ pub trait Requests: Send {
     /// Notes how far a request has got, unless it has been withdrawn.
     fn report(&mut self, id: u64, report: &Report) -> Result<()>;
 
-    /// Withdraws a request that has not ended, and says whether there was one.
+    /// Withdraws a request that has not ended, or removes any repair, and says whether there was one.
     fn withdraw(&mut self, id: u64) -> Result<bool>;
+}
+
+pub(crate) fn is_repair(id: u64) -> bool {
+    id >= FIRST_REPAIR_ID
+}
+
+/// The number below which repairs have been left behind, and that of a new one.
+pub(crate) fn repair_ids() -> (u64, u64) {
+    let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+    let id = |time: Duration| FIRST_REPAIR_ID + time.as_micros() as u64;
+    (id(now.saturating_sub(REPAIR_LIFE)), id(now))
 }
 
 /// The requests to `client_id`, whose state is at `location`. Nothing is opened before the first call.

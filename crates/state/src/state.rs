@@ -135,6 +135,16 @@ impl State {
         })
     }
 
+    /// The edits of each entry of the history, oldest first.
+    pub fn history(&mut self) -> Result<Vec<Vec<Edit>>> {
+        self.read(|store, contents| {
+            let mut edits = Vec::new();
+            payload::read_edits(store, &contents.history, &mut |edit| edits.push(edit))?;
+            let mut edits = edits.into_iter();
+            Ok(contents.history.iter().map(|entry| edits.by_ref().take(entry.edits).collect()).collect())
+        })
+    }
+
     /// The earliest position under this server id for which history has a catalog.
     pub fn history_start(&mut self) -> Result<Option<Position>> {
         let server_id = self.options.server_id;

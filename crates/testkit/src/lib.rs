@@ -54,7 +54,7 @@ pub use rocketmq::{
     ACCESS_KEY, RocketBroker, RocketBrokerBuilder, RocketMq, RocketMqPrograms, RocketMqVersion, RocketNode,
     RocketReader, RocketRecord,
 };
-pub use rowtide::Rowtide;
+pub use rowtide::{Rowtide, peak_memory};
 pub use rustix::process::Signal;
 pub use server::{PASSWORD, Server, ServerBuilder, USER};
 pub use wait::{PATIENCE, wait_for, wait_until};

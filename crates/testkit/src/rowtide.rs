@@ -150,6 +150,11 @@ impl<'s> Rowtide<'s> {
         self.wait_until(words, |this| this.log().contains(words))
     }
 
+    /// The flags of its next launch.
+    pub fn flags(&self) -> impl Iterator<Item = String> {
+        self.options.iter().map(|(name, value)| format!("--{name}={value}"))
+    }
+
     /// Its working directory.
     pub fn folder(&self) -> &Path {
         self.folder.path()
@@ -195,7 +200,7 @@ impl<'s> Rowtide<'s> {
     pub(crate) fn launch_command(&mut self, mut command: Command, stdout: impl Into<Stdio>) -> &mut Self {
         assert!(!self.is_running(), "rowtide is running already");
         self.log_start = read_log(&self.log_file()).len();
-        command.args(&self.words).args(self.options.iter().map(|(name, value)| format!("--{name}={value}")));
+        command.args(&self.words).args(self.flags());
         command.envs(self.environment.iter().cloned()).current_dir(self.folder());
         command.stdin(Stdio::null()).stdout(stdout).stderr(self.open_log());
         self.process = Some(Process::spawn(&mut command).expect("rowtide launches"));
@@ -325,9 +330,7 @@ impl<'s> Rowtide<'s> {
 
     /// The most memory that the running process has had resident, in bytes. Linux only.
     pub fn peak_memory(&mut self) -> u64 {
-        let status = fs::read_to_string(format!("/proc/{}/status", self.process().id())).expect("rowtide runs");
-        let kibibytes = status.split_whitespace().skip_while(|word| *word != "VmHWM:").nth(1);
-        kibibytes.and_then(|number| number.parse::<u64>().ok()).expect("rowtide runs") * 1024
+        peak_memory(self.process().id()).expect("rowtide runs")
     }
 
     fn process(&mut self) -> &mut Process {
@@ -349,6 +352,13 @@ impl Drop for Rowtide<'_> {
             eprintln!("rowtide's log, following {}:\n{}", self.server.kind(), read_log(&self.log_file()));
         }
     }
+}
+
+/// The most memory that the process `id` has had resident, in bytes, unless it has ended. Linux only.
+pub fn peak_memory(id: u32) -> Option<u64> {
+    let status = fs::read_to_string(format!("/proc/{id}/status")).ok()?;
+    let kibibytes = status.split_whitespace().skip_while(|word| *word != "VmHWM:").nth(1)?;
+    Some(kibibytes.parse::<u64>().ok()? * 1024)
 }
 
 fn append_to(path: &Path) -> File {

@@ -43,6 +43,7 @@ mod staying_up;
 mod steps;
 mod truncation;
 mod unknown_tables;
+mod verify;
 mod xa;
 
 use rowtide_testkit::{Rowtide, Server};

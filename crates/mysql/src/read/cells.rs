@@ -110,10 +110,7 @@ impl Conversion {
             Self::Temporal(TemporalKind::DateTime, fraction) => pack_date_time(value, fraction, out)?,
             Self::Temporal(TemporalKind::Timestamp, fraction) => pack_timestamp(value, fraction, out)?,
             Self::Bytes(prefix) => push_prefixed(out, value, prefix)?,
-            Self::Trimmed => {
-                let length = value.iter().rposition(|byte| *byte != 0).map_or(0, |last| last + 1);
-                push_prefixed(out, &value[..length], 1)?;
-            }
+            Self::Trimmed => push_trimmed(out, value)?,
             Self::Json => {
                 let start = out.len();
                 out.extend_from_slice(&[0; 4]);
@@ -135,7 +132,13 @@ pub(super) fn push_number(out: &mut Vec<u8>, little_endian: u64, bytes: usize) {
 }
 
 #[inline]
-fn push_prefixed(out: &mut Vec<u8>, value: &[u8], prefix: usize) -> Option<()> {
+pub(super) fn push_trimmed(out: &mut Vec<u8>, value: &[u8]) -> Option<()> {
+    let length = value.iter().rposition(|byte| *byte != 0).map_or(0, |last| last + 1);
+    push_prefixed(out, &value[..length], 1)
+}
+
+#[inline]
+pub(super) fn push_prefixed(out: &mut Vec<u8>, value: &[u8], prefix: usize) -> Option<()> {
     let length = value.len() as u64;
     (length >> (8 * prefix) == 0).then(|| {
         push_number(out, length, prefix);

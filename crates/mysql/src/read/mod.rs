@@ -8,6 +8,7 @@ mod key;
 mod labels;
 mod numbers;
 mod shape;
+mod spelled;
 
 use std::time::Duration;
 

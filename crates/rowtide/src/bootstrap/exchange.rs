@@ -14,7 +14,7 @@ use rowtide_buffer::Handle;
 use rowtide_mysql::{Images, TableShape};
 use rowtide_state::Request;
 
-use super::Progress;
+use super::{Progress, RepairKeys};
 
 /// A chunk's memory goes round, up to this size.
 const MAX_SPARE_BYTES: usize = 8 << 20;
@@ -39,6 +39,7 @@ pub(crate) enum Action {
         shape: Arc<TableShape>,
         in_chunks: bool,
         total: u64,
+        repair: Option<RepairKeys>,
     },
     /// Whether to hold before any change to the table.
     Hold(bool),

@@ -13,7 +13,7 @@ use tracing::warn;
 use super::pace::{CHUNK_BYTES, Pace};
 use super::session::{Halt, Session, Site};
 use super::walker::Walker;
-use super::{Action, Exchange, Part};
+use super::{Action, Exchange, Part, RepairKeys};
 use crate::config::Bootstrapper;
 use crate::retry::Backoff;
 use crate::source::Source;
@@ -99,11 +99,13 @@ impl Load<'_, '_> {
                 halt => halt,
             })?;
         }
+        let repair = self.request.repair.as_ref().map(|it| RepairKeys::read(it, &shape, connection)).transpose()?;
         // While the stream is held, a row that partial images move behind the chunks would be missed.
-        let key = shape.key.as_ref().filter(|_| !is_sync || site.source.info.full_row_image);
+        let key = shape.key.as_ref().filter(|_| !is_sync || repair.is_some() || site.source.info.full_row_image);
         let total = site.exchange.progress(|progress| progress.walk().and(progress.load.as_ref()).map(|it| it.total));
+        let total = total.or(repair.as_ref().map(|repair| repair.walk.owed.len() as u64));
         let total = total.map_or_else(|| connection.estimate_rows(&shape, condition, COUNT_TIME), Ok)?;
-        self.session.send(Action::Open { shape: Arc::clone(&shape), in_chunks: key.is_some(), total })?;
+        self.session.send(Action::Open { shape: Arc::clone(&shape), in_chunks: key.is_some(), total, repair })?;
         self.session.settle()?;
         match key {
             Some(key) => Walker::new(self.session, &shape, key, condition, self.pace)?.run(),

@@ -29,6 +29,8 @@
 //! - **A table without a key** is read in one snapshot, which is sent at its own place in the stream: the decoder *holds*
 //!   before the first later change to that table until all of it is through.
 //!
+//! A *repair* is a load of some keys only. The module `repair` has what that adds to the argument.
+//!
 //! **What a crash leaves.** Only the decoder changes [`Progress`], which travels with the batch that earns it and is
 //! stored with that batch's position, by an exactly-once sink too. A restart therefore finds the progress of a place in
 //! the stream, and repeats what came after it. A request is marked complete only from progress that has been stored.
@@ -38,6 +40,7 @@ mod exchange;
 mod loader;
 mod pace;
 mod progress;
+mod repair;
 mod requester;
 mod session;
 mod walker;
@@ -51,9 +54,11 @@ use rowtide_state::{Request, Requests};
 use tracing::info;
 
 pub(crate) use exchange::{Action, Exchange, News, Part, Step};
+pub(crate) use pace::Pace;
 pub(crate) use progress::{Load, Progress, Walk};
-pub(crate) use requester::Order;
+pub(crate) use repair::{RepairKeys, key_alone, keys_of};
 pub use requester::{Bootstrap, BootstrapStatus};
+pub(crate) use requester::{Order, tables_of};
 
 use crate::config::Bootstrapper;
 use crate::decoder::{is_private, is_state_table};
@@ -95,7 +100,7 @@ pub(crate) fn request_at_first_start(config: &Config, catalog: &Catalog) -> Resu
     let pending = requests.pending()?;
     let mut count = 0;
     for table in catalog.tables().filter(is_wanted) {
-        let request = Request { table: table.name.clone(), condition: None, comment: None };
+        let request = Request { table: table.name.clone(), condition: None, comment: None, repair: None };
         if !pending.iter().any(|(_, earlier)| *earlier == request) {
             requests.add(&request)?;
         }
@@ -106,10 +111,10 @@ pub(crate) fn request_at_first_start(config: &Config, catalog: &Catalog) -> Resu
 }
 
 /// A replay could not store what it has done.
-fn is_served(config: &Config) -> bool {
+pub(crate) fn is_served(config: &Config) -> bool {
     config.bootstrap.mode != Bootstrapper::None && !config.replay
 }
 
-fn requests(config: &Config) -> Box<dyn Requests> {
+pub(crate) fn requests(config: &Config) -> Box<dyn Requests> {
     rowtide_state::requests(&config.state_location(), &config.client_id)
 }

@@ -3,8 +3,6 @@
 use std::num::NonZeroU64;
 use std::time::{Duration, Instant};
 
-use rowtide_mysql::Images;
-
 use super::session::Halt;
 use crate::Control;
 
@@ -20,7 +18,7 @@ const MAX_GROWTH: usize = 4;
 /// Under a limit on the rate, there are this many chunks a second.
 const CHUNKS_PER_SECOND: u64 = 10;
 
-pub(super) struct Pace {
+pub(crate) struct Pace {
     rows: usize,
     max_rate: Option<NonZeroU64>,
     /// When the rate allows the next read.
@@ -28,42 +26,42 @@ pub(super) struct Pace {
 }
 
 impl Pace {
-    pub(super) fn new(max_rate: Option<NonZeroU64>) -> Self {
+    pub(crate) fn new(max_rate: Option<NonZeroU64>) -> Self {
         Self { rows: FIRST_ROWS, max_rate, next: Instant::now() }
     }
 
     /// The rows of the next chunk: at least one.
-    pub(super) fn rows(&self) -> usize {
+    pub(crate) fn rows(&self) -> usize {
         self.rows.min(self.max_rows())
     }
 
     /// The most that the rate allows at once.
-    pub(super) fn max_rows(&self) -> usize {
+    pub(crate) fn max_rows(&self) -> usize {
         let allowed = |rate: NonZeroU64| rate.get().div_ceil(CHUNKS_PER_SECOND).try_into().unwrap_or(usize::MAX);
         self.max_rate.map_or(MAX_ROWS, allowed).min(MAX_ROWS)
     }
 
     /// Starts small again, since a chunk's size may be what has ended the last attempt.
-    pub(super) fn start_over(&mut self) {
+    pub(crate) fn start_over(&mut self) {
         self.rows = FIRST_ROWS;
     }
 
-    /// Sizes the next chunk by one that took `time`.
-    pub(super) fn learn(&mut self, chunk: &Images, time: Duration) {
-        let by_bytes = CHUNK_BYTES.saturating_mul(chunk.len()).checked_div(chunk.size()).unwrap_or(usize::MAX);
+    /// Sizes the next chunk by one of `rows` and `bytes` that took `time`.
+    pub(crate) fn learn(&mut self, rows: usize, bytes: usize, time: Duration) {
+        let by_bytes = CHUNK_BYTES.saturating_mul(rows).checked_div(bytes).unwrap_or(usize::MAX);
         let by_time = (self.rows() as f64 * CHUNK_TIME.div_duration_f64(time)) as usize;
         self.rows = (self.rows() * MAX_GROWTH).min(by_bytes).min(by_time.max(FIRST_ROWS)).max(1);
     }
 
     /// Waits until the rate allows a read.
-    pub(super) fn wait(&mut self, control: &Control) -> Result<(), Halt> {
+    pub(crate) fn wait(&mut self, control: &Control) -> Result<(), Halt> {
         let now = Instant::now();
         self.next = self.next.max(now);
         if control.pause(self.next - now) { Ok(()) } else { Err(Halt::Over) }
     }
 
     /// Counts the rows of the read that was last waited for.
-    pub(super) fn spend(&mut self, rows: usize) {
+    pub(crate) fn spend(&mut self, rows: usize) {
         if let Some(rate) = self.max_rate {
             self.next += Duration::from_secs_f64(rows as f64 / rate.get() as f64);
         }

@@ -67,11 +67,12 @@ impl Bootstrap {
             Order::Abort(id) => return Err(self.no_request(*id)),
             Order::Monitor(id) => vec![requests.find(*id)?.map(|_| *id).ok_or_else(|| self.no_request(*id))?],
             Order::Load { database, table, condition, comment } => {
-                let tables = table.clone().map_or_else(|| self.tables_of(database), |table| Ok(vec![table]))?;
+                let tables =
+                    table.clone().map_or_else(|| tables_of(&self.config, database), |table| Ok(vec![table]))?;
                 let add = |table| {
                     let table = TableName::new(database, table);
                     let (name, condition, comment) = (table.to_string(), condition.clone(), comment.clone());
-                    let added = requests.add(&Request { table, condition, comment });
+                    let added = requests.add(&Request { table, condition, comment, repair: None });
                     Ok(added.inspect(|id| info!("requested bootstrap {id} of {name:?}"))?)
                 };
                 tables.into_iter().map(add).collect::<Result<_>>()?
@@ -91,21 +92,21 @@ impl Bootstrap {
         if failed == 0 { Ok(true) } else { Err(Cause::BootstrapsFailed { failed, all: ids.len() }.into()) }
     }
 
-    fn tables_of(&self, database: &str) -> Result<Vec<String>> {
-        let listing = format!("SHOW FULL TABLES FROM {}", quote_name(database));
-        let rows = Connection::open(&self.config.schema)?.query(&listing)?;
-        let is_followed = |table: &String| {
-            self.config.bootstrap.excluded_tables
-                || !matches!(self.config.filter.for_table(database, table), TableFilter::Exclude)
-        };
-        let tables = rows.iter().filter(|row| matches!(row.text(1), Some("BASE TABLE" | "SYSTEM VERSIONED")));
-        let tables: Vec<_> = tables.filter_map(|row| row.parse(0)).filter(is_followed).collect();
-        if tables.is_empty() { Err(Cause::NothingToLoad(database.to_owned()).into()) } else { Ok(tables) }
-    }
-
     fn no_request(&self, id: u64) -> Error {
         Cause::NoRequest { id, client_id: self.config.client_id.clone() }.into()
     }
+}
+
+/// The tables of `database` that may be loaded. There is at least one.
+pub(crate) fn tables_of(config: &Config, database: &str) -> Result<Vec<String>> {
+    let listing = format!("SHOW FULL TABLES FROM {}", quote_name(database));
+    let rows = Connection::open(&config.schema)?.query(&listing)?;
+    let is_followed = |table: &String| {
+        config.bootstrap.excluded_tables || !matches!(config.filter.for_table(database, table), TableFilter::Exclude)
+    };
+    let tables = rows.iter().filter(|row| matches!(row.text(1), Some("BASE TABLE" | "SYSTEM VERSIONED")));
+    let tables: Vec<_> = tables.filter_map(|row| row.parse(0)).filter(is_followed).collect();
+    if tables.is_empty() { Err(Cause::NothingToLoad(database.to_owned()).into()) } else { Ok(tables) }
 }
 
 /// Waits for a request's end, logs it, and says whether it is complete.

@@ -16,6 +16,8 @@ const SEARCH_TIME: Duration = Duration::from_secs(1);
 const OWED_KEYS: usize = 200;
 /// After this many reads that leave no fewer owed, the table's changes are made to wait for one.
 const FREE_TRIES: u32 = 5;
+/// A repair makes nothing wait, and fails after this many.
+const REPAIR_TRIES: u32 = 200;
 
 pub(super) struct Walker<'a, 's> {
     session: &'a mut Session<'s>,
@@ -31,6 +33,7 @@ pub(super) struct Walker<'a, 's> {
     /// memory, the table is searched in stretches of a chunk's length.
     is_searching: bool,
     fruitless_reads: u32,
+    is_repair: bool,
 }
 
 impl<'a, 's> Walker<'a, 's> {
@@ -42,10 +45,23 @@ impl<'a, 's> Walker<'a, 's> {
         condition: Option<&'a str>,
         pace: &'a mut Pace,
     ) -> Result<Self, Halt> {
-        let walk = session.line.site.exchange.progress(|progress| progress.walk().cloned()).ok_or(Halt::Over)?;
+        let load = session.line.site.exchange.progress(|progress| progress.load.clone()).ok_or(Halt::Over)?;
+        let (walk, is_repair) = (load.walk.ok_or(Halt::Over)?, load.request.repair.is_some());
         let keys = KeyReader::new(&walk.columns, &shape.table, &shape.layout).ok_or(Halt::Over)?;
         let (after, is_through, is_searching) = (walk.after, walk.is_through, condition.is_some());
-        Ok(Self { session, shape, key, keys, condition, pace, after, is_through, is_searching, fruitless_reads: 0 })
+        Ok(Self {
+            session,
+            shape,
+            key,
+            keys,
+            condition,
+            pace,
+            after,
+            is_through,
+            is_searching,
+            fruitless_reads: 0,
+            is_repair,
+        })
     }
 
     pub(super) fn run(mut self) -> Result<Infallible, Halt> {
@@ -71,7 +87,7 @@ impl<'a, 's> Walker<'a, 's> {
             return Ok(());
         };
         // A search takes as long for few rows as for many.
-        self.pace.learn(&images, if self.is_searching { Duration::ZERO } else { began.elapsed() });
+        self.pace.learn(images.len(), images.size(), if self.is_searching { Duration::ZERO } else { began.elapsed() });
         self.pace.spend(if bound.is_some() { rows } else { images.len() });
         let until = if is_whole && images.len() < rows { bound } else { self.last_key(&images)? };
         if until.is_some() && until == self.after {
@@ -91,7 +107,12 @@ impl<'a, 's> Walker<'a, 's> {
     fn read_owed(&mut self) -> Result<(), Halt> {
         self.session.settle()?;
         self.pace.wait(&self.session.line.site.control)?;
-        let holds = self.fruitless_reads >= FREE_TRIES;
+        if self.fruitless_reads >= REPAIR_TRIES {
+            return Err(Halt::Refused(
+                "some rows never stop changing in partial images. Set binlog_row_image=FULL".to_owned(),
+            ));
+        }
+        let holds = self.fruitless_reads >= FREE_TRIES && !self.is_repair;
         if holds {
             self.session.send(Action::Hold(true))?;
             self.session.settle()?;
@@ -100,7 +121,7 @@ impl<'a, 's> Walker<'a, 's> {
         let keys = self.key.one_of(asked.iter().map(String::as_str));
         let selection = Selection { condition: self.condition, keys: Some(&keys), ..limit(asked.len()) };
         if let Some((images, is_whole)) = self.read(&selection)? {
-            self.pace.learn(&images, began.elapsed());
+            self.pace.learn(images.len(), images.size(), began.elapsed());
             self.pace.spend(images.len());
             // One that was cut off is read again, with fewer keys.
             if is_whole {

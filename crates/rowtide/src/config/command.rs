@@ -37,6 +37,8 @@ pub enum Task {
     Follow(Box<Config>),
     /// `rowtide bootstrap`.
     Bootstrap(Box<Bootstrap>),
+    /// `rowtide verify`.
+    Verify(Box<crate::Verify>),
     /// `rowtide replay`.
     Replay(Box<Replay>),
     /// `rowtide cluster list`.

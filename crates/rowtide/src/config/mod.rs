@@ -35,6 +35,7 @@ mod subcommand;
 mod tests;
 mod text_file;
 mod tls;
+mod verify;
 
 use std::path::PathBuf;
 

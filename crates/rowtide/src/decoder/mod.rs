@@ -24,6 +24,7 @@ use rowtide_monitor::{Decoding, Metrics};
 use rowtide_schema::Edit;
 use tracing::{info, warn};
 
+pub(crate) use merger::as_followed;
 pub(crate) use outbox::Outbox;
 pub(crate) use prepared::{id_of as prepared_id, is_before as is_prepared_before};
 pub(crate) use routes::{Heartbeats, is_private, is_state_table};

@@ -261,8 +261,14 @@ impl Maker {
 /// Whether a table holds a stream's state. Another instance's tables do too: its prepared transactions hold rows that no
 /// filter has seen.
 pub(crate) fn is_private(name: &TableName, state_database: &str, case: NameCase) -> bool {
-    const OWN: &[&str] =
-        &["rowtide_streams", "rowtide_history", "rowtide_prepared", "rowtide_bootstrap_failures", "rowtide_leases"];
+    const OWN: &[&str] = &[
+        "rowtide_streams",
+        "rowtide_history",
+        "rowtide_prepared",
+        "rowtide_bootstrap_failures",
+        "rowtide_leases",
+        "rowtide_repairs",
+    ];
     case.same(&name.database, state_database) || OWN.contains(&name.table.as_str())
 }
 

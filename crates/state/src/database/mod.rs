@@ -13,6 +13,7 @@ mod maxwell;
 mod parts;
 mod positions;
 mod record;
+mod repairs;
 mod requests;
 mod session;
 mod tables;

@@ -4,10 +4,11 @@ use rowtide_mysql::{ConnectOptions, Connection, Row, quote_text};
 use rowtide_schema::TableName;
 
 use super::client::Client;
+use super::repairs;
 use super::session::{code, query_row};
 use super::tables::{BOOTSTRAP, FAILURES};
 use crate::error::{Result, StateError};
-use crate::requests::{MAX_PENDING, Report, Request, Requests, Stage};
+use crate::requests::{MAX_PENDING, Report, Request, Requests, Stage, is_repair};
 
 const REQUEST: &str = "id, database_name, table_name, where_clause";
 
@@ -44,7 +45,10 @@ impl RequestTable {
 }
 
 impl Requests for RequestTable {
-    fn add(&mut self, Request { table, condition, comment }: &Request) -> Result<u64> {
+    fn add(&mut self, request: &Request) -> Result<u64> {
+        let Request { table, condition, comment, repair: None } = request else {
+            return self.run(|connection, client| repairs::add(connection, client, request));
+        };
         let texts = [Some(&table.database), Some(&table.table), condition.as_ref(), comment.as_ref()];
         let values = texts.map(|text| text.map_or("NULL".to_owned(), |text| quote_text(text)));
         let (values, comment) = if comment.is_some() { (&values[..], ", comment") } else { (&values[..3], "") };
@@ -70,12 +74,16 @@ impl Requests for RequestTable {
                     client.rows(BOOTSTRAP)
                 ),
             )?;
-            Ok(rows.iter().filter_map(|row| Some((row.parse(0)?, request(row)))).collect())
+            let loads = rows.iter().filter_map(|row| Some((row.parse(0).filter(|id| !is_repair(*id))?, request(row))));
+            Ok(repairs::pending(connection, client)?.into_iter().chain(loads).take(MAX_PENDING).collect())
         })
     }
 
     fn find(&mut self, id: u64) -> Result<Option<(Request, Report)>> {
         self.run(|connection, client| {
+            if is_repair(id) {
+                return repairs::find(connection, client, id);
+            }
             let rows = select_requests(
                 connection,
                 &format!(
@@ -97,8 +105,11 @@ impl Requests for RequestTable {
         })
     }
 
-    fn report(&mut self, id: u64, Report { stage, rows, total }: &Report) -> Result<()> {
+    fn report(&mut self, id: u64, report @ Report { stage, rows, total }: &Report) -> Result<()> {
         self.run(|connection, client| {
+            if is_repair(id) {
+                return repairs::report(connection, client, id, report);
+            }
             // First, so that whoever sees the request's end sees its true outcome.
             let failures = client.table(FAILURES);
             match stage {
@@ -126,6 +137,9 @@ impl Requests for RequestTable {
 
     fn withdraw(&mut self, id: u64) -> Result<bool> {
         self.run(|connection, client| {
+            if is_repair(id) {
+                return repairs::remove(connection, client, id);
+            }
             Ok(connection.execute(&format!("DELETE {} AND id = {id} AND is_complete = 0", client.rows(BOOTSTRAP)))? > 0)
         })
     }
@@ -149,5 +163,6 @@ fn request(row: &Row) -> Request {
         table: TableName::new(text(1).unwrap_or_default(), text(2).unwrap_or_default()),
         condition: text(3).filter(|condition| !condition.trim().is_empty()),
         comment: text(4),
+        repair: None,
     }
 }

@@ -12,11 +12,12 @@ pub(super) const BOOTSTRAP: &str = "bootstrap";
 pub(super) const STREAMS: &str = "rowtide_streams";
 pub(super) const HISTORY: &str = "rowtide_history";
 pub(super) const PREPARED: &str = "rowtide_prepared";
+pub(super) const REPAIRS: &str = "rowtide_repairs";
 pub(super) const FAILURES: &str = "rowtide_bootstrap_failures";
 
 /// The first three are Maxwell's, column for column, since people's tools use them. The others take its `client_id`,
 /// so that the same ids are equal in all of them.
-const DEFINITIONS: [(&str, &str); 7] = [
+const DEFINITIONS: [(&str, &str); 8] = [
     (
         POSITIONS,
         "server_id INT UNSIGNED NOT NULL,
@@ -67,6 +68,16 @@ const DEFINITIONS: [(&str, &str); 7] = [
          header MEDIUMTEXT CHARSET utf8mb4,
          data MEDIUMBLOB NOT NULL,
          PRIMARY KEY (client_id, id, part)",
+    ),
+    (
+        REPAIRS,
+        "client_id VARCHAR(255) CHARSET latin1 NOT NULL,
+         id BIGINT UNSIGNED NOT NULL,
+         format INT UNSIGNED NOT NULL,
+         request MEDIUMTEXT CHARSET utf8mb4 NOT NULL,
+         report TEXT CHARSET utf8mb4 NOT NULL,
+         has_ended TINYINT UNSIGNED NOT NULL DEFAULT 0,
+         PRIMARY KEY (client_id, id)",
     ),
     (
         PREPARED,

@@ -2,7 +2,7 @@
 //!
 //! A request is the file `request-ID`, and its last report `report-ID`. Once it has ended, it is renamed to `ended-ID`
 //! or `withdrawn-ID`: that keeps its number taken, and lets a mere listing show what is pending. Every file is written
-//! under another name first, so a reader never sees a part of one.
+//! under another name first, so a reader never sees a part of one. The files of a repair are removed in the end.
 
 use std::io::{BufReader, ErrorKind, Read};
 use std::path::Path;
@@ -14,7 +14,7 @@ use uuid::Uuid;
 use super::folder::Folder;
 use crate::error::{Result, StateError};
 use crate::names;
-use crate::requests::{MAX_PENDING, Report, Request, Requests};
+use crate::requests::{MAX_PENDING, Report, Request, Requests, is_repair, repair_ids};
 
 const KIND: &str = "bootstrap";
 const REQUEST: &str = "request";
@@ -69,6 +69,16 @@ impl RequestFolder {
             renamed => renamed.and_then(|()| self.folder.sync()).map(|()| true),
         }
     }
+
+    /// Says whether the repair had any file.
+    fn remove_repair(&self, id: u64) -> Result<bool> {
+        [REQUEST, ENDED, REPORT].into_iter().try_fold(false, |found, kind| {
+            match self.folder.remove(&file_name(kind, id)) {
+                Err(StateError::File { cause, .. }) if cause.kind() == ErrorKind::NotFound => Ok(found),
+                removed => removed.map(|()| true),
+            }
+        })
+    }
 }
 
 impl Requests for RequestFolder {
@@ -78,13 +88,18 @@ impl Requests for RequestFolder {
         }
         // Two that add at once would take the same number.
         let _turn = self.folder.create_and_lock(&self.client_id)?;
-        let id = self.numbers(None)?.last().map_or(1, |last| last.saturating_add(1));
+        let (repairs, loads): (Vec<_>, Vec<_>) = self.numbers(None)?.into_iter().partition(|id| is_repair(*id));
+        let (abandoned, repair_id) = repair_ids();
+        repairs.into_iter().filter(|id| *id < abandoned).try_for_each(|id| self.remove_repair(id).map(drop))?;
+        let id = if request.repair.is_some() { repair_id } else { loads.last().map_or(1, |last| last + 1) };
         self.folder.rename(&self.draft(request)?, &file_name(REQUEST, id))?;
         self.folder.sync().map(|()| id)
     }
 
     fn pending(&mut self) -> Result<Vec<(u64, Request)>> {
-        let numbers = self.numbers(Some(REQUEST))?.into_iter().take(MAX_PENDING);
+        let mut numbers = self.numbers(Some(REQUEST))?;
+        numbers.sort_by_key(|id| !is_repair(*id));
+        let numbers = numbers.into_iter().take(MAX_PENDING);
         numbers.filter_map(|id| self.read(REQUEST, id).map(|found| Some(id).zip(found)).transpose()).collect()
     }
 
@@ -104,7 +119,7 @@ impl Requests for RequestFolder {
     }
 
     fn withdraw(&mut self, id: u64) -> Result<bool> {
-        self.close(id, WITHDRAWN)
+        if is_repair(id) { self.remove_repair(id) } else { self.close(id, WITHDRAWN) }
     }
 }
 

@@ -4,6 +4,7 @@ mod bootstrap;
 mod buffer;
 mod orders;
 mod rocketmq;
+mod verify;
 
 use std::path::{self, PathBuf};
 
@@ -27,6 +28,7 @@ const BENCHMARKS: &[Benchmark] = &[
     ("bootstrap", bootstrap::run),
     ("buffer", buffer::run),
     ("rocketmq", rocketmq::run),
+    ("verify", verify::run),
 ];
 
 pub(crate) fn command() -> Command {

@@ -16,7 +16,7 @@ use crate::rowtide;
 
 /// For tests that each keep to a [`Shop`] of their own.
 static MARIADB: LazyLock<Server> = LazyLock::new(|| Server::start(Kind::MariaDb));
-static MYSQL: LazyLock<Server> = LazyLock::new(|| Server::start(Kind::MySql84));
+pub(crate) static MYSQL: LazyLock<Server> = LazyLock::new(|| Server::start(Kind::MySql84));
 
 /// A database with a table `items (id, name)`, and another for the state of the instance that follows it.
 pub(crate) struct Shop<'s> {

@@ -6,6 +6,7 @@ mod failover;
 mod outages;
 mod oversized;
 mod refusals;
+mod verify;
 
 use std::sync::LazyLock;
 

@@ -14,6 +14,7 @@ mod access;
 mod cluster;
 mod messages;
 mod outages;
+mod verify;
 
 use std::process::{Command, Output};
 use std::sync::LazyLock;

@@ -9,6 +9,7 @@ mod pipelined;
 mod producers;
 mod replay;
 mod rocketmq;
+mod verify;
 
 pub(super) use mysql::MYSQL;
 pub(super) use operation::PROGRAM;
@@ -20,6 +21,7 @@ use super::subcommand::Subcommand;
 pub(super) const SUBCOMMANDS: &[Subcommand] = &[
     // Each has a variant of `Task`, which the binary carries out.
     bootstrap::COMMAND,
+    verify::COMMAND,
     replay::REPLAY,
     rocketmq::CLUSTER_LIST,
     rocketmq::CLUSTER_EXPORT,

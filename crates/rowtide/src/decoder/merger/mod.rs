@@ -3,6 +3,7 @@
 //! The module `bootstrap` has the argument. While no load runs, this costs one test for each transaction and each event.
 
 mod changes;
+mod deletions;
 mod output;
 mod steps;
 mod window;
@@ -18,6 +19,7 @@ use rowtide_schema::NameCase;
 use tracing::{info, warn};
 
 pub(super) use output::Stream;
+pub(crate) use output::as_followed;
 pub(super) use window::Commit;
 
 use super::Outbox;
@@ -26,6 +28,7 @@ use crate::config::Bootstrapper;
 use crate::error::{Cause, Result};
 use crate::monitor::place;
 use crate::{Config, Control};
+use deletions::Deletions;
 use output::Output;
 use window::Window;
 
@@ -59,6 +62,8 @@ struct Open {
     /// For the rows of chunks. A snapshot has none.
     keys: Option<KeyReader>,
     window: Window,
+    /// Only a repair has any.
+    deletions: Option<Deletions>,
 }
 
 /// Which transactions have to wait for the loader.

@@ -5,13 +5,14 @@ use std::mem::discriminant;
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use rowtide_binlog::{Image, Operation, RowBuffer, Rows};
+use rowtide_binlog::{Image, Operation, RowBuffer};
 use rowtide_format::typed::RecordPlan;
 use rowtide_format::{BootstrapKind, MessageWriter, Origin, OutputOptions, TablePlan, ValueRules};
 use rowtide_monitor::{Metrics, RowKind, TableLabel};
 use rowtide_mysql::{Images, KeyReader, TableShape};
 use rowtide_schema::{Column, DataType, Layout, Table};
 
+use crate::bootstrap::keys_of;
 use crate::decoder::Outbox;
 use crate::decoder::definitions::Definitions;
 use crate::decoder::recorder::Recorder;
@@ -47,10 +48,7 @@ impl Output {
         stream: &Stream<'_>,
     ) -> Self {
         let (name, layout) = (&shape.table.name, shape.layout.clone());
-        // DDL that was followed may have told more than the server shows, such as a label's emoji.
-        let followed = stream.definitions.catalog().table(&name.database, &name.table);
-        let table =
-            followed.filter(|it| is_alike(it, &shape.table)).cloned().unwrap_or_else(|| shape.table.clone().into());
+        let table = as_followed(&shape.table, stream.definitions.catalog().table(&name.database, &name.table));
         Self {
             plan: TablePlan::for_bootstrap(BootstrapKind::Insert, &table, &layout, rules, stream.options),
             buffer: RowBuffer::new(&layout.types),
@@ -61,20 +59,18 @@ impl Output {
         }
     }
 
-    /// The keys of `images` that are `wanted`. A row that cannot be read ends the list, as it will end the load.
+    /// The table as its rows are written.
+    pub(super) fn table(&self) -> (&Table, &Layout) {
+        (&self.table, &self.layout)
+    }
+
     pub(super) fn keys_of(
         &mut self,
         images: &Images,
         keys: &KeyReader,
         wanted: impl Fn(&str) -> bool,
     ) -> BTreeSet<String> {
-        let (mut found, mut key, mut rows) = (BTreeSet::new(), String::new(), images.all().rows(&mut self.buffer));
-        while let Ok(Ok(Some(row))) = rows.as_mut().map(Rows::next_row) {
-            if keys.read(row.after, Image::default(), &mut key).is_some() && wanted(&key) {
-                found.insert(key.clone());
-            }
-        }
-        found
+        keys_of(images, &mut self.buffer, keys, wanted)
     }
 
     /// Writes the load's first or last message, and returns what is wrong with it, if anything.
@@ -132,8 +128,7 @@ impl Output {
 
     /// Returns the plan of the records, if those are written.
     fn begin(&self, kind: BootstrapKind, plan: &TablePlan, stream: &mut Stream<'_>) -> Result<Option<RecordPlan>> {
-        let timestamp = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs().try_into().unwrap_or(u32::MAX);
-        let schema_id = stream.definitions.schema_id();
+        let (timestamp, schema_id) = (now(), stream.definitions.schema_id());
         let Some(recorder) = &mut stream.recorder else {
             stream.writer.begin_bootstrap(kind, plan, timestamp, schema_id, self.comment.as_deref());
             return Ok(None);
@@ -150,6 +145,17 @@ fn end(stream: &mut Stream<'_>) {
     if let Some(recorder) = &mut stream.recorder {
         recorder.writer.commit(&mut stream.outbox.batch);
     }
+}
+
+/// In seconds since 1970.
+pub(super) fn now() -> u32 {
+    SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs().try_into().unwrap_or(u32::MAX)
+}
+
+/// The definition by which to write rows that were read as those of `present`. DDL that was followed may have told more
+/// than the server shows, such as a label's emoji.
+pub(crate) fn as_followed(present: &Table, followed: Option<&Arc<Table>>) -> Arc<Table> {
+    followed.filter(|it| is_alike(it, present)).cloned().unwrap_or_else(|| present.clone().into())
 }
 
 /// Whether rows that were read as those of `present` can be written as those of `followed`.

@@ -10,10 +10,11 @@ use rowtide_schema::TableName;
 use rowtide_state::Request;
 use tracing::info;
 
+use super::deletions::Deletions;
 use super::output::{Output, Stream};
 use super::window::{Told, Window};
 use super::{Attempt, Hold, Merger, Open};
-use crate::bootstrap::{Action, Load, Part, Walk};
+use crate::bootstrap::{Action, Load, Part, RepairKeys, Walk};
 use crate::error::Result;
 
 /// The outer error stops the stream. The inner one fails the load, and says why.
@@ -24,7 +25,9 @@ impl Merger {
     pub(super) fn carry_out(&mut self, attempt: u64, action: &Action, stream: &mut Stream<'_>) -> Outcome {
         match action {
             Action::Begin(id, request) => Ok(self.begin(attempt, *id, request, stream)),
-            Action::Open { shape, in_chunks, total } => self.open(shape, *in_chunks, *total, stream),
+            Action::Open { shape, in_chunks, total, repair } => {
+                self.open(shape, *in_chunks, *total, repair.as_ref(), stream)
+            }
             Action::Hold(holds) => {
                 if !self.is_sync {
                     self.hold = if *holds { Hold::Table } else { Hold::None };
@@ -47,6 +50,9 @@ impl Merger {
             self.progress.load = Some(Load { id, request: request.clone(), rows: 0, total: 0, walk: None });
         }
         self.attempt = Some(Attempt { number, filter: Arc::clone(stream.selection.filter()), open: None });
+        if request.repair.is_some() && stream.recorder.is_some() {
+            return Err("the stream goes to a program's own consumer, which takes no repairs".to_owned());
+        }
         self.rules_for(&stream.definitions.catalog().stored_name(&request.table), stream).map(drop)
     }
 
@@ -63,7 +69,14 @@ impl Merger {
         }
     }
 
-    fn open(&mut self, shape: &TableShape, in_chunks: bool, total: u64, stream: &mut Stream<'_>) -> Outcome {
+    fn open(
+        &mut self,
+        shape: &TableShape,
+        in_chunks: bool,
+        total: u64,
+        repair: Option<&RepairKeys>,
+        stream: &mut Stream<'_>,
+    ) -> Outcome {
         let rules = match self.rules_for(&shape.table.name, stream) {
             Ok(rules) => rules,
             Err(why) => return Ok(Err(why)),
@@ -71,12 +84,19 @@ impl Merger {
         let (Some(attempt), Some(load)) = (&mut self.attempt, &mut self.progress.load) else { return Ok(Ok(())) };
         let key = shape.key.as_ref().filter(|_| in_chunks);
         let fresh = key.map(|key| Walk { columns: key.columns(), signature: key.signature(), ..Walk::default() });
+        let fresh = repair.map(|repair| repair.walk.clone()).or(fresh);
+        let output = Output::new(shape, rules.as_ref(), load.request.comment.clone(), stream);
+        let deletions = repair.map(|it| Deletions::new(output.table(), &it.walk.columns, &it.extra, stream));
+        if let Some(None) = deletions {
+            return Ok(Err("its key is not the one that the stream has followed".to_owned()));
+        }
         attempt.open = Some(Open {
-            output: Output::new(shape, rules.as_ref(), load.request.comment.clone(), stream),
+            output,
+            deletions: deletions.flatten(),
             keys: fresh.as_ref().and_then(|walk| KeyReader::new(&walk.columns, &shape.table, &shape.layout)),
             window: Window::default(),
         });
-        self.hold = match (in_chunks, self.is_sync) {
+        self.hold = match (in_chunks, self.is_sync && repair.is_none()) {
             (true, false) => Hold::None,
             (true, true) => Hold::All,
             (false, _) => Hold::Table,
@@ -92,7 +112,7 @@ impl Merger {
         let (Some(Attempt { open: Some(open), .. }), Some(load)) = (&mut self.attempt, &mut self.progress.load) else {
             return Ok(Ok(()));
         };
-        let (Open { output, keys, window }, [key, _]) = (open, &mut self.keys);
+        let (Open { output, keys, window, deletions }, [key, _]) = (open, &mut self.keys);
         let mut walk = load.walk.clone();
         if let (Some(keys), Some(walk)) = (&*keys, &mut walk) {
             // A held read may be ahead of the stream, so a row that it lacks may yet move away.
@@ -111,6 +131,14 @@ impl Merger {
                 return Ok(Ok(()));
             }
         }
+        if let (Some(deletions), Some(keys), Part::Keys(asked)) = (deletions, &*keys, part) {
+            let found = output.keys_of(images, keys, |_| true);
+            let is_gone =
+                |key: &str| asked.iter().any(|it| it == key) && !found.contains(key) && window.get(key).is_none();
+            if let Err(why) = deletions.write(is_gone, &mut load.rows, stream) {
+                return Ok(Err(why));
+            }
+        }
         let changed = keys.as_ref().filter(|_| !window.is_empty());
         let is_unchanged = |image: Image<'_>| {
             changed.is_none_or(|keys| keys.read(image, Image::default(), key).is_none() || window.get(key).is_none())
@@ -126,12 +154,20 @@ impl Merger {
         if is_complete { self.write_border(BootstrapKind::Complete, stream) } else { Ok(Ok(())) }
     }
 
-    /// Writes the first or the last message. The last ends the load.
+    /// Writes the first or the last message, which a repair goes without. The last ends the load.
     fn write_border(&mut self, kind: BootstrapKind, stream: &mut Stream<'_>) -> Outcome {
         let (Some(Attempt { open: Some(open), .. }), Some(load)) = (&self.attempt, &self.progress.load) else {
             return Ok(Ok(()));
         };
-        let (written, name) = (open.output.write_border(kind, stream)?, load.request.table.to_string());
+        let name = load.request.table.to_string();
+        if load.request.repair.is_some() {
+            if kind == BootstrapKind::Complete {
+                info!("a repair of {name:?} has sent {} messages for {} keys", load.rows, load.total);
+                self.progress.end(None);
+            }
+            return Ok(Ok(()));
+        }
+        let written = open.output.write_border(kind, stream)?;
         if kind == BootstrapKind::Start {
             info!("bootstrap {} of {name:?} starts at {}", load.id, stream.outbox.position());
         } else if written.is_ok() {

@@ -1,0 +1,89 @@
+//! A repair: a load of some keys only, which also deletes those that have no row.
+//!
+//! **What must hold.** A repair never turns a row back, and never deletes one that exists.
+//!
+//! **Why it does.** A request names keys and carries no values, so it does not matter how old it is, or who has made
+//! it. It is served as a load whose walk is through, and which owes those keys. Each is therefore read between two
+//! watermarks, and left alone if it has changed since the low one: that change has told the sink the truth. Any other key
+//! is the same from the low mark to the place where the decoder stands. If SELECT gave its row, that is sent. If not,
+//! the key has no row at that very place of the stream, and a delete says so. Messages that come later are of later
+//! changes, and all go to the key's partition, since they are addressed by the same code from the same cells.
+//!
+//! "SELECT gave no such row" is told by the key's text, which must thus be spelled as a row's would be. It is, since the
+//! request's values are first made into an image, from which come both that text and the delete. Only keys that the
+//! request calls extra are ever deleted, so a row whose key does not survive the way through a message is safe too.
+//!
+//! A load may have changes wait for one of its reads, which can then be ahead of the stream. A repair never does, and
+//! fails instead. It has no first and last message, at which a consumer might empty its copy.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use rowtide_binlog::{Image, RowBuffer, Rows};
+use rowtide_mysql::{Connection, Images, KeyReader, TableShape};
+use rowtide_schema::{Layout, Table};
+use rowtide_state::Repair;
+use tracing::warn;
+
+use super::Walk;
+use super::session::Halt;
+
+/// The keys of a repair.
+pub(crate) struct RepairKeys {
+    /// The walk that it starts with, which owes them all.
+    pub(crate) walk: Walk,
+    /// Those to delete unless they have a row, as rows of the table's [`key_alone`].
+    pub(crate) extra: Arc<Images>,
+}
+
+impl RepairKeys {
+    pub(super) fn read(repair: &Repair, shape: &TableShape, connection: &mut Connection) -> Result<Self, Halt> {
+        let changed = || Halt::Refused("its key has changed since it was compared".to_owned());
+        let key = shape.key.as_ref().filter(|key| key.columns() == repair.columns).ok_or_else(changed)?;
+        let (table, layout) = key_alone(&shape.table, &shape.layout, &repair.columns).ok_or_else(changed)?;
+        let keys = KeyReader::new(&repair.columns, &table, &layout).ok_or_else(changed)?;
+        let wanted = connection.images_of(&repair.wanted, &table, &layout)?;
+        let extra = connection.images_of(&repair.extra, &table, &layout)?;
+        let unfit = repair.wanted.len() + repair.extra.len() - wanted.len() - extra.len();
+        if unfit > 0 {
+            warn!("a repair of {:?} leaves out {unfit} keys that its columns cannot hold", table.name.to_string());
+        }
+        let mut buffer = RowBuffer::new(&layout.types);
+        let owed = [&wanted, &extra].into_iter().flat_map(|images| keys_of(images, &mut buffer, &keys, |_| true));
+        let (columns, signature) = (key.columns(), key.signature());
+        let walk = Walk { columns, signature, after: None, is_through: true, owed: owed.collect() };
+        if walk.owes_too_much() {
+            return Err(Halt::Refused("it names more keys than one request may".to_owned()));
+        }
+        Ok(Self { walk, extra: Arc::new(extra) })
+    }
+}
+
+/// The table without all but the `columns` of the key along which it is read. Its rows get the addresses of the whole
+/// table's, so it is `None` if the table has another primary key.
+pub(crate) fn key_alone(table: &Table, layout: &Layout, columns: &[String]) -> Option<(Table, Layout)> {
+    let places: Vec<usize> = columns.iter().map(|name| table.column_index(name)).collect::<Option<_>>()?;
+    if !(table.primary_key.is_empty() || table.primary_key == places) {
+        return None;
+    }
+    let types = places.iter().map(|place| layout.types.get(*place).copied()).collect::<Option<_>>()?;
+    let columns = places.iter().map(|place| table.columns[*place].clone()).collect();
+    let primary_key = (0..table.primary_key.len()).collect();
+    Some((Table::new(table.name.clone(), table.charset, columns, primary_key), Layout { types, row_end: None }))
+}
+
+/// The keys of `images` that are `wanted`. A row that cannot be read ends the list, as it will end the load.
+pub(crate) fn keys_of(
+    images: &Images,
+    buffer: &mut RowBuffer,
+    keys: &KeyReader,
+    wanted: impl Fn(&str) -> bool,
+) -> BTreeSet<String> {
+    let (mut found, mut key, mut rows) = (BTreeSet::new(), String::new(), images.all().rows(buffer));
+    while let Ok(Ok(Some(row))) = rows.as_mut().map(Rows::next_row) {
+        if keys.read(row.after, Image::default(), &mut key).is_some() && wanted(&key) {
+            found.insert(key.clone());
+        }
+    }
+    found
+}

@@ -1,0 +1,137 @@
+//! A table's columns as messages have them, and the way from a message's `data` to a key and digests.
+
+use foldhash::HashMap;
+use rowtide_format::OutputOptions;
+use rowtide_schema::Table;
+
+use super::digest::{Digest, Digester, UNTOLD};
+use super::lineage::Lineage;
+use super::record::MAX_KEY_BYTES;
+use super::scanner::{Scanner, unquote};
+
+/// MariaDB's limit. MySQL's is 16.
+const MAX_KEY_PARTS: usize = 32;
+
+/// The text of each of a key's values; empty for one that has not been found.
+pub(super) type KeyParts<'a> = [&'a [u8]; MAX_KEY_PARTS];
+
+pub(super) struct Columns {
+    shown: Vec<Shown>,
+    /// The place of a column, by any name that a message may have for it.
+    places: HashMap<Box<[u8]>, usize>,
+    /// The places of the key's columns.
+    key: Vec<usize>,
+}
+
+struct Shown {
+    /// As the table has it.
+    name: Box<str>,
+    /// As most messages spell it, quotes included.
+    label: Box<[u8]>,
+    /// Its place in the key.
+    part: Option<usize>,
+    /// Whether a message that lacks it means NULL.
+    is_null_if_absent: bool,
+}
+
+/// What the `data` of one message says. It is reused for the next.
+#[derive(Default)]
+pub(super) struct Data {
+    /// Of each column.
+    pub(super) digests: Vec<Digest>,
+    /// The key's values as JSON, with commas between them.
+    pub(super) key: Vec<u8>,
+}
+
+impl Columns {
+    /// `key` are the names of columns that `options` do not exclude.
+    pub(super) fn new(table: &Table, key: &[String], lineage: Option<&Lineage>, options: &OutputOptions) -> Self {
+        let names = table.columns.iter().map(|column| &column.name).filter(|it| !options.exclude_columns.contains(it));
+        let show = |name: &str| Shown {
+            name: name.into(),
+            label: serde_json::json!(options.naming.apply(name)).to_string().into_bytes().into(),
+            part: key.iter().take(MAX_KEY_PARTS).position(|part| part == name),
+            is_null_if_absent: !options.nulls && lineage.is_none_or(|lineage| !lineage.added.contains(name)),
+        };
+        let shown: Vec<_> = names.map(|name| show(name)).collect();
+        let place_of = |name: &str| shown.iter().position(|column| *column.name == *name);
+        let renamed = lineage.into_iter().flat_map(|lineage| &lineage.renamed);
+        let former = renamed.filter_map(|(former, name)| Some((former, place_of(name)?)));
+        // The later of two wins. Dead letters have the names as they are.
+        let spellings = former.chain(shown.iter().map(|column| &column.name).zip(0..)).flat_map(|(name, place)| {
+            [name.as_bytes().into(), options.naming.apply(name).as_bytes().into()].map(|spelling| (spelling, place))
+        });
+        let (places, key) = (spellings.collect(), key.iter().filter_map(|name| place_of(name)).collect());
+        Self { shown, places, key }
+    }
+
+    pub(super) fn name(&self, place: usize) -> &str {
+        &self.shown[place].name
+    }
+
+    pub(super) fn key_names(&self) -> impl Iterator<Item = &str> {
+        self.key.iter().map(|place| self.name(*place))
+    }
+
+    /// Reads the object that comes next into `data`, and returns the parts of its key.
+    #[inline]
+    pub(super) fn read<'a>(
+        &self,
+        scanner: &mut Scanner<'a>,
+        digester: &mut Digester,
+        data: &mut Data,
+    ) -> Option<KeyParts<'a>> {
+        let (mut parts, null) = (KeyParts::default(), digester.null());
+        data.digests.clear();
+        data.digests.extend(self.shown.iter().map(|column| if column.is_null_if_absent { null } else { UNTOLD }));
+        self.visit(scanner, |place, value| {
+            data.digests[place] = digester.of(value);
+            if let Some(part) = self.shown[place].part {
+                parts[part] = value;
+            }
+        })?;
+        Some(parts)
+    }
+
+    /// Reads the `old` that comes next into the `parts` of the new key, and says whether it has any.
+    pub(super) fn read_old<'a>(&self, scanner: &mut Scanner<'a>, parts: &mut KeyParts<'a>) -> Option<bool> {
+        let mut has_moved = false;
+        self.visit(scanner, |place, value| {
+            if let Some(part) = self.shown[place].part {
+                has_moved |= std::mem::replace(&mut parts[part], value) != value;
+            }
+        })?;
+        Some(has_moved)
+    }
+
+    /// Replaces `key` with the one that has these `parts`. `None` if one is lacking.
+    #[inline]
+    pub(super) fn join(&self, parts: &KeyParts<'_>, key: &mut Vec<u8>) -> Option<()> {
+        key.clear();
+        for (place, part) in self.key.iter().zip(parts) {
+            let absent = self.shown[*place].is_null_if_absent.then_some(&b"null"[..]);
+            key.extend_from_slice(if part.is_empty() { absent? } else { part });
+            key.push(b',');
+        }
+        key.pop().filter(|_| key.len() <= MAX_KEY_BYTES).map(drop)
+    }
+
+    /// Shows `visit` each member of the next object that is a column.
+    #[inline]
+    fn visit<'a>(&self, scanner: &mut Scanner<'a>, mut visit: impl FnMut(usize, &'a [u8])) -> Option<()> {
+        scanner.enter()?;
+        let mut next = 0;
+        while let Some(name) = scanner.name()? {
+            let value = scanner.value()?;
+            let place = match self.shown.get(next) {
+                Some(column) if *column.label == *name => Some(next),
+                _ => self.places.get(&*unquote(name)?).copied(),
+            };
+            if let Some(place) = place {
+                visit(place, value);
+                next = place + 1;
+            }
+        }
+        Some(())
+    }
+}

@@ -1,0 +1,126 @@
+//! Goes through the sorted records key by key, and enters each in its table's report.
+
+use super::digest::Digest;
+use super::fold::{Fold, Standing};
+use super::record::{Record, What};
+use super::repairs::Repairs;
+use super::report::{Difference, Sample};
+use super::sorter::Sorter;
+use super::target::Target;
+use super::{Halt, Result, Run, VerifyStage, Watch};
+
+/// Of each kind of difference, for each table.
+const MAX_SAMPLES: u64 = 10;
+const PARTIAL_IMAGES: &str = "partial row images have not told all columns of some rows. --repair sends those whole";
+const ALIKE_KEYS: &str = "the keys of some rows are spelled alike in messages";
+
+pub(super) struct Judge<'a, 'r> {
+    has_full_images: bool,
+    repairs: Option<&'a mut Repairs<'r>>,
+    fold: Fold,
+    /// The key at hand, with the place of its table.
+    slot: Option<u32>,
+    key: Vec<u8>,
+    is_filtered: bool,
+    /// How many more rows than one have it.
+    twins: u64,
+}
+
+impl<'a, 'r> Judge<'a, 'r> {
+    pub(super) fn new(run: &Run<'_>, slack_ms: u64, null: Digest, repairs: Option<&'a mut Repairs<'r>>) -> Self {
+        let has_full_images = run.source.info.full_row_image;
+        let fold = Fold::new(slack_ms, has_full_images.then_some(null));
+        Self { has_full_images, repairs, fold, slot: None, key: Vec::new(), is_filtered: false, twins: 0 }
+    }
+
+    pub(super) fn run(mut self, sorter: Sorter, targets: &mut [Target], watch: &mut Watch<'_>) -> Result<()> {
+        let (total, mut done, mut digests) = (sorter.count(), 0, Vec::new());
+        sorter.drain(&mut |bytes| {
+            let record = Record::read(bytes, &mut digests).filter(|record| (record.slot as usize) < targets.len());
+            let record = record.ok_or_else(|| Halt::Failed("a file in --spill_dir has been damaged".to_owned()))?;
+            if done % Watch::STRIDE == 0 {
+                watch.note(VerifyStage::Comparison, done, total)?;
+            }
+            done += 1;
+            self.take(record, &digests, targets)
+        })?;
+        self.conclude(targets)
+    }
+
+    #[inline]
+    fn take(
+        &mut self,
+        Record { slot, key, what }: Record<'_>,
+        digests: &[Digest],
+        targets: &mut [Target],
+    ) -> Result<()> {
+        if self.slot != Some(slot) || self.key != key {
+            self.conclude(targets)?;
+            key.clone_into(&mut self.key);
+            (self.slot, self.is_filtered, self.twins) = (Some(slot), false, 0);
+            // When a key that has no row was passed is not known.
+            self.fold.begin(None, targets[slot as usize].first_mark);
+        }
+        match what {
+            What::Row { .. } if self.fold.has_row() => self.twins += 1,
+            What::Row { mark, is_filtered } => {
+                self.fold.begin(Some(digests), mark);
+                self.is_filtered = is_filtered;
+            }
+            What::Message(stamp, kind) => self.fold.add(stamp, kind, digests),
+        }
+        Ok(())
+    }
+
+    /// Judges the key at hand.
+    fn conclude(&mut self, targets: &mut [Target]) -> Result<()> {
+        let Some(slot) = self.slot.filter(|slot| !targets[*slot as usize].is_void) else { return Ok(()) };
+        let Target { report, wipes, untold, excuse, columns, .. } = &mut targets[slot as usize];
+        let (fold, counts) = (&self.fold, &mut report.counts);
+        let (count, difference) = match fold.standing(wipes) {
+            _ if self.twins > 0 => {
+                report.leave_unjudged(1 + self.twins, ALIKE_KEYS);
+                return Ok(());
+            }
+            _ if self.is_filtered => {
+                counts.filtered += 1;
+                return Ok(());
+            }
+            Standing::Same => {
+                counts.matching += u64::from(fold.has_row());
+                return Ok(());
+            }
+            // The columns have been added since.
+            Standing::Incomplete if self.has_full_images => {
+                (counts.matching, counts.incomplete) = (counts.matching + 1, counts.incomplete + 1);
+                untold.extend(fold.untold());
+                return Ok(());
+            }
+            Standing::Incomplete => {
+                report.leave_unjudged(1, PARTIAL_IMAGES);
+                return self.repair(slot, targets);
+            }
+            Standing::Missing if let Some(excuse) = excuse => {
+                report.leave_unjudged(1, excuse);
+                return self.repair(slot, targets);
+            }
+            Standing::Missing => (&mut counts.missing, Difference::Missing),
+            Standing::Different => (&mut counts.different, Difference::Different),
+            Standing::Extra => (&mut counts.extra, Difference::Extra),
+        };
+        *count += 1;
+        let is_dead_letter = fold.ends_in_dead_letter();
+        if *count <= MAX_SAMPLES {
+            let differing = fold.differing().filter(|_| difference == Difference::Different);
+            let differing = differing.map(|place| columns.name(place).to_owned()).collect();
+            report.samples.push(Sample::new(difference, columns.key_names(), &self.key, differing, is_dead_letter));
+        }
+        counts.dead_letters += u64::from(is_dead_letter);
+        self.repair(slot, targets)
+    }
+
+    fn repair(&mut self, slot: u32, targets: &mut [Target]) -> Result<()> {
+        let is_extra = !self.fold.has_row();
+        self.repairs.as_mut().map_or(Ok(()), |repairs| repairs.add(slot as usize, &self.key, is_extra, targets))
+    }
+}

@@ -1,0 +1,169 @@
+//! The sink's side: one pass, which makes a record of each message about the tables' rows.
+
+use std::ops::ControlFlow::{Break, Continue};
+
+use foldhash::HashMap;
+use rowtide_sinks::{Kept, Lane};
+use tracing::warn;
+
+use super::columns::Data;
+use super::digest::Digester;
+use super::marks::{self, Marks};
+use super::record::{Kind, Record, Stamp, What};
+use super::scanner::{Scanner, unquote};
+use super::sink::Sink;
+use super::sorter::Sorter;
+use super::target::Target;
+use super::{Result, Watch};
+
+/// The fields of a message before its `data`. Strings have their quotes.
+#[derive(Default)]
+pub(super) struct Head<'a> {
+    database: &'a [u8],
+    table: &'a [u8],
+    kind: &'a [u8],
+    is_dead_letter: bool,
+    has_partitions: bool,
+    has_data: bool,
+}
+
+impl<'a> Head<'a> {
+    /// Leaves `scanner` before the value of `data`, if there is one.
+    #[inline]
+    pub(super) fn read(scanner: &mut Scanner<'a>) -> Option<Self> {
+        let mut head = Self::default();
+        scanner.enter()?;
+        while let Some(name) = scanner.name()? {
+            if name == br#""data""# {
+                return Some(Self { has_data: true, ..head });
+            }
+            match (name, scanner.value()?) {
+                (br#""database""#, value) => head.database = value,
+                (br#""table""#, value) => head.table = value,
+                (br#""type""#, value) => head.kind = value,
+                (br#""reason""#, _) => head.is_dead_letter = true,
+                (br#""partitions""#, _) => head.has_partitions = true,
+                _ => {}
+            }
+        }
+        Some(head)
+    }
+}
+
+/// Reads all that the sink has by now.
+pub(super) fn read(
+    sink: &mut Sink,
+    marks: &Marks,
+    targets: &mut [Target],
+    sorter: &mut Sorter,
+    digester: &mut Digester,
+    watch: &mut Watch<'_>,
+) -> Result<()> {
+    let (lanes, stage) = (sink.lanes()?, sink.stage);
+    let ends = marks.of(&lanes)?;
+    targets.iter_mut().for_each(|target| note_cut(target, &lanes));
+    let mut reader = Reader::new(targets, sorter, digester, sink.has_patches);
+    let total = lanes.iter().map(|lane| lane.offsets.end.saturating_sub(lane.offsets.start)).sum();
+    // The latest time and offset of each lane.
+    let mut latest: Vec<_> = lanes.iter().map(|lane| (0, lane.offsets.start)).collect();
+    let (mut serial, mut done, mut outcome) = (0, 0, Ok(()));
+    sink.read(&lanes, &mut |Kept { lane, offset, time_ms, body }| {
+        let (time_ms, passed) = (latest[lane].0.max(time_ms), offset.saturating_sub(latest[lane].1));
+        (latest[lane], serial, done) = ((time_ms, offset), serial + 1, done + passed);
+        let stamp = Stamp { time_ms, serial, lane: lane as u32, mark: marks::first_after(ends[lane], offset) };
+        outcome = reader.take(body, stamp);
+        if serial % Watch::STRIDE == 1 && outcome.is_ok() {
+            outcome = watch.note(stage, done, total);
+        }
+        if outcome.is_ok() { Continue(()) } else { Break(()) }
+    })?;
+    if reader.unreadable > 0 {
+        warn!("{} messages in the sink cannot be read as JSON, and were passed over", reader.unreadable);
+    }
+    outcome
+}
+
+fn note_cut(target: &mut Target, lanes: &[Lane]) {
+    if let Some(cut) = lanes.iter().find(|lane| lane.offsets.start > 0 && target.topics.contains(&lane.topic)) {
+        target.excuse = Some(format!("retention has deleted the oldest messages of the topic {:?}", cut.topic));
+    }
+}
+
+struct Reader<'a> {
+    targets: &'a mut [Target],
+    /// The place of each among them, by the names of its database and table with a zero byte between.
+    slots: HashMap<Vec<u8>, u32>,
+    sorter: &'a mut Sorter,
+    digester: &'a mut Digester,
+    update: Kind,
+    name: Vec<u8>,
+    data: Data,
+    unreadable: u64,
+}
+
+impl<'a> Reader<'a> {
+    fn new(targets: &'a mut [Target], sorter: &'a mut Sorter, digester: &'a mut Digester, has_patches: bool) -> Self {
+        let names = targets.iter().zip(0..).filter(|(target, _)| !target.is_void).flat_map(|(target, slot)| {
+            target.names.iter().map(move |name| (format!("{}\0{}", name.database, name.table).into_bytes(), slot))
+        });
+        let (slots, update) = (names.collect(), if has_patches { Kind::Patch } else { Kind::Whole });
+        Self { targets, slots, sorter, digester, update, name: Vec::new(), data: Data::default(), unreadable: 0 }
+    }
+
+    #[inline]
+    fn take(&mut self, body: &[u8], stamp: Stamp) -> Result<()> {
+        let scanner = &mut Scanner::new(body);
+        let Some(head) = Head::read(scanner) else {
+            // An empty one is a tombstone, which someone has left for compaction.
+            self.unreadable += u64::from(!body.is_empty());
+            return Ok(());
+        };
+        self.name.clear();
+        self.name.extend_from_slice(&unquote(head.database).unwrap_or_default());
+        if head.kind == br#""database-drop""# {
+            let is_in_it = |target: &&mut Target| target.shape.table.name.database.as_bytes() == self.name;
+            self.targets.iter_mut().filter(is_in_it).for_each(|target| target.note_wipe(stamp, false));
+        }
+        self.name.push(0);
+        self.name.extend_from_slice(&unquote(head.table).unwrap_or_default());
+        let Some(&slot) = self.slots.get(&self.name) else { return Ok(()) };
+        let kind = match head.kind {
+            br#""insert""# | br#""bootstrap-insert""# => Kind::Whole,
+            br#""update""# => self.update,
+            br#""delete""# => Kind::Gone,
+            br#""truncate""# | br#""table-drop""# if !head.is_dead_letter => {
+                self.targets[slot as usize].note_wipe(stamp, head.has_partitions);
+                return Ok(());
+            }
+            _ => return Ok(()),
+        };
+        let kind = if head.is_dead_letter { Kind::DeadLetter } else { kind };
+        let is_read = head.has_data && self.take_row(scanner, slot, stamp, kind)?;
+        let target = &mut self.targets[slot as usize];
+        (target.messages, target.keyless_messages) =
+            (target.messages + 1, target.keyless_messages + u64::from(!is_read));
+        Ok(())
+    }
+
+    /// From `data` on. Says whether that has a key.
+    #[inline]
+    fn take_row(&mut self, scanner: &mut Scanner<'_>, slot: u32, stamp: Stamp, mut kind: Kind) -> Result<bool> {
+        let (columns, data) = (&self.targets[slot as usize].columns, &mut self.data);
+        let Some(parts) = columns.read(scanner, self.digester, data) else { return Ok(false) };
+        if scanner.name() == Some(Some(br#""old""#)) {
+            let mut old = parts;
+            if columns.read_old(scanner, &mut old) == Some(true) && columns.join(&old, &mut data.key).is_some() {
+                let record = Record { slot, key: &data.key, what: What::Message(stamp, Kind::Gone) };
+                self.sorter.push(|out| record.write(&[], out))?;
+                // Whatever the new key once had is no part of this row.
+                kind = Kind::Whole;
+            }
+        }
+        if columns.join(&parts, &mut data.key).is_none() {
+            return Ok(false);
+        }
+        let digests = if matches!(kind, Kind::Whole | Kind::Patch) { &data.digests[..] } else { &[] };
+        let record = Record { slot, key: &data.key, what: What::Message(stamp, kind) };
+        self.sorter.push(|out| record.write(digests, out)).map(|()| true)
+    }
+}
