@@ -42,6 +42,7 @@ impl Output {
                 hash: if is_chosen(5) { PartitionHash::Murmur3 } else { PartitionHash::Java },
                 partition_by,
             }),
+            ddl: true,
             binlog_position: true,
             gtid_position: true,
             server_id: true,

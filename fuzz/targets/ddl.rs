@@ -67,11 +67,11 @@ fn check_messages(output: &mut Output, applied: &Applied, sql: &str) {
     let (file, offset, schema_id) = ("binlog.000001", 4, 1);
     for change in &applied.changes {
         let context = DdlContext { sql, timestamp_ms: 0, file, offset, gtid: None, schema_id };
-        output.writer.write_change(change, &context, &mut output.batch);
+        output.writer.write_change(change, &context, &mut output.batch).expect("there is no editor");
     }
     for truncation in &applied.truncated {
         let origin = Origin { timestamp: 0, file, offset, schema_id };
-        output.writer.write_truncation(truncation, &origin, &mut output.batch);
+        output.writer.write_truncation(truncation, &origin, &mut output.batch).expect("there is no editor");
     }
     output.check();
 }

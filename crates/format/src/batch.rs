@@ -48,6 +48,14 @@ impl Addresses {
         self.entries.push(Address { key, key_data_end: self.keys.len(), subject: self.subjects.len() - 1, hash });
     }
 
+    /// Gives the last message the subject and hash that `choose` makes of those that it has.
+    pub(crate) fn redirect_last(&mut self, choose: impl FnOnce(Arc<Subject>, i32) -> (Arc<Subject>, i32)) {
+        let Some(Address { key, subject, hash, .. }) = self.entries.pop() else { return };
+        let (subject, hash) = choose(Arc::clone(&self.subjects[subject]), hash);
+        self.subjects.truncate(self.entries.last().map_or(0, |last| last.subject + 1));
+        self.add(&subject, key, hash);
+    }
+
     fn truncate(&mut self, count: usize) {
         self.entries.truncate(count);
         self.keys.truncate(self.entries.last().map_or(0, |last| last.key_data_end));

@@ -25,12 +25,19 @@ pub struct DdlContext<'a> {
     pub schema_id: u64,
 }
 
-/// Appends the message for `change`: one JSON object, without a newline.
-pub(crate) fn write_ddl(out: &mut Vec<u8>, change: &Change, context: &DdlContext<'_>, options: &OutputOptions) {
+/// Appends the message for `change`: one JSON object, without a newline. `write_extra` may add fields, each behind a comma.
+pub(crate) fn write_ddl(
+    out: &mut Vec<u8>,
+    change: &Change,
+    context: &DdlContext<'_>,
+    options: &OutputOptions,
+    write_extra: impl FnOnce(&mut Vec<u8>),
+) {
     write_object(out, |message| {
         write_change(message, change);
         message.number("ts", context.timestamp_ms);
         message.text("sql", context.sql);
+        write_extra(message.out);
         if options.binlog_position {
             message.text("position", &format!("{}:{}", context.file, context.offset));
         }
@@ -41,6 +48,13 @@ pub(crate) fn write_ddl(out: &mut Vec<u8>, change: &Change, context: &DdlContext
             message.number("schema_id", context.schema_id);
         }
     });
+}
+
+/// The fields of its message that describe `change` itself, as a JSON object.
+pub(crate) fn describe(change: &Change) -> String {
+    let mut json = Vec::new();
+    write_object(&mut json, |object| write_change(object, change));
+    String::from_utf8_lossy(&json).into_owned()
 }
 
 fn write_change(message: &mut Object<'_>, change: &Change) {
@@ -176,7 +190,7 @@ mod tests {
 
     fn message(change: &Change, context: &DdlContext<'_>, options: &OutputOptions) -> String {
         let mut out = Vec::new();
-        write_ddl(&mut out, change, context, options);
+        write_ddl(&mut out, change, context, options, |_| ());
         String::from_utf8(out).unwrap()
     }
 

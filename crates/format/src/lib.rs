@@ -15,6 +15,9 @@ pub use address::{Addressing, KeyFormat, Message, PartitionBy, PartitionHash, Su
 pub use batch::Batch;
 pub use ddl::DdlContext;
 pub use filter::{ExcludedColumns, ExcludedColumnsError, Filter, FilterError, TableFilter, ValueRule, ValueRules};
-pub use message::{BootstrapKind, MessageWriter, Origin, RowError, RowFault, TablePlan, TransactionInfo};
+pub use message::{
+    BootstrapKind, Datum, Draft, EditError, Editor, Encryption, EncryptionScope, Facts, Fields, MessageError,
+    MessageWriter, Occasion, Origin, RowError, RowFault, TablePlan, TransactionInfo,
+};
 pub use options::{Naming, OutputOptions};
 pub use value::ValueError;

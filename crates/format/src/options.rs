@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::{Addressing, ExcludedColumns};
+use crate::{Addressing, Encryption, ExcludedColumns};
 
 /// The choices that shape a message. The default is Maxwell's.
 #[derive(Debug, Clone)]
@@ -45,6 +45,12 @@ pub struct OutputOptions {
     pub exclude_columns: ExcludedColumns,
     /// How to give each message a topic, key and partition, for a sink that needs them.
     pub addressing: Option<Addressing>,
+    /// Have the writer's [`Editor`](crate::Editor) see each row.
+    pub edits_rows: bool,
+    /// Send a row to the topic that an editor names.
+    pub editable_topics: bool,
+    /// How to encrypt the messages of rows.
+    pub encryption: Option<Encryption>,
 }
 
 impl Default for OutputOptions {
@@ -69,6 +75,9 @@ impl Default for OutputOptions {
             naming: Naming::AsIs,
             exclude_columns: ExcludedColumns::default(),
             addressing: None,
+            edits_rows: false,
+            editable_topics: false,
+            encryption: None,
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use rowtide_binlog::{EventError, Position, XaId};
 use rowtide_buffer::BufferError;
-use rowtide_format::RowError;
+use rowtide_format::{EditError, RowError};
 use rowtide_schema::TableName;
 use rowtide_sinks::SinkError;
 use rowtide_state::StateError;
@@ -199,6 +199,10 @@ pub(crate) enum Cause {
     NoRequest { id: u64, client_id: String },
     #[error("the database {0:?} has no table that the filter includes and the account may read")]
     NothingToLoad(String),
+    #[error(transparent)]
+    Script(ScriptFailure),
+    #[error("`{0}` acts on JSON messages, and a consumer gets none. Remove it, and do that work in the consumer")]
+    NotForConsumers(&'static str),
     #[error("{failed} of {all} bootstraps did not complete")]
     BootstrapsFailed { failed: usize, all: usize },
 }
@@ -212,6 +216,8 @@ pub(crate) enum Fault {
     TableMap { table: String, error: EventError },
     #[error("table {table:?}, {error}")]
     Row { table: String, error: RowError },
+    #[error(transparent)]
+    Script(ScriptFailure),
     #[error(
         "the definition of table {table:?} at that point is not known ({why}), and the server's present one cannot stand \
          in ({doubt}). Leave the table out with --filter, and load it again later. With binlog_row_metadata=FULL on the \
@@ -221,6 +227,13 @@ pub(crate) enum Fault {
     UnknownTable { table: TableName, why: String, doubt: String },
     #[error("{0}. To count such gaps and go on, set --ignore_missed_changes")]
     Missed(Gap),
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("the script has failed on {occasion}: {error}. Correct it and start again, and nothing is lost")]
+pub(crate) struct ScriptFailure {
+    pub(crate) occasion: String,
+    pub(crate) error: EditError,
 }
 
 /// Changes that happened, and whose rows the binlog does not hold.

@@ -37,6 +37,7 @@ mod refusals;
 mod replay;
 mod resuming;
 mod rocketmq;
+mod scripts;
 mod sinks;
 mod state;
 mod staying_up;

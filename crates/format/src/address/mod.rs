@@ -47,7 +47,7 @@ pub enum KeyFormat {
 }
 
 /// What all messages of one table and type share.
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Subject {
     /// The table. For DDL on a database, the table's name is empty.
     pub name: TableName,

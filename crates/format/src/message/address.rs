@@ -1,5 +1,6 @@
 //! Each message's key and partition hash, from a plan per table.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use rowtide_binlog::Operation;
@@ -8,13 +9,16 @@ use uuid::Uuid;
 
 use super::envelope::{TransactionInfo, table_head};
 use super::plan::ColumnPlan;
-use super::row::{Images, RowError, RowWriter};
-use super::type_name;
+use super::row::{RowError, Values};
+use super::{TRUNCATE, type_name};
 use crate::address::DDL;
 use crate::block::{Snippet, enclose};
 use crate::escape::write_string;
 use crate::value::ValueWriter;
 use crate::{Addressing, Batch, KeyFormat, OutputOptions, PartitionBy, Subject};
+
+/// The most topics of an editor's that are remembered.
+const MAX_REDIRECTS: usize = 1024;
 
 /// How to address the rows of one table.
 #[derive(Debug)]
@@ -115,33 +119,57 @@ pub(super) struct Addresser {
     text: String,
     /// Spares keyless rows a system call each. Keys must differ, and need not be secret.
     random: fastrand::Rng,
+    /// The latest subject with each topic that an editor has named.
+    redirects: HashMap<String, Arc<Subject>>,
 }
 
 impl Addresser {
     pub(super) fn new(addressing: &Addressing) -> Self {
         let (high, low) = Uuid::new_v4().as_u64_pair();
-        Self { addressing: addressing.clone(), text: String::new(), random: fastrand::Rng::with_seed(high ^ low) }
+        let random = fastrand::Rng::with_seed(high ^ low);
+        Self { addressing: addressing.clone(), text: String::new(), random, redirects: HashMap::new() }
     }
 
     #[inline]
     pub(super) fn address_row(
         &mut self,
         plan: &AddressPlan,
-        images: &Images<'_>,
+        operation: Operation,
+        values: &mut impl Values,
         transaction: &TransactionInfo,
-        rows: &mut RowWriter,
         batch: &mut Batch,
     ) -> Result<(), RowError> {
         let (start, keys) = (batch.addresses.keys.len(), &mut batch.addresses.keys);
-        self.write_key(plan, images, rows, keys)?;
+        self.write_key(plan, values, keys)?;
         let key = start..keys.len();
         if !plan.key_data.is_empty() {
-            write_columns(&plan.key_data, b"", images, rows, keys)?;
+            write_columns(&plan.key_data, b"", values, keys)?;
             enclose(keys, key.end, *b"{}");
         }
-        let hash = self.hash(plan, images, transaction, rows)?;
-        batch.addresses.add(&plan.subjects[images.operation as usize], key, hash);
+        let hash = self.hash(plan, values, transaction)?;
+        batch.addresses.add(&plan.subjects[operation as usize], key, hash);
         Ok(())
+    }
+
+    /// Gives the message that has just been addressed another `topic`, or the partition of another text.
+    pub(super) fn redirect(&mut self, topic: Option<&str>, partition: Option<&str>, batch: &mut Batch) {
+        let hash = partition.map(|text| self.addressing.hash.of(text));
+        batch.addresses.redirect_last(|subject, own_hash| {
+            (topic.map(|topic| self.with_topic(&subject, topic)).unwrap_or(subject), hash.unwrap_or(own_hash))
+        });
+    }
+
+    fn with_topic(&mut self, subject: &Subject, topic: &str) -> Arc<Subject> {
+        let is_alike = |known: &&Arc<Subject>| (&known.name, known.kind) == (&subject.name, subject.kind);
+        if let Some(known) = self.redirects.get(topic).filter(is_alike) {
+            return Arc::clone(known);
+        }
+        if self.redirects.len() == MAX_REDIRECTS {
+            self.redirects.clear();
+        }
+        let redirected = Arc::new(Subject { topic: topic.to_owned(), ..subject.clone() });
+        self.redirects.insert(topic.to_owned(), Arc::clone(&redirected));
+        redirected
     }
 
     /// A `truncate` message is addressed as a row without a key.
@@ -149,7 +177,7 @@ impl Addresser {
         let (plan, start) = (AddressPlan::without_columns(name, &self.addressing), batch.addresses.keys.len());
         self.write_keyless(&plan, &mut batch.addresses.keys);
         let (key, hash) = (start..batch.addresses.keys.len(), self.hash_without_values(&plan, transaction));
-        batch.addresses.add(&self.addressing.subject(name, "truncate"), key, hash);
+        batch.addresses.add(&self.addressing.subject(name, TRUNCATE), key, hash);
     }
 
     /// DDL has a bare UUID in place of a JSON key, and goes by its database unless rows go by their table.
@@ -166,13 +194,7 @@ impl Addresser {
     }
 
     #[inline]
-    fn write_key(
-        &mut self,
-        plan: &AddressPlan,
-        images: &Images<'_>,
-        rows: &mut RowWriter,
-        out: &mut Vec<u8>,
-    ) -> Result<(), RowError> {
+    fn write_key(&mut self, plan: &AddressPlan, values: &mut impl Values, out: &mut Vec<u8>) -> Result<(), RowError> {
         if plan.key.is_empty() {
             self.write_keyless(plan, out);
             return Ok(());
@@ -180,19 +202,19 @@ impl Addresser {
         out.extend_from_slice(&plan.key_head);
         match self.addressing.key_format {
             KeyFormat::Hash => {
-                write_columns(&plan.key, b"", images, rows, out)?;
+                write_columns(&plan.key, b"", values, out)?;
                 out.push(b'}');
             }
             KeyFormat::Array => {
                 let start = out.len();
-                write_columns(&plan.key, b"}", images, rows, out)?;
+                write_columns(&plan.key, b"}", values, out)?;
                 enclose(out, start, *b"[]");
                 out.push(b']');
             }
             KeyFormat::Plain => {
                 self.text.clear();
                 for column in &plan.key {
-                    rows.append_text(column, images, &mut self.text)?;
+                    values.append_text(column, &mut self.text)?;
                     self.text.push(',');
                 }
                 self.text.pop();
@@ -224,20 +246,17 @@ impl Addresser {
     fn hash(
         &mut self,
         plan: &AddressPlan,
-        images: &Images<'_>,
+        values: &mut impl Values,
         transaction: &TransactionInfo,
-        rows: &mut RowWriter,
     ) -> Result<i32, RowError> {
         self.text.clear();
-        for column in &plan.partition_columns {
-            rows.append_text(column, images, &mut self.text)?;
-        }
+        values.append_partition_text(&plan.partition_columns, &mut self.text)?;
         if self.text.is_empty() {
             if plan.key.is_empty() || *last_resort(&self.addressing.partition_by) != PartitionBy::PrimaryKey {
                 return Ok(self.hash_without_values(plan, transaction));
             }
             for column in &plan.key {
-                rows.append_text(column, images, &mut self.text)?;
+                values.append_text(column, &mut self.text)?;
             }
         }
         Ok(self.addressing.hash.of(if self.text.is_empty() { "None" } else { &self.text }))
@@ -259,13 +278,12 @@ impl Addresser {
 fn write_columns(
     columns: &[ColumnPlan],
     after_each: &[u8],
-    images: &Images<'_>,
-    rows: &mut RowWriter,
+    values: &mut impl Values,
     out: &mut Vec<u8>,
 ) -> Result<(), RowError> {
     for column in columns {
         column.label.write(out);
-        rows.write_value(column, images.latest(column), images, out)?;
+        values.write(column, out)?;
         out.extend_from_slice(after_each);
     }
     Ok(())

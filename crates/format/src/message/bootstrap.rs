@@ -3,8 +3,9 @@
 use rowtide_binlog::{Image, Operation, Row};
 use rowtide_schema::{Layout, Table};
 
+use super::envelope::Envelope;
 use super::row::Images;
-use super::{MessageWriter, RowError, TablePlan, TransactionInfo};
+use super::{MessageError, MessageWriter, Origin, TablePlan, TransactionInfo};
 use crate::{Batch, OutputOptions, ValueRules};
 
 /// The type of a bootstrap's message.
@@ -45,6 +46,9 @@ impl TablePlan {
                 Self::new(&Table::new(table.name.clone(), table.charset, vec![], vec![]), layout, None, options)
             }
         };
+        if kind != BootstrapKind::Insert {
+            plan.forgo_editing();
+        }
         if let (Some(address), Some(addressing)) = (&mut plan.address, &options.addressing) {
             address.subjects.fill(addressing.subject(&table.name, kind.name()));
         }
@@ -62,27 +66,30 @@ impl MessageWriter {
         schema_id: u64,
         comment: Option<&str>,
     ) {
-        self.envelope.begin(TransactionInfo::default());
+        self.begin(TransactionInfo::default());
+        if let Some(editing) = &mut self.editing {
+            editing.locate(&Origin { timestamp, file: "", offset: 0, schema_id }, None);
+        }
         let schema_id = (kind == BootstrapKind::Insert).then_some(schema_id);
         self.envelope.prepare_bootstrap(&plan.head, kind.name(), timestamp, schema_id, comment);
     }
 
-    /// Adds a message of that run to `batch`, unless its row is filtered out, and says whether it did. The first and
-    /// the last message of a bootstrap have an empty `image`.
+    /// Adds a message of that run to `batch`, unless its row is filtered out or suppressed, and says whether it did.
+    /// The first and the last message of a bootstrap have an empty `image`.
     ///
     /// After an error the batch is as it was.
-    pub fn write_bootstrap(&mut self, plan: &TablePlan, image: Image<'_>, batch: &mut Batch) -> Result<bool, RowError> {
+    pub fn write_bootstrap(
+        &mut self,
+        plan: &TablePlan,
+        image: Image<'_>,
+        batch: &mut Batch,
+    ) -> Result<bool, MessageError> {
         let images = Images::of(&Row { before: Image::default(), after: image }, Operation::Insert);
-        if !self.rows.passes(plan, &images, &mut self.text)? {
+        let kind = BootstrapKind::Insert.name();
+        let Some(parts) = self.write_message(plan, (&images, kind), Envelope::write_bootstrap, batch)? else {
             return Ok(false);
-        }
-        let start = batch.bytes.len();
-        self.envelope.write_bootstrap(&mut batch.bytes);
-        self.rows.write(plan, &images, &mut batch.bytes).inspect_err(|_| batch.bytes.truncate(start))?;
-        if let (Some(addresser), Some(plan)) = (&mut self.addresser, &plan.address) {
-            let addressed = addresser.address_row(plan, &images, &self.envelope.transaction, &mut self.rows, batch);
-            addressed.inspect_err(|_| batch.bytes.truncate(start))?;
-        }
+        };
+        self.seal(parts, batch);
         batch.end_message();
         Ok(true)
     }

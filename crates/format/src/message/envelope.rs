@@ -86,11 +86,18 @@ impl Envelope {
 
     pub(super) fn set_query(&mut self, text: &[u8]) {
         if self.options.row_query {
-            let text = String::from_utf8_lossy(text);
             self.query.clear();
-            self.query.extend_from_slice(b",\"query\":");
-            write_string(&mut self.query, first_utf16_units(&text, self.options.row_query_max_length));
+            write_query(&mut self.query, &String::from_utf8_lossy(text), &self.options);
         }
+    }
+
+    /// Gives the envelope that has just been written another query, or none. `place` is where its table ends.
+    pub(super) fn replace_query(&self, out: &mut Vec<u8>, place: usize, text: Option<&str>) {
+        let mut field = Vec::new();
+        if let Some(text) = text.filter(|_| self.options.row_query) {
+            write_query(&mut field, text, &self.options);
+        }
+        out.splice(place..place + self.query.len(), field);
     }
 
     /// Spells the fields that all messages of one event share.
@@ -168,9 +175,11 @@ impl Envelope {
         }
     }
 
+    /// Like [`write`](Self::write), for a bootstrap's message, whose `xoffset` is empty.
     #[inline]
-    pub(super) fn write_bootstrap(&self, out: &mut Vec<u8>) {
+    pub(super) fn write_bootstrap(&self, out: &mut Vec<u8>) -> Range<usize> {
         out.extend_from_slice(&self.head);
+        out.len()..out.len()
     }
 
     /// Writes the envelope of the transaction's next message, and returns where its `xoffset` is.
@@ -222,6 +231,11 @@ pub(super) fn field_label(name: &str, options: &OutputOptions) -> Box<[u8]> {
     write_string(&mut label, &options.naming.apply(name));
     label.push(b':');
     label.into()
+}
+
+fn write_query(out: &mut Vec<u8>, text: &str, options: &OutputOptions) {
+    out.extend_from_slice(b",\"query\":");
+    write_string(out, first_utf16_units(text, options.row_query_max_length));
 }
 
 #[inline(always)]

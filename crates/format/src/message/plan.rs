@@ -1,11 +1,15 @@
 //! All that can be decided once per table map, so that the per-row loop only copies and converts.
 
+use std::sync::Arc;
+
 use rowtide_binlog::{Cell, ColumnType, Operation, Row};
 use rowtide_schema::{Layout, Table};
 
 use super::address::AddressPlan;
+use super::edit::Columns;
 use super::envelope::{field_label, table_head};
-use crate::block::Snippet;
+use super::row::{RowError, Values};
+use crate::block::{Snippet, enclose};
 use crate::value::ValueWriter;
 use crate::{OutputOptions, ValueRule, ValueRules};
 
@@ -16,10 +20,14 @@ pub struct TablePlan {
     pub(super) head: Box<[u8]>,
     /// The columns of `data` and `old`.
     pub(super) shown: Box<[ColumnPlan]>,
+    /// All columns, if an editor is to see the rows.
+    pub(super) edited: Option<Arc<Columns>>,
+    /// `,"primary_key":`, if that is wanted.
+    key_label: Option<Box<[u8]>>,
     /// The columns of `primary_key`.
-    pub(super) key: Box<[ColumnPlan]>,
+    key: Box<[ColumnPlan]>,
     /// The whole `primary_key_columns` field, if it is wanted.
-    pub(super) key_names: Box<[u8]>,
+    key_names: Box<[u8]>,
     /// The filter's rules on values, the last first.
     pub(super) rules: Box<[(ValueRule, ColumnPlan)]>,
     /// Whether a row that no rule matches is delivered.
@@ -55,11 +63,17 @@ impl TablePlan {
             let index = table.columns.iter().position(|column| rule.is_for_column(&column.name))?;
             Some((rule.clone(), column(index)?))
         };
-        let all = (0..table.columns.len()).filter_map(column);
+        let all = (0..table.columns.len()).filter_map(column).map(|column| {
+            let is_excluded = options.exclude_columns.contains(&column.name);
+            (column, is_excluded)
+        });
+        let edited = || Arc::new(Columns { table: Arc::new(table.name.clone()), all: all.clone().collect() });
         let key: Box<[ColumnPlan]> = table.primary_key.iter().copied().filter_map(column).collect();
         Self {
             head: table_head(&table.name),
-            shown: all.filter(|column| !options.exclude_columns.contains(&column.name)).collect(),
+            edited: options.edits_rows.then(edited),
+            shown: all.filter_map(|(column, is_excluded)| (!is_excluded).then_some(column)).collect(),
+            key_label: options.primary_keys.then(|| field_label("primary_key", options)),
             key_names: if options.primary_key_columns { key_names(&key, options) } else { Box::default() },
             key,
             rules: rules.iter().flat_map(|rules| rules.rules()).rev().filter_map(tested).collect(),
@@ -67,6 +81,27 @@ impl TablePlan {
             address: options.addressing.as_ref().map(|addressing| AddressPlan::new(table, layout, addressing, options)),
             row_end: layout.row_end.and_then(|index| Some((index, *layout.types.get(index)?))),
         }
+    }
+
+    /// Keeps the table's rows from any editor.
+    pub fn forgo_editing(&mut self) {
+        self.edited = None;
+    }
+
+    /// Writes `primary_key` and `primary_key_columns`, as far as they are wanted.
+    #[inline]
+    pub(super) fn write_keys(&self, values: &mut impl Values, out: &mut Vec<u8>) -> Result<(), RowError> {
+        if let Some(label) = &self.key_label {
+            out.extend_from_slice(label);
+            let start = out.len();
+            for column in &self.key {
+                out.push(b',');
+                values.write(column, out)?;
+            }
+            enclose(out, start, *b"[]");
+        }
+        out.extend_from_slice(&self.key_names);
+        Ok(())
     }
 
     /// What a logged change does to the table's current rows. Under system versioning that can be nothing, and a

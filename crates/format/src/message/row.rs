@@ -5,7 +5,6 @@ use std::ops::Range;
 use rowtide_binlog::value::unsigned;
 use rowtide_binlog::{Cell, Image, Operation, Row};
 
-use super::envelope::field_label;
 use super::plan::{ColumnPlan, TablePlan};
 use crate::OutputOptions;
 use crate::block::enclose;
@@ -46,8 +45,6 @@ pub enum RowFault {
 #[derive(Debug)]
 pub(super) struct RowWriter {
     nulls: bool,
-    /// `,"primary_key":`, if that is wanted.
-    key_label: Option<Box<[u8]>>,
     scratch: Scratch,
     /// The shown columns whose bytes an update changed, each with the place of its new value if that was written.
     changed: Vec<(usize, Option<Range<usize>>)>,
@@ -81,16 +78,50 @@ impl<'a> Images<'a> {
             cell => cell,
         }
     }
+
+    /// A column's current cell, and its previous one.
+    #[inline]
+    pub(super) fn cells(&self, column: &ColumnPlan) -> (Cell<'a>, Cell<'a>) {
+        (self.current.cell(column.index), self.previous.cell(column.index))
+    }
+}
+
+/// Where keys and partitions take a row's values from.
+pub(super) trait Values {
+    /// Appends a column's value as JSON.
+    fn write(&mut self, column: &ColumnPlan, out: &mut Vec<u8>) -> Result<(), RowError>;
+
+    /// Appends it as Java would print it, unless it is NULL or absent.
+    fn append_text(&mut self, column: &ColumnPlan, text: &mut String) -> Result<(), RowError>;
+
+    /// Appends the text of the partition columns, of which the table has `columns`.
+    #[inline]
+    fn append_partition_text(&mut self, columns: &[ColumnPlan], text: &mut String) -> Result<(), RowError> {
+        columns.iter().try_for_each(|column| self.append_text(column, text))
+    }
+}
+
+/// The values as the server has logged them.
+pub(super) struct Logged<'a, 'r> {
+    pub(super) rows: &'a mut RowWriter,
+    pub(super) images: &'a Images<'r>,
+}
+
+impl Values for Logged<'_, '_> {
+    #[inline]
+    fn write(&mut self, column: &ColumnPlan, out: &mut Vec<u8>) -> Result<(), RowError> {
+        self.rows.write_value(column, self.images.latest(column), self.images, out)
+    }
+
+    #[inline]
+    fn append_text(&mut self, column: &ColumnPlan, text: &mut String) -> Result<(), RowError> {
+        self.rows.append_text(column, self.images, text).map(drop)
+    }
 }
 
 impl RowWriter {
     pub(super) fn new(options: &OutputOptions) -> Self {
-        Self {
-            nulls: options.nulls,
-            key_label: options.primary_keys.then(|| field_label("primary_key", options)),
-            scratch: Scratch::default(),
-            changed: Vec::new(),
-        }
+        Self { nulls: options.nulls, scratch: Scratch::default(), changed: Vec::new() }
     }
 
     /// Whether the filter's rules on values let the row through.
@@ -112,12 +143,7 @@ impl RowWriter {
 
     /// Appends a column's value as Java would print it, unless it is NULL or absent, and says whether it did.
     #[inline]
-    pub(super) fn append_text(
-        &mut self,
-        column: &ColumnPlan,
-        images: &Images<'_>,
-        text: &mut String,
-    ) -> Result<bool, RowError> {
+    fn append_text(&mut self, column: &ColumnPlan, images: &Images<'_>, text: &mut String) -> Result<bool, RowError> {
         match images.latest(column) {
             cell if is_null(column, cell) => return Ok(false),
             Cell::Value(bytes) => {
@@ -132,19 +158,16 @@ impl RowWriter {
         Ok(true)
     }
 
-    /// Writes all that follows the envelope, up to the message's closing brace.
+    /// Writes all that follows the envelope, up to the message's closing brace, and returns where `data` begins.
     #[inline]
-    pub(super) fn write(&mut self, plan: &TablePlan, images: &Images<'_>, out: &mut Vec<u8>) -> Result<(), RowError> {
-        if let Some(label) = &self.key_label {
-            out.extend_from_slice(label);
-            let start = out.len();
-            for column in &plan.key {
-                out.push(b',');
-                self.write_value(column, images.latest(column), images, out)?;
-            }
-            enclose(out, start, *b"[]");
-        }
-        out.extend_from_slice(&plan.key_names);
+    pub(super) fn write(
+        &mut self,
+        plan: &TablePlan,
+        images: &Images<'_>,
+        out: &mut Vec<u8>,
+    ) -> Result<usize, RowError> {
+        plan.write_keys(&mut Logged { rows: self, images }, out)?;
+        let data = out.len();
         match images.operation {
             Operation::Update => self.write_data::<true>(plan, images, out)?,
             Operation::Insert | Operation::Delete => self.write_data::<false>(plan, images, out)?,
@@ -153,7 +176,7 @@ impl RowWriter {
             self.write_old(plan, images, out)?;
         }
         out.push(b'}');
-        Ok(())
+        Ok(data)
     }
 
     #[inline(never)]
@@ -290,7 +313,7 @@ fn is_same(previous: Option<&[u8]>, current: &[u8]) -> bool {
 }
 
 #[inline]
-fn is_null(column: &ColumnPlan, cell: Cell<'_>) -> bool {
+pub(super) fn is_null(column: &ColumnPlan, cell: Cell<'_>) -> bool {
     match cell {
         Cell::Value(bytes) => column.value.is_null(bytes),
         Cell::Null | Cell::Absent => true,

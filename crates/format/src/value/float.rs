@@ -10,7 +10,7 @@ use crate::block::push_word;
 const PLAIN: Range<f64> = 1e-3..1e7;
 
 /// Appends `value` as Java's `Double.toString` spells it.
-pub(super) fn write_double(out: &mut Vec<u8>, value: f64) {
+pub(crate) fn write_double(out: &mut Vec<u8>, value: f64) {
     // Most doubles in tables were typed with a few decimal places. No two numbers of up to 15 digits read as the same
     // double, so one of 13 that reads as `value` is the shortest, and the search for that is spared.
     let millionths = (value.abs() * 1e6 + 0.5) as i64;

@@ -22,11 +22,13 @@ use rowtide_binlog::value::CellError;
 
 use crate::block::enclose;
 
+pub(crate) use binary::write_base64;
 pub(crate) use digits::write_unsigned;
+pub(crate) use float::write_double;
 pub(crate) use json::write_patched_json;
 pub(crate) use reader::{patch_json, wkt};
 pub(crate) use string::Content;
-pub(crate) use writer::ValueWriter;
+pub(crate) use writer::{Shape, ValueWriter};
 
 /// Why a value cannot be written. The caller knows the table, the column and the position.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]

@@ -61,6 +61,19 @@ pub(super) enum Kind {
     Inet6,
 }
 
+/// What a piece of JSON stands for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Shape {
+    Null,
+    Boolean,
+    Integer,
+    Float,
+    Decimal,
+    Text,
+    Set,
+    Json,
+}
+
 impl ValueWriter {
     /// The writer for a column that is logged as `stored`. The caller has checked that `declared` fits that, and
     /// has filled in the fraction of a legacy temporal type.
@@ -79,6 +92,21 @@ impl ValueWriter {
             _ => Kind::new(stored, declared),
         };
         Self { kind, null_zerodates }
+    }
+
+    /// That of all values but NULL.
+    #[inline]
+    pub(crate) fn shape(&self) -> Shape {
+        match self.kind {
+            Kind::Signed | Kind::Unsigned | Kind::Bit | Kind::Year | Kind::SignedBit | Kind::YearSince1900 => {
+                Shape::Integer
+            }
+            Kind::Float | Kind::Double => Shape::Float,
+            Kind::Decimal { .. } | Kind::ShortDecimal(_) => Shape::Decimal,
+            Kind::Set(_) => Shape::Set,
+            Kind::Json | Kind::Vector | Kind::String(StringColumn { json: true, .. }) => Shape::Json,
+            _ => Shape::Text,
+        }
     }
 
     /// Whether the cell counts as SQL NULL: an ENUM's error value, a spatial value that was never set and, under

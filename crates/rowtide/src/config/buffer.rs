@@ -20,17 +20,19 @@ pub(crate) struct Buffering {
 
 impl Buffering {
     pub(super) fn read(settings: &Settings) -> Result<Self, ConfigError> {
-        let size = |name| {
-            let problem = "must be a number of bytes, or a size such as `512MiB` or `10GB`";
-            settings.text(name).and_then(parse_size).ok_or_else(|| settings.invalid(name, problem))
-        };
-        let (memory_bytes, disk_bytes) = (size("buffer_size")?, size("buffer_disk_limit")?);
+        let (memory_bytes, disk_bytes) = (size(settings, "buffer_size")?, size(settings, "buffer_disk_limit")?);
         if memory_bytes < MIN_MEMORY_BYTES {
             return Err(settings.invalid("buffer_size", format!("is {memory_bytes} bytes, but must be at least 64KiB")));
         }
         let beside_state = || settings.path("state_dir").unwrap_or_default().join(FOLDER);
         Ok(Self { memory_bytes, disk_bytes, directory: settings.path("buffer_dir").unwrap_or_else(beside_state) })
     }
+}
+
+/// The value of an option that is a size, in bytes.
+pub(super) fn size(settings: &Settings, name: &str) -> Result<u64, ConfigError> {
+    let problem = "must be a number of bytes, or a size such as `512MiB` or `10GB`";
+    settings.text(name).and_then(parse_size).ok_or_else(|| settings.invalid(name, problem))
 }
 
 /// `MB` counts in thousands. `MiB` counts in 1,024s, and so does `M`, as in MySQL's and Java's options.

@@ -9,6 +9,7 @@ mod broker;
 mod buffer;
 mod cluster;
 mod command;
+mod editing;
 mod environment;
 mod failover;
 mod flags;
@@ -42,6 +43,7 @@ use std::path::PathBuf;
 use rowtide_format::{ExcludedColumns, Filter, Naming, OutputOptions};
 use rowtide_monitor::{MetricsOptions, Reporter};
 use rowtide_mysql::ConnectOptions;
+use rowtide_script::Script;
 use rowtide_state::{Location, StoreOptions};
 
 pub(crate) use bootstrap::{BootstrapOptions, Bootstrapper};
@@ -82,6 +84,7 @@ pub struct Config {
     pub(crate) failover: FailoverOptions,
     pub(crate) buffer: Buffering,
     pub(crate) filter: Filter,
+    pub(crate) script: Option<Script>,
     pub(crate) output: OutputOptions,
     pub(crate) producer: Producer,
     pub(crate) ignore_missed_changes: bool,
@@ -191,7 +194,9 @@ impl Config {
         let filter = settings.text("filter").map(str::parse::<Filter>).transpose();
         let filter = filter.map_err(|error| settings.invalid("filter", format!("cannot be read: {error}")))?;
         let producer = producer(settings, notes)?;
-        let output = output(settings, &producer, notes)?;
+        let script = editing::script(settings, notes)?;
+        let edits_rows = script.as_ref().is_some_and(Script::edits_rows);
+        let output = OutputOptions { edits_rows, ..output(settings, &producer, notes)? };
         let Servers { main, replication, schema } = read_servers(settings, notes)?;
         let Monitoring { metrics, reporters, http } = Monitoring::read(settings, notes)?;
         Ok(Self {
@@ -210,6 +215,7 @@ impl Config {
             failover: FailoverOptions::read(settings, notes)?,
             buffer: Buffering::read(settings)?,
             filter: filter.unwrap_or_default(),
+            script,
             output,
             producer,
             ignore_missed_changes: settings.is_true("ignore_missed_changes"),
@@ -281,6 +287,10 @@ fn output(settings: &Settings, producer: &Producer, notes: &mut Vec<Note>) -> Re
         row_query_max_length: settings.parsed::<i64>("row_query_max_length")?.try_into().unwrap_or(0),
         naming,
         exclude_columns,
+        edits_rows: false,
+        // As in Maxwell, `kafka_topic` means nothing to the brokers that have no topics.
+        editable_topics: matches!(settings.text("producer"), Some("kafka" | "rocketmq")),
+        encryption: editing::encryption(settings, notes)?,
         addressing: match producer {
             #[cfg(feature = "kafka")]
             Producer::Kafka(options) => Some(options.addressing.clone()),

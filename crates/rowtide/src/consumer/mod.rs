@@ -137,11 +137,12 @@ pub enum Commit {
 /// Follows the server and gives its changes to `consumer`, until `control` stops it or a failure does.
 ///
 /// This is [`run`](crate::run) with `consumer` in the place of the configured producer. `filter`, `exclude_columns` and
-/// `output_null_zerodates` apply, and the other options that shape messages do not.
+/// `output_null_zerodates` apply, and the other options that shape messages do not. `javascript` and `encrypt` are
+/// refused.
 ///
 /// The consumer has been dropped when this returns, so one that never returns from a call holds it up for good.
 pub fn consume(mut config: Config, control: &Control, consumer: impl Consumer + Send + 'static) -> Result<(), Error> {
-    let _occupant = Occupant::seat(Box::new(consumer), &mut config);
+    let _occupant = Occupant::seat(Box::new(consumer), &mut config)?;
     crate::run(config, control)
 }
 
@@ -150,7 +151,7 @@ impl Replay {
     ///
     /// A commit is not stored, and only says where delivery goes on after a failure of the consumer.
     pub fn consume(mut self, control: &Control, consumer: impl Consumer + Send + 'static) -> Result<Replayed, Error> {
-        let _occupant = Occupant::seat(Box::new(consumer), &mut self.config);
+        let _occupant = Occupant::seat(Box::new(consumer), &mut self.config)?;
         self.run(control)
     }
 }

@@ -13,7 +13,8 @@ use super::failure::guarded;
 use super::session::Session;
 use super::{Consumer, Context};
 use crate::config::Producer;
-use crate::{Config, Control};
+use crate::error::Cause;
+use crate::{Config, Control, Error};
 
 /// Where a consumer stays while one sink after another is opened for it.
 #[derive(Clone)]
@@ -38,11 +39,15 @@ impl fmt::Debug for Seat {
 pub(super) struct Occupant(Seat);
 
 impl Occupant {
-    /// Makes `consumer` the producer of `config`.
-    pub(super) fn seat(consumer: Box<dyn Consumer + Send>, config: &mut Config) -> Self {
+    /// Makes `consumer` the producer of `config`, unless it would get rows that `config` means to mask or encrypt.
+    pub(super) fn seat(consumer: Box<dyn Consumer + Send>, config: &mut Config) -> Result<Self, Error> {
+        let unfit = [("javascript", config.script.is_some()), ("encrypt", config.output.encryption.is_some())];
+        if let Some((option, _)) = unfit.into_iter().find(|(_, is_set)| *is_set) {
+            return Err(Cause::NotForConsumers(option).into());
+        }
         let seat = Seat { keep_binary: consumer.keep_binary(), consumer: Arc::new(Mutex::new(Some(consumer))) };
         (config.producer, config.output.addressing) = (Producer::Consumer(seat.clone()), None);
-        Self(seat)
+        Ok(Self(seat))
     }
 }
 

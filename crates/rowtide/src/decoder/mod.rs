@@ -22,6 +22,7 @@ use rowtide_buffer::{BufferError, Cursor, Groups, LongGroup, Mark, Next};
 use rowtide_format::{MessageWriter, OutputOptions};
 use rowtide_monitor::{Decoding, Metrics};
 use rowtide_schema::Edit;
+use rowtide_script::Script;
 use tracing::{info, warn};
 
 pub(crate) use merger::as_followed;
@@ -31,7 +32,7 @@ pub(crate) use routes::{Heartbeats, is_private, is_state_table};
 
 use crate::bootstrap::{Exchange, Progress};
 use crate::config::Producer;
-use crate::error::{Cause, Error, Fault, Gap, Result};
+use crate::error::{Cause, Error, Fault, Gap, Result, ScriptFailure};
 use crate::lookup::Lookup;
 use crate::start::Start;
 use crate::{Config, Control};
@@ -55,6 +56,7 @@ pub(crate) struct Decoder {
     prepared: Prepared,
     /// How far the sink is ahead, until that has been reached.
     delivered_to: Option<Position>,
+    script: Option<Script>,
     lookup: Arc<dyn Lookup>,
     control: Control,
 }
@@ -134,7 +136,15 @@ impl Decoder {
             gaps: 0,
             metrics: Arc::clone(control.metrics()),
         };
-        Ok(Self { stage, inflater, prepared, delivered_to, lookup, control: control.clone() })
+        Ok(Self {
+            stage,
+            inflater,
+            prepared,
+            delivered_to,
+            script: config.script.clone(),
+            lookup,
+            control: control.clone(),
+        })
     }
 
     pub(crate) fn exchange(&self) -> &Arc<Exchange> {
@@ -144,11 +154,22 @@ impl Decoder {
     /// Decodes until the stream stops, the buffer's log ends, or a transaction cannot be delivered. In each case
     /// all whole transactions are sent.
     pub(crate) fn run(mut self, mut cursor: Cursor) -> Result<()> {
+        self.start_script()?;
         let outcome = self.stage.introduce_tables().and_then(|()| self.drain(&mut cursor));
         let Stage { outbox, definitions, gaps, .. } = &mut self.stage;
         let (unknown_tables, replaced_definitions, missed_changes) = (definitions.lost, definitions.replaced, *gaps);
         info!(unknown_tables, replaced_definitions, missed_changes, "stopping at {}", outbox.position());
         outcome.and(outbox.finish())
+    }
+
+    /// Each decoder runs the script afresh. It may see rows again, and a `state` that knew them could have it suppress
+    /// what was never delivered.
+    fn start_script(&mut self) -> Result<()> {
+        let blame = |error| Cause::Script(ScriptFailure { occasion: "its start".to_owned(), error });
+        if let Some(script) = &self.script {
+            self.stage.writer.edit_with(script.start().map_err(blame)?);
+        }
+        Ok(())
     }
 
     fn drain(&mut self, cursor: &mut Cursor) -> Result<()> {

@@ -42,7 +42,8 @@ pub(super) enum Purpose {
     Data,
     /// The state of an instance that keeps it in another database.
     ForeignState,
-    /// Our own `bootstrap` table. As in Maxwell, its inserts are delivered whatever the filter says.
+    /// Our own `bootstrap` table. As in Maxwell, its inserts are delivered whatever the filter says, and no script
+    /// sees them.
     BootstrapRequests,
 }
 
@@ -251,7 +252,10 @@ impl Maker {
     }
 
     fn deliver(&self, table: &Arc<Table>, layout: &Layout, rules: Option<&ValueRules>, purpose: Purpose) -> Route {
-        let (plan, rows) = (TablePlan::new(table, layout, rules, &self.options), RowBuffer::new(&layout.types));
+        let (mut plan, rows) = (TablePlan::new(table, layout, rules, &self.options), RowBuffer::new(&layout.types));
+        if purpose == Purpose::BootstrapRequests {
+            plan.forgo_editing();
+        }
         let label = self.metrics.label(&table.name.database, &table.name.table);
         let (table, layout) = (Arc::clone(table), layout.clone());
         Route::Deliver(Box::new(Delivery { table, layout, plan, record_plan: None, rows, purpose, label }))

@@ -7,7 +7,7 @@ use rowtide_binlog::{
     ServerVersion, TableMap,
 };
 use rowtide_format::typed::Ddl;
-use rowtide_format::{Batch, DdlContext, Origin, RowError};
+use rowtide_format::{Batch, DdlContext, EditError, MessageError, Origin};
 use rowtide_monitor::{RowKind, TableLabel};
 use rowtide_schema::{Applied, Statement, TableName};
 
@@ -17,7 +17,7 @@ use super::outbox::{Effects, Outbox};
 use super::outline::Outline;
 use super::routes::{Delivery, Purpose, Route, RouteContext};
 use super::{Failure, Stage};
-use crate::error::{Fault, Gap};
+use crate::error::{Fault, Gap, ScriptFailure};
 
 pub(super) struct Transaction<'a> {
     stage: &'a mut Stage,
@@ -110,6 +110,10 @@ impl<'a> Transaction<'a> {
                 if let Some(heartbeat) = heartbeats.latest(rows)? {
                     self.effects.heartbeat = Some(heartbeat);
                     metrics.read_heartbeat(heartbeat);
+                    let origin = origin(event, self.file, definitions.schema_id());
+                    writer
+                        .pass_heartbeat(heartbeat, &origin)
+                        .map_err(|error| blame_script("the heartbeat", &origin, error))?;
                 }
                 return Ok(());
             }
@@ -137,7 +141,7 @@ impl<'a> Transaction<'a> {
         let Delivery { table, layout, plan, record_plan, rows: buffer, label, .. } = &mut **delivery;
         let (logged, origin) = (rows.operation, origin(event, self.file, definitions.schema_id()));
         let rows = &mut rows.rows(buffer)?;
-        let pass = RowPass { rows, written, table: &table.name, label: *label };
+        let pass = RowPass { rows, written, table: &table.name, label: *label, origin: &origin };
         let Some(recorder) = recorder else {
             writer.begin_rows(plan, logged, &origin);
             return pass.run(outbox, |row, batch| writer.write_row(plan, row, batch));
@@ -146,7 +150,8 @@ impl<'a> Transaction<'a> {
         recorder.writer.begin_rows(record_plan, &origin);
         pass.run(outbox, |row, batch| {
             let Some(operation) = writer.select(plan, logged, row)? else { return Ok(None) };
-            recorder.writer.write_row(record_plan, operation, row, batch).map(|()| Some(operation))
+            recorder.writer.write_row(record_plan, operation, row, batch)?;
+            Ok(Some(operation))
         })
     }
 
@@ -196,13 +201,13 @@ impl<'a> Transaction<'a> {
             gtid: gtid.as_deref(),
             schema_id: origin.schema_id,
         };
-        for change in applied.changes.iter().filter(|change| options.ddl && selection.announces(change)) {
-            writer.write_change(change, &context, &mut outbox.batch);
-            self.effects.is_urgent = true;
+        let blame = |error| blame_script("the statement", &origin, error);
+        for change in applied.changes.iter().filter(|change| selection.announces(change)) {
+            self.effects.is_urgent |= writer.write_change(change, &context, &mut outbox.batch).map_err(blame)?;
             outbox.split_if_full()?;
         }
         for truncation in applied.truncated.iter().filter(|gone| options.truncate && selection.follows(&gone.table)) {
-            writer.write_truncation(truncation, &origin, &mut outbox.batch);
+            writer.write_truncation(truncation, &origin, &mut outbox.batch).map_err(blame)?;
             self.effects.is_urgent = true;
         }
         Ok(())
@@ -216,6 +221,7 @@ struct RowPass<'a, 'r> {
     written: &'a mut usize,
     table: &'a TableName,
     label: TableLabel,
+    origin: &'a Origin<'a>,
 }
 
 impl RowPass<'_, '_> {
@@ -223,14 +229,15 @@ impl RowPass<'_, '_> {
     fn run(
         self,
         outbox: &mut Outbox,
-        mut write: impl FnMut(&Row<'_>, &mut Batch) -> Result<Option<Operation>, RowError>,
+        mut write: impl FnMut(&Row<'_>, &mut Batch) -> Result<Option<Operation>, MessageError>,
     ) -> Result<(), Failure> {
-        let blame = |error: RowError| Fault::Row { table: self.table.to_string(), error };
         for _ in 0..*self.written {
             self.rows.next_row()?;
         }
         while let Some(row) = self.rows.next_row()? {
-            if let Some(operation) = write(&row, &mut outbox.batch).map_err(blame)? {
+            if let Some(operation) = write(&row, &mut outbox.batch)
+                .map_err(|error| blame_row(self.table, *self.written, self.origin, error))?
+            {
                 outbox.tally.count_row(self.label, row_kind(operation));
             }
             *self.written += 1;
@@ -238,6 +245,23 @@ impl RowPass<'_, '_> {
         }
         Ok(())
     }
+}
+
+/// `earlier` rows of the event come before the one that has no message.
+#[cold]
+fn blame_row(table: &TableName, earlier: usize, origin: &Origin<'_>, error: MessageError) -> Fault {
+    let table = table.to_string();
+    match error {
+        MessageError::Row(error) => Fault::Row { table, error },
+        MessageError::Edit(error) => {
+            blame_script(&format!("row {} of {table:?} in the event", earlier + 1), origin, error)
+        }
+    }
+}
+
+#[cold]
+fn blame_script(what: &str, origin: &Origin<'_>, error: EditError) -> Fault {
+    Fault::Script(ScriptFailure { occasion: format!("{what} at {}:{}", origin.file, origin.offset), error })
 }
 
 #[inline]

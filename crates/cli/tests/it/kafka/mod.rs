@@ -6,6 +6,7 @@ mod failover;
 mod outages;
 mod oversized;
 mod refusals;
+mod scripts;
 mod verify;
 
 use std::sync::LazyLock;

@@ -1,6 +1,6 @@
 //! Messages that Kafka will never take.
 
-use rowtide_testkit::{Kind, Rowtide, Server};
+use rowtide_testkit::{Folder, Kind, Rowtide, Server};
 
 use super::{KAFKA, ids};
 use crate::rowtide;
@@ -91,6 +91,18 @@ fn in_a_transaction_that_the_refusal_aborts() {
     let options = [("kafka_exactly_once", "true"), ("kafka.compression.type", "lz4")];
     let log = leaves_dead_letters(&options, |_| {}, Scene::lower_the_topics_limit);
     assert!(log.contains("has not taken"));
+}
+
+/// With a `state` that outlasted the sink, this script would suppress the rows of the aborted transaction.
+#[test]
+fn a_script_starts_afresh_after_such_an_abort() {
+    let folder = Folder::create();
+    let path = folder.join("once.js").display().to_string();
+    let script = "print('begun'); function process_row(row, state) { if (state.put(row.data, 1)) row.suppress(); }";
+    std::fs::write(&path, script).unwrap();
+    let options = [("kafka_exactly_once", "true"), ("kafka.compression.type", "lz4"), ("javascript", &path)];
+    let log = leaves_dead_letters(&options, |_| {}, Scene::lower_the_topics_limit);
+    assert!(log.matches("once.js: begun").count() > 1);
 }
 
 #[test]

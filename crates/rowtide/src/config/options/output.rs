@@ -26,21 +26,29 @@ pub(super) const OUTPUT: Group = Group {
         switch("output_truncate", "Send a message for TRUNCATE, and for dropped or truncated partitions.").own(),
         option("output_naming_strategy", Text, "`underscore_to_camelcase` renames fields and columns."),
         option("exclude_columns", Text, "Columns to leave out: names and `/patterns/`, between commas."),
-        option("encrypt", Choice(&["none", "data", "all"]), "Encrypt messages.")
-            .default("none")
-            .refused_except(&["none"]),
-        option("secret_key", Secret, "Key for `encrypt`.").noted("`encrypt` is `none`"),
+        option("encrypt", Choice(&["none", "data", "all"]), "Encrypt `data` and `old`, or all of a row's message.")
+            .default("none"),
+        option("secret_key", Secret, "Key for `encrypt`: text of 16, 24 or 32 bytes."),
+        option("secret_key_file", Path, "File that holds that key.").own(),
     ],
 };
 
 pub(super) const FILTERING: Group = Group {
     name: "filtering",
-    title: "Filters",
+    title: "Filters and scripts",
     standing: Standing::Works,
     options: &[
         option("filter", Text, "Rules such as `exclude: *.*, include: shop.orders`. The last that matches wins."),
         option("ignore_missing_schema", Boolean, "Allow unknown tables that the filter excludes.")
             .noted("a table that the filter excludes never stops rowtide"),
-        option("javascript", Path, "Script to run on each row.").refused_except(&[]),
+        option("javascript", Path, "Script that changes, redirects or suppresses messages."),
+        option(
+            "javascript_timeout",
+            Kind::Number(1, i32::MAX as i64),
+            "Milliseconds that one call of the script may take.",
+        )
+        .default("5000")
+        .own(),
+        option("javascript_memory", Text, "Memory that the script's values may take.").default("256MiB").own(),
     ],
 };

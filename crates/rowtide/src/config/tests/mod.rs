@@ -1,6 +1,7 @@
 //! Tests of the configuration as a user gives it. None connects to anything.
 
 mod declarations;
+mod editing;
 mod failover;
 mod file;
 mod flags;

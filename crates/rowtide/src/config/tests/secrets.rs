@@ -38,6 +38,9 @@ fn on_the_command_line() {
         "--metrics_type=datadog --metrics_datadog_type=http --metrics_datadog_apikey=a \
          --metrics_datadog_url=https://a:hunter2@b",
         "--secret_key=hunter2 --encrypt=all",
+        "--secret_key=hunter2",
+        "--secret_key=hunter2hunter2!! --encrypt=data",
+        "--secret_key_file=hunter2 --encrypt=data",
         "--kafka.sasl.jaas.config=hunter2 --rabbitmq_uri=amqp://a:hunter2@b",
         "--producer=rabbitmq --rabbitmq_uri=amqp://a:hunter2@b",
         "--producer=rabbitmq --rabbitmq_uri=amqp://a:1/hunter2@b",

@@ -71,5 +71,5 @@ fn a_library_user_gives_pairs() {
     assert_has(&error("hots"), &["pair 2", "did you mean `host`"]);
     assert_has(&error("user"), &["twice"]);
     assert_has(&error("config"), &["not of the library"]);
-    assert_has(&error("javascript"), &["not built yet"]);
+    assert_has(&error("javascript"), &["pair 2", "cannot be read"]);
 }

@@ -7,7 +7,7 @@ use std::time::SystemTime;
 
 use rowtide_binlog::{Image, Operation, RowBuffer};
 use rowtide_format::typed::RecordPlan;
-use rowtide_format::{BootstrapKind, MessageWriter, Origin, OutputOptions, TablePlan, ValueRules};
+use rowtide_format::{BootstrapKind, MessageError, MessageWriter, Origin, OutputOptions, TablePlan, ValueRules};
 use rowtide_monitor::{Metrics, RowKind, TableLabel};
 use rowtide_mysql::{Images, KeyReader, TableShape};
 use rowtide_schema::{Column, DataType, Layout, Table};
@@ -17,7 +17,7 @@ use crate::decoder::Outbox;
 use crate::decoder::definitions::Definitions;
 use crate::decoder::recorder::Recorder;
 use crate::decoder::routes::Selection;
-use crate::error::Result;
+use crate::error::{Cause, Result, ScriptFailure};
 
 /// The decoder between two transactions.
 pub(in crate::decoder) struct Stream<'a> {
@@ -106,10 +106,13 @@ impl Output {
                 ended => break ended.map(drop).map_err(|error| error.to_string()),
             };
             let written = match (recorder.as_deref_mut(), &record_plan) {
-                (Some(recorder), Some(plan)) => writer.select(&self.plan, Operation::Insert, &row).and_then(|chosen| {
-                    let record = |operation| recorder.writer.write_row(plan, operation, &row, &mut outbox.batch);
-                    chosen.map(record).transpose().map(|recorded| recorded.is_some())
-                }),
+                (Some(recorder), Some(plan)) => writer
+                    .select(&self.plan, Operation::Insert, &row)
+                    .and_then(|chosen| {
+                        let record = |operation| recorder.writer.write_row(plan, operation, &row, &mut outbox.batch);
+                        chosen.map(record).transpose().map(|recorded| recorded.is_some())
+                    })
+                    .map_err(MessageError::Row),
                 _ => writer.write_bootstrap(&self.plan, row.after, &mut outbox.batch),
             };
             match written {
@@ -119,6 +122,11 @@ impl Output {
                     outbox.split_if_full()?;
                 }
                 Ok(false) => {}
+                // That is no fault of the load, which goes on once the script has been corrected.
+                Err(MessageError::Edit(error)) => {
+                    let occasion = format!("a row in the bootstrap of {:?}", self.table.name.to_string());
+                    return Err(Cause::Script(ScriptFailure { occasion, error }).into());
+                }
                 Err(error) => break Err(error.to_string()),
             }
         };

@@ -1,0 +1,51 @@
+//! The options that change messages beyond their shape: a script, and encryption.
+
+use std::time::Duration;
+
+use rowtide_format::{Encryption, EncryptionScope};
+use rowtide_script::{Limits, Script};
+
+use super::buffer::size;
+use super::report::{ConfigError, Note};
+use super::settings::Settings;
+use super::text_file;
+
+/// The engine itself takes a quarter of this.
+const MIN_MEMORY_BYTES: u64 = 1 << 20;
+
+pub(super) fn script(settings: &Settings, notes: &mut Vec<Note>) -> Result<Option<Script>, ConfigError> {
+    const MEMORY: &str = "javascript_memory";
+    // That command only asks a running instance, whose files it need not have.
+    let Some(path) = settings.path("javascript").filter(|_| !settings.is_under("bootstrap")) else { return Ok(None) };
+    let memory = size(settings, MEMORY)?;
+    if memory < MIN_MEMORY_BYTES {
+        return Err(settings.invalid(MEMORY, format!("is {memory} bytes, but must be at least 1MiB")));
+    }
+    let time = Duration::from_millis(settings.parsed("javascript_timeout")?);
+    let limits = Limits { time, memory: memory.try_into().unwrap_or(usize::MAX) };
+    let refuse = |problem| settings.invalid("javascript", problem);
+    let source =
+        text_file::read(&path).map_err(|cause| refuse(format!("is {path:?}, which cannot be read: {cause}")))?;
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let script = Script::load(&name, &source, limits).map_err(|error| refuse(format!("cannot be run: {error}")))?;
+    notes.extend(script.doubts().map(|doubt| settings.warning("javascript", doubt)));
+    Ok(Some(script))
+}
+
+pub(super) fn encryption(settings: &Settings, notes: &mut Vec<Note>) -> Result<Option<Encryption>, ConfigError> {
+    let given = ["secret_key_file", "secret_key"].into_iter().find(|name| settings.is_set(name));
+    let scope = match settings.text("encrypt") {
+        Some("data") => EncryptionScope::Data,
+        Some("all") => EncryptionScope::All,
+        _ => {
+            notes
+                .extend(given.map(|name| settings.warning(name, "is ignored without `encrypt`: nothing is encrypted")));
+            return Ok(None);
+        }
+    };
+    let name = given.ok_or_else(|| settings.invalid("encrypt", "needs `secret_key` or `secret_key_file`"))?;
+    let key = settings.secret("secret_key", "key")?;
+    let (key, needed) = (key.expose().as_bytes(), "AES needs 16, 24 or 32. The text itself is the key, in UTF-8");
+    let wrong = || settings.invalid(name, format!("gives a key of {} bytes, but {needed}", key.len()));
+    Encryption::new(scope, key).map(Some).ok_or_else(wrong)
+}
