@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, AtomicI32, Ordering};
 use std::{io, thread};
 
 use rowtide::Control;
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
 use signal_hook::flag;
 use signal_hook::iterator::Signals;
 use tracing::info;
@@ -37,6 +37,9 @@ pub(crate) fn forward_to(control: Control) -> io::Result<()> {
         flag::register_conditional_shutdown(signal, KILLED_BY_SIGNAL + signal, Arc::clone(&is_stopping))?;
         flag::register(signal, Arc::clone(&is_stopping))?;
     }
+
+    // A write beyond `ulimit -f` then fails, and is handled like a full disk.
+    flag::register(SIGXFSZ, Arc::default())?;
 
     thread::Builder::new().name("signals".to_owned()).spawn(move || {
         for signal in &mut signals {

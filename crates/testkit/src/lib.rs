@@ -12,6 +12,8 @@
 
 pub mod cases;
 pub mod oracle;
+#[cfg(feature = "kafka")]
+pub mod storm;
 
 #[cfg(feature = "brokers")]
 mod brokers;

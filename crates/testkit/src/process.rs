@@ -41,6 +41,16 @@ impl Process {
         }
     }
 
+    #[cfg_attr(not(target_os = "linux"), expect(unused_variables, reason = "only Linux limits another process"))]
+    pub(crate) fn limit_file_size(&mut self, bytes: Option<u64>) {
+        #[cfg(target_os = "linux")]
+        if self.status().is_none() {
+            use rustix::process::{Resource, Rlimit, getrlimit, prlimit};
+            let limit = Rlimit { current: bytes, ..getrlimit(Resource::Fsize) };
+            prlimit(Some(Pid::from_child(&self.child)), Resource::Fsize, limit).expect("a child takes limits");
+        }
+    }
+
     #[track_caller]
     pub(crate) fn wait(&mut self) -> ExitStatus {
         wait_for("a process to exit", || self.status())

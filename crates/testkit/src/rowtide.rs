@@ -333,6 +333,11 @@ impl<'s> Rowtide<'s> {
         peak_memory(self.process().id()).expect("rowtide runs")
     }
 
+    /// Makes its writes fail beyond this size of a file, as on a full disk, or lifts that. Does nothing but on Linux.
+    pub fn limit_file_size(&mut self, bytes: Option<u64>) {
+        self.process().limit_file_size(bytes);
+    }
+
     fn process(&mut self) -> &mut Process {
         self.process.as_mut().expect("rowtide has been launched")
     }

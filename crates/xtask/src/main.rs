@@ -1,8 +1,9 @@
-//! The project's tasks: `cargo xtask demo`, `cargo xtask test` and `cargo xtask bench`.
+//! The project's tasks, as `cargo xtask NAME`.
 
 mod bench;
 mod cargo;
 mod demo;
+mod storm;
 mod test;
 
 use std::process::ExitCode;
@@ -18,10 +19,12 @@ fn main() -> ExitCode {
         .subcommand(Command::new("demo").about("Show the stream of a small shop on a throw-away server").arg(kafka))
         .subcommand(Command::new("test").about("Check format, lints and docs, and run every test"))
         .subcommand(bench::command())
+        .subcommand(storm::command())
         .get_matches();
     let outcome = match task.subcommand() {
         Some(("demo", flags)) => demo::run(flags.get_flag("kafka")),
         Some(("bench", flags)) => bench::run(flags),
+        Some(("storm", flags)) => storm::run(flags),
         _ => test::run(),
     };
     if let Err(error) = outcome {

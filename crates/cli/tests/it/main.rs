@@ -42,6 +42,8 @@ mod sinks;
 mod state;
 mod staying_up;
 mod steps;
+#[cfg(feature = "kafka")]
+mod storm;
 mod truncation;
 mod unknown_tables;
 mod verify;

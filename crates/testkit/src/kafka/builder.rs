@@ -9,13 +9,15 @@ use anyhow::Result;
 use super::{Kafka, KafkaPrograms};
 use crate::daemon::Daemon;
 use crate::process::run;
-use crate::{Certificates, Folder, Identity, PASSWORD, Port, USER};
+use crate::{Certificates, Folder, Forwarder, Identity, PASSWORD, Port, USER};
 
 pub(super) const PLAIN_LISTENER: &str = "plaintext";
 pub(super) const SETTINGS_FILE: &str = "server.properties";
 
 /// Any 16 bytes, in base64.
 const CLUSTER_ID: &str = "cm93dGlkZS10ZXN0LWtpdA";
+
+pub(super) const FORWARDED_LISTENER: &str = "forwarded";
 
 /// One small broker that is quick to start.
 const SETTINGS: [(&str, &str); 14] = [
@@ -58,6 +60,8 @@ pub struct KafkaBuilder {
     listeners: Vec<(String, &'static str)>,
     /// The node id, and the port of the controller to join.
     joins: Option<(i32, u16)>,
+    /// The port that [`FORWARDED_LISTENER`] announces.
+    forwarder: Option<u16>,
 }
 
 impl KafkaBuilder {
@@ -70,6 +74,12 @@ impl KafkaBuilder {
     /// Makes it the next broker of the cluster whose newest broker is `other`.
     pub fn joining(self, other: &Kafka) -> Self {
         Self { joins: Some((other.node + 1, other.controller)), ..self }
+    }
+
+    /// Adds a listener whose clients are told to come through `path`, which is to lead to [`Kafka::forwarded_port`].
+    pub fn reached_through(mut self, path: &Forwarder) -> Self {
+        self.listeners.push((FORWARDED_LISTENER.to_owned(), "PLAINTEXT"));
+        Self { forwarder: Some(path.port()), ..self }
     }
 
     /// Adds a listener, whose `name` is in lower-case letters. [`Kafka::address_of`] tells where it listens.
@@ -147,12 +157,16 @@ impl KafkaBuilder {
         let list = |entry: &dyn Fn(&str, &str) -> String| {
             self.listeners.iter().map(|(name, protocol)| entry(name, protocol)).collect::<Vec<_>>().join(",")
         };
-        let advertised = list(&|name, _| format!("{name}://{}", kafka.address_of(name)));
+        let bound = list(&|name, _| format!("{name}://{}", kafka.address_of(name)));
+        let advertised = list(&|name, _| match self.forwarder.filter(|_| name == FORWARDED_LISTENER) {
+            Some(port) => format!("{name}://127.0.0.1:{port}"),
+            None => format!("{name}://{}", kafka.address_of(name)),
+        });
         let protocols = list(&|name, protocol| format!("{name}:{protocol}"));
         let controller = format!("127.0.0.1:{}", kafka.controller);
         let (roles, listeners) = match self.joins {
-            Some(_) => ("broker", advertised.clone()),
-            None => ("broker,controller", format!("{advertised},CONTROLLER://{controller}")),
+            Some(_) => ("broker", bound),
+            None => ("broker,controller", format!("{bound},CONTROLLER://{controller}")),
         };
         let own = [
             ("node.id", &*kafka.node.to_string()),

@@ -63,8 +63,18 @@ impl Kafka {
     /// The address of a listener that [`KafkaBuilder::listener`] added.
     #[track_caller]
     pub fn address_of(&self, listener: &str) -> String {
-        let (_, port) = self.listeners.iter().find(|(name, _)| name == listener).expect("the listener exists");
-        format!("127.0.0.1:{}", port.number())
+        format!("127.0.0.1:{}", self.port_of(listener))
+    }
+
+    /// The port of the listener from [`KafkaBuilder::reached_through`].
+    #[track_caller]
+    pub fn forwarded_port(&self) -> u16 {
+        self.port_of(builder::FORWARDED_LISTENER)
+    }
+
+    #[track_caller]
+    fn port_of(&self, listener: &str) -> u16 {
+        self.listeners.iter().find(|(name, _)| name == listener).expect("the listener exists").1.number()
     }
 
     /// What it has logged.

@@ -31,19 +31,11 @@ fn at_the_limit_reading_waits_and_outlasts_the_servers_patience() {
 #[cfg(target_os = "linux")]
 #[test]
 fn a_full_disk_is_reported_and_holds_reading_back_until_it_has_room() {
-    use std::process::Command;
-
-    let (server, scripts) = (Server::start(Kind::MariaDb), rowtide_testkit::Folder::create());
+    let server = Server::start(Kind::MariaDb);
     create_pages(&server);
-    let (script, pid_file) = (scripts.join("limited"), scripts.join("pid"));
-    let text = format!("#!/bin/sh\ntrap '' XFSZ; ulimit -S -f 20; echo $$ >{pid_file:?}; exec {PROGRAM:?} \"$@\"\n");
-    // Written by another process, since a child of this one could inherit it open and keep it from being run.
-    let write =
-        Command::new("sh").args(["-c", r#"printf %s "$1" >"$0" && chmod +x "$0""#]).arg(&script).arg(text).status();
-    assert!(write.unwrap().success());
-    let (mut reference, mut subject) =
-        (undisturbed(&server, false), Subject::of_program(&script, &server, false).started());
+    let (mut reference, mut subject) = (undisturbed(&server, false), Subject::new(&server, false).started());
 
+    subject.limit_file_size(Some(10 << 10));
     subject.flow(Flow::Hung);
     server.sql_all((0..30).map(|_| insert_pages(10)));
     write_backlog(&server);
@@ -51,10 +43,7 @@ fn a_full_disk_is_reported_and_holds_reading_back_until_it_has_room() {
     wait_until("the failure to show", || subject.figure("buffer_disk_failing") == 1);
     assert_eq!(subject.figure("last_collected_segment_index"), 1);
 
-    let pid =
-        fs::read_to_string(pid_file).unwrap().trim().parse().ok().and_then(rustix::process::Pid::from_raw).unwrap();
-    let unlimited = rustix::process::getrlimit(rustix::process::Resource::Fsize);
-    rustix::process::prlimit(Some(pid), rustix::process::Resource::Fsize, unlimited).unwrap();
+    subject.limit_file_size(None);
     subject.wait_until_archived().wait_until_stored().wait_for_log("are written to").kill();
     purge_to(&server, &server.position().0);
     subject.launch(Flow::Free).assert_same_as(&mut reference);

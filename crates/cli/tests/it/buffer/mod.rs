@@ -98,11 +98,7 @@ struct Subject<'s> {
 
 impl<'s> Subject<'s> {
     fn new(server: &'s Server, gtid_mode: bool) -> Self {
-        Self::of_program(PROGRAM.as_ref(), server, gtid_mode)
-    }
-
-    fn of_program(program: &Path, server: &'s Server, gtid_mode: bool) -> Self {
-        let (mut rowtide, http) = (telling(Rowtide::new(program, server), gtid_mode), Http(Port::reserve()));
+        let (mut rowtide, http) = (telling(Rowtide::new(PROGRAM, server), gtid_mode), Http(Port::reserve()));
         rowtide
             .unset("producer")
             .unset("output_file")
