@@ -86,7 +86,7 @@ impl Storm {
         let (began, mut faults, mut deck) = (Instant::now(), 0, Vec::new());
         let (longest_pause, is_brief) = match self.length {
             Length::Time(_) => (Duration::from_secs(3), false),
-            Length::EachBriefFault => (Duration::from_millis(500), true),
+            Length::EachBriefFault => (Duration::from_secs(1), true),
         };
         traffic::under_load(&ground.server, self.seed, site.takes_requests(), || {
             loop {
@@ -105,6 +105,7 @@ impl Storm {
                 for part in Part::ALL.into_iter().filter(|_| chance.bool()) {
                     site.heal(part);
                 }
+                thread::sleep(longest_pause.mul_f64(chance.f64()));
                 let fault: Fault = deck.pop().expect("a fault");
                 narrate(&format!("{:6.1} s  {fault:?}", began.elapsed().as_secs_f64()));
                 site.inflict(fault);
