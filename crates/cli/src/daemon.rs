@@ -10,8 +10,9 @@ use std::path::{self, PathBuf};
 use std::process::{Command, Stdio};
 use std::{env, io};
 
+use crate::names;
+
 const LOG_DIRECTORY: &str = "logs";
-const LOG_FILE: &str = "RowtideDaemon.out";
 
 /// Tells the new process that its `--daemon` is done. The underscore keeps it from under any `env_config_prefix`.
 const DETACHED: &str = "_ROWTIDE_DETACHED";
@@ -24,7 +25,7 @@ pub(crate) struct Started {
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum Error {
-    #[error("cannot append to {LOG_DIRECTORY}/{LOG_FILE}: {0}; start --daemon in a directory that may be written to")]
+    #[error("cannot append to {LOG_DIRECTORY}/{log}: {0}; start --daemon in a directory that may be written to", log = log_name())]
     Log(io::Error),
     #[error("cannot start the background process: {0}")]
     Spawn(io::Error),
@@ -41,9 +42,13 @@ pub(crate) fn start() -> Result<Started, Error> {
     Ok(Started { pid: spawn(file).map_err(Error::Spawn)?, log })
 }
 
+fn log_name() -> &'static str {
+    if names::is_maxwell() { "MaxwellDaemon.out" } else { "RowtideDaemon.out" }
+}
+
 fn open_log() -> io::Result<(PathBuf, File)> {
     fs::create_dir_all(LOG_DIRECTORY)?;
-    let path = path::absolute(LOG_DIRECTORY)?.join(LOG_FILE);
+    let path = path::absolute(LOG_DIRECTORY)?.join(log_name());
     // Private, since the stdout producer writes rows to it.
     let file = File::options().append(true).create(true).mode(0o600).open(&path)?;
     Ok((path, file))
@@ -51,7 +56,9 @@ fn open_log() -> io::Result<(PathBuf, File)> {
 
 fn spawn(log: File) -> io::Result<u32> {
     let mut command = Command::new(env::current_exe()?);
-    command.args(env::args_os().skip(1)).env(DETACHED, "1").stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log);
+    let mut words = env::args_os();
+    command.arg0(words.next().unwrap_or_default());
+    command.args(words).env(DETACHED, "1").stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log);
     #[expect(unsafe_code, reason = "only before exec can the child leave the session before the terminal may close")]
     // SAFETY: the closure makes one system call that is async-signal-safe, and neither allocates nor locks.
     unsafe {

@@ -5,6 +5,7 @@ mod cluster;
 mod daemon;
 mod http;
 mod logs;
+mod names;
 mod progress;
 mod replay;
 mod signals;
@@ -23,7 +24,7 @@ const PANICKED: i32 = 101;
 fn main() -> ExitCode {
     exit_on_panic();
     let mut notes = Vec::new();
-    match Command::read(env::args_os().skip(1), env::vars_os(), &mut notes) {
+    match Command::read(names::arguments(), env::vars_os(), &mut notes) {
         Ok(Command { task, log, daemon, .. }) => {
             let ran = match daemon && !daemon::is_detached() {
                 true => logs::start_briefly(&log, &notes).map(|()| detach()),

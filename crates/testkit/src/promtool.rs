@@ -6,6 +6,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 
+use crate::process::run;
 use crate::programs::from_debian;
 use crate::{Folder, cache};
 
@@ -25,6 +26,14 @@ impl Promtool {
         let root = cache::entry("prometheus", |root| from_debian(root, &["prometheus"]));
         let root = root.context("no promtool is to be had: put it on PATH, or use a system with Debian's packages")?;
         Ok(Self(root.join("usr/bin/promtool")))
+    }
+
+    /// Requires `promtool check rules` to accept `text`.
+    #[track_caller]
+    pub fn assert_valid_rules(&self, text: &str) {
+        let folder = Folder::create();
+        fs::write(folder.join("rules"), text).expect("a file");
+        run(Command::new(&self.0).args(["check", "rules"]).arg(folder.join("rules"))).expect("the rules are valid");
     }
 
     /// What `promtool check metrics` objects to in `text`, a line each: errors of syntax, and lapses of style.

@@ -1,10 +1,11 @@
 //! Running cargo on the workspace.
 
 use std::env;
-use std::path::PathBuf;
+use std::path::{self, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
+use clap::ArgMatches;
 
 /// Cargo with the space-separated `arguments`. It finds the workspace from the current folder, as it found this program.
 pub(crate) fn command(arguments: &str) -> Command {
@@ -26,4 +27,9 @@ pub(crate) fn build_rowtide(profile: &str) -> Result<PathBuf> {
     let messages = serde_json::Deserializer::from_slice(&output.stdout).into_iter::<serde_json::Value>();
     let mut programs = messages.flatten().filter_map(|message| message["executable"].as_str().map(PathBuf::from));
     programs.next().context("cargo built no program")
+}
+
+/// The program that `--binary` names, or else a release build.
+pub(crate) fn given_or_release(flags: &ArgMatches) -> Result<PathBuf> {
+    flags.get_one::<PathBuf>("binary").map_or_else(|| build_rowtide("release"), |binary| Ok(path::absolute(binary)?))
 }

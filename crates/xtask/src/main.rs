@@ -3,6 +3,8 @@
 mod bench;
 mod cargo;
 mod demo;
+mod dist;
+mod licences;
 mod storm;
 mod test;
 
@@ -20,11 +22,13 @@ fn main() -> ExitCode {
         .subcommand(Command::new("test").about("Check format, lints and docs, and run every test"))
         .subcommand(bench::command())
         .subcommand(storm::command())
+        .subcommand(dist::command())
         .get_matches();
     let outcome = match task.subcommand() {
         Some(("demo", flags)) => demo::run(flags.get_flag("kafka")),
         Some(("bench", flags)) => bench::run(flags),
         Some(("storm", flags)) => storm::run(flags),
+        Some(("dist", flags)) => dist::run(flags),
         _ => test::run(),
     };
     if let Err(error) = outcome {

@@ -1,6 +1,6 @@
 //! `cargo xtask storm`: the test kit's fault storm, over several servers and brokers.
 
-use std::path::{self, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
@@ -28,10 +28,7 @@ pub(crate) fn command() -> Command {
 }
 
 pub(crate) fn run(flags: &ArgMatches) -> Result<()> {
-    let program = match flags.get_one::<PathBuf>("binary") {
-        Some(binary) => path::absolute(binary)?,
-        None => cargo::build_rowtide("release")?,
-    };
+    let program = cargo::given_or_release(flags)?;
     let (text, number) = (|name| flags.get_one::<String>(name), |name| flags.get_one(name).copied().unwrap_or(1u32));
     let kinds = text("server").and_then(|name| Kind::from_name(name)).map_or(USUAL_SERVERS.into(), |kind| vec![kind]);
     let sinks = Destination::ALL.into_iter().filter(|sink| text("sink").is_none_or(|name| name == sink.name()));

@@ -38,6 +38,7 @@ mod replay;
 mod resuming;
 mod rocketmq;
 mod scripts;
+mod shipping;
 mod sinks;
 mod state;
 mod staying_up;

@@ -7,21 +7,20 @@ use super::subcommand::{self, Scope, Subcommand};
 const WIDTH: usize = 100;
 const INDENT: &str = "        ";
 
-const INTRODUCTION: &str = "\
-rowtide follows the binlog of MySQL or MariaDB and delivers every committed row change as JSON.
-
+pub(super) const SUMMARY: &str =
+    "rowtide follows the binlog of MySQL or MariaDB and delivers every committed row change as JSON.";
+const USAGE: &str = "\
 Usage: rowtide --host HOST --user USER --password PASSWORD [OPTION]...
-       rowtide SUBCOMMAND [OPTION]...
-
+       rowtide SUBCOMMAND [OPTION]...";
+pub(super) const SOURCES: &str = "\
 Options are Maxwell's. Strongest first, they come from flags, from variables under env_config_prefix,
-from the JSON in env_config, and from config.properties.
-";
+from the JSON in env_config, and from config.properties.";
 
 /// The help for one section or subcommand, for `all`, or by default for `scope`. The error lists the sections.
 pub(super) fn text(scope: Scope, section: Option<&str>) -> Result<String, String> {
     let names: Vec<_> = GROUPS.iter().map(|group| group.name).chain(["all"]).collect();
     let sections = alternatives(&names);
-    let introduction = || format!("{INTRODUCTION}{}", subcommands());
+    let introduction = || format!("{SUMMARY}\n\n{USAGE}\n\n{SOURCES}\n{}", subcommands());
     match (section.map(str::to_lowercase).as_deref(), scope.0) {
         (None, Some(subcommand)) => Ok(page(subcommand)),
         (None, None) => {
@@ -60,7 +59,7 @@ pub(super) fn specs_of(subcommand: &'static Subcommand) -> impl Iterator<Item = 
 }
 
 /// Whether giving the option can change anything.
-fn is_useful(spec: &Spec) -> bool {
+pub(super) fn is_useful(spec: &Spec) -> bool {
     matches!(spec.standing, Standing::Works | Standing::Only(_) | Standing::Refused { except: [_, _, ..] })
 }
 
@@ -73,6 +72,12 @@ fn groups(groups: &[Group], is_shown: fn(&Spec) -> bool) -> String {
 }
 
 fn entry(spec: Spec, letter: Option<&str>) -> String {
+    let layout = textwrap::Options::new(WIDTH).initial_indent(INDENT).subsequent_indent(INDENT);
+    format!("  {}\n{}\n", heading(spec, letter), textwrap::fill(&description(spec), layout))
+}
+
+/// How the option is written as a flag.
+pub(super) fn heading(spec: Spec, letter: Option<&str>) -> String {
     let value = match spec.kind {
         Kind::Boolean => "",
         Kind::OptionalText => " [SECTION]",
@@ -81,13 +86,16 @@ fn entry(spec: Spec, letter: Option<&str>) -> String {
         Kind::Path => " PATH",
         Kind::Text | Kind::Secret => " TEXT",
     };
-    let mut description = describe(&spec, Some(spec.standing));
-    if let Some(default) = spec.default.filter(|&default| default != "false") {
-        description = format!("{description} Default: {default}.");
+    format!("{}--{}{value}", letter.map(|letter| format!("-{letter}, ")).unwrap_or_default(), spec.name)
+}
+
+/// All that there is to say under its heading.
+pub(super) fn description(spec: Spec) -> String {
+    let description = describe(&spec, Some(spec.standing));
+    match spec.default.filter(|&default| default != "false") {
+        Some(default) => format!("{description} Default: {default}."),
+        None => description,
     }
-    let layout = textwrap::Options::new(WIDTH).initial_indent(INDENT).subsequent_indent(INDENT);
-    let letter = letter.map(|letter| format!("-{letter}, ")).unwrap_or_default();
-    format!("  {letter}--{}{value}\n{}\n", spec.name, textwrap::fill(&description, layout))
 }
 
 /// An option's help, with its choices and restrictions, and its `standing` unless that is said elsewhere.

@@ -13,6 +13,7 @@ mod editing;
 mod environment;
 mod failover;
 mod flags;
+mod generate;
 mod help;
 mod init_position;
 mod jdbc;

@@ -6,7 +6,7 @@ mod orders;
 mod rocketmq;
 mod verify;
 
-use std::path::{self, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use clap::{Arg, ArgMatches, Command, value_parser};
@@ -48,9 +48,6 @@ pub(crate) fn run(flags: &ArgMatches) -> Result<()> {
     let (_, benchmark) = BENCHMARKS.iter().find(|(name, _)| is_chosen(name)).context("no such benchmark")?;
     let scale = flags.get_one("scale").copied().unwrap_or(1.0);
     ensure!(scale > 0.0, "--scale must be more than 0");
-    let program = match flags.get_one::<PathBuf>("binary") {
-        Some(binary) => path::absolute(binary)?,
-        None => cargo::build_rowtide("release")?,
-    };
+    let program = cargo::given_or_release(flags)?;
     benchmark(&Setup { program, scale })
 }

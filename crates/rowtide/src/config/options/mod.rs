@@ -25,6 +25,7 @@ pub(super) const SUBCOMMANDS: &[Subcommand] = &[
     replay::REPLAY,
     rocketmq::CLUSTER_LIST,
     rocketmq::CLUSTER_EXPORT,
+    super::generate::COMMAND,
 ];
 
 /// In the order of the help.
