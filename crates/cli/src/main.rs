@@ -3,7 +3,9 @@
 mod bootstrap;
 mod cluster;
 mod daemon;
+mod fleet;
 mod http;
+mod listing;
 mod logs;
 mod names;
 mod progress;
@@ -51,6 +53,7 @@ fn carry_out(task: Task) -> ExitCode {
         Task::Bootstrap(order) => under_control(|control| bootstrap::run(&order, control)),
         Task::Verify(order) => under_control(|control| verify::run(&order, control)),
         Task::Replay(replay) => under_control(|control| replay::run(&replay, control)),
+        Task::Fleet(options) => fleet::list(&options),
         Task::ClusterList(options) => cluster::list(&options),
         Task::ClusterExport(options) => cluster::export(&options),
         _ => {

@@ -14,6 +14,7 @@ mod control;
 mod decoder;
 mod destination;
 mod error;
+pub mod fleet;
 mod lookup;
 mod monitor;
 mod notebook;
@@ -35,11 +36,11 @@ pub use config::{
 pub use consumer::{Consumer, consume};
 pub use control::Control;
 pub use error::Error;
-pub use monitor::Monitor;
+pub use monitor::{BootstrapSummary, Monitor, Overview};
 pub use pipeline::run;
 pub use replay::{Progress, Replayed};
 pub use rowtide_format::FilterError;
-pub use rowtide_monitor::{CheckResult, Diagnosis, Diagnostic, Outcome, Role, Snapshot, Stall};
+pub use rowtide_monitor::{CheckResult, Diagnosis, Diagnostic, Outcome, Role, Snapshot, Stall, Vitals};
 pub use rowtide_mysql::Secret;
 pub use verify::{Counts, Difference, Sample, TableReport, Verdict, Verify, VerifyReport, VerifyStage, VerifyStatus};
 

@@ -121,6 +121,16 @@ pub enum StateError {
         place: String,
     },
 
+    /// There is no list of instances.
+    #[error(
+        "{place} holds no list of rowtide's instances. Start one first, or give the --schema_database or --state_dir \
+         that they run with"
+    )]
+    NoFleet {
+        /// The database or folder.
+        place: String,
+    },
+
     /// A newer release wrote the state. Nothing has been changed.
     #[error("{what} has format {found}, and this release of rowtide reads formats up to {FORMAT}. Run a newer release")]
     NewerFormat {

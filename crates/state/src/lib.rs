@@ -23,6 +23,7 @@
 mod database;
 mod directory;
 mod error;
+mod fleet;
 mod history;
 mod names;
 mod payload;
@@ -33,6 +34,7 @@ mod types;
 
 pub use database::{Followed, Lease, MaxwellPosition, MaxwellSchema, MaxwellState, Tenure};
 pub use error::StateError;
+pub use fleet::{Activity, Instance, Presence, Profile, Registration, Roster};
 pub use names::stored_client_id;
 pub use requests::{Repair, Report, Request, Requests, Stage, requests};
 pub use state::State;

@@ -92,6 +92,9 @@ pub trait Requests: Send {
     /// A request with its last report, unless it has been withdrawn.
     fn find(&mut self, id: u64) -> Result<Option<(Request, Report)>>;
 
+    /// At most `limit` requests and their reports, without repairs: those that have not ended, then the newest that have.
+    fn list(&mut self, limit: usize) -> Result<Vec<(u64, Request, Report)>>;
+
     /// Notes how far a request has got, unless it has been withdrawn.
     fn report(&mut self, id: u64, report: &Report) -> Result<()>;
 

@@ -38,6 +38,7 @@ mod server;
 mod template;
 mod wait;
 mod warden;
+mod web;
 
 #[cfg(feature = "brokers")]
 pub use brokers::{BrokerNode, BrokerPrograms, Delivery, Inbox, Nats, RabbitMq, Redis};
@@ -61,3 +62,4 @@ pub use rustix::process::Signal;
 pub use server::{PASSWORD, Server, ServerBuilder, USER};
 pub use wait::{PATIENCE, wait_for, wait_until};
 pub use warden::Folder;
+pub use web::{Browser, Chromium, ScriptTools};

@@ -103,7 +103,7 @@ impl Programs {
 }
 
 /// Under the prefix of unpacked Debian packages: links to the shared libraries that the system lacks.
-const UNPACKED_LIBRARIES: &str = "unpacked-libraries";
+pub(crate) const UNPACKED_LIBRARIES: &str = "unpacked-libraries";
 
 fn daemon_name(kind: Kind) -> &'static str {
     if kind == Kind::MariaDb { "mariadbd" } else { "mysqld" }

@@ -7,7 +7,7 @@ use std::thread;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
-use rowtide_testkit::{Kafka, Kind, Programs, Record, Rowtide, Server};
+use rowtide_testkit::{Kafka, Kind, Port, Programs, Record, Rowtide, Server};
 
 use crate::cargo;
 
@@ -48,6 +48,8 @@ const SCENES: [(&str, &[&str]); 6] = [
 
 /// Time to read a scene.
 const PAUSE: Duration = Duration::from_millis(1200);
+/// The time between two groups of customers.
+const ROUND: Duration = Duration::from_millis(250);
 
 /// The topic of each table, and that of the test kit's marks.
 const TOPICS: [&str; 3] = ["shop.products", "shop.orders", "probe.marks"];
@@ -60,14 +62,17 @@ pub(crate) fn run(through_kafka: bool) -> Result<()> {
     let server = Server::builder(kind).try_start()?;
     server.sql_all(SHOP);
     let kafka = through_kafka.then(start_kafka).transpose()?;
-    let mut rowtide = Rowtide::new(program, &server);
+    let port = Port::reserve();
+    let mut rowtide = Rowtide::new(program, &server).with("client_id", "shop").with("http_diagnostic", true);
+    rowtide.set("http_bind_address", "127.0.0.1").set("http_port", port.number());
+    let dashboard = format!("http://127.0.0.1:{}/", port.number());
     if let Some(kafka) = &kafka {
         rowtide = rowtide.with_kafka(kafka, &TOPICS).with("kafka_topic", "%{database}.%{table}");
         rowtide.set("producer_partition_by", "primary_key");
     }
     let mut consumer = kafka.as_ref().map(|kafka| kafka.reader(&TOPICS[..2]));
     rowtide.start();
-    eprintln!("rowtide is following 127.0.0.1:{}", server.port());
+    eprintln!("rowtide is following 127.0.0.1:{}, and its dashboard is at {dashboard}", server.port());
 
     let mut out = io::stdout().lock();
     let mut shown = 0;
@@ -90,9 +95,33 @@ pub(crate) fn run(through_kafka: bool) -> Result<()> {
             thread::sleep(PAUSE);
         }
     }
+    if out.is_terminal() && io::stdin().is_terminal() {
+        writeln!(out, "\nThe shop stays open: watch it at {dashboard}, and press Enter to end")?;
+        trade_until_enter(&server);
+    }
     rowtide.stop();
     eprintln!("\ndone; removing the servers and their files");
     Ok(())
+}
+
+/// Customers come in waves, so that the dashboard has something to draw.
+fn trade_until_enter(server: &Server) {
+    let enter = thread::spawn(|| io::stdin().read_line(&mut String::new()));
+    let mut ids = 2_u64..;
+    for round in (0_u32..).take_while(|_| !enter.is_finished()) {
+        let customers = 6.0 + 5.0 * (f64::from(round) / 20.0).sin();
+        for id in ids.by_ref().take(customers as usize) {
+            server.sql_all([
+                "BEGIN",
+                &format!("INSERT INTO orders VALUES ({id}, 'Guest {id}', 'tea', 'new', NULL)"),
+                &format!("UPDATE orders SET state = 'paid' WHERE id = {id} - 1"),
+                &format!("DELETE FROM orders WHERE id = {id} - 100"),
+                "UPDATE products SET stock = IF(stock > 0, stock - 1, 20) WHERE sku = 'tea'",
+                "COMMIT",
+            ]);
+        }
+        thread::sleep(ROUND);
+    }
 }
 
 fn start_kafka() -> Result<Kafka> {

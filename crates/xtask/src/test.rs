@@ -1,10 +1,13 @@
 //! Everything that a change must pass.
 
+use std::path::Path;
 use std::process::Command;
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
-use rowtide_testkit::{BrokerPrograms, KafkaPrograms, Kind, Maxwell, Programs, Promtool, RocketMqPrograms};
+use rowtide_testkit::{
+    BrokerPrograms, Chromium, KafkaPrograms, Kind, Maxwell, Programs, Promtool, RocketMqPrograms, ScriptTools,
+};
 
 use crate::cargo;
 
@@ -19,6 +22,10 @@ const CHECKS: [&str; 7] = [
     "test --workspace --no-fail-fast --locked",
 ];
 
+/// The dashboard's scripts, and the program and arguments of each check that they get.
+const SCRIPTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../cli/src/http/dashboard/web");
+const SCRIPT_CHECKS: [(&str, &str); 2] = [("eslint", "--max-warnings 0 ."), ("tsc", "--project .")];
+
 pub(crate) fn run() -> Result<()> {
     install_components()?;
     for kind in Kind::ALL {
@@ -29,16 +36,24 @@ pub(crate) fn run() -> Result<()> {
     BrokerPrograms::obtain()?;
     Maxwell::obtain()?;
     Promtool::obtain()?;
+    Chromium::obtain()?;
+    let tools = ScriptTools::obtain()?;
+    let of_scripts = SCRIPT_CHECKS.map(|(name, arguments)| {
+        let mut command = tools.command(name, Path::new(SCRIPTS));
+        command.args(arguments.split(' '));
+        (format!("{name} {arguments}"), command)
+    });
+    let of_crates = CHECKS.map(|check| (format!("cargo {check}"), cargo::command(check)));
     // One failed check does not hide the others.
     let mut failed = Vec::new();
-    for check in CHECKS {
-        eprintln!("\n$ cargo {check}");
+    for (check, mut command) in of_scripts.into_iter().chain(of_crates) {
+        eprintln!("\n$ {check}");
         let started = Instant::now();
-        let status =
-            cargo::command(check).env("RUSTDOCFLAGS", "--deny warnings").status().context("cannot run cargo")?;
+        let status = command.env("RUSTDOCFLAGS", "--deny warnings").status();
+        let status = status.with_context(|| format!("cannot run `{check}`"))?;
         eprintln!("{} after {:.0?}", if status.success() { "passed" } else { "FAILED" }, started.elapsed());
         if !status.success() {
-            failed.push(format!("`cargo {check}`"));
+            failed.push(format!("`{check}`"));
         }
     }
     ensure!(failed.is_empty(), "{} failed", failed.join(" and "));

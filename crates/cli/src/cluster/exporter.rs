@@ -1,4 +1,4 @@
-//! The figures of all brokers as Prometheus' text, gathered when it asks.
+//! The figures of all brokers for Prometheus and the dashboard, gathered when either asks.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -8,11 +8,12 @@ use futures_util::future::join_all;
 use rowtide::ClusterMetrics;
 use rowtide_monitor::Gauges;
 use rowtide_rocketmq::{Broker, Client, Error};
+use serde_json::{Value, json};
 use tokio::sync::Mutex;
 use tracing::{info, warn};
 
-use super::series;
 use super::survey::{Report, survey};
+use super::{json, series};
 
 /// Scrapes share a gathering for this long after it. With the 3 s that a broker may take, no figure is older than 4 s.
 const REUSE: Duration = Duration::from_secs(1);
@@ -34,7 +35,14 @@ struct Gatherer {
     known: BTreeMap<Broker, Instant>,
     /// The addresses that did not answer last time.
     silent: BTreeSet<String>,
-    last: Option<(Instant, String)>,
+    last: Option<(Instant, Arc<Gathering>)>,
+}
+
+struct Gathering {
+    /// Each with whether it has answered.
+    name_servers: Vec<(String, bool)>,
+    reports: Vec<Report>,
+    mixes_slaves: bool,
 }
 
 impl Exporter {
@@ -45,21 +53,32 @@ impl Exporter {
     }
 
     pub(crate) async fn scrape(&self) -> String {
+        self.gathering().await.map(|gathering| gathering.to_prometheus()).unwrap_or_default()
+    }
+
+    pub(crate) async fn into_json(self) -> Option<Value> {
+        let gathering = self.gathering().await?;
+        let servers = gathering.name_servers.iter().map(|(address, up)| json!({"address": address, "up": up}));
+        let brokers = json::brokers_without_errors(&gathering.reports);
+        Some(json!({"name_servers": Value::from_iter(servers), "brokers": brokers}))
+    }
+
+    async fn gathering(&self) -> Option<Arc<Gathering>> {
         let mut gatherer = Arc::clone(&self.0).lock_owned().await;
-        if let Some((_, text)) = gatherer.last.as_ref().filter(|(ended, _)| ended.elapsed() < REUSE) {
-            return text.clone();
+        if let Some((_, gathering)) = gatherer.last.as_ref().filter(|(ended, _)| ended.elapsed() < REUSE) {
+            return Some(Arc::clone(gathering));
         }
         // It goes on if this client leaves, so that a server that hangs is always timed out.
         let gathering = tokio::spawn(async move {
-            let text = gatherer.gather().await;
-            gatherer.last.insert((Instant::now(), text)).1.clone()
+            let gathering = Arc::new(gatherer.gather().await);
+            Arc::clone(&gatherer.last.insert((Instant::now(), gathering)).1)
         });
-        gathering.await.unwrap_or_default()
+        gathering.await.ok()
     }
 }
 
 impl Gatherer {
-    async fn gather(&mut self) -> String {
+    async fn gather(&mut self) -> Gathering {
         let client = self.client.clone();
         let servers = &client.options().name_servers;
         let lists = join_all(servers.iter().map(|server| client.brokers_at(server))).await;
@@ -69,21 +88,8 @@ impl Gatherer {
         let of_brokers = reports.iter().map(|report| (&report.broker.address, report.figures.as_ref().err()));
         self.log_changes(servers.iter().zip(lists.iter().map(|list| list.as_ref().err())).chain(of_brokers));
 
-        let mut gauges = Gauges::default();
-        let answers = servers.iter().zip(&lists);
-        let is_up = answers.map(|(server, list)| (vec![("address", server.clone())], f64::from(list.is_ok())));
-        gauges.add("rocketmq_nameserver_up".to_owned(), "Whether the name server answers.", is_up);
-        gauges.add(
-            "rocketmq_broker_up".to_owned(),
-            "Whether the broker gives its figures.",
-            reports.iter().map(is_broker_up),
-        );
-        let answered = reports.iter().filter_map(|report| Some((&report.broker, report.figures.as_ref().ok()?)));
-        let (masters, slaves): (Vec<_>, Vec<_>) =
-            answered.partition(|(broker, _)| broker.is_master() || self.mixes_slaves);
-        series::add_all(&mut gauges, PREFIX, &masters);
-        series::add_all(&mut gauges, SLAVE_PREFIX, &slaves);
-        gauges.into_prometheus()
+        let name_servers = servers.iter().cloned().zip(lists.iter().map(Result::is_ok)).collect();
+        Gathering { name_servers, reports, mixes_slaves: self.mixes_slaves }
     }
 
     /// A broker that is listed takes the place of any that had its address, or its name and id.
@@ -106,6 +112,26 @@ impl Gatherer {
             }
             self.silent.extend(failure.map(|_| address.clone()));
         }
+    }
+}
+
+impl Gathering {
+    fn to_prometheus(&self) -> String {
+        let (mut gauges, reports) = (Gauges::default(), &self.reports);
+        let is_up =
+            self.name_servers.iter().map(|(server, is_up)| (vec![("address", server.clone())], f64::from(*is_up)));
+        gauges.add("rocketmq_nameserver_up".to_owned(), "Whether the name server answers.", is_up);
+        gauges.add(
+            "rocketmq_broker_up".to_owned(),
+            "Whether the broker gives its figures.",
+            reports.iter().map(is_broker_up),
+        );
+        let answered = reports.iter().filter_map(|report| Some((&report.broker, report.figures.as_ref().ok()?)));
+        let (masters, slaves): (Vec<_>, Vec<_>) =
+            answered.partition(|(broker, _)| broker.is_master() || self.mixes_slaves);
+        series::add_all(&mut gauges, PREFIX, &masters);
+        series::add_all(&mut gauges, SLAVE_PREFIX, &slaves);
+        gauges.into_prometheus()
     }
 }
 

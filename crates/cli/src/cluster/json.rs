@@ -2,6 +2,7 @@
 
 use rowtide_rocketmq::{Broker, Figures};
 use serde::Serialize;
+use serde_json::{Value, json};
 
 use super::survey::{Report, Totals};
 
@@ -46,10 +47,17 @@ struct Timer {
 
 /// On one line.
 pub(super) fn brokers(reports: &[Report]) -> String {
+    serde_json::to_string(&entries(reports, &Figures::default())).expect("all keys are text") + "\n"
+}
+
+/// For anyone's eyes: a broker's refusal may quote the access key.
+pub(super) fn brokers_without_errors(reports: &[Report]) -> Value {
     let nothing = Figures::default();
-    let entries: Vec<_> =
-        reports.iter().map(|report| entry(report, report.figures.as_ref().unwrap_or(&nothing))).collect();
-    serde_json::to_string(&entries).expect("all keys are text") + "\n"
+    entries(reports, &nothing).into_iter().map(|entry| json!(Entry { error: None, ..entry })).collect()
+}
+
+fn entries<'a>(reports: &'a [Report], nothing: &'a Figures) -> Vec<Entry<'a>> {
+    reports.iter().map(|report| entry(report, report.figures.as_ref().unwrap_or(nothing))).collect()
 }
 
 fn entry<'a>(report: &'a Report, figures: &'a Figures) -> Entry<'a> {

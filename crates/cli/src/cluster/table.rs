@@ -6,6 +6,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use rowtide_rocketmq::Figures;
 
 use super::survey::{Report, Totals};
+use crate::listing::lines;
 
 const LOAD_HEADER: [&str; 12] = [
     "#Cluster Name",
@@ -47,11 +48,6 @@ pub(super) fn totals(reports: &[Report]) -> String {
         [broker.cluster.clone(), broker.name.clone(), a, b, c, d]
     };
     lines(iter::once(TOTALS_HEADER.map(str::to_owned)).chain(reports.iter().map(cells)).map(line))
-}
-
-/// What a server has sent must not steer the terminal, or start a row of its own.
-fn lines(rows: impl Iterator<Item = String>) -> String {
-    rows.map(|row| row.replace(char::is_control, "?") + "\n").collect()
 }
 
 fn load_cells(Report { broker, figures }: &Report, now: SystemTime) -> [String; 12] {

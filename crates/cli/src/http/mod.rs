@@ -1,9 +1,10 @@
-//! The HTTP port: metrics, health, diagnostics and the filter.
+//! The HTTP port: the dashboard, metrics, health, diagnostics and the filter.
 //!
 //! It has one thread, and shares nothing with the stream but a [`Monitor`]. What a client can make it hold is bounded:
 //! in the number of connections, in the time of each, and in the size of a request.
 
 mod access;
+mod dashboard;
 mod diagnostic;
 mod filter;
 mod routes;
@@ -56,8 +57,9 @@ pub(crate) fn start(options: &HttpOptions, monitor: Option<Monitor>) -> Result<(
     info!("serving http://{}{}/", listener.local_addr()?, options.path_prefix);
 
     let runtime = runtime::Builder::new_current_thread().enable_all().thread_name("http").build()?;
-    let listener = runtime.block_on(async { TcpListener::from_std(listener) })?;
-    let (router, limit) = (routes::all(options, monitor), EXCHANGE_TIMEOUT + options.diagnostic.unwrap_or_default());
+    let (listener, router) =
+        runtime.block_on(async { (TcpListener::from_std(listener), routes::all(options, monitor)) });
+    let (listener, limit) = (listener?, EXCHANGE_TIMEOUT + options.diagnostic.unwrap_or_default());
     thread::Builder::new().name("http".to_owned()).spawn(move || runtime.block_on(serve(listener, router, limit)))?;
     Ok(())
 }

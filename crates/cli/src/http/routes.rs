@@ -12,22 +12,27 @@ use axum::routing::{MethodRouter, get};
 use rowtide::{HttpOptions, Monitor, Role};
 use serde::Serialize;
 
-use super::{diagnostic, filter};
+use super::{dashboard, diagnostic, filter};
 use crate::cluster::Exporter;
 
 pub(super) fn all(options: &HttpOptions, monitor: Option<Monitor>) -> Router {
     let exporter = options.cluster.as_ref().map(Exporter::new);
     let mut routes: Vec<(&str, MethodRouter)> = Vec::new();
+    let mut router = Router::new();
     if let Some(monitor) = monitor {
         if options.metrics {
             routes.extend([
                 ("ping", get(async || reply(StatusCode::OK, "text/plain", "pong\n".to_owned()))),
                 ("healthcheck", get(health).with_state(monitor.clone())),
                 ("metrics", get(metrics).with_state(monitor.clone())),
-                ("prometheus", get(prometheus).with_state((Some(monitor.clone()), exporter))),
+                ("prometheus", get(prometheus).with_state((Some(monitor.clone()), exporter.clone()))),
             ]);
         }
         routes.extend(options.diagnostic.map(|timeout| ("diagnostic", diagnostic::route(monitor.clone(), timeout))));
+        if options.dashboard {
+            let brokers = exporter.or_else(|| options.sink_brokers.as_ref().map(Exporter::new));
+            router = dashboard::routes(options, &monitor, brokers, routes.iter().map(|(name, _)| *name).collect());
+        }
         routes.extend(options.config.clone().map(|access| ("config", filter::route(monitor, access))));
     } else {
         routes.push(("metrics", get(prometheus).with_state((None, exporter))));
@@ -35,7 +40,7 @@ pub(super) fn all(options: &HttpOptions, monitor: Option<Monitor>) -> Router {
 
     let prefix = &options.path_prefix;
     let index = Arc::new(Index::new(prefix, routes.iter().map(|(name, _)| *name)));
-    let router = Router::new().fallback_service(get(Index::show).with_state(index));
+    let router = router.fallback_service(get(Index::show).with_state(index));
     routes.into_iter().fold(router, |router, (name, route)| router.route(&format!("{prefix}/{name}"), route))
 }
 

@@ -23,6 +23,7 @@ mod checkpoints;
 mod configuration;
 mod events;
 mod failover;
+mod fleet;
 #[cfg(feature = "kafka")]
 mod kafka;
 #[cfg(feature = "kafka")]

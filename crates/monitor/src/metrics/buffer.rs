@@ -4,6 +4,8 @@ use std::fmt::Debug;
 use std::sync::Weak;
 use std::time::Duration;
 
+use serde::Serialize;
+
 use super::{Metrics, Place};
 use crate::snapshot::Value::{Gauge, Total};
 use crate::snapshot::{Buckets, Family, Series, Value};
@@ -43,7 +45,7 @@ impl Switch {
 }
 
 /// A buffer at one moment.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
 pub struct BufferFigures {
     /// Whether its mode is `archive`.
     pub is_archiving: bool,
@@ -60,6 +62,7 @@ pub struct BufferFigures {
     /// Whether its last write has failed.
     pub is_disk_failing: bool,
     /// How long its oldest unacknowledged change has been in it.
+    #[serde(skip)]
     pub oldest_age: Duration,
 }
 
@@ -103,8 +106,13 @@ impl Buffering {
     }
 
     /// It takes the buffer's lock, so that of the metrics must not be held.
+    pub(super) fn figures(&self) -> BufferFigures {
+        self.gauge.as_ref().and_then(Weak::upgrade).map(|gauge| gauge.figures()).unwrap_or_default()
+    }
+
+    /// It asks for the [`figures`](Self::figures).
     pub(super) fn families(&self, collected: Place, committed: Place) -> impl Iterator<Item = Family> {
-        let buffer = self.gauge.as_ref().and_then(Weak::upgrade).map(|gauge| gauge.figures()).unwrap_or_default();
+        let buffer = self.figures();
         let one = |value: Value| vec![Series::new([], value)];
         let whole = |value: u64| one(Gauge(value.into()));
         let seconds = |time: Duration| one(Gauge(time.as_secs_f64().into()));

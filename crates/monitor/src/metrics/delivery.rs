@@ -69,7 +69,7 @@ impl Metrics {
             rows += count;
         }
         state.rows.mark(rows, now);
-        Sent { transactions: tally.transactions, span: tally.span, end: tally.end, messages, at: now }
+        Sent { transactions: tally.transactions, span: tally.span, end: tally.end, messages, rows, at: now }
     }
 
     /// Counts messages that are skipped or dead-lettered. Call it before their parcel is acknowledged.
@@ -114,8 +114,9 @@ impl Metrics {
     }
 
     /// Notes that the destination has a batch and all earlier ones.
-    pub fn passed(&self, &Sent { span, end, messages, .. }: &Sent) {
+    pub fn passed(&self, &Sent { span, end, messages, rows, .. }: &Sent) {
         let (mut state, now) = self.lock();
+        state.counts.delivered_rows += rows;
         if let Some((_, last)) = span {
             state.lag.note_committed(last);
         }

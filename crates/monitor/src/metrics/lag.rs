@@ -67,6 +67,10 @@ impl Lag {
         (self.read.0, self.delivered)
     }
 
+    pub(super) fn has_looked(&self) -> bool {
+        !self.looked.1.is_empty()
+    }
+
     pub(super) fn has_read(&self, place: Place) -> bool {
         self.read.1 >= place
     }

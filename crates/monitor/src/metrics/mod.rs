@@ -13,8 +13,10 @@ mod role;
 mod stages;
 mod tables;
 mod tally;
+mod vitals;
 mod window;
 
+use std::collections::VecDeque;
 use std::time::{Duration, Instant, SystemTime};
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
@@ -26,6 +28,7 @@ pub use role::Role;
 pub use stages::{Decoding, Reading, Stall};
 pub use tables::TableLabel;
 pub use tally::{RowKind, Sent, Tally};
+pub use vitals::{SchemaNote, TableRows, Vitals};
 
 use crate::Snapshot;
 use lag::Lag;
@@ -99,6 +102,8 @@ struct State {
     queued: Meter,
     in_flight: delivery::InFlight,
     buffering: buffer::Buffering,
+    /// Newest first.
+    schema_notes: VecDeque<SchemaNote>,
     /// The last of this client's that the decoder has come to.
     heartbeat: Option<u64>,
 }
@@ -112,6 +117,7 @@ impl State {
 
 #[derive(Debug, Clone, Copy, Default)]
 struct Counts {
+    delivered_rows: u64,
     slo_violations: u64,
     source_reconnects: u64,
     sink_reconnects: u64,
@@ -148,6 +154,7 @@ impl Default for Metrics {
             queued: Meter::new(now),
             in_flight: delivery::InFlight::default(),
             buffering: buffer::Buffering::default(),
+            schema_notes: VecDeque::new(),
             heartbeat: None,
         };
         Self { state: Mutex::new(state), moved: Condvar::new(), custom: CustomMetrics::default() }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::RowKind;
+use super::{RowKind, TableRows};
 
 /// Later tables share the label with empty names, which no table can have.
 const MAX_TABLES: usize = 500;
@@ -34,6 +34,13 @@ impl Tables {
         if let Some(counts) = self.rows.get_mut(table.0) {
             counts[kind as usize] += rows;
         }
+    }
+
+    pub(super) fn rows(&self) -> impl Iterator<Item = TableRows> {
+        self.labels.iter().map(|(name, label)| {
+            let (database, table) = name.clone();
+            TableRows { database, table, rows: self.rows[label.0] }
+        })
     }
 
     /// Database, table, type and count. Zeros are among them, so that a rate shows a table's first delete too. Only

@@ -46,6 +46,7 @@ pub struct Sent {
     pub(super) span: Option<(u32, u32)>,
     pub(super) end: Place,
     pub(super) messages: u64,
+    pub(super) rows: u64,
     pub(super) at: Instant,
 }
 

@@ -36,13 +36,12 @@ pub struct ClusterMetrics {
 
 impl ClusterList {
     pub(super) fn read(settings: &Settings) -> Result<Self, ConfigError> {
-        let interval = settings.is_set("interval").then(|| settings.parsed("interval")).transpose()?;
         Ok(Self {
             client: rocketmq::client(settings)?,
             cluster: settings.text("cluster").map(str::to_owned),
             totals: settings.is_true("more_stats"),
             json: settings.is_true("json"),
-            interval: interval.map(Duration::from_secs),
+            interval: settings.interval()?,
         })
     }
 }

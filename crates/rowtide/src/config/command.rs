@@ -12,6 +12,7 @@ use super::settings::{Layer, Settings};
 use super::subcommand::Scope;
 use super::{ClusterList, Config, HttpOptions, Replay, flags, help, properties, text_file};
 use crate::Bootstrap;
+use crate::fleet::FleetList;
 
 const DEFAULT_FILE: &str = "config.properties";
 
@@ -41,6 +42,8 @@ pub enum Task {
     Verify(Box<crate::Verify>),
     /// `rowtide replay`.
     Replay(Box<Replay>),
+    /// `rowtide fleet`.
+    Fleet(Box<FleetList>),
     /// `rowtide cluster list`.
     ClusterList(Box<ClusterList>),
     /// `rowtide cluster export`.

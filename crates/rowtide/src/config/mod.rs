@@ -88,6 +88,8 @@ pub struct Config {
     pub(crate) script: Option<Script>,
     pub(crate) output: OutputOptions,
     pub(crate) producer: Producer,
+    /// As the option spells it.
+    pub(crate) producer_name: String,
     pub(crate) ignore_missed_changes: bool,
     pub(crate) bootstrap: BootstrapOptions,
     pub(crate) metrics: MetricsOptions,
@@ -219,6 +221,7 @@ impl Config {
             script,
             output,
             producer,
+            producer_name: settings.text("producer").unwrap_or("stdout").to_owned(),
             ignore_missed_changes: settings.is_true("ignore_missed_changes"),
             bootstrap: BootstrapOptions::read(settings)?,
             metrics,

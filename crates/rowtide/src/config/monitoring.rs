@@ -22,6 +22,10 @@ pub struct HttpOptions {
     pub path_prefix: String,
     /// Whether to serve `/ping`, `/healthcheck`, `/metrics` and `/prometheus`.
     pub metrics: bool,
+    /// Whether to serve the dashboard.
+    pub dashboard: bool,
+    /// The brokers that it shows, if RocketMQ is the sink.
+    pub sink_brokers: Option<ClusterMetrics>,
     /// The timeout of `/diagnostic`, if that is served.
     pub diagnostic: Option<Duration>,
     /// Who may use `/config`, if that is served.
@@ -38,7 +42,17 @@ impl HttpOptions {
             address => address.trim_matches(['[', ']']).to_owned(),
         });
         let (port, path_prefix) = (settings.parsed("http_port")?, path_prefix(settings)?);
-        Ok(Self { bind_address, port, path_prefix, metrics: false, diagnostic: None, config: None, cluster: None })
+        Ok(Self {
+            bind_address,
+            port,
+            path_prefix,
+            metrics: false,
+            dashboard: false,
+            sink_brokers: None,
+            diagnostic: None,
+            config: None,
+            cluster: None,
+        })
     }
 }
 
@@ -120,17 +134,21 @@ fn datadog(settings: &Settings) -> Result<Datadog, ConfigError> {
 
 fn http(settings: &Settings, metrics: bool) -> Result<Option<HttpOptions>, ConfigError> {
     let (has_diagnostic, has_config) = (settings.is_true("http_diagnostic"), settings.is_true("http_config"));
-    let has_cluster = settings.is_true("rocketmq_metrics") && settings.text("producer") == Some("rocketmq");
+    let has_brokers = settings.text("producer") == Some("rocketmq");
+    let has_cluster = has_brokers && settings.is_true("rocketmq_metrics");
     if !(metrics || has_diagnostic || has_config || has_cluster) {
         return Ok(None);
     }
     let place = HttpOptions::without_routes(settings)?;
     let timeout = Duration::from_millis(settings.parsed("http_diagnostic_timeout")?);
+    let sink_brokers = has_brokers.then(|| ClusterMetrics::read(settings)).transpose()?;
     Ok(Some(HttpOptions {
         config: has_config.then(|| access(settings, place.bind_address.as_deref())).transpose()?,
         metrics: metrics || has_cluster,
         diagnostic: has_diagnostic.then_some(timeout),
-        cluster: has_cluster.then(|| ClusterMetrics::read(settings)).transpose()?,
+        dashboard: (metrics || has_cluster) && settings.is_true("http_dashboard"),
+        cluster: sink_brokers.clone().filter(|_| has_cluster),
+        sink_brokers,
         ..place
     }))
 }

@@ -1,10 +1,23 @@
 //! The words in which a subcommand is declared, and which options are in reach under it.
 
+use std::time::Duration;
+
 use super::command::Task;
 use super::options::{self, SUBCOMMANDS};
 use super::report::{ConfigError, Note};
 use super::settings::Settings;
-use super::spec::{Spec, alternatives};
+use super::spec::{Kind, Spec, alternatives, option};
+
+/// The option of the subcommands that print a list.
+pub(super) const INTERVAL: Spec =
+    option("interval", Kind::Number(1, 86_400), "Show it again after this many seconds, without end.");
+
+impl Settings {
+    /// The value of [`INTERVAL`].
+    pub(super) fn interval(&self) -> Result<Option<Duration>, ConfigError> {
+        self.is_set(INTERVAL.name).then(|| self.parsed(INTERVAL.name).map(Duration::from_secs)).transpose()
+    }
+}
 
 /// Everything that is known about one subcommand. It takes the daemon's options too, from all their sources.
 #[derive(Debug)]

@@ -6,6 +6,7 @@
 mod body;
 mod definitions;
 mod merger;
+mod notes;
 mod outbox;
 mod outline;
 mod prepared;

@@ -272,6 +272,7 @@ pub(crate) fn is_private(name: &TableName, state_database: &str, case: NameCase)
         "rowtide_bootstrap_failures",
         "rowtide_leases",
         "rowtide_repairs",
+        "rowtide_instances",
     ];
     case.same(&name.database, state_database) || OWN.contains(&name.table.as_str())
 }

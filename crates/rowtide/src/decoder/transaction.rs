@@ -8,7 +8,7 @@ use rowtide_binlog::{
 };
 use rowtide_format::typed::Ddl;
 use rowtide_format::{Batch, DdlContext, EditError, MessageError, Origin};
-use rowtide_monitor::{RowKind, TableLabel};
+use rowtide_monitor::{RowKind, SchemaNote, TableLabel};
 use rowtide_schema::{Applied, Statement, TableName};
 
 use super::body::Body;
@@ -16,8 +16,9 @@ use super::merger::Commit;
 use super::outbox::{Effects, Outbox};
 use super::outline::Outline;
 use super::routes::{Delivery, Purpose, Route, RouteContext};
-use super::{Failure, Stage};
+use super::{Failure, Stage, notes};
 use crate::error::{Fault, Gap, ScriptFailure};
+use crate::monitor::place;
 
 pub(super) struct Transaction<'a> {
     stage: &'a mut Stage,
@@ -172,12 +173,17 @@ impl<'a> Transaction<'a> {
                 self.stage.pass_gap(Gap::Statement(target), self.file, event.offset)?;
             }
         }
-        let applied = self.stage.definitions.apply(&statement, &Position::in_file(self.file, event.offset));
+        let at = Position::in_file(self.file, event.offset);
+        let applied = self.stage.definitions.apply(&statement, &at);
         if self.stage.definitions.generation() != generation {
             self.stage.metrics.updated_metadata(began.elapsed());
         }
         if self.stage.is_muted {
             return Ok(());
+        }
+        let base = SchemaNote { time: event.timestamp, place: place(&at), ..SchemaNote::default() };
+        for note in notes::of(&applied, self.stage.routes.selection(), &base) {
+            self.stage.metrics.note_schema_change(note);
         }
         self.stage.merger.note_statement(&statement, &applied, &mut self.stage.outbox);
         self.announce(&applied, &statement, event)

@@ -3,21 +3,21 @@
 use std::time::{Duration, Instant};
 
 use rowtide_binlog::Position;
-use rowtide_monitor::{Metrics, Place};
+use rowtide_monitor::Place;
 use rowtide_mysql::{ConnectOptions, Connection, Error};
 use tracing::{debug, warn};
 
-use super::place;
+use super::{Watched, place};
 use crate::Control;
 
 const INTERVAL: Duration = Duration::from_secs(1);
 
 /// Looks while the lag `is_wanted`, until `end` is stopped.
-pub(super) fn watch(server: &ConnectOptions, metrics: &Metrics, is_wanted: impl Fn() -> bool, end: &Control) {
+pub(super) fn watch(server: &ConnectOptions, watched: &Watched, is_wanted: impl Fn() -> bool, end: &Control) {
     let (mut lookout, mut failures) = (None, 0_u64);
     loop {
         if is_wanted() {
-            match lookout.take().map_or_else(|| Lookout::open(server), Ok).and_then(|open| open.look(metrics)) {
+            match lookout.take().map_or_else(|| Lookout::open(server), Ok).and_then(|open| open.look(watched)) {
                 Ok(open) => (lookout, failures) = (Some(open), 0),
                 Err(error) => {
                     failures += 1;
@@ -47,9 +47,11 @@ impl Lookout {
         Ok(Self { connection: Connection::open(server)?, ends: Vec::new() })
     }
 
-    fn look(mut self, metrics: &Metrics) -> Result<Self, Error> {
+    fn look(mut self, watched: &Watched) -> Result<Self, Error> {
         let at = Instant::now();
-        let end = place(&self.connection.current_position(false)?);
+        let position = self.connection.current_position(false)?;
+        watched.note_log_name(&position);
+        let end = place(&position);
         match self.ends.last_mut() {
             Some(last) if last.file == end.file => *last = end,
             // To list them the server opens every file, so that is done only after a rotation.
@@ -59,7 +61,7 @@ impl Lookout {
                 self.ends = listed.filter(|closed| closed.file < end.file).chain([end]).collect();
             }
         }
-        metrics.saw_log(at, self.ends.clone());
+        watched.metrics.saw_log(at, self.ends.clone());
         Ok(self)
     }
 }

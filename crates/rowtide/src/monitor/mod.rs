@@ -2,6 +2,8 @@
 
 mod binlog_check;
 mod log_end;
+mod overview;
+mod registrar;
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Weak};
@@ -12,11 +14,14 @@ use parking_lot::Mutex;
 use rowtide_binlog::Position;
 use rowtide_format::{Filter, FilterError};
 use rowtide_monitor::{Diagnosis, Diagnostic, Diagnostics, Metrics, Place, Role, Snapshot, Stall};
-use rowtide_state::State;
+use rowtide_state::{Roster, State};
 
-use crate::error::{Cause, Result};
+use crate::error::{Cause, Error, Result};
 use crate::{Config, Control};
 use binlog_check::BinlogCheck;
+use overview::Subject;
+pub use overview::{BootstrapSummary, Overview};
+use registrar::{Line, Registrar};
 
 /// The metrics, health, diagnostics and filter of the stream that a [`Control`] steers.
 ///
@@ -29,7 +34,10 @@ use binlog_check::BinlogCheck;
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Debug, Clone)]
-pub struct Monitor(Arc<Watched>);
+pub struct Monitor {
+    watched: Arc<Watched>,
+    subject: Arc<Subject>,
+}
 
 /// What a stream shares with those who watch it. It outlasts restarts of the stream's threads.
 #[derive(Debug, Default)]
@@ -41,54 +49,70 @@ pub(crate) struct Watched {
     /// `None` until a configuration has been seen.
     filter: Mutex<Option<Arc<Filter>>>,
     has_monitor: AtomicBool,
+    /// The names of the binlog's files without their numbers, which are all that the metrics have.
+    log_stem: Mutex<Option<String>>,
+    registrar: Line,
 }
 
 impl Monitor {
     /// For the stream that is run with `config` and `control`, before or after it has started.
-    ///
-    /// From now on that stream keeps one more connection, to learn its lag.
     pub fn new(config: &Config, control: &Control) -> Self {
         let watched = Arc::clone(control.watched());
         watched.configure(config);
         watched.diagnostics.add(Arc::new(BinlogCheck::new(config, &watched)));
         watched.has_monitor.store(true, Ordering::Relaxed);
-        Self(watched)
+        Self { watched, subject: Arc::new(Subject::of(config)) }
     }
 
     /// All metrics as they are now.
     pub fn metrics(&self) -> Snapshot {
-        self.0.metrics.snapshot()
+        self.watched.metrics.snapshot()
+    }
+
+    /// What a person looks at first. It asks no server.
+    pub fn overview(&self) -> Overview {
+        self.subject.overview(&self.watched)
+    }
+
+    /// Asks the state store for the instances that share it.
+    pub fn fleet(&self) -> Result<Roster, Error> {
+        Ok(Roster::read(&self.subject.location)?)
+    }
+
+    /// Asks the state store for up to eight bootstraps: those that have not ended, and then the newest that have.
+    pub fn bootstraps(&self) -> Result<Vec<BootstrapSummary>, Error> {
+        self.subject.bootstraps()
     }
 
     /// Fails while the reader, the decoder or the sink has made no progress for `metrics_stall_timeout`.
     pub fn health(&self) -> Result<(), Stall> {
-        self.0.metrics.health()
+        self.watched.metrics.health()
     }
 
     /// The instance's part under `ha`, and otherwise [`Role::Single`].
     pub fn role(&self) -> Role {
-        self.0.metrics.role()
+        self.watched.metrics.role()
     }
 
     /// Runs all checks at once, and blocks until they have ended or `timeout` has passed.
     pub fn diagnose(&self, timeout: Duration) -> Diagnosis {
-        self.0.diagnostics.run(timeout)
+        self.watched.diagnostics.run(timeout)
     }
 
     /// Adds a check to those of the source and the sink, in place of any that has its name.
     pub fn add_diagnostic(&self, check: Arc<dyn Diagnostic>) {
-        self.0.diagnostics.add(check);
+        self.watched.diagnostics.add(check);
     }
 
     /// The filter in force. It is empty if it has no rule.
     pub fn filter(&self) -> String {
-        self.0.filter().to_string()
+        self.watched.filter().to_string()
     }
 
     /// Replaces the filter, between two transactions and before any that commits after this call. It is not stored.
     pub fn set_filter(&self, rules: &str) -> Result<(), FilterError> {
         let filter = Arc::new(rules.parse()?);
-        *self.0.filter.lock() = Some(filter);
+        *self.watched.filter.lock() = Some(filter);
         Ok(())
     }
 }
@@ -99,6 +123,20 @@ impl Watched {
         Arc::clone(self.filter.lock().get_or_insert_default())
     }
 
+    /// Says that this instance holds the stream, from `start` on. It waits briefly for its entry to be written.
+    pub(crate) fn join_fleet(&self, start: &Position) {
+        self.note_log_name(start);
+        self.registrar.join();
+    }
+
+    fn note_log_name(&self, position: &Position) {
+        *self.log_stem.lock() = position.file.rsplit_once('.').map(|(stem, _)| stem.to_owned());
+    }
+
+    fn is_following(&self) -> bool {
+        self.state.lock().strong_count() > 0
+    }
+
     pub(crate) fn configure(&self, config: &Config) {
         self.metrics.configure(config.metrics.clone());
         self.filter.lock().get_or_insert_with(|| Arc::new(config.filter.clone()));
@@ -106,27 +144,39 @@ impl Watched {
 }
 
 /// The threads that watch a stream. They are told to end on drop, and not waited for, since a server may hold them.
-pub(crate) struct Watchers(Control);
+///
+/// Only the entry in the fleet gets a moment to say that the instance has stopped.
+pub(crate) struct Watchers {
+    end: Control,
+    watched: Arc<Watched>,
+}
 
 impl Watchers {
     pub(crate) fn start(config: &Config, control: &Control) -> Result<Self> {
-        let (watchers, watched) = (Self(Control::default()), control.watched());
+        let watched = control.watched();
+        let watchers = Self { end: Control::default(), watched: Arc::clone(watched) };
         watched.configure(config);
         for reporter in config.reporters.clone() {
             let metrics = Arc::clone(&watched.metrics);
             watchers.spawn("reporter", move |end| reporter.run(&metrics, |time| end.pause(time)))?;
         }
+        let is_in_fleet = !config.replay;
+        if is_in_fleet {
+            let registrar = Registrar::new(config, watched);
+            watchers.spawn("fleet", |_| registrar.run())?;
+        }
         let (server, watched, reports) =
             (config.replication.clone(), Arc::clone(watched), !config.reporters.is_empty());
         watchers.spawn("lag", move |end| {
-            let is_shown = || reports || watched.has_monitor.load(Ordering::Relaxed);
-            log_end::watch(&server, &watched.metrics, || is_shown() && watched.metrics.role() != Role::Standby, end);
+            let is_shown =
+                || reports || watched.has_monitor.load(Ordering::Relaxed) || is_in_fleet && watched.is_following();
+            log_end::watch(&server, &watched, || is_shown() && watched.metrics.role() != Role::Standby, end);
         })?;
         Ok(watchers)
     }
 
     fn spawn(&self, name: &str, body: impl FnOnce(&Control) + Send + 'static) -> Result<()> {
-        let end = self.0.clone();
+        let end = self.end.clone();
         thread::Builder::new().name(name.to_owned()).spawn(move || body(&end)).map_err(Cause::Thread)?;
         Ok(())
     }
@@ -134,7 +184,8 @@ impl Watchers {
 
 impl Drop for Watchers {
     fn drop(&mut self) {
-        self.0.stop();
+        self.end.stop();
+        self.watched.registrar.leave();
     }
 }
 

@@ -128,6 +128,7 @@ impl<'a> Stream<'a> {
         control.metrics().started(place(&start.checkpoint.position));
         let (epoch, witness) = (state.lock().epoch(), Witness::default());
         *control.watched().state.lock() = Arc::downgrade(&state);
+        control.watched().join_fleet(&start.checkpoint.position);
         let checkpointer = Arc::new(Mutex::new(Checkpointer::new(Some(state), start, intake.buffer.start())));
         Ok((Self { outlets, source, plan, intake: Some(intake), checkpointer, notebook, epoch, witness }, outlet))
     }

@@ -76,7 +76,7 @@ impl Client {
         StateError::NeverStarted { client_id: self.id.clone(), place: self.place() }
     }
 
-    fn place(&self) -> String {
+    pub(super) fn place(&self) -> String {
         format!("the database {:?} at {}", self.database, self.address)
     }
 }

@@ -8,6 +8,7 @@
 
 mod client;
 mod heartbeats;
+mod instances;
 mod lease;
 mod maxwell;
 mod parts;
@@ -24,6 +25,7 @@ use rowtide_mysql::{ConnectOptions, Connection};
 
 use self::client::Client;
 use self::heartbeats::Heartbeats;
+pub(crate) use self::instances::InstanceTable;
 pub use self::lease::{Lease, Tenure};
 use self::maxwell::WayBack;
 pub use self::maxwell::{Followed, MaxwellPosition, MaxwellSchema, MaxwellState};

@@ -36,6 +36,32 @@ impl RequestTable {
         Ok(value)
     }
 
+    /// The client's requests that `condition` chooses, with their reports.
+    fn select(&mut self, condition: &str) -> Result<Vec<(u64, Request, Report)>> {
+        self.run(|connection, client| {
+            let rows = select_requests(
+                connection,
+                &format!(
+                    ", inserted_rows, total_rows, is_complete <> 0, started_at <= NOW(), \
+                 (SELECT reason FROM {} AS failure WHERE failure.id = {BOOTSTRAP}.id) {} AND {condition}",
+                    client.table(FAILURES),
+                    client.rows(BOOTSTRAP)
+                ),
+            )?;
+            let reported = rows.iter().filter_map(|row| {
+                let stage = match (row.text(7), row.text(8), row.parse(9)) {
+                    (Some("1"), _, Some(reason)) => Stage::Failed(reason),
+                    (Some("1"), _, None) => Stage::Complete,
+                    (_, Some("1"), _) => Stage::Loading,
+                    _ => Stage::Waiting,
+                };
+                let report = Report { stage, rows: row.parse(5).unwrap_or(0), total: row.parse(6).unwrap_or(0) };
+                Some((row.parse(0)?, request(row), report))
+            });
+            Ok(reported.collect())
+        })
+    }
+
     /// Those who schedule a request mean the server's own time.
     fn connect(&self) -> Result<Connection> {
         let mut connection = Connection::open(&self.server)?;
@@ -80,29 +106,16 @@ impl Requests for RequestTable {
     }
 
     fn find(&mut self, id: u64) -> Result<Option<(Request, Report)>> {
-        self.run(|connection, client| {
-            if is_repair(id) {
-                return repairs::find(connection, client, id);
-            }
-            let rows = select_requests(
-                connection,
-                &format!(
-                    ", inserted_rows, total_rows, is_complete <> 0, started_at <= NOW(), \
-                 (SELECT reason FROM {} WHERE id = {id}) {} AND id = {id}",
-                    client.table(FAILURES),
-                    client.rows(BOOTSTRAP)
-                ),
-            )?;
-            Ok(rows.first().map(|row| {
-                let stage = match (row.text(7), row.text(8), row.parse(9)) {
-                    (Some("1"), _, Some(reason)) => Stage::Failed(reason),
-                    (Some("1"), _, None) => Stage::Complete,
-                    (_, Some("1"), _) => Stage::Loading,
-                    _ => Stage::Waiting,
-                };
-                (request(row), Report { stage, rows: row.parse(5).unwrap_or(0), total: row.parse(6).unwrap_or(0) })
-            }))
-        })
+        if is_repair(id) {
+            return self.run(|connection, client| repairs::find(connection, client, id));
+        }
+        Ok(self.select(&format!("id = {id}"))?.pop().map(|(_, request, report)| (request, report)))
+    }
+
+    fn list(&mut self, limit: usize) -> Result<Vec<(u64, Request, Report)>> {
+        self.select(&format!(
+            "id >= 0 ORDER BY is_complete <> 0, IF(is_complete, -id, 0), COALESCE(started_at > NOW(), 1), id LIMIT {limit}"
+        ))
     }
 
     fn report(&mut self, id: u64, report @ Report { stage, rows, total }: &Report) -> Result<()> {

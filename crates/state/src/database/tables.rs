@@ -14,10 +14,11 @@ pub(super) const HISTORY: &str = "rowtide_history";
 pub(super) const PREPARED: &str = "rowtide_prepared";
 pub(super) const REPAIRS: &str = "rowtide_repairs";
 pub(super) const FAILURES: &str = "rowtide_bootstrap_failures";
+pub(super) const INSTANCES: &str = "rowtide_instances";
 
 /// The first three are Maxwell's, column for column, since people's tools use them. The others take its `client_id`,
 /// so that the same ids are equal in all of them.
-const DEFINITIONS: [(&str, &str); 8] = [
+const DEFINITIONS: [(&str, &str); 9] = [
     (
         POSITIONS,
         "server_id INT UNSIGNED NOT NULL,
@@ -89,6 +90,15 @@ const DEFINITIONS: [(&str, &str); 8] = [
          PRIMARY KEY (client_id, id, part)",
     ),
     (FAILURES, "id BIGINT NOT NULL PRIMARY KEY, reason TEXT CHARSET utf8mb4 NOT NULL"),
+    (
+        INSTANCES,
+        "client_id VARCHAR(255) CHARSET latin1 NOT NULL,
+         instance VARBINARY(32) NOT NULL,
+         refreshed_at BIGINT UNSIGNED NOT NULL,
+         format INT UNSIGNED NOT NULL,
+         entry MEDIUMTEXT CHARSET utf8mb4 NOT NULL,
+         PRIMARY KEY (client_id, instance)",
+    ),
 ];
 
 /// Which of the tables exist. Even `CREATE .. IF NOT EXISTS` is logged, so it is not run for those.

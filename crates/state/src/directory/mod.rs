@@ -8,6 +8,7 @@
 
 mod folder;
 mod history_file;
+mod instances;
 mod position_file;
 mod requests;
 
@@ -18,6 +19,7 @@ use std::path::Path;
 
 use self::folder::{Folder, PREPARED};
 use self::history_file::HistoryFile;
+pub(crate) use self::instances::InstanceFiles;
 use self::position_file::PositionFile;
 pub(crate) use self::requests::RequestFolder;
 use crate::error::{Result, StateError};

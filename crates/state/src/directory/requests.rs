@@ -111,6 +111,12 @@ impl Requests for RequestFolder {
         Ok(Some((request, self.read(REPORT, id)?.unwrap_or_default())))
     }
 
+    fn list(&mut self, limit: usize) -> Result<Vec<(u64, Request, Report)>> {
+        let numbers = self.numbers(Some(REQUEST))?.into_iter().chain(self.numbers(Some(ENDED))?.into_iter().rev());
+        let find = |id| self.find(id).map(|found| found.map(|(request, report)| (id, request, report))).transpose();
+        numbers.filter(|id| !is_repair(*id)).take(limit).filter_map(find).collect()
+    }
+
     fn report(&mut self, id: u64, report: &Report) -> Result<()> {
         if self.folder.open_if_there(&file_name(REQUEST, id))?.is_some() {
             self.folder.rename(&self.draft(report)?, &file_name(REPORT, id))?;

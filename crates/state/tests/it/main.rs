@@ -3,6 +3,7 @@
 mod database;
 mod directory;
 mod faults;
+mod fleet;
 mod lease;
 mod model;
 mod relay;

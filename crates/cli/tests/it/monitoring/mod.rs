@@ -1,5 +1,6 @@
 //! Metrics, health, diagnostics and the HTTP port. Everything listens on loopback.
 
+mod dashboard;
 mod diagnostics;
 mod filter;
 mod metrics;

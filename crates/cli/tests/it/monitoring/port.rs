@@ -12,12 +12,18 @@ use super::monitored;
 fn paths_lie_under_the_prefix_and_others_give_an_index() {
     let server = Server::start(Kind::MariaDb);
     let (rowtide, http) = monitored(&server);
-    let _rowtide = rowtide.with("http_path_prefix", "cdc/").with("metrics_prefix", "shop").started();
+    let mut rowtide = rowtide.with("http_path_prefix", "cdc/").with("metrics_prefix", "shop").started();
     assert_eq!(http.get("/cdc/ping"), (200, "pong\n".to_owned()));
     assert!(http.get("/cdc/prometheus").1.contains("\nshop_messages_failed 0\n"));
     let healthy = r#"^\{"MaxwellHealth":\{"healthy":true,"duration":0,"timestamp":"[\d-]{10}T[\d:]{8}\.\d{3}Z"\}\}$"#;
     assert!(Regex::new(healthy).unwrap().is_match(&http.get("/cdc/healthcheck").1));
-    for (path, status) in [("/cdc", 200), ("/cdc/", 200), ("/cdc/diagnostics", 200), ("/ping", 404), ("/cdcx", 404)] {
+    for (path, script) in [("/cdc", r#"src="cdc/dashboard/main.js""#), ("/cdc/", r#"src="dashboard/main.js""#)] {
+        assert!(http.get(path).1.contains(script), "{path} is the dashboard");
+    }
+
+    rowtide.stop().set("http_dashboard", false).start();
+    let under_prefix = ["/cdc", "/cdc/", "/cdc/diagnostics", "/cdc/dashboard/state"].map(|path| (path, 200));
+    for (path, status) in under_prefix.into_iter().chain([("/ping", 404), ("/cdcx", 404)]) {
         let answer = http.get(path);
         assert!(answer.0 == status && answer.1.contains(r#"<a href="/cdc/diagnostic">"#), "{path}: {answer:?}");
     }

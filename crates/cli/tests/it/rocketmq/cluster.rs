@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
-use rowtide_testkit::{Port, Promtool, RocketBroker, Running, wait_for, wait_until};
+use rowtide_testkit::{Browser, PASSWORD, Port, Promtool, RocketBroker, Running, wait_for, wait_until};
 use serde_json::{Value, json};
 
 use super::{Site, V4, V5, cluster_command, outcome, shop};
@@ -133,4 +133,15 @@ fn slaves_have_series_of_their_own_unless_mixed_in() {
     let rowtide = http.serve(V5.producer(&server, &V5.new_topic(1))).with("rocketmq_metrics", true);
     let _rowtide = rowtide.with("rocketmq_metrics_mix_slaves", true).started();
     assert_eq!(names_of_slave(&http, "/prometheus"), [false, true]);
+}
+
+#[test]
+fn the_dashboard_shows_the_brokers_of_its_sink() {
+    let (server, http, mut page) = (shop(), Http::new(), Browser::start());
+    let _rowtide = http.serve(V5.producer(&server, &V5.new_topic(1))).started();
+    page.open(&format!("http://127.0.0.1:{}/", http.port()));
+    page.wait_for_text("#rocketmq", &["1 of 1 name server up", "broker-a", &V5.broker.address(), "Up", "V5_3_3"]);
+    page.wait_for_text("#diagnostics", &["rocketmq-producer"]);
+    assert_eq!(page.complaints(), [""; 0]);
+    assert!(!http.get("/dashboard/state").1.contains(PASSWORD));
 }

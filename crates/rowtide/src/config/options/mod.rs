@@ -1,6 +1,7 @@
 //! Every option, declared once. Parsing, checking, `--help` and `docs/configuration.md` all read these tables.
 
 mod bootstrap;
+mod fleet;
 mod monitoring;
 mod mysql;
 mod operation;
@@ -23,6 +24,7 @@ pub(super) const SUBCOMMANDS: &[Subcommand] = &[
     bootstrap::COMMAND,
     verify::COMMAND,
     replay::REPLAY,
+    fleet::COMMAND,
     rocketmq::CLUSTER_LIST,
     rocketmq::CLUSTER_EXPORT,
     super::generate::COMMAND,

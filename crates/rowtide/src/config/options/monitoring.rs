@@ -38,6 +38,9 @@ pub(super) const HTTP: Group = Group {
         option("http_port", Kind::PORT, "Port to listen on.").default("8080"),
         option("http_bind_address", Text, "Address to listen on. Without it, all."),
         option("http_path_prefix", Text, "Start of every path.").default("/"),
+        option("http_dashboard", Boolean, "Serve the dashboard at `/`, if `metrics_type` has `http`.")
+            .default("true")
+            .own(),
         switch("http_config", "Serve `/config`, which changes the filter. It needs a token unless bound to loopback."),
         option("http_token", Secret, "Bearer token that `/config` asks for.").own(),
         option("http_token_file", Path, "File that holds the token.").own(),

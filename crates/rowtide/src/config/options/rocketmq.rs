@@ -1,8 +1,8 @@
 //! Options of the RocketMQ producer, and `rowtide cluster`.
 
-use crate::config::spec::Kind::{self, Choice, Number, Path, Secret, Text};
+use crate::config::spec::Kind::{self, Choice, Path, Secret, Text};
 use crate::config::spec::{Group, Standing, option, switch};
-use crate::config::subcommand::Subcommand;
+use crate::config::subcommand::{INTERVAL, Subcommand};
 use crate::config::{ClusterList, ClusterMetrics, Task};
 
 pub(super) const ROCKETMQ: Group = Group {
@@ -41,7 +41,7 @@ pub(super) const CLUSTER_LIST: Subcommand = Subcommand {
     options: &[
         option("cluster", Text, "Show only this cluster."),
         switch("more_stats", "Show today's and yesterday's totals instead."),
-        option("interval", Number(1, 86_400), "Show it again after this many seconds, without end."),
+        INTERVAL,
         switch("json", "Print one JSON array of brokers."),
     ],
     letters: &[("n", "rocketmq_namesrv_addr"), ("c", "cluster"), ("m", "more_stats"), ("i", "interval")],

@@ -72,7 +72,7 @@ fn the_declared_defaults_of_messages_are_those_of_the_format() {
 fn each_working_switch_has_an_effect_of_its_own() {
     let shown = |flag: &str| {
         let gtid_mode = if flag.contains("gtid_mode") { "" } else { "--gtid_mode" };
-        format!("{:?}", flags(&format!("--http_token=a {gtid_mode} {flag}")).read().0.unwrap())
+        format!("{:?}", flags(&format!("--http_token=a --metrics_type=http {gtid_mode} {flag}")).read().0.unwrap())
     };
     let mut effects = BTreeSet::from([shown("--gtid_mode=false")]);
     for spec in options::all().filter(|spec| spec.kind == Kind::Boolean && spec.standing == Standing::Works) {

@@ -1,0 +1,130 @@
+//! The thread that keeps this instance's entry in the fleet fresh.
+//!
+//! It has a connection of its own, and the stream waits for it only twice, and briefly: at the start and at the end. An
+//! instance joins once it holds the stream or stands by for it, so one that is refused at its start leaves no entry.
+
+use std::mem;
+use std::sync::Arc;
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+use rowtide_monitor::Role;
+use rowtide_state::{Activity, Presence, Registration};
+use tracing::{debug, info, warn};
+
+use super::overview::Subject;
+use super::{Overview, Watched};
+use crate::Config;
+
+/// That of the heartbeat.
+const INTERVAL: Duration = Duration::from_secs(10);
+const RETRY_INTERVAL: Duration = Duration::from_secs(3);
+/// A change of role is looked for this often.
+const TICK: Duration = Duration::from_secs(1);
+/// How long the stream waits for the entry of its start or its end.
+const PATIENCE: Duration = Duration::from_secs(3);
+
+/// A request to refresh the entry now. It is answered by being dropped.
+pub(super) struct Call {
+    is_last: bool,
+    _done: Sender<()>,
+}
+
+/// The way to the registrar, while there is one.
+#[derive(Debug, Default)]
+pub(super) struct Line(Mutex<Option<Sender<Call>>>);
+
+impl Line {
+    pub(super) fn join(&self) {
+        let line = self.0.lock().clone();
+        call(line, false);
+    }
+
+    pub(super) fn leave(&self) {
+        let line = self.0.lock().take();
+        call(line, true);
+    }
+}
+
+fn call(line: Option<Sender<Call>>, is_last: bool) {
+    let (done, answer) = mpsc::channel();
+    if line.is_some_and(|line| line.send(Call { is_last, _done: done }).is_ok()) {
+        // The registrar logs what has gone wrong.
+        let _ = answer.recv_timeout(PATIENCE);
+    }
+}
+
+pub(super) struct Registrar {
+    subject: Subject,
+    watched: Arc<Watched>,
+    registration: Registration,
+    calls: Receiver<Call>,
+    /// The rows of earlier runs with the same control, which are in the entries of those.
+    earlier_rows: u64,
+    /// The time of the last refresh, and the rows by then.
+    last: (Instant, u64),
+    failures: u64,
+}
+
+impl Registrar {
+    pub(super) fn new(config: &Config, watched: &Arc<Watched>) -> Self {
+        let (subject, (line, calls)) = (Subject::of(config), mpsc::channel());
+        *watched.registrar.0.lock() = Some(line);
+        let registration = Registration::new(&subject.location, &config.client_id);
+        let (watched, earlier_rows) = (Arc::clone(watched), watched.metrics.vitals().delivered_rows);
+        Self { subject, watched, registration, calls, earlier_rows, last: (Instant::now(), 0), failures: 0 }
+    }
+
+    pub(super) fn run(mut self) {
+        // `None` until it has joined.
+        let (mut due, mut role) = (None, Role::Single);
+        loop {
+            let call = match self.calls.recv_timeout(TICK) {
+                Err(RecvTimeoutError::Disconnected) => return,
+                received => received.ok(),
+            };
+            if call.as_ref().is_some_and(|call| call.is_last) {
+                if due.is_some() {
+                    self.refresh(role, true);
+                }
+                return;
+            }
+            let was = mem::replace(&mut role, self.watched.metrics.role());
+            if call.is_some() || role != was || due.is_some_and(|due| Instant::now() + TICK / 2 >= due) {
+                self.refresh(role, false);
+                due = Some(Instant::now() + if self.failures == 0 { INTERVAL } else { RETRY_INTERVAL });
+            }
+        }
+    }
+
+    fn refresh(&mut self, role: Role, is_stopping: bool) {
+        let Overview { profile, is_following, position, vitals, .. } = self.subject.overview(&self.watched);
+        let rows = vitals.delivered_rows - self.earlier_rows;
+        let (then, rows_then) = mem::replace(&mut self.last, (Instant::now(), rows));
+        let rate = (rows - rows_then) as f64 / then.elapsed().max(TICK).as_secs_f64();
+        let activity = (role != Role::Standby && (is_following || is_stopping)).then(|| Activity {
+            mode: Some(if vitals.buffer.is_archiving { "archive" } else { "live" }.to_owned()),
+            position,
+            lag_seconds: vitals.lag_seconds,
+            rows_per_second: Some((rate * 10.0).round() / 10.0),
+            buffer_used_bytes: Some(vitals.buffer.used_bytes),
+            buffer_size_bytes: Some(vitals.buffer.size_bytes),
+            buffer_disk_bytes: Some(vitals.buffer.disk_bytes),
+        });
+        let (activity, is_alone) = (activity.unwrap_or_default(), role == Role::Single);
+        match self.registration.refresh(&Presence { profile, activity, rows, is_alone, is_stopping }) {
+            Ok(()) if mem::take(&mut self.failures) > 1 => info!("this instance's entry in the fleet is fresh again"),
+            Ok(()) => {}
+            Err(error) => {
+                self.failures += 1;
+                // Not at the first, which is only a lost connection as a rule.
+                if self.failures == 2 {
+                    warn!("cannot refresh this instance's entry, so `rowtide fleet` may show it as dead: {error}");
+                } else {
+                    debug!("cannot refresh this instance's entry in the fleet: {error}");
+                }
+            }
+        }
+    }
+}
