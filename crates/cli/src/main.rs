@@ -3,11 +3,13 @@
 mod bootstrap;
 mod cluster;
 mod daemon;
+mod doctor;
 mod fleet;
 mod http;
 mod listing;
 mod logs;
 mod names;
+mod position;
 mod progress;
 mod replay;
 mod signals;
@@ -50,6 +52,8 @@ fn carry_out(task: Task) -> ExitCode {
     match task {
         Task::Print(text) => print(&text),
         Task::Follow(config) => under_control(|control| follow(*config, control)),
+        Task::Doctor(doctor) => doctor::run(*doctor),
+        Task::Position(command) => position::run(&command),
         Task::Bootstrap(order) => under_control(|control| bootstrap::run(&order, control)),
         Task::Verify(order) => under_control(|control| verify::run(&order, control)),
         Task::Replay(replay) => under_control(|control| replay::run(&replay, control)),
@@ -83,6 +87,10 @@ fn print(text: &str) -> ExitCode {
         }
         _ => ExitCode::SUCCESS,
     }
+}
+
+fn print_json(report: &impl serde::Serialize) -> ExitCode {
+    print(&(serde_json::to_string(report).expect("a report holds only strings and numbers") + "\n"))
 }
 
 fn detach() -> ExitCode {

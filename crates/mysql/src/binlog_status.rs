@@ -49,10 +49,20 @@ impl Connection {
             .collect()
     }
 
-    pub(crate) fn binlog_end(&mut self) -> Result<Position> {
+    /// The server's `binlog-do-db` and `binlog-ignore-db`: names with commas between them, or empty.
+    pub fn binlog_filters(&mut self) -> Result<[String; 2]> {
+        let row = self.binlog_status()?;
+        Ok([2, 3].map(|column| row.parse(column).unwrap_or_default()))
+    }
+
+    fn binlog_status(&mut self) -> Result<Row> {
         let renamed = self.version().is_mysql_since(80200);
-        let rows = self.show(if renamed { "SHOW BINARY LOG STATUS" } else { "SHOW MASTER STATUS" })?;
-        let row = rows.first().ok_or_else(|| self.error(Cause::Unfit(BINLOG_IS_OFF.to_owned())))?;
+        let mut rows = self.show(if renamed { "SHOW BINARY LOG STATUS" } else { "SHOW MASTER STATUS" })?;
+        rows.pop().ok_or_else(|| self.error(Cause::Unfit(BINLOG_IS_OFF.to_owned())))
+    }
+
+    pub(crate) fn binlog_end(&mut self) -> Result<Position> {
+        let row = self.binlog_status()?;
         let (file, offset) = row.text(0).zip(row.parse(1)).ok_or_else(|| self.unreadable("binlog position"))?;
         Ok(Position::in_file(file, offset))
     }

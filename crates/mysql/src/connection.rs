@@ -69,6 +69,11 @@ impl Connection {
         self.id
     }
 
+    /// The account that the server has matched, as GRANT spells it.
+    pub fn account(&self) -> &str {
+        &self.account
+    }
+
     /// Whether the session runs over TLS.
     pub fn is_encrypted(&self) -> bool {
         self.wire.is_encrypted()

@@ -76,38 +76,53 @@ impl Connection {
 impl ServerInfo {
     /// Checks that the server's binlog can be followed: by GTID if `gtid_mode`, else by file and offset.
     pub fn check_source(&self, gtid_mode: bool) -> Result<()> {
-        if let Some(fault) = self.fault(gtid_mode) {
+        if let Some(fault) = self.binlog_faults().chain(self.gtid_fault().filter(|_| gtid_mode)).next() {
             return Err(Error::new(&self.address, Cause::Unfit(fault)));
         }
-        if self.is_mute_replica {
-            tracing::warn!(
-                "server {} is read-only and has log_slave_updates OFF: if it is a replica, the changes that it \
-                 replicates are not in its binlog. Restart it with --log-slave-updates",
-                self.address
-            );
+        if let Some(doubt) = self.replica_doubt() {
+            tracing::warn!("{doubt}");
         }
         Ok(())
     }
 
-    fn fault(&self, by_gtid: bool) -> Option<String> {
-        let Self { binlog_format, gtid_mode, .. } = self;
-        Some(if !self.log_bin {
-            BINLOG_IS_OFF.to_owned()
-        } else if self.server_id == 0 {
-            "server_id is 0, with which a server refuses replicas. Give it a --server-id of its own".to_owned()
-        } else if !matches!(binlog_format.as_str(), "ROW" | "") {
+    /// Each setting that keeps the binlog from being followed, with its remedy.
+    pub fn binlog_faults(&self) -> impl Iterator<Item = String> {
+        let binlog_format = self.binlog_format.as_str();
+        let faults = [
+            (!self.log_bin).then(|| BINLOG_IS_OFF.to_owned()),
+            (self.server_id == 0).then(|| {
+                "server_id is 0, with which a server refuses replicas. Give it a --server-id of its own".to_owned()
+            }),
             // MySQL has announced that it will drop the setting, and keep only rows.
+            (!matches!(binlog_format, "ROW" | "")).then(|| {
+                format!(
+                    "binlog_format is {binlog_format}, and must be ROW. Run SET GLOBAL binlog_format = 'ROW', put that \
+                     in the server's configuration too, and have its clients reconnect"
+                )
+            }),
+        ];
+        faults.into_iter().flatten()
+    }
+
+    /// What keeps it from being followed by GTID, with the remedy.
+    pub fn gtid_fault(&self) -> Option<String> {
+        (!self.version.is_mariadb() && self.gtid_mode != "ON").then(|| {
             format!(
-                "binlog_format is {binlog_format}, and must be ROW. Run SET GLOBAL binlog_format = 'ROW', put that in \
-                 the server's configuration too, and have its clients reconnect"
+                "gtid_mode is {}, and must be ON for --gtid_mode. Turn on enforce_gtid_consistency and gtid_mode on \
+                 the server, or run without --gtid_mode",
+                self.gtid_mode
             )
-        } else if by_gtid && !self.version.is_mariadb() && gtid_mode != "ON" {
+        })
+    }
+
+    /// A warning if the server looks like a replica that does not log what it replicates.
+    pub fn replica_doubt(&self) -> Option<String> {
+        self.is_mute_replica.then(|| {
             format!(
-                "gtid_mode is {gtid_mode}, and must be ON for --gtid_mode. Turn on enforce_gtid_consistency and \
-                 gtid_mode on the server, or run without --gtid_mode"
+                "server {} is read-only and has log_slave_updates OFF: if it is a replica, the changes that it \
+                 replicates are not in its binlog. Restart it with --log-slave-updates",
+                self.address
             )
-        } else {
-            return None;
         })
     }
 }

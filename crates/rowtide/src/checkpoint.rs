@@ -23,6 +23,7 @@ use rowtide_state::{Checkpoint, State, StateError, Update};
 use tracing::{info, warn};
 
 use crate::Control;
+use crate::decoder::Provenance;
 use crate::error::{Cause, Result};
 use crate::retry::retry;
 use crate::start::Start;
@@ -45,11 +46,20 @@ pub(crate) struct Advance {
     pub(crate) is_urgent: bool,
     /// About how much memory `update` holds.
     pub(crate) weight: usize,
+    /// The transactions that the batch's messages come from.
+    pub(crate) provenance: Provenance,
 }
 
 impl Advance {
     pub(crate) fn to(checkpoint: Checkpoint, bookmark: Bookmark) -> Self {
-        Self { update: checkpoint.into(), bookmark, heartbeat: None, is_urgent: false, weight: 0 }
+        Self {
+            update: checkpoint.into(),
+            bookmark,
+            heartbeat: None,
+            is_urgent: false,
+            weight: 0,
+            provenance: Provenance::default(),
+        }
     }
 }
 

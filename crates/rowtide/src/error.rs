@@ -1,19 +1,20 @@
 //! Why a stream stops. Each message names the cause, the position and the remedy.
 
-use rowtide_binlog::{EventError, Position, XaId};
+use rowtide_binlog::{EventError, Gtid, Position, XaId};
 use rowtide_buffer::BufferError;
 use rowtide_format::{EditError, RowError};
 use rowtide_schema::TableName;
 use rowtide_sinks::SinkError;
 use rowtide_state::StateError;
 
+use crate::position::{Logged, PositionError};
 use crate::replay::ReplayError;
 
 const CANNOT_READ_BINLOG: u16 = 1236;
 const MISSING_PRIVILEGE: u16 = 1227;
 const OTHER_SERVER_REMEDY: &str = "After a failover, start with --master_recovery, which finds the last heartbeat on the \
     new server; a stream under --gtid_mode follows one by itself. Otherwise go back to the old server and setting, or \
-    name a place to start in --init_position";
+    name a place to start with `rowtide position set` or --init_position";
 
 /// Why a stream could not start or go on. Nothing is lost: the stored position is before whatever was not delivered.
 #[derive(Debug, thiserror::Error)]
@@ -119,6 +120,8 @@ pub(crate) enum Cause {
     Buffer(BufferError),
     #[error(transparent)]
     Replay(ReplayError),
+    #[error(transparent)]
+    Position(PositionError),
     /// Events that were read once are not to be had from where they were left.
     #[error("{0}")]
     Lost(String),
@@ -138,14 +141,17 @@ pub(crate) enum Cause {
     #[error(
         "cannot read the event at {file}:{offset}: {error}. Check the file with `mysqlbinlog --verify-binlog-checksum`. \
          If it is damaged, restore it, follow another server with --gtid_mode, or give up its changes by naming a \
-         later place in --init_position (under --gtid_mode, in a later file)"
+         later place with `rowtide position set` or --init_position (under --gtid_mode, in a later file)"
     )]
     Unreadable { file: String, offset: u64, error: EventError },
     #[error(
-        "cannot deliver the transaction at {file}:{offset}: {fault}. To give up this one transaction, start once with \
-         --init_position={file}:{end_offset}"
+        "cannot deliver the transaction at {file}:{offset}: {fault}. To give up this one transaction, run \
+         `rowtide position skip`, or start once with --init_position={file}:{end_offset}"
     )]
-    Undeliverable { file: String, offset: u64, end_offset: u64, fault: Fault },
+    Undeliverable { file: String, offset: u64, end_offset: u64, gtid: Option<Gtid>, fault: Fault },
+    /// The sink will never take a message of this transaction.
+    #[error("{error}. To give up the whole transaction at {transaction}, run `rowtide position skip`")]
+    Refused { transaction: Logged, error: Error },
     #[error(
         "the server at {address} is now another one ({found}, no longer {expected}), in whose binlog {position} means \
          nothing. {OTHER_SERVER_REMEDY}"
@@ -161,7 +167,7 @@ pub(crate) enum Cause {
     Diverged(Position),
     #[error(
         "--master_recovery cannot find the position {position} in the binlog at {address}: {why}. Otherwise, name a place \
-         in that binlog in --init_position"
+         in that binlog with `rowtide position set` or --init_position"
     )]
     NoHeartbeat { address: String, position: Position, why: String },
     #[error(
@@ -179,9 +185,7 @@ pub(crate) enum Cause {
          --state_dir has no other use for"
     )]
     MaxwellOutOfReach(StateError),
-    #[error(
-        "{position} is past the end of that file, which has {size} bytes. Name an earlier place in --init_position"
-    )]
+    #[error("{position} is past the end of that file, which has {size} bytes. Name an earlier place")]
     PastFileEnd { position: Position, size: u64 },
     #[error(
         "a prepared XA transaction in the state (key {0}) is damaged or comes from a newer release. Use that release, or \

@@ -13,20 +13,24 @@ pub mod consumer;
 mod control;
 mod decoder;
 mod destination;
+mod doctor;
 mod error;
 pub mod fleet;
 mod lookup;
 mod monitor;
 mod notebook;
 mod pipeline;
+mod position;
 mod recovery;
 mod replay;
 mod resume_point;
 mod retry;
+mod selection;
 mod source;
 mod start;
 mod takeover;
 mod verify;
+mod wording;
 
 pub use bootstrap::{Bootstrap, BootstrapStatus};
 pub use config::{
@@ -35,9 +39,11 @@ pub use config::{
 };
 pub use consumer::{Consumer, consume};
 pub use control::Control;
+pub use doctor::Doctor;
 pub use error::Error;
 pub use monitor::{BootstrapSummary, Monitor, Overview};
 pub use pipeline::run;
+pub use position::{PositionCommand, PositionReport};
 pub use replay::{Progress, Replayed};
 pub use rowtide_format::FilterError;
 pub use rowtide_monitor::{CheckResult, Diagnosis, Diagnostic, Outcome, Role, Snapshot, Stall, Vitals};

@@ -15,6 +15,7 @@ use tracing::{info, warn};
 use crate::Config;
 use crate::decoder::is_prepared_before;
 use crate::error::{Cause, Result};
+use crate::position::Skips;
 use crate::source::Source;
 use crate::start::Start;
 
@@ -51,7 +52,10 @@ pub(crate) fn recover(
         resolved: later.map(|transaction| transaction.key).collect(),
         ..checkpoint.clone().into()
     };
-    Ok(Some((Start { checkpoint, catalog, schema_id, prepared, bootstrap: state.bootstrap()? }, update)))
+    Ok(Some((
+        Start { checkpoint, catalog, schema_id, prepared, bootstrap: state.bootstrap()?, skips: Skips::default() },
+        update,
+    )))
 }
 
 /// The checkpoint to recover from. Without the option, one under another server id is left for the start to refuse.

@@ -15,6 +15,7 @@ use tracing::{info, warn};
 use crate::decoder::{is_prepared_before, prepared_id};
 use crate::error::{Cause, Result};
 use crate::lookup::Lookup;
+use crate::position::Skips;
 use crate::source::Source;
 use crate::{Config, recovery, takeover};
 
@@ -27,12 +28,14 @@ pub(crate) struct Start {
     pub(crate) prepared: Vec<PreparedTransaction>,
     /// The progress of bootstraps, as it is stored.
     pub(crate) bootstrap: Option<Arc<Value>>,
+    pub(crate) skips: Skips,
 }
 
 impl Start {
     /// Moves to where `update` leads, as a new run would find it once that is stored.
     pub(crate) fn follow(&mut self, update: &Update) {
         self.checkpoint = update.checkpoint.clone();
+        self.skips.advance_to(&self.checkpoint.position);
         self.bootstrap = update.bootstrap.clone().or(self.bootstrap.take());
         for entry in &update.history {
             entry.edits.iter().for_each(|edit| self.catalog.replay(edit));
@@ -101,7 +104,8 @@ pub(crate) fn find(config: &Config, source: &Source, state: &mut State) -> Resul
     }
     takeover::keep_way_back(config, source, state, &schema.catalog)?;
     let is_news = !(resumes && schema.is_stored);
-    let start = Start { checkpoint, catalog: schema.catalog, schema_id, prepared, bootstrap: state.bootstrap()? };
+    let (bootstrap, skips) = (state.bootstrap()?, Skips::read(state, &checkpoint.position)?);
+    let start = Start { checkpoint, catalog: schema.catalog, schema_id, prepared, bootstrap, skips };
     Ok((start, is_news.then_some(update)))
 }
 

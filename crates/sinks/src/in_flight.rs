@@ -63,6 +63,8 @@ struct State<P> {
     deferred: Option<P>,
     spares: Vec<Batch>,
     spare_bytes: usize,
+    /// The earliest message that the sink will not get past: the number of its entry, and its index there.
+    blamed: Option<(u64, usize)>,
     is_closed: bool,
 }
 
@@ -96,6 +98,7 @@ trait Entries: Send + Sync {
     fn release(&self, number: u64, batch: Batch);
     fn acknowledge(&self, number: u64, is_deferred: bool);
     fn commit(&self);
+    fn blame(&self, number: u64, index: usize);
 }
 
 impl Parcel {
@@ -109,6 +112,11 @@ impl Parcel {
     /// input is idle.
     pub fn resume_point(&self) -> Option<&[u8]> {
         self.resume_point.as_deref()
+    }
+
+    /// Says that the sink is going to stop at this message of its batch, so that the stream can name its transaction.
+    pub fn blame(&self, index: usize) {
+        self.receipt.list.blame(self.receipt.number, index);
     }
 
     /// Makes room for later parcels without acknowledging this one, as a sink must that commits many at once.
@@ -159,6 +167,7 @@ impl<P: Progress> InFlight<P> {
             deferred: None,
             spares: Vec::new(),
             spare_bytes: 0,
+            blamed: None,
             is_closed: false,
         };
         Arc::new(Self { limit, state: Mutex::new(state), shrunk: Condvar::new(), metrics })
@@ -198,6 +207,13 @@ impl<P: Progress> InFlight<P> {
     /// All that has been earned since this was last asked.
     pub fn take_progress(&self) -> Option<P> {
         self.state.lock().earned.take()
+    }
+
+    /// Shows `look` the earliest message that has been [blamed](Parcel::blame): its batch's progress, and its index.
+    pub fn blamed<T>(&self, look: impl FnOnce(&P, usize) -> Option<T>) -> Option<T> {
+        let state = self.state.lock();
+        let (number, index) = state.blamed?;
+        look(&state.entries.get(number.checked_sub(state.first)? as usize)?.progress, index)
     }
 
     /// Ends all waiting, and admits no more.
@@ -253,6 +269,11 @@ impl<P: Progress> Entries for InFlight<P> {
 
     fn commit(&self) {
         self.state.lock().earn();
+    }
+
+    fn blame(&self, number: u64, index: usize) {
+        let blamed = &mut self.state.lock().blamed;
+        *blamed = blamed.iter().copied().chain([(number, index)]).min();
     }
 }
 

@@ -17,6 +17,7 @@ mod redis;
 mod rocketmq;
 mod sink;
 mod stdout;
+mod topic_survey;
 
 #[cfg(feature = "pipelined")]
 pub use broker::pipelined::{Endpoint, Login, PipelinedFailure, PipelinedOptions, PipelinedSink, Target};
@@ -39,3 +40,4 @@ pub use redis::{RedisCommand, RedisOptions, RedisServer, Sentinels};
 pub use rocketmq::{RocketMqFailure, RocketMqOptions, RocketMqReadback, RocketMqSink};
 pub use sink::{Sink, SinkError};
 pub use stdout::StdoutSink;
+pub use topic_survey::TopicSurvey;

@@ -27,6 +27,7 @@ mod fleet;
 mod history;
 mod names;
 mod payload;
+mod probe;
 mod requests;
 mod state;
 mod store;

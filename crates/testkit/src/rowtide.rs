@@ -200,11 +200,21 @@ impl<'s> Rowtide<'s> {
     pub(crate) fn launch_command(&mut self, mut command: Command, stdout: impl Into<Stdio>) -> &mut Self {
         assert!(!self.is_running(), "rowtide is running already");
         self.log_start = read_log(&self.log_file()).len();
-        command.args(&self.words).args(self.flags());
-        command.envs(self.environment.iter().cloned()).current_dir(self.folder());
-        command.stdin(Stdio::null()).stdout(stdout).stderr(self.open_log());
+        self.prepare(&mut command, &self.words).stdout(stdout).stderr(self.open_log());
         self.process = Some(Process::spawn(&mut command).expect("rowtide launches"));
         self
+    }
+
+    /// The command that has `words` before this instance's flags, in its folder. It may run beside the instance.
+    pub fn command_line(&self, words: &[impl AsRef<str>]) -> Command {
+        let mut command = Command::new(&self.program);
+        self.prepare(&mut command, words);
+        command
+    }
+
+    fn prepare<'c>(&self, command: &'c mut Command, words: &[impl AsRef<str>]) -> &'c mut Command {
+        command.args(words.iter().map(AsRef::as_ref)).args(self.flags());
+        command.envs(self.environment.iter().cloned()).current_dir(self.folder()).stdin(Stdio::null())
     }
 
     /// Waits until it has settled where to start, so that whatever is committed from now on is delivered.

@@ -32,6 +32,7 @@ mod logs;
 mod messages;
 mod missed_changes;
 mod monitoring;
+mod operate;
 mod positions;
 mod random;
 mod refusals;

@@ -57,8 +57,8 @@ impl Connection {
     /// `max_offset` is the greatest that the server is asked for.
     fn dump_within(mut self, from: &Position, mode: DumpMode, max_offset: u32) -> Result<Dump> {
         let checksums = request::prepare_session(&mut self, mode)?;
-        if let (DumpMode::Follow { server_id, .. }, true) = (mode, self.version().is_mariadb()) {
-            predecessor::end_if_stuck(&mut self, server_id)?;
+        if let DumpMode::Follow { server_id, .. } = mode {
+            predecessor::take_place(&mut self, server_id)?;
         }
         let circumstances = Circumstances::note(&mut self, from, mode)?;
         let seek = (from.gtids.is_none() && from.offset > u64::from(max_offset)).then(|| Seek::to(from.offset));

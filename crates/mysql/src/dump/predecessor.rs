@@ -1,23 +1,41 @@
-//! Clears away an earlier dump that would keep a new one out of MariaDB.
+//! Knows rowtide's own dumps by their server ids, and clears away one that would keep a new one out of MariaDB.
+//!
+//! The process list does not show server ids, so each dump holds a named lock that tells its own.
 //!
 //! MariaDB starts a dump only once any other with the same server id has ended. One that is stuck in a write, as after
-//! a connection went silent, does not end before `net_write_timeout`, unless KILL closes its socket. The process list
-//! does not show server ids, so each dump holds a named lock that tells its own.
-//!
-//! A dump that is not stuck is left for the server to end, which tells its reader that the id is taken.
+//! a connection went silent, does not end before `net_write_timeout`, unless KILL closes its socket. A dump that is
+//! not stuck is left for the server to end, which tells its reader that the id is taken.
 
 use crate::connection::Connection;
 use crate::error::{Result, if_allowed};
 
-pub(super) fn end_if_stuck(connection: &mut Connection, server_id: u32) -> Result<()> {
-    let lock_of = |session| format!("CONCAT('rowtide-dump-{server_id}-', {session})");
-    let stuck = if_allowed(connection.query(&format!(
-        "SELECT ID FROM information_schema.PROCESSLIST WHERE STATE = 'Writing to net' AND IS_USED_LOCK({}) = ID",
-        lock_of("ID")
-    )))?;
-    for session in stuck.iter().flatten().filter_map(|row| row.parse::<u64>(0)) {
-        // It may have ended by now.
-        if_allowed(connection.execute(&format!("KILL {session}")))?;
+impl Connection {
+    /// The sessions in which rowtide follows the binlog as the replica `server_id`. Without the PROCESS privilege,
+    /// only those of this account.
+    pub fn dumps_as(&mut self, server_id: u32) -> Result<Vec<u64>> {
+        sessions(self, server_id, "TRUE")
     }
-    if_allowed(connection.execute(&format!("DO GET_LOCK({}, 0)", lock_of("CONNECTION_ID()")))).map(drop)
+}
+
+/// Marks the session as a dump with `server_id`.
+pub(super) fn take_place(connection: &mut Connection, server_id: u32) -> Result<()> {
+    if connection.version().is_mariadb() {
+        for session in sessions(connection, server_id, "STATE = 'Writing to net'")? {
+            // It may have ended by now.
+            if_allowed(connection.execute(&format!("KILL {session}")))?;
+        }
+    }
+    if_allowed(connection.execute(&format!("DO GET_LOCK({}, 0)", lock_of(server_id, "CONNECTION_ID()")))).map(drop)
+}
+
+fn sessions(connection: &mut Connection, server_id: u32, condition: &str) -> Result<Vec<u64>> {
+    let rows = if_allowed(connection.query(&format!(
+        "SELECT ID FROM information_schema.PROCESSLIST WHERE {condition} AND IS_USED_LOCK({}) = ID",
+        lock_of(server_id, "ID")
+    )))?;
+    Ok(rows.iter().flatten().filter_map(|row| row.parse(0)).collect())
+}
+
+fn lock_of(server_id: u32, session: &str) -> String {
+    format!("CONCAT('rowtide-dump-{server_id}-', {session})")
 }

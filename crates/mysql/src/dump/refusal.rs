@@ -12,7 +12,7 @@ use crate::error::{Cause, Error, Result, if_allowed};
 use crate::quote::quote_text;
 use crate::server_error::{ServerError, code};
 
-const NEW_START: &str = "choose a new start with --init_position";
+const NEW_START: &str = "choose a new start with `rowtide position set` or --init_position";
 
 /// What a refusal is explained with. It is noted beforehand, as a session that dumps takes no more queries.
 pub(super) struct Circumstances {

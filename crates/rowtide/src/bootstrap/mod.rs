@@ -48,8 +48,7 @@ mod walker;
 use std::sync::Arc;
 use std::thread;
 
-use rowtide_format::TableFilter;
-use rowtide_schema::{Catalog, Table, TableKind};
+use rowtide_schema::Catalog;
 use rowtide_state::{Request, Requests};
 use tracing::info;
 
@@ -61,7 +60,6 @@ pub use requester::{Bootstrap, BootstrapStatus};
 pub(crate) use requester::{Order, tables_of};
 
 use crate::config::Bootstrapper;
-use crate::decoder::{is_private, is_state_table};
 use crate::error::{Cause, Result};
 use crate::source::Source;
 use crate::{Config, Control};
@@ -87,19 +85,10 @@ pub(crate) fn request_at_first_start(config: &Config, catalog: &Catalog) -> Resu
     if !(is_served(config) && config.bootstrap.on_start) {
         return Ok(());
     }
-    // The server's own tables hold password hashes, among other things that nobody expects in a topic.
-    let is_wanted = |table: &&Arc<Table>| {
-        let name = &table.name;
-        !(matches!(name.database.as_str(), "mysql" | "sys")
-            || table.kind == TableKind::Sequence
-            || is_private(name, &config.schema_database, catalog.name_case())
-            || is_state_table(table)
-            || matches!(config.filter.for_table(&name.database, &name.table), TableFilter::Exclude))
-    };
     let mut requests = requests(config);
     let pending = requests.pending()?;
     let mut count = 0;
-    for table in catalog.tables().filter(is_wanted) {
+    for table in config.user_tables(catalog) {
         let request = Request { table: table.name.clone(), condition: None, comment: None, repair: None };
         if !pending.iter().any(|(_, earlier)| *earlier == request) {
             requests.add(&request)?;

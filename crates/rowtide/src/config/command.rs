@@ -4,6 +4,8 @@ use std::ffi::OsString;
 use std::io;
 use std::path::PathBuf;
 
+use tracing::Level;
+
 use super::environment::Environment;
 use super::flags::CommandLine;
 use super::log::LogOptions;
@@ -11,8 +13,8 @@ use super::report::{ConfigError, Note, Origin, excerpt};
 use super::settings::{Layer, Settings};
 use super::subcommand::Scope;
 use super::{ClusterList, Config, HttpOptions, Replay, flags, help, properties, text_file};
-use crate::Bootstrap;
 use crate::fleet::FleetList;
+use crate::{Bootstrap, Doctor, PositionCommand};
 
 const DEFAULT_FILE: &str = "config.properties";
 
@@ -36,6 +38,10 @@ pub enum Task {
     Print(String),
     /// Follow a server. This is the task without a subcommand.
     Follow(Box<Config>),
+    /// `rowtide doctor`.
+    Doctor(Box<Doctor>),
+    /// `rowtide position show`, `set` or `skip`.
+    Position(Box<PositionCommand>),
     /// `rowtide bootstrap`.
     Bootstrap(Box<Bootstrap>),
     /// `rowtide verify`.
@@ -76,7 +82,16 @@ impl Command {
             Some(subcommand) => (subcommand.read)(&settings, notes)?,
             None => Task::Follow(Box::new(Config::from_settings(&settings, notes)?)),
         };
-        Ok(Self { task, log: LogOptions::read(scope, &settings)?, daemon: settings.is_true("daemon") })
+        let mut command = Self { task, log: LogOptions::read(scope, &settings)?, daemon: settings.is_true("daemon") };
+        // These are given a daemon's whole command line, and answer whoever runs them.
+        if matches!(command.task, Task::Doctor(_) | Task::Position(_)) {
+            (command.daemon, command.log.file) = (false, None);
+        }
+        // Its report has all that a start would log.
+        if matches!(command.task, Task::Doctor(_)) && settings.rank("log_level") != Some(0) {
+            command.log.level = Level::ERROR;
+        }
+        Ok(command)
     }
 }
 

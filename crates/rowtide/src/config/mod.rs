@@ -9,6 +9,7 @@ mod broker;
 mod buffer;
 mod cluster;
 mod command;
+mod doctor;
 mod editing;
 mod environment;
 mod failover;
@@ -25,6 +26,7 @@ mod names;
 mod options;
 #[cfg(feature = "pipelined")]
 mod pipelined;
+mod position;
 mod properties;
 mod replay;
 mod report;

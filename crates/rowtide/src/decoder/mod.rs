@@ -10,6 +10,7 @@ mod notes;
 mod outbox;
 mod outline;
 mod prepared;
+mod provenance;
 mod recorder;
 mod routes;
 mod transaction;
@@ -29,12 +30,14 @@ use tracing::{info, warn};
 pub(crate) use merger::as_followed;
 pub(crate) use outbox::Outbox;
 pub(crate) use prepared::{id_of as prepared_id, is_before as is_prepared_before};
+pub(crate) use provenance::Provenance;
 pub(crate) use routes::{Heartbeats, is_private, is_state_table};
 
 use crate::bootstrap::{Exchange, Progress};
 use crate::config::Producer;
 use crate::error::{Cause, Error, Fault, Gap, Result, ScriptFailure};
 use crate::lookup::Lookup;
+use crate::position::Skips;
 use crate::start::Start;
 use crate::{Config, Control};
 use body::{Body, Visit};
@@ -58,6 +61,7 @@ pub(crate) struct Decoder {
     /// How far the sink is ahead, until that has been reached.
     delivered_to: Option<Position>,
     script: Option<Script>,
+    skips: Skips,
     lookup: Arc<dyn Lookup>,
     control: Control,
 }
@@ -74,6 +78,8 @@ struct Stage {
     options: OutputOptions,
     /// Whether the sink already has the transaction at hand, so that only its DDL counts.
     is_muted: bool,
+    /// Whether it is muted because an operator has given it up.
+    is_skipped: bool,
     ignores_gaps: bool,
     gaps: u64,
     metrics: Arc<Metrics>,
@@ -133,6 +139,7 @@ impl Decoder {
             outbox,
             options: config.output.clone(),
             is_muted: false,
+            is_skipped: false,
             ignores_gaps: config.ignore_missed_changes,
             gaps: 0,
             metrics: Arc::clone(control.metrics()),
@@ -143,6 +150,7 @@ impl Decoder {
             prepared,
             delivered_to,
             script: config.script.clone(),
+            skips: start.skips,
             lookup,
             control: control.clone(),
         })
@@ -268,12 +276,17 @@ impl Decoder {
     /// Decodes `group`, and moves to its end, which is at `mark` in the buffer.
     #[inline]
     fn pass(&mut self, group: &Body<'_>, file: &Arc<str>, keep: Option<Keep<'_>>, mark: Mark) -> Result<()> {
-        let effects = self.decode_group(group, file, keep).map_err(|failure| match failure {
+        let mut decoded = self.decode_group(group, file, keep);
+        if self.stage.is_skipped {
+            decoded = self.stage.leave_out(decoded, file, group.offset);
+        }
+        let effects = decoded.map_err(|failure| match failure {
             Failure::Other(error) => error,
             Failure::Fault(fault) => Cause::Undeliverable {
                 file: file.to_string(),
                 offset: group.offset,
                 end_offset: group.end_offset,
+                gtid: group.gtid,
                 fault: *fault,
             }
             .into(),
@@ -289,10 +302,12 @@ impl Decoder {
         if group.is_tentative {
             return Ok(Effects::default());
         }
+        self.stage.is_skipped = self.skips.take(group, file);
         if self.stage.merger.is_holding() {
             self.make_way(group, file)?;
         }
-        self.stage.is_muted = self.delivered_to.is_some() && self.is_delivered(group, file);
+        self.stage.outbox.begin_transaction(group, file);
+        self.stage.is_muted = (self.delivered_to.is_some() && self.is_delivered(group, file)) || self.stage.is_skipped;
         let outline = Outline::of(group, &mut self.inflater)?;
         match &outline.ending {
             Ending::Final => {
@@ -330,6 +345,20 @@ impl Stage {
         if let Some((id, edits)) = self.definitions.take_entry() {
             self.outbox.record(id, edits);
         }
+    }
+
+    /// Ends a transaction that an operator has given up, even if it could not be read to its end.
+    #[cold]
+    fn leave_out(&mut self, decoded: Result<Effects, Failure>, file: &str, offset: u64) -> Result<Effects, Failure> {
+        self.is_skipped = false;
+        let effects = match decoded {
+            Err(Failure::Fault(_)) => Effects::default(),
+            decoded => decoded?,
+        };
+        self.gaps += 1;
+        self.outbox.tally.count_missed_change();
+        warn!("leaving out the transaction at {file}:{offset}, as `rowtide position skip` has asked");
+        Ok(Effects { is_urgent: true, ..effects })
     }
 
     /// Stops at changes whose rows are not in the log, unless the operator has chosen to go on.

@@ -116,6 +116,12 @@ impl Outbox {
         (self.has_moved, self.advance.is_urgent) = (true, true);
     }
 
+    /// Notes that the messages from now on are those of `group`.
+    #[inline]
+    pub(super) fn begin_transaction(&mut self, group: &Group<'_>, file: &Arc<str>) {
+        self.advance.provenance.begin(group, file, self.batch.len());
+    }
+
     /// Moves past `group`, all of whose messages have been written.
     #[inline]
     pub(super) fn end_transaction(&mut self, group: &Group<'_>, effects: Effects) {
@@ -127,6 +133,7 @@ impl Outbox {
             advance.heartbeat = Some(Box::new(checkpoint.clone()));
         }
         advance.is_urgent |= is_urgent;
+        advance.provenance.end(self.batch.len());
         let (messages, committed) =
             (mem::take(&mut self.sent_early) + self.batch.len() - self.whole, group.timestamp());
         self.tally.count_transaction(messages as u64, began.unwrap_or(committed), committed);
@@ -210,7 +217,8 @@ impl Outbox {
     fn dispatch(&mut self, resume_point: Option<Vec<u8>>) -> Result<()> {
         let mut batch = mem::replace(&mut self.batch, self.in_flight.spare_batch());
         batch.hand_over_open_row(&mut self.batch);
-        let next = Advance::to(self.advance.update.checkpoint.clone(), self.advance.bookmark.clone());
+        let mut next = Advance::to(self.advance.update.checkpoint.clone(), self.advance.bookmark.clone());
+        next.provenance = self.advance.provenance.continued();
         self.sent_early += batch.len() - self.whole;
         (self.whole, self.has_moved) = (0, false);
         let tally = mem::take(&mut self.tally).ending_at(place(self.position()));

@@ -178,7 +178,7 @@ impl<'a> Transaction<'a> {
         if self.stage.definitions.generation() != generation {
             self.stage.metrics.updated_metadata(began.elapsed());
         }
-        if self.stage.is_muted {
+        if self.stage.is_muted && !self.stage.is_skipped {
             return Ok(());
         }
         let base = SchemaNote { time: event.timestamp, place: place(&at), ..SchemaNote::default() };
@@ -186,7 +186,7 @@ impl<'a> Transaction<'a> {
             self.stage.metrics.note_schema_change(note);
         }
         self.stage.merger.note_statement(&statement, &applied, &mut self.stage.outbox);
-        self.announce(&applied, &statement, event)
+        if self.stage.is_skipped { Ok(()) } else { self.announce(&applied, &statement, event) }
     }
 
     fn announce(&mut self, applied: &Applied, statement: &Statement, event: &Event<'_>) -> Result<(), Failure> {

@@ -15,7 +15,7 @@ use crate::bootstrap::{Exchange, Progress};
 use crate::checkpoint::{Advance, Checkpointer};
 use crate::control::Request;
 use crate::decoder::{Decoder, Outbox};
-use crate::error::{Cause, Result};
+use crate::error::{Cause, Error, Result};
 use crate::lookup::Lookup;
 use crate::monitor::place;
 use crate::{Config, Control, resume_point};
@@ -114,7 +114,7 @@ impl Delivery {
         // so the sink ends the stretch, however long it takes.
         let decode = |shared: &Shared| decoder.run(cursor).inspect_err(|_| shared.control.stop());
         let decoding = shared.spawn("decoder", decode, |_| ())?;
-        let sending = shared.spawn("sink", move |shared| Ok(shared.sink.deliver(&arrivals)?), Shared::give_up)?;
+        let sending = shared.spawn("sink", move |shared| shared.deliver(&arrivals), Shared::give_up)?;
         let keeper = Arc::clone(checkpointer);
         let store = move |shared: &Shared| keeper.lock().run(&shared.last_checkpoint);
         let storing = shared.spawn("checkpoint", store, Shared::give_up)?;
@@ -159,6 +159,16 @@ impl Shared {
     ) -> Result<Worker> {
         let [during, after] = [self, self].map(Arc::clone);
         Worker::spawn(name, move || work(&during), move || afterwards(&after))
+    }
+
+    /// Runs the sink. If it stops at a message, the error names that message's transaction.
+    fn deliver(&self, parcels: &mpsc::Receiver<Parcel>) -> Result<()> {
+        self.sink.deliver(parcels).map_err(Error::from).map_err(|error| {
+            match self.in_flight.blamed(|advance, index| advance.provenance.of(index)) {
+                Some(transaction) if !error.is_transient() => Cause::Refused { transaction, error }.into(),
+                _ => error,
+            }
+        })
     }
 
     /// Returns at a stop.

@@ -37,7 +37,7 @@ use crate::monitor::{Watchers, place};
 use crate::notebook::StateNotebook;
 use crate::retry::{Backoff, retry};
 use crate::source::Source;
-use crate::{Config, Control, bootstrap, start};
+use crate::{Config, Control, bootstrap, position, start};
 use course::Course;
 pub(crate) use delivery::{Delivery, Outlet};
 use intake::{Intake, Plan};
@@ -155,6 +155,9 @@ impl<'a> Stream<'a> {
         let may_store = self.outlets.term.as_ref().is_none_or(|term| term.lasts());
         let stored =
             checkpointer.as_mut().filter(|_| may_store).map(|checkpointer| checkpointer.finish(has_failed_over));
+        if let (Err(error), Some(Ok(()))) = (&outcome, &stored) {
+            position::note_blocker(error, self.epoch, &*self.notebook);
+        }
         (first_failure([Some(outcome), read, stored]), checkpointer.map(|it| it.start.checkpoint.position.clone()))
     }
 

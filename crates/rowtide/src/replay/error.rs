@@ -77,13 +77,14 @@ impl From<ReplayError> for Error {
 /// Puts a replay's remedies in place of those that are meant for a stream.
 pub(super) fn reworded(error: Error) -> Error {
     match error.into_cause() {
-        Cause::Undeliverable { file, offset, end_offset, fault } => {
+        Cause::Undeliverable { file, offset, end_offset, fault, .. } => {
             let [at, next] = [offset, end_offset].map(|offset| Position::in_file(&*file, offset));
             match fault {
                 Fault::UnknownTable { table, why, doubt } => ReplayError::UnknownTable { table, at, why, doubt }.into(),
                 fault => ReplayError::Undeliverable { at, next, fault }.into(),
             }
         }
+        Cause::Refused { error, .. } => error,
         cause => cause.into(),
     }
 }

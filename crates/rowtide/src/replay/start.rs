@@ -9,6 +9,7 @@ use super::archive::{Archive, Place};
 use super::definitions::{self, Snapshot};
 use super::error::ReplayError;
 use crate::error::{Error, Result};
+use crate::position::Skips;
 use crate::start::{Start, drop_doubtful};
 use crate::{Config, Replay};
 
@@ -44,6 +45,7 @@ pub(super) fn find(replay: &Replay, archive: &mut Archive) -> Result<(Start, Opt
             schema_id,
             prepared,
             bootstrap: None,
+            skips: Skips::default(),
         },
         state,
     ))

@@ -189,7 +189,7 @@ impl Speller {
         while let Some(row) = rows.next_row()? {
             batch.truncate(0);
             let filtered = filtering.as_ref().map(|plan| writer.select(plan, Operation::Insert, &row)).transpose();
-            let is_filtered = match writer.write_bootstrap(plan, row.after, batch).and(filtered) {
+            let is_filtered = match writer.write_bootstrap(plan, row.after, batch).and_then(|_| Ok(filtered?)) {
                 Ok(chosen) => chosen == Some(None),
                 Err(error) => return Ok(Err(error.to_string())),
             };

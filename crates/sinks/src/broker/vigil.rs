@@ -125,7 +125,7 @@ impl Vigil {
         Ok(())
     }
 
-    fn clue(&self) -> String {
+    pub(crate) fn clue(&self) -> String {
         self.clue.as_ref().map_or_else(String::new, |clue| format!(" (last heard: {clue})"))
     }
 }

@@ -62,6 +62,11 @@ impl Window {
         self.entries[self.place(ticket)].parcel.batch().message(ticket.index)
     }
 
+    /// See [`Parcel::blame`].
+    pub(crate) fn blame(&self, ticket: Ticket) {
+        self.entries[self.place(ticket)].parcel.blame(ticket.index);
+    }
+
     /// How many messages the sink was given before this one.
     #[inline]
     pub(crate) fn number(&self, ticket: Ticket) -> u64 {

@@ -24,7 +24,7 @@ pub(super) enum Presence {
     Unknown,
 }
 
-/// What a broker says about one setting of a topic.
+/// What a broker says about one setting of its own, or of a topic.
 pub(super) enum Setting {
     Value(String),
     /// Most likely for want of the DescribeConfigs permission.
@@ -47,11 +47,15 @@ impl Admin {
     }
 
     pub(super) fn topic_setting(&self, link: &mut Link, topic: &str, name: &str) -> Step<Setting> {
+        self.setting(link, ResourceSpecifier::Topic(topic), name)
+    }
+
+    pub(super) fn setting(&self, link: &mut Link, of: ResourceSpecifier<'_>, name: &str) -> Step<Setting> {
         let options = AdminOptions::new().request_timeout(Some(REQUEST_TIME));
-        let Ok(topics) = link.wait_for(self.0.describe_configs(&[ResourceSpecifier::Topic(topic)], &options))? else {
+        let Ok(resources) = link.wait_for(self.0.describe_configs(&[of], &options))? else {
             return Ok(Setting::Unanswered);
         };
-        let value = topics.iter().flatten().find_map(|topic| topic.get(name)?.value.clone());
+        let value = resources.iter().flatten().find_map(|resource| resource.get(name)?.value.clone());
         Ok(value.map_or(Setting::Withheld, Setting::Value))
     }
 

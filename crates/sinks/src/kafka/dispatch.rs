@@ -72,8 +72,12 @@ impl Dispatcher {
         let account = self.account(message, defendant.size, code)?;
         let fate = match Fate::of(message.subject, is_hopeless, self.skips_failures, &account) {
             Ok(fate) => fate,
-            // What came before it is then not repeated by every start that fails here again.
-            Err(fault) => return self.link.drain().and(Err(Fault::Delivery(fault).into())),
+            Err(fault) => {
+                // What came before it is then not repeated by every start that fails here again.
+                self.link.drain()?;
+                item.blame();
+                return Err(Fault::Delivery(fault).into());
+            }
         };
         match fate {
             Fate::DeadLetter(topic) => {

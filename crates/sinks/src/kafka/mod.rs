@@ -21,6 +21,7 @@ mod docket;
 mod error;
 mod link;
 mod position;
+mod probe;
 mod profile;
 mod readback;
 mod reports;

@@ -45,9 +45,11 @@ impl PositionTopic {
             Presence::Missing if !is_ours => self.create(link).map(|is_made| is_ours = is_made).map(|()| None),
             Presence::Missing | Presence::Unknown => Ok(None),
         })?;
-        if is_ours {
-            return Ok(());
-        }
+        if is_ours { Ok(()) } else { self.check_policy(link) }
+    }
+
+    /// Checks that the topic, which exists, keeps its records.
+    pub(super) fn check_policy(&self, link: &mut Link) -> Step {
         link.persist(|link| match self.admin.topic_setting(link, &self.name, "cleanup.policy")? {
             Setting::Value(policy) if policy == "compact" => Ok(Some(())),
             Setting::Value(policy) => Err(Fault::PositionTopicExpires { topic: self.name.clone(), policy }.into()),

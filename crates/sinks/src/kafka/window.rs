@@ -54,6 +54,16 @@ pub(super) struct Item<'a> {
     /// How many messages the sink was given before it.
     pub(super) number: u64,
     pub(super) ticket: Ticket,
+    parcel: &'a Parcel,
+}
+
+impl Item<'_> {
+    /// See [`Parcel::blame`].
+    pub(super) fn blame(&self) {
+        if let Some((_, index)) = self.ticket.slot_and_index() {
+            self.parcel.blame(index);
+        }
+    }
 }
 
 pub(super) struct Window {
@@ -146,7 +156,7 @@ impl Window {
     fn item(&self, place: usize, index: usize) -> Option<Item<'_>> {
         let Entry { parcel, start, .. } = self.entries.get(place)?;
         let (number, ticket) = (start + index as u64, Ticket::new(self.slot(place), index));
-        Some(Item { message: parcel.batch().message(index), number, ticket })
+        Some(Item { message: parcel.batch().message(index), number, ticket, parcel })
     }
 
     fn slot(&self, place: usize) -> usize {

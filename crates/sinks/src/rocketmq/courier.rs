@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use std::{io, mem, thread};
 
 use rowtide_monitor::Metrics;
-use rowtide_rocketmq::{Client, Destination, Error, ErrorKind, MAX_TOPIC_BYTES};
+use rowtide_rocketmq::{Client, Destination, Error, ErrorKind};
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender};
 use tokio::task::spawn_blocking;
 use tokio::time::{sleep, timeout_at};
@@ -172,10 +172,7 @@ impl Courier {
 
     #[cold]
     fn add_topic(&mut self, text: &str) -> Result<usize, Fault> {
-        let (name, next) = (super::topic_name(text), self.topics.len());
-        if name.len() > MAX_TOPIC_BYTES {
-            return Err(Fault::TopicName(name));
-        }
+        let (name, next) = (lookup::checked_name(text)?, self.topics.len());
         let index = *self.indexes.entry(name.clone()).or_insert(next);
         self.indexes.insert(text.to_owned(), index);
         if index == next {
@@ -237,6 +234,7 @@ impl Courier {
         let fate = match Fate::of(&subject, ticket.is_dead_letter, self.with.options.skips_failures, &account) {
             Ok(fate) => fate,
             Err(fault) => {
+                self.window.blame(ticket);
                 self.obstacle.take_if(|(other, _)| *other > ticket);
                 self.obstacle.get_or_insert((ticket, fault.into()));
                 return Ok(());

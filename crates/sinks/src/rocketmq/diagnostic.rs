@@ -56,10 +56,14 @@ impl Diagnostic for RoundTrip {
     }
 
     fn check(&self, deadline: Instant) -> Result<String, String> {
-        let runtime = runtime::Builder::new_current_thread().enable_all().build().map_err(|error| error.to_string())?;
-        let outcome = runtime.block_on(async { timeout_at(deadline.into(), self.slowest()).await });
-        runtime.shutdown_background();
-        let slowest = outcome.map_err(|_| "RocketMQ has not answered in time".to_owned())??;
-        Ok(format!("RocketMQ producer acknowledgement lag is {}ms", slowest.as_millis()))
+        Ok(format!("RocketMQ producer acknowledgement lag is {}ms", run_until(deadline, self.slowest())?.as_millis()))
     }
+}
+
+/// Runs `requests` in a runtime of their own.
+pub(super) fn run_until<T>(deadline: Instant, requests: impl Future<Output = Result<T, String>>) -> Result<T, String> {
+    let runtime = runtime::Builder::new_current_thread().enable_all().build().map_err(|error| error.to_string())?;
+    let outcome = runtime.block_on(async { timeout_at(deadline.into(), requests).await });
+    runtime.shutdown_background();
+    outcome.map_err(|_| "RocketMQ has not answered in time".to_owned())?
 }

@@ -2,8 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use rowtide_rocketmq::{Broker, Client, Error, Master};
+use rowtide_rocketmq::{Broker, Client, Error, MAX_TOPIC_BYTES, Master};
 
+use super::error::Fault;
 use super::layout::Layout;
 
 /// For each broker, as in RocketMQ's own producer.
@@ -19,6 +20,12 @@ pub(super) struct Finding {
     pub(super) addresses: BTreeMap<String, String>,
     /// Set if nobody takes them although the brokers are up: the command that creates the topic.
     pub(super) remedy: Option<String>,
+}
+
+/// The name of the topic `text`, unless that is too long.
+pub(super) fn checked_name(text: &str) -> Result<String, Fault> {
+    let name = super::topic_name(text);
+    if name.len() > MAX_TOPIC_BYTES { Err(Fault::TopicName(name)) } else { Ok(name) }
 }
 
 /// `basis` is the layout that the topic has had so far.

@@ -20,6 +20,7 @@ mod lane;
 mod layout;
 mod lookup;
 mod options;
+mod probe;
 mod readback;
 mod registrar;
 mod sink;

@@ -56,6 +56,11 @@ impl Client {
         StateError::Damaged { what: self.describe(table), why: why.to_string(), remedy }
     }
 
+    pub(super) fn missing_grant(&self, privileges: &str, account: &str, cause: rowtide_mysql::Error) -> StateError {
+        let grant = format!("GRANT {privileges} ON {}.* TO {account}", quote_name(&self.database));
+        StateError::MissingGrant { grant, cause }
+    }
+
     pub(super) fn already_running(&self) -> StateError {
         StateError::AlreadyRunning { client_id: self.id.clone(), place: self.place() }
     }

@@ -13,6 +13,7 @@ mod lease;
 mod maxwell;
 mod parts;
 mod positions;
+pub(crate) mod probe;
 mod record;
 mod repairs;
 mod requests;

@@ -64,12 +64,15 @@ pub(super) struct Connector {
     /// Set for a leader.
     pub(super) tenure: Option<Tenure>,
     /// What the server said at the last connection, if there has been one.
-    facts: Option<Facts>,
+    pub(super) facts: Option<Facts>,
 }
 
-struct Facts {
+pub(super) struct Facts {
     /// As GRANT spells it.
     account: String,
+    pub(super) is_read_only: bool,
+    /// The name of the client's lock.
+    pub(super) client_lock: String,
     max_packet_bytes: usize,
 }
 
@@ -101,11 +104,14 @@ impl Connector {
         let text = |column| row.text(column).unwrap_or_default();
         let (user, host) = text(0).rsplit_once('@').unwrap_or_default();
         let account = format!("{}@{}", quote_name(user), quote_name(host));
-        let again =
-            self.facts.replace(Facts { account, max_packet_bytes: row.parse(1).unwrap_or(usize::MAX) }).is_some();
+        let is_read_only = ![text(2), text(3)].iter().all(|setting| matches!(*setting, "0" | "OFF"));
+        let client_lock = format!("rowtide-{}", digest(&format!("{}/{}", text(4), text(5))));
+        let max_packet_bytes = row.parse(1).unwrap_or(usize::MAX);
+        let facts = Facts { account, is_read_only, client_lock: client_lock.clone(), max_packet_bytes };
+        let again = self.facts.replace(facts).is_some();
 
         // Checked rather than tried: a privileged account could write, and leave errant transactions on a replica.
-        if self.writes && ![text(2), text(3)].iter().all(|setting| matches!(*setting, "0" | "OFF")) {
+        if self.writes && is_read_only {
             return Err(read_only(client, again));
         }
         let idle = self.tenure.map_or(IDLE_SECONDS, |tenure| tenure.length.as_secs().clamp(1, IDLE_SECONDS));
@@ -114,7 +120,6 @@ impl Connector {
             connection.execute(&format!(
                 "SET wait_timeout = {idle}, net_read_timeout = {idle}, net_write_timeout = {idle}"
             ))?;
-            let client_lock = format!("rowtide-{}", digest(&format!("{}/{}", text(4), text(5))));
             connection.set_read_timeout(LOCKING_TIMEOUT)?;
             if !lock(&mut connection, client, own_lock, &client_lock)? {
                 return Err(if again { client.taken_over() } else { client.already_running() });
@@ -134,9 +139,7 @@ impl Connector {
         let StateError::Server(cause) = error else { return error };
         match (cause.code(), &self.facts) {
             (Some(code), Some(facts)) if code::DENIED.contains(&code) => {
-                let privileges = if self.writes { "ALL" } else { "SELECT" };
-                let grant = format!("GRANT {privileges} ON {}.* TO {}", quote_name(&client.database), facts.account);
-                StateError::MissingGrant { grant, cause }
+                client.missing_grant(if self.writes { "ALL" } else { "SELECT" }, &facts.account, cause)
             }
             (Some(code), _) if code::READ_ONLY.contains(&code) => read_only(client, claimed),
             (Some(code::NO_DATABASE | code::NO_TABLE), _) if claimed => client.lost(),

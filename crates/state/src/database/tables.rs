@@ -149,6 +149,6 @@ pub(super) fn create(connection: &mut Connection, client: &Client, name: &str, c
     Ok(())
 }
 
-fn names() -> impl Iterator<Item = &'static str> {
+pub(super) fn names() -> impl Iterator<Item = &'static str> {
     DEFINITIONS.into_iter().map(|(name, _)| name)
 }

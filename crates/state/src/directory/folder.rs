@@ -49,6 +49,15 @@ impl Folder {
         }
     }
 
+    /// Whether an instance holds the lock. One that is just starting waits out the moment that this takes.
+    pub(super) fn is_locked(&self) -> Result<bool> {
+        match self.open_if_there(LOCK)?.map(|file| file.try_lock_shared()) {
+            None | Some(Ok(())) => Ok(false),
+            Some(Err(TryLockError::WouldBlock)) => Ok(true),
+            Some(Err(TryLockError::Error(cause))) => Err(self.failed(LOCK, cause)),
+        }
+    }
+
     /// Whether there never was a state here. `position` is written first, so other files without it show a loss.
     pub(super) fn is_unused(&self) -> Result<bool> {
         let has_position = fs::exists(self.path.join(POSITION)).map_err(|cause| self.failed(POSITION, cause))?;

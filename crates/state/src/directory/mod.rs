@@ -115,6 +115,10 @@ impl StateStore for DirectoryStore {
     }
 }
 
+pub(crate) fn is_locked(root: &Path, client_id: &str) -> Result<bool> {
+    Folder::new(root.join(names::folder_name(client_id))).is_locked()
+}
+
 fn prepared_file_name(key: &str) -> String {
     format!("{PREPARED}-{key}")
 }

@@ -96,7 +96,7 @@ fn an_operator_gets_the_place_that_is_named_and_never_a_stale_segment() {
 fn a_transaction_that_only_the_segments_have_can_be_given_up() {
     let server = Server::start(Kind::MariaDb);
     create_pages(&server);
-    let mut subjects = [false, true].map(|gtid_mode| Subject::new(&server, gtid_mode).started());
+    let mut subjects = [false, true, false, true].map(|gtid_mode| Subject::new(&server, gtid_mode).started());
     subjects.iter_mut().for_each(|subject| _ = subject.flow(Flow::Hung));
     server.sql(insert_pages(10 * OUTGROWING));
     server.sql_all(["SET binlog_format = STATEMENT", "INSERT INTO shop.ten VALUES (10)", "SET binlog_format = ROW"]);
@@ -107,8 +107,13 @@ fn a_transaction_that_only_the_segments_have_can_be_given_up() {
         subject.flow(Flow::Free).assert_fails_naming(&["statement", "--init_position"]);
         subject.finish_output();
     }
-    for subject in &mut subjects {
-        start_as_advised(subject.set("recapture_schema", true));
+    for (index, subject) in subjects.iter_mut().enumerate() {
+        if index < 2 {
+            start_as_advised(subject.set("recapture_schema", true));
+        } else {
+            crate::operate::assert_says(subject, &["position", "skip"], &[r#"DML on "shop.ten""#, "Stored"]);
+            subject.start();
+        }
         assert_eq!(subject.messages("shop").pop().unwrap()["data"]["extra"], 7);
     }
 }

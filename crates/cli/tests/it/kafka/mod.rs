@@ -3,6 +3,7 @@
 mod addresses;
 mod exactly_once;
 mod failover;
+mod operate;
 mod outages;
 mod oversized;
 mod refusals;

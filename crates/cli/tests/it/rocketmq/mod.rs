@@ -13,6 +13,7 @@ macro_rules! on_both_releases {
 mod access;
 mod cluster;
 mod messages;
+mod operate;
 mod outages;
 mod verify;
 

@@ -4,6 +4,7 @@ mod bootstrap;
 mod fleet;
 mod monitoring;
 mod mysql;
+mod operate;
 mod operation;
 mod output;
 mod pipelined;
@@ -21,6 +22,10 @@ use super::subcommand::Subcommand;
 /// In the order of the help.
 pub(super) const SUBCOMMANDS: &[Subcommand] = &[
     // Each has a variant of `Task`, which the binary carries out.
+    operate::DOCTOR,
+    operate::POSITION_SHOW,
+    operate::POSITION_SET,
+    operate::POSITION_SKIP,
     bootstrap::COMMAND,
     verify::COMMAND,
     replay::REPLAY,

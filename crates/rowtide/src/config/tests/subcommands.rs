@@ -37,6 +37,22 @@ fn its_own_options_are_refused_elsewhere() {
 }
 
 #[test]
+fn a_position_needs_a_place_that_is_not_shown_if_it_is_none() {
+    flags("position set").fails(&["PLACE is missing"]);
+    flags("position").fails(&["`rowtide position show`"]);
+    flags("position set now --init_position=b.1:4").fails(&["`init_position`", "leave it out"]);
+    flags("position skip --replay").fails(&["`replay`", "`dry_run`"]);
+    let refusal = flags("position set hunter2").read().0.unwrap_err().to_string();
+    assert!(refusal.contains("FILE[:OFFSET]") && !refusal.contains("hunter2"), "{refusal}");
+}
+
+#[test]
+fn a_daemons_command_line_does_not_send_the_doctor_into_the_background() {
+    let command = flags("doctor --daemon --log_file=rowtide.log").read().0.unwrap();
+    assert!(!command.daemon && command.log.file.is_none());
+}
+
+#[test]
 fn a_misspelt_or_misplaced_one_gets_a_suggestion() {
     flags("repaly a").fails(&["argument 1", "did you mean `rowtide replay`?"]);
     flags("--port=1 replay a").fails(&["argument 2", "comes first"]);

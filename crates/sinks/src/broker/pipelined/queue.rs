@@ -121,7 +121,8 @@ impl Queue {
             self.place(ticket),
             objection.why
         );
-        let fate = Fate::of(message.subject, ticket.is_dead_letter, self.skips_failures, &account)?;
+        let fate = Fate::of(message.subject, ticket.is_dead_letter, self.skips_failures, &account);
+        let fate = fate.inspect_err(|_| self.window.blame(ticket))?;
         fate.log(&account);
         if !ticket.is_dead_letter {
             self.metrics.count_failed(1);

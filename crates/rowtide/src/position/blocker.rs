@@ -1,0 +1,182 @@
+//! The transaction that a stream has stopped at, and those that it is to leave out.
+//!
+//! What must hold: a skip leaves out that one transaction and nothing else. Moving the position could not ensure this,
+//! since the stored one may lie well before it, with changes in between that the sink does not have. So a skip moves
+//! nothing. The stream notes in its state which transaction it has stopped at, the command adds that to a list, and the
+//! decoder mutes it when it comes there, as it does with what an exactly-once sink already has: its DDL is followed,
+//! and a prepared transaction that it commits is let go. The epoch stays, and with it the buffer's segments and the
+//! position in the sink.
+//!
+//! Both notes belong to one epoch. After the position has been set, a transaction that was skipped is tried again.
+
+use std::fmt;
+use std::ops::Range;
+
+use jiff::Timestamp;
+use rowtide_binlog::{Group, Gtid, GtidSet, Position};
+use rowtide_sinks::{Note, Notebook};
+use rowtide_state::{SinkNote, State};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use tracing::warn;
+
+use super::PositionError;
+use crate::error::{Cause, Error, Result};
+
+const FORMAT: u32 = 1;
+const BLOCKER: &str = "blocker";
+const SKIPS: &str = "skips";
+/// A note is written again with every checkpoint.
+const MAX_REASON_CHARS: usize = 1000;
+
+/// A transaction, by its place in the binlog.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Logged {
+    pub(super) file: String,
+    pub(super) offset: u64,
+    pub(super) end_offset: u64,
+    pub(super) gtid: Option<String>,
+}
+
+impl Logged {
+    pub(crate) fn new(file: &str, offsets: Range<u64>, gtid: Option<Gtid>) -> Self {
+        let gtid = gtid.map(|gtid| gtid.to_string());
+        Self { file: file.to_owned(), offset: offsets.start, end_offset: offsets.end, gtid }
+    }
+
+    /// Whether a stream that starts at `position` will not come to it again.
+    fn is_behind(&self, position: &Position) -> bool {
+        let gtids = self.gtid.as_deref().and_then(|gtid| GtidSet::parse(gtid).ok());
+        // A dump by GTID repeats what has no GTID, until a later transaction has been passed.
+        let margin = u64::from(position.gtids.is_some() && gtids.is_none());
+        position.covers(&Position { gtids, ..Position::in_file(&*self.file, self.end_offset.saturating_add(margin)) })
+    }
+}
+
+impl fmt::Display for Logged {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.file, self.offset)?;
+        self.gtid.iter().try_for_each(|gtid| write!(f, " (GTID {gtid})"))
+    }
+}
+
+/// What a stream has last stopped at.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Blocker {
+    pub(crate) transaction: Logged,
+    pub(crate) stopped_at: String,
+    pub(crate) reason: String,
+}
+
+impl Blocker {
+    /// The one that still lies ahead of `position`, unless it is to be skipped.
+    pub(crate) fn read(state: &mut State, position: &Position) -> Result<Option<Self>> {
+        let (blocker, skips) = (read::<Self>(state, BLOCKER)?, Skips::read(state, position)?);
+        let is_open = |transaction: &Logged| !transaction.is_behind(position) && !skips.pending.contains(transaction);
+        Ok(blocker.filter(|blocker| is_open(&blocker.transaction)))
+    }
+}
+
+/// Leaves word for `rowtide position skip`, if `error` is the fault of one transaction.
+pub(crate) fn note_blocker(error: &Error, epoch: u64, notebook: &dyn Notebook) {
+    let (transaction, reason) = match error.cause() {
+        Cause::Undeliverable { file, offset, end_offset, gtid, fault } => {
+            (Logged::new(file, *offset..*end_offset, *gtid), fault.to_string())
+        }
+        Cause::Refused { transaction, error } => (transaction.clone(), error.to_string()),
+        _ => return,
+    };
+    let reason = reason.chars().take(MAX_REASON_CHARS).map(|letter| if letter.is_control() { ' ' } else { letter });
+    let blocker = Blocker { transaction, stopped_at: format!("{:.0}", Timestamp::now()), reason: reason.collect() };
+    if let Err(failure) = notebook.write(BLOCKER, Note { format: FORMAT, content: of_epoch(epoch, &blocker) }) {
+        warn!("`rowtide position skip` will not know of this stop until it has happened again: {failure}");
+    }
+}
+
+/// The transactions that an operator has given up.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Skips {
+    pub(super) pending: Vec<Logged>,
+    by_gtid: bool,
+}
+
+impl Skips {
+    /// Those that lie ahead of `position`.
+    pub(crate) fn read(state: &mut State, position: &Position) -> Result<Self> {
+        let mut skips = Self { pending: read(state, SKIPS)?.unwrap_or_default(), by_gtid: position.gtids.is_some() };
+        skips.advance_to(position);
+        Ok(skips)
+    }
+
+    pub(crate) fn advance_to(&mut self, position: &Position) {
+        self.pending.retain(|transaction| !transaction.is_behind(position));
+    }
+
+    pub(super) fn add(mut self, transaction: Logged, state: &mut State) -> Result<()> {
+        self.pending.push(transaction);
+        let note = SinkNote { format: FORMAT, content: of_epoch(state.epoch(), &self.pending) };
+        Ok(state.save_note(SKIPS, &note)?)
+    }
+
+    /// Whether `group` is one of them. Each answers once.
+    #[inline]
+    pub(crate) fn take(&mut self, group: &Group<'_>, file: &str) -> bool {
+        !self.pending.is_empty() && self.take_logged(&Logged::new(file, group.offset..group.end_offset, group.gtid))
+    }
+
+    #[cold]
+    fn take_logged(&mut self, found: &Logged) -> bool {
+        // After a failover, the same transaction is at another place.
+        let by_gtid = self.by_gtid && found.gtid.is_some();
+        let is_it = |skip: &mut Logged| if by_gtid { skip.gtid == found.gtid } else { skip == found };
+        self.pending.extract_if(.., is_it).count() > 0
+    }
+}
+
+fn of_epoch(epoch: u64, value: &impl Serialize) -> serde_json::Value {
+    json!({ "epoch": epoch, "value": value })
+}
+
+/// The value of a note, unless that is from another epoch.
+fn read<T: DeserializeOwned>(state: &mut State, name: &'static str) -> Result<Option<T>> {
+    #[derive(Deserialize)]
+    struct Content<T> {
+        epoch: u64,
+        value: T,
+    }
+    let Some(SinkNote { format, content }) = state.note(name)? else { return Ok(None) };
+    let content = serde_json::from_value::<Content<T>>(content).ok().filter(|_| format == FORMAT);
+    let Content { epoch, value } = content.ok_or(PositionError::UnreadableNote(name))?;
+    Ok((epoch == state.epoch()).then_some(value))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn logged(file: &str, gtid: Option<&str>) -> Logged {
+        Logged { file: file.to_owned(), offset: 100, end_offset: 200, gtid: gtid.map(str::to_owned) }
+    }
+
+    #[test]
+    fn a_skip_is_known_by_its_gtid_on_another_server_and_answers_once() {
+        let skips = |by_gtid| Skips { pending: vec![logged("old.000007", Some("0-1-9"))], by_gtid };
+        let (moved, neighbour) = (logged("new.000002", Some("0-1-9")), logged("old.000007", Some("0-2-10")));
+        assert!(!skips(false).take_logged(&moved) && !skips(false).take_logged(&neighbour));
+        let mut skips = skips(true);
+        assert!(!skips.take_logged(&neighbour) && skips.take_logged(&moved) && !skips.take_logged(&moved));
+    }
+
+    #[test]
+    fn a_skip_is_kept_for_as_long_as_a_dump_may_bring_its_transaction() {
+        let at = |offset, gtids: Option<&str>| Position {
+            gtids: gtids.map(|gtids| GtidSet::parse(gtids).unwrap()),
+            ..Position::in_file("b.000001", offset)
+        };
+        let (named, incident) = (logged("b.000001", Some("0-1-9")), logged("b.000001", None));
+        assert!(!named.is_behind(&at(100, None)) && named.is_behind(&at(200, None)));
+        assert!(!named.is_behind(&at(900, Some("0-1-8"))) && named.is_behind(&at(4, Some("0-1-9"))));
+        assert!(incident.is_behind(&at(200, None)) && !incident.is_behind(&at(200, Some("0-1-8"))));
+    }
+}

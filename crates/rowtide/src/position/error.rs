@@ -1,0 +1,35 @@
+//! Why a position is not changed. Each message names the remedy.
+
+use jiff::Timestamp;
+use rowtide_binlog::Position;
+
+use crate::error::{Cause, Error};
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum PositionError {
+    #[error(
+        "an instance is running with client_id {0:?}. Stop it first, and before it any standby, which would take over. \
+         --dry_run shows what would be done"
+    )]
+    Running(String),
+    #[error(
+        "the stream with client_id {0:?} has not stopped at a transaction that still lies ahead of it. Check \
+         --client_id, and --schema_database or --state_dir. To pass over other changes, use `rowtide position set`"
+    )]
+    NothingBlocks(String),
+    #[error(
+        "the server's binlog does not reach back to {time}: it begins at {start}, at {since}. Name that place to accept \
+         the gap, or deliver archived files with `rowtide replay`"
+    )]
+    BeforeLog { time: Timestamp, start: Position, since: String },
+    #[error("{time} has not come yet: the server's clock says {now}. For the present, use `now`")]
+    InFuture { time: Timestamp, now: String },
+    #[error("the note {0:?} in the state is damaged or comes from a newer release. Use that release")]
+    UnreadableNote(&'static str),
+}
+
+impl From<PositionError> for Error {
+    fn from(error: PositionError) -> Self {
+        Cause::Position(error).into()
+    }
+}

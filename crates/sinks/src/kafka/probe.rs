@@ -1,0 +1,102 @@
+//! What Kafka would say to a sink, without one: no topic is created, no message sent, and no producer fenced.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::time::Instant;
+
+use parking_lot::Mutex;
+use rdkafka::admin::ResourceSpecifier;
+use rdkafka::producer::Producer;
+use rowtide_monitor::Diagnostic;
+use uuid::Uuid;
+
+use super::KafkaOptions;
+use super::admin::{Admin, Setting, look_up};
+use super::diagnostic::RoundTrip;
+use super::error::{Fault, Halt, Step};
+use super::link::{LONGEST_TICK, Link};
+use super::position::PositionTopic;
+use super::profile::Profile;
+use crate::broker::{Signals, Vigil};
+use crate::{SinkError, TopicSurvey};
+
+/// Of the topics that a broker does not list, so many are asked for by name, which tells if they are forbidden.
+const MAX_LOOKUPS: usize = 10;
+
+impl KafkaOptions {
+    /// Logs in, and makes the round trip of the sink's diagnostic.
+    pub fn probe(&self, deadline: Instant) -> Result<String, String> {
+        Probe::connect(self, deadline).map_err(describe)?.round_trip(BTreeSet::new())
+    }
+
+    /// Asks about `topics`, and under exactly-once about that of the position.
+    pub fn survey(&self, topics: &BTreeSet<String>, deadline: Instant) -> Result<TopicSurvey, String> {
+        Probe::connect(self, deadline).and_then(|mut probe| probe.survey(topics)).map_err(describe)
+    }
+}
+
+struct Probe<'a> {
+    options: &'a KafkaOptions,
+    link: Link,
+    admin: Arc<Admin>,
+    deadline: Instant,
+}
+
+impl<'a> Probe<'a> {
+    /// Only a producer's client tells why it cannot log in.
+    fn connect(options: &'a KafkaOptions, deadline: Instant) -> Step<Self> {
+        let servers = options.settings.bootstrap_servers();
+        let signals = Signals { is_stopping: Arc::new(|| false), is_aborted: Arc::default() };
+        let vigil = Vigil::new("Kafka", servers, None, signals);
+        let mut link = Link::new(Profile::new(options, &Uuid::new_v4().to_string())?, vigil, usize::MAX)?;
+        link.persist(|link| match link.producer.client().fetch_cluster_id(LONGEST_TICK) {
+            None if Instant::now() > deadline => Err(Halt::Setback(format!(
+                "no broker answers at {servers}{}. Check kafka.bootstrap.servers and kafka.security.protocol, and that \
+                 the brokers run",
+                link.vigil.clue()
+            ))),
+            answer => Ok(answer),
+        })?;
+        Ok(Self { options, link, admin: Arc::new(Admin::new(&options.settings)?), deadline })
+    }
+
+    fn round_trip(&self, topics: BTreeSet<String>) -> Result<String, String> {
+        let servers = self.options.settings.bootstrap_servers();
+        RoundTrip::new(servers, Arc::clone(&self.admin), Arc::new(Mutex::new(topics))).check(self.deadline)
+    }
+
+    fn survey(&mut self, topics: &BTreeSet<String>) -> Step<TopicSurvey> {
+        let cluster = self.admin.client().fetch_metadata(None, self.deadline.saturating_duration_since(Instant::now()));
+        let cluster = cluster.map_err(|error| Halt::Setback(format!("no broker lists its topics: {error}")))?;
+        let listed: BTreeSet<_> = cluster.topics().iter().map(|topic| topic.name().to_owned()).collect();
+        let mut survey =
+            TopicSurvey { missing: topics.difference(&listed).cloned().collect(), ..TopicSurvey::default() };
+
+        let refused = survey.missing.iter().take(MAX_LOOKUPS).find_map(|name| look_up(self.admin.client(), name).err());
+        if let Some(fault) = refused {
+            // What the user may not see need not be missing.
+            survey.missing.clear();
+            survey.faults.push(fault.to_string());
+        } else if let Some((first, broker)) = survey.missing.first().zip(cluster.brokers().first()) {
+            let broker = ResourceSpecifier::Broker(broker.id());
+            if let Setting::Value(creates) = self.admin.setting(&mut self.link, broker, "auto.create.topics.enable")? {
+                survey.creates_topics = Some(creates == "true");
+                survey.faults.extend((creates != "true").then(|| Fault::NoTopic(first.clone()).to_string()));
+            }
+        }
+        survey.faults.extend(self.round_trip(topics & &listed).err());
+        if self.options.exactly_once {
+            let name = &self.options.position_topic;
+            let checked = match listed.contains(name) {
+                true => PositionTopic::new(name, Uuid::nil(), Arc::clone(&self.admin)).check_policy(&mut self.link),
+                false => look_up(self.admin.client(), name).map(drop).map_err(Halt::from),
+            };
+            survey.faults.extend(checked.err().map(describe));
+        }
+        Ok(survey)
+    }
+}
+
+fn describe(halt: Halt) -> String {
+    SinkError::from(halt).to_string()
+}
