@@ -170,6 +170,14 @@ fn a_row_that_is_kept_stays_what_it_was() {
 }
 
 #[test]
+fn rows_that_are_kept_share_their_statement() {
+    let (mut editor, query) = (start("state.put(state.size(), data);", LIMITS), Arc::<str>::from("x".repeat(100_000)));
+    for _ in 0..500 {
+        editor.edit(&mut Draft { query: Some(Arc::clone(&query)), ..draft() }).unwrap();
+    }
+}
+
+#[test]
 fn each_occasion_has_its_function() {
     let called = |source: &str, occasion| {
         let mut draft = draft();

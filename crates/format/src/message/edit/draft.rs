@@ -85,9 +85,12 @@ impl Draft {
     pub fn size(&self) -> usize {
         let statement =
             if let Occasion::Ddl { sql, change } = &self.facts.occasion { sql.len() + change.len() } else { 0 };
-        let texts = [self.query.as_deref(), self.topic.as_deref(), self.partition.as_deref()];
+        let texts = [self.topic.as_deref(), self.partition.as_deref()];
+        // All rows of a statement share its text, with the writer and its own draft. The first clone bears it whole.
+        let query = self.query.as_ref().map_or(0, |text| text.len() / Arc::strong_count(text).saturating_sub(2).max(1));
         size_of::<Self>()
             + statement
+            + query
             + texts.into_iter().flatten().map(str::len).sum::<usize>()
             + [&self.data, &self.old, &self.extra].into_iter().map(Fields::size).sum::<usize>()
     }
