@@ -45,9 +45,9 @@ impl Maxwell {
         Ok(Self { java: runtime.join("bin/java"), jars: jars.map_err(|error| Java::explain("Maxwell", &error))? })
     }
 
-    fn command(&self) -> Command {
+    fn command(&self, java_flags: &[&str]) -> Command {
         let mut java = Command::new(&self.java);
-        java.args(QUICK_START).args(["-Dfile.encoding=UTF-8", "-Duser.timezone=UTC", "-cp"]).arg(self.jars.join("*"));
+        java.args(java_flags).args(["-Dfile.encoding=UTF-8", "-Duser.timezone=UTC", "-cp"]).arg(self.jars.join("*"));
         java.arg("com.zendesk.maxwell.Maxwell");
         java
     }
@@ -57,9 +57,20 @@ impl Rowtide<'_> {
     /// Launches [`Maxwell`] instead of rowtide, and waits until it has [caught up](Self::catch_up).
     #[track_caller]
     pub fn start_maxwell(&mut self) -> &mut Self {
-        let (command, log) = (Maxwell::obtain().expect("Maxwell is installed").command(), self.open_log());
-        self.launch_command(command, log);
+        self.launch_maxwell(&QUICK_START);
         self.wait_until("Maxwell to connect", |this| this.log().contains("Binlog connected")).catch_up()
+    }
+
+    /// Launches [`Maxwell`] with Java's own choice of compilers and collector, for a measurement, and waits for nothing.
+    #[track_caller]
+    pub fn launch_maxwell_at_full_speed(&mut self) -> &mut Self {
+        self.launch_maxwell(&[])
+    }
+
+    #[track_caller]
+    fn launch_maxwell(&mut self, java_flags: &[&str]) -> &mut Self {
+        let (command, log) = (Maxwell::obtain().expect("Maxwell is installed").command(java_flags), self.open_log());
+        self.launch_command(command, log)
     }
 
     /// Sends Maxwell SIGTERM, and requires it to end by that.

@@ -10,14 +10,14 @@ use rowtide_testkit::{Kind, Rowtide, Server, wait_until};
 
 use super::{Setup, orders};
 
-const RUNS: usize = 3;
+pub(super) const RUNS: usize = 3;
 const TAIL_BYTES: u64 = 4096;
 const SOURCES: [&str; 3] = ["the server", "segments", "segments that are not in the page cache"];
 
-struct Drain {
-    time: Duration,
-    memory: u64,
-    bytes: u64,
+pub(super) struct Drain {
+    pub(super) time: Duration,
+    pub(super) memory: u64,
+    pub(super) bytes: u64,
 }
 
 pub(super) fn run(setup: &Setup) -> Result<()> {
@@ -45,7 +45,8 @@ pub(super) fn run(setup: &Setup) -> Result<()> {
         fs::remove_dir_all(&state)?;
         link_files(if source == 0 { &start } else { &archive }, &state)?;
         segments(&state).iter().try_for_each(|segment| set_cached(segment, source == 1))?;
-        drains[source].push(drain(&mut rowtide, &mark)?);
+        drains[source].push(drain(&mut rowtide, Rowtide::launch, &mark)?);
+        rowtide.stop();
         ensure!(rowtide.log().contains("restart") == (source > 0), "it did not read {}", SOURCES[source]);
     }
     ensure!(drains.iter().flatten().all(|drain| drain.bytes == drains[0][0].bytes), "the outputs differ in size");
@@ -64,17 +65,19 @@ pub(super) fn run(setup: &Setup) -> Result<()> {
     Ok(())
 }
 
-/// From the first message to the last.
-fn drain(rowtide: &mut Rowtide<'_>, mark: &str) -> Result<Drain> {
+/// From the first message to the last. What `launch` has started is left running.
+pub(super) fn drain<'s>(
+    rowtide: &mut Rowtide<'s>,
+    launch: for<'a> fn(&'a mut Rowtide<'s>) -> &'a mut Rowtide<'s>,
+    mark: &str,
+) -> Result<Drain> {
     let output = rowtide.output_file();
     File::create(&output)?;
-    rowtide.launch();
+    launch(rowtide);
     poll(rowtide, || output.metadata().is_ok_and(|found| found.len() > 0))?;
     let began = Instant::now();
     poll(rowtide, || ends_with(&output, mark))?;
-    let (time, memory) = (began.elapsed(), rowtide.peak_memory());
-    rowtide.stop();
-    Ok(Drain { time, memory, bytes: output.metadata()?.len() })
+    Ok(Drain { time: began.elapsed(), memory: rowtide.peak_memory(), bytes: output.metadata()?.len() })
 }
 
 /// The kit's own pauses are too long for a measurement.

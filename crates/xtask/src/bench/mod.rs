@@ -4,6 +4,7 @@ mod bootstrap;
 mod buffer;
 mod orders;
 mod rocketmq;
+mod script;
 mod verify;
 
 use std::path::PathBuf;
@@ -29,6 +30,7 @@ const BENCHMARKS: &[Benchmark] = &[
     ("buffer", buffer::run),
     ("rocketmq", rocketmq::run),
     ("verify", verify::run),
+    ("script", script::run),
 ];
 
 pub(crate) fn command() -> Command {
