@@ -94,7 +94,7 @@ impl Courier {
         }
         if let Some(transaction) = &mut self.transaction {
             transaction.check_age(link)?;
-            transaction.extend_to(parcel.resume_point());
+            transaction.extend_by(&parcel);
         }
         self.dispatcher.topics.set_time(now);
         self.window.push(parcel, now);

@@ -21,6 +21,10 @@ use crate::{Parcel, Receipt};
 
 /// Under load, a transaction is committed at the first resume point after this time.
 const COMMIT_INTERVAL: Duration = Duration::from_millis(100);
+/// A commit holds sending up for some tens of milliseconds. So a transaction that has this many messages by then, as
+/// only a backlog gives, goes on for [`BACKLOG_COMMIT_INTERVAL`].
+const BACKLOG_MESSAGES: usize = 10_000;
+const BACKLOG_COMMIT_INTERVAL: Duration = Duration::from_millis(400);
 /// How often the takeover is tried while the broker is still closing the predecessor's transaction.
 const TAKEOVER_TICK: Duration = Duration::from_millis(20);
 
@@ -53,6 +57,7 @@ pub(super) struct Transaction {
     began: Instant,
     /// Where the newest parcel ends, if that is a resume point.
     point: Option<Vec<u8>>,
+    messages: usize,
     /// The parcels whose messages the broker has.
     receipts: Vec<Receipt>,
 }
@@ -62,12 +67,13 @@ impl Transaction {
         let outcome = link.producer.begin_transaction();
         conclude(link, outcome)?;
         link.vigil.forget_waits();
-        Ok(Self { began: Instant::now(), point: None, receipts: Vec::new() })
+        Ok(Self { began: Instant::now(), point: None, messages: 0, receipts: Vec::new() })
     }
 
-    /// Makes the transaction reach to `point`, or into a source transaction.
-    pub(super) fn extend_to(&mut self, point: Option<&[u8]>) {
-        self.point = point.map(<[u8]>::to_vec);
+    /// Makes the transaction reach to the end of `parcel`, which may be inside a source transaction.
+    pub(super) fn extend_by(&mut self, parcel: &Parcel) {
+        self.point = parcel.resume_point().map(<[u8]>::to_vec);
+        self.messages += parcel.batch().len();
     }
 
     /// Frees the parcels whose messages the broker has, to acknowledge them at the commit.
@@ -76,7 +82,8 @@ impl Transaction {
     }
 
     pub(super) fn is_due(&self) -> bool {
-        self.point.is_some() && self.began.elapsed() >= COMMIT_INTERVAL
+        let interval = if self.messages < BACKLOG_MESSAGES { COMMIT_INTERVAL } else { BACKLOG_COMMIT_INTERVAL };
+        self.point.is_some() && self.began.elapsed() >= interval
     }
 
     /// Commits, with the position if there is a topic for it, if the transaction ends at a resume point. Returns that point.
