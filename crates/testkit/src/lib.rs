@@ -35,6 +35,7 @@ mod promtool;
 mod rocketmq;
 mod rowtide;
 mod server;
+mod shellcheck;
 mod template;
 mod wait;
 mod warden;
@@ -60,6 +61,7 @@ pub use rocketmq::{
 pub use rowtide::{Rowtide, peak_memory};
 pub use rustix::process::Signal;
 pub use server::{PASSWORD, Server, ServerBuilder, USER};
+pub use shellcheck::shellcheck;
 pub use wait::{PATIENCE, wait_for, wait_until};
 pub use warden::Folder;
 pub use web::{Browser, Chromium, ScriptTools};

@@ -338,9 +338,14 @@ impl<'s> Rowtide<'s> {
         }
     }
 
+    /// The id of its latest process.
+    pub fn id(&mut self) -> u32 {
+        self.process().id()
+    }
+
     /// The most memory that the running process has had resident, in bytes. Linux only.
     pub fn peak_memory(&mut self) -> u64 {
-        peak_memory(self.process().id()).expect("rowtide runs")
+        peak_memory(self.id()).expect("rowtide runs")
     }
 
     /// Makes its writes fail beyond this size of a file, as on a full disk, or lifts that. Does nothing but on Linux.

@@ -7,6 +7,7 @@ use std::time::Instant;
 use anyhow::{Context, Result, ensure};
 use rowtide_testkit::{
     BrokerPrograms, Chromium, KafkaPrograms, Kind, Maxwell, Programs, Promtool, RocketMqPrograms, ScriptTools,
+    shellcheck,
 };
 
 use crate::cargo;
@@ -25,6 +26,7 @@ const CHECKS: [&str; 7] = [
 /// The dashboard's scripts, and the program and arguments of each check that they get.
 const SCRIPTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../cli/src/http/dashboard/web");
 const SCRIPT_CHECKS: [(&str, &str); 2] = [("eslint", "--max-warnings 0 ."), ("tsc", "--project .")];
+const SHELL_SCRIPTS: [&str; 3] = [".ci/run", "packaging/debian/postinst", "packaging/debian/prerm"];
 
 pub(crate) fn run() -> Result<()> {
     install_components()?;
@@ -43,10 +45,12 @@ pub(crate) fn run() -> Result<()> {
         command.args(arguments.split(' '));
         (format!("{name} {arguments}"), command)
     });
+    let mut of_shell = shellcheck()?;
+    of_shell.args(SHELL_SCRIPTS).current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../.."));
     let of_crates = CHECKS.map(|check| (format!("cargo {check}"), cargo::command(check)));
     // One failed check does not hide the others.
     let mut failed = Vec::new();
-    for (check, mut command) in of_scripts.into_iter().chain(of_crates) {
+    for (check, mut command) in of_scripts.into_iter().chain([("shellcheck".to_owned(), of_shell)]).chain(of_crates) {
         eprintln!("\n$ {check}");
         let started = Instant::now();
         let status = command.env("RUSTDOCFLAGS", "--deny warnings").status();

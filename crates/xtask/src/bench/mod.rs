@@ -2,15 +2,19 @@
 
 mod bootstrap;
 mod buffer;
+mod endurance;
 mod orders;
 mod rocketmq;
 mod script;
 mod verify;
 
+use std::io::{self, Write};
+use std::net::TcpStream;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use clap::{Arg, ArgMatches, Command, value_parser};
+use rowtide_testkit::Port;
 
 use crate::cargo;
 
@@ -28,6 +32,7 @@ const BENCHMARKS: &[Benchmark] = &[
     // By name.
     ("bootstrap", bootstrap::run),
     ("buffer", buffer::run),
+    ("endurance", endurance::run),
     ("rocketmq", rocketmq::run),
     ("verify", verify::run),
     ("script", script::run),
@@ -52,4 +57,14 @@ pub(crate) fn run(flags: &ArgMatches) -> Result<()> {
     ensure!(scale > 0.0, "--scale must be more than 0");
     let program = cargo::given_or_release(flags)?;
     benchmark(&Setup { program, scale })
+}
+
+/// How many messages the sink has acknowledged. `None` until the port is open.
+fn acknowledged(port: &Port) -> Option<u64> {
+    let mut socket = TcpStream::connect(("127.0.0.1", port.number())).ok()?;
+    socket.write_all(b"GET /prometheus HTTP/1.0\r\n\r\n").ok()?;
+    io::read_to_string(socket)
+        .ok()?
+        .lines()
+        .find_map(|line| line.strip_prefix("MaxwellMetrics_messages_succeeded ")?.parse().ok())
 }

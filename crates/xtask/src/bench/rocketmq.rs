@@ -1,14 +1,12 @@
 //! A backlog into one queue of one broker, against the Java client; and `cluster list`, against `mqadmin`.
 
-use std::io::{self, Write};
-use std::net::TcpStream;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use rowtide_testkit::{Kind, Port, RocketMq, RocketMqVersion, Rowtide, Server, wait_until};
 
-use super::{Setup, orders};
+use super::{Setup, acknowledged, orders};
 
 /// The second is about the size of rowtide's.
 const JAVA_BATCHES: [usize; 2] = [128, 1024];
@@ -85,14 +83,4 @@ fn compare_lists(setup: &Setup, rocket: &RocketMq) -> Result<()> {
         "three brokers listed: mqadmin {theirs:.1?}; rowtide {median:.1?}, and {slowest:.1?} at worst of {LISTINGS}"
     );
     Ok(())
-}
-
-/// `None` until the port is open.
-fn acknowledged(port: &Port) -> Option<u64> {
-    let mut socket = TcpStream::connect(("127.0.0.1", port.number())).ok()?;
-    socket.write_all(b"GET /prometheus HTTP/1.0\r\n\r\n").ok()?;
-    io::read_to_string(socket)
-        .ok()?
-        .lines()
-        .find_map(|line| line.strip_prefix("MaxwellMetrics_messages_succeeded ")?.parse().ok())
 }
