@@ -158,7 +158,7 @@ pub(crate) enum Cause {
     )]
     OtherServer { address: String, expected: String, found: String, position: Position },
     #[error(
-        "the server at {address} lacks transactions that rowtide has read from another, and may have delivered: \
+        "the server at {address} lacks transactions that rowtide has read, and may have delivered: \
          {missing}. Point rowtide at a server that has them, or apply them to this one. {otherwise}"
     )]
     Lacking { address: String, missing: String, otherwise: &'static str },

@@ -91,6 +91,7 @@ impl State {
         // The time, so that it is also later than any that a state restored from a backup has forgotten.
         let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs();
         self.epoch = now.max(self.epoch.saturating_add(1));
+        self.landmarks.disputed = None;
     }
 
     /// Those that were stored, with any that have been noted since.
@@ -106,6 +107,18 @@ impl State {
     /// Notes the checkpoint right behind a heartbeat, for the next [`save`](Self::save).
     pub fn note_heartbeat(&mut self, checkpoint: Checkpoint) {
         self.landmarks.heartbeat = Some(ServerCheckpoint { server_id: self.options.server_id, checkpoint });
+    }
+
+    /// Replaces [`Landmarks::disputed`], at once and apart from any checkpoint. Does nothing if read-only.
+    pub fn save_disputed(&mut self, position: Option<Position>) -> Result<()> {
+        if self.options.read_only || self.landmarks.disputed == position {
+            return Ok(());
+        }
+        let mut contents = self.take_contents()?;
+        contents.stream.landmarks.disputed = position.clone();
+        self.store.commit(&Commit::new(contents.stream.clone()))?;
+        (self.contents, self.landmarks.disputed) = (Some(contents), position);
+        Ok(())
     }
 
     /// Where this client has got to, under this server id and any other.

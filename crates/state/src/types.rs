@@ -68,7 +68,7 @@ pub struct Stored {
     pub elsewhere: Vec<ServerCheckpoint>,
 }
 
-/// What tells, without GTIDs, that the server has become another, and where to go on in that one's log.
+/// What tells that the server has become another, and whether and where to go on in that one's log.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Landmarks {
     /// That of the server whose log the saved position points into, if it has one.
@@ -77,6 +77,9 @@ pub struct Landmarks {
     /// The checkpoint right behind the last heartbeat that was read.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub heartbeat: Option<ServerCheckpoint>,
+    /// How far delivery had got beyond the saved position, if the server has been found to lack a part of that.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub disputed: Option<Position>,
 }
 
 /// One step in the history of the catalog.

@@ -15,6 +15,7 @@ use super::transaction::Transaction;
 use super::{Decoder, Failure};
 use crate::error::Gap;
 use crate::retry::retry;
+use crate::start::if_readable;
 
 /// Copies the group at hand to the buffer's folder, under a key.
 pub(super) type Keep<'a> = &'a dyn Fn(&str) -> Result<(), BufferError>;
@@ -56,8 +57,9 @@ impl Decoder {
         if effects.is_none() {
             let (lookup, control) = (Arc::clone(&self.lookup), self.control.clone());
             let search = || {
-                let moved =
-                    commit.gtid.map_or(Ok(None), |gtid| lookup.relocate(self.stage.outbox.position(), &gtid))?;
+                let moved = commit.gtid.map_or(Ok(None), |gtid| {
+                    if_readable(lookup.relocate(self.stage.outbox.position(), &gtid)).map(Option::flatten)
+                })?;
                 let (file, offset) = moved.as_ref().map_or((file, commit.offset), |moved| (&moved.file, moved.offset));
                 prepared::search(&*lookup, &outcome.id, file, offset)
             };

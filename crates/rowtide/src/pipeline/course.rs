@@ -21,7 +21,7 @@ pub(super) struct Course {
     /// Without what applies to one start, once that has been made.
     config: Config,
     trifles: Trifles,
-    /// Where the last stream ended, until a server has been compared with that.
+    /// Where the last stream ended.
     delivered: Option<Position>,
     has_started: bool,
 }
@@ -72,14 +72,10 @@ impl Course {
         // The GTIDs of those that are left behind may be given out again.
         let trifles = if common.is_some() { Trifles::default() } else { self.trifles.clone() };
         source.trifles = trifles.clone();
-        match (&*common, &self.delivered) {
-            (Some(position), _) => {
-                config.init_position = Some(InitPosition { position: position.clone(), heartbeat: 0 });
-            }
-            (None, Some(delivered)) => _ = source.confirm(delivered)?,
-            (None, None) => {}
+        if let Some(position) = common.clone() {
+            config.init_position = Some(InitPosition { position, heartbeat: 0 });
         }
-        let (stream, outlet) = Stream::open(&config, source, control, term)?;
+        let (stream, outlet) = Stream::open(&config, source, control, term, self.delivered.as_ref())?;
         (self.config.init_position, self.config.recapture_schema) = (None, false);
         (*common, self.trifles, self.has_started) = (None, trifles, true);
         let (outcome, delivered) = stream.run(outlet);

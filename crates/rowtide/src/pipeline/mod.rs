@@ -92,17 +92,23 @@ pub(crate) struct Outlets<'a> {
 
 impl<'a> Stream<'a> {
     /// Starts reading. At a stream's first start, that waits for a sink, which is returned.
+    ///
+    /// `delivered` is where the stream before it has ended.
     fn open(
         config: &'a Config,
         mut source: Source,
         control: Control,
         term: Option<&Arc<Term>>,
+        delivered: Option<&Position>,
     ) -> Result<(Self, Option<Outlet>)> {
         // The state's lock comes before the sink, whose file may be that of a running instance.
         let mut state = State::open_under(config.store_options(source.info.server_id), term.map(|term| term.tenure))?;
         let (stream_id, stored) = (state.stream_id(), state.stored()?);
         source.use_segments(&config.buffer.directory, stream_id);
         let state = Arc::new(Mutex::new(state));
+        if config.init_position.is_none() {
+            witness::confirm_delivered(delivered, &source, &state)?;
+        }
         let notebook = StateNotebook::of(&state);
         let mut outlets = Outlets { term: term.cloned(), ..Outlets::new(config, stream_id, control) };
         outlets.destination.notebook = Some(notebook.clone());

@@ -1,15 +1,34 @@
-//! Compares the position that an exactly-once sink holds with the server.
+//! Compares with the server what has been delivered beyond the stored position, since a failover may have lost that.
 //!
-//! After a crash that position is the only trace of what was sent since the last checkpoint, and the stream keeps silent
-//! up to it. If a failover has lost some of that, the operator has to know, and new transactions must not be taken for it.
+//! It has two witnesses: the process that has delivered it, and the position that an exactly-once sink holds. The stream
+//! keeps silent up to the latter, so new transactions must not be taken for lost ones there.
 
+use parking_lot::Mutex;
 use rowtide_binlog::Position;
 use rowtide_sinks::Sink;
+use rowtide_state::State;
 
+use crate::checkpoint::keeping_lock;
 use crate::error::Result;
 use crate::retry::retry;
 use crate::source::Source;
 use crate::{Control, resume_point};
+
+/// Fails if the server lacks what an earlier stream of this process has `delivered`.
+///
+/// That is then stored, or a standby or a restart would go on as if nothing were lost.
+pub(super) fn confirm_delivered(delivered: Option<&Position>, source: &Source, state: &Mutex<State>) -> Result<()> {
+    let disputed = state.lock().landmarks().disputed.clone();
+    for position in disputed.iter().chain(delivered) {
+        if let Err(error) = keeping_lock(state, || source.confirm(position)) {
+            if error.is_failover() {
+                state.lock().save_disputed(Some(position.clone()))?;
+            }
+            return Err(error);
+        }
+    }
+    Ok(state.lock().save_disputed(None)?)
+}
 
 /// What a stream's first sink held, and the part of it that the server has if that is not all.
 ///

@@ -180,4 +180,7 @@ fn a_leader_whose_lease_ran_out_in_the_failover_still_notices_lost_changes() {
     leader.wait_until("the lease to run out", |it| it.log().matches("the lease has run out").count() > lapses);
     pair.promote();
     leader.assert_fails_naming(&["lacks transactions", "--accept_lost_transactions"]);
+    let mut standby = pair.instance().with("gtid_mode", true).with("ha", true);
+    standby.set_server(&pair.replica).launch().assert_fails_naming(&["lacks transactions"]);
+    standby.set("accept_lost_transactions", true).start().stop().unset("accept_lost_transactions").start();
 }

@@ -42,28 +42,26 @@ fn leaders_producer(server: &Server) -> BaseProducer {
     KAFKA.client_config().set("transactional.id", id).create().unwrap()
 }
 
-/// The test plays the frozen leader's Kafka client, since a real one may be given up before it has sent anything.
+/// The test also plays the frozen leader's Kafka client, since the real one may be given up before it has sent anything.
 fn a_successor_fences_a_frozen_leader_and_is_not_fenced_by_it(exactly_once: bool) {
     let (server, topic) = (Server::start(Kind::MariaDb), KAFKA.new_topic(1));
     let ledger = Ledger::create(&server);
     let member = |lease| instance(&server, &topic, exactly_once).with("ha", true).with("ha_lease_seconds", lease);
-    let (mut first, mut second) = (member(3600).started(), member(3600));
-    let [queued, thawed] = [(); 2].map(|()| leaders_producer(&server));
-    second.launch().wait_until_logged("standing by");
+    let (mut first, mut second) = (member(2).started(), member(3600));
     ledger.under_load(|| {
         ledger.wait_for_commits(20);
-        first.kill();
+        first.signal(Signal::STOP);
+        let [queued, thawed] = [(); 2].map(|()| leaders_producer(&server));
         queued.init_transactions(PATIENCE).and_then(|()| queued.begin_transaction()).unwrap();
         queued.send(BaseRecord::to(&topic).key("late").payload("late")).unwrap();
         queued.flush(PATIENCE).unwrap();
-        // In the place of the hour that the lease would last.
-        server.sql("UPDATE maxwell.rowtide_leases SET expires_at = UTC_TIMESTAMP(6)");
-        second.wait_until_following();
+
+        second.launch().wait_until_following();
+        assert!(queued.commit_transaction(PATIENCE).is_err());
+        thawed.init_transactions(PATIENCE).unwrap();
+        first.signal(Signal::CONT).wait_until_logged("standing by");
         ledger.wait_for_commits(20);
     });
-    assert!(queued.commit_transaction(PATIENCE).is_err());
-    thawed.init_transactions(PATIENCE).unwrap();
-    ledger.touch_all();
 
     let audit = ledger.audit(second.catch_up().lines());
     assert_eq!(Audit { repeated: if exactly_once { audit.repeated } else { 0 }, ..audit }, Audit::default());

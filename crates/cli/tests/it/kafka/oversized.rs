@@ -93,6 +93,12 @@ fn in_a_transaction_that_the_refusal_aborts() {
     assert!(log.contains("has not taken"));
 }
 
+#[test]
+fn in_a_leaders_transaction_that_has_no_position() {
+    let options = [("ha", "true"), ("ha_lease_seconds", "3600"), ("kafka.compression.type", "lz4")];
+    assert!(leaves_dead_letters(&options, |_| {}, Scene::lower_the_topics_limit).contains("has not taken"));
+}
+
 /// With a `state` that outlasted the sink, this script would suppress the rows of the aborted transaction.
 #[test]
 fn a_script_starts_afresh_after_such_an_abort() {
