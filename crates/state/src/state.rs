@@ -91,7 +91,8 @@ impl State {
         // The time, so that it is also later than any that a state restored from a backup has forgotten.
         let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs();
         self.epoch = now.max(self.epoch.saturating_add(1));
-        self.landmarks.disputed = None;
+        // Whoever sets the position has settled which server it is for, and what that one lacks.
+        (self.landmarks.server_uuid, self.landmarks.disputed) = (None, None);
     }
 
     /// Those that were stored, with any that have been noted since.

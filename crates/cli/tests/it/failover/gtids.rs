@@ -167,6 +167,22 @@ fn segments_of_the_old_primary_are_delivered_unless_the_new_one_lacks_them() {
     assert_eq!(ids(ahead.set("accept_lost_transactions", true).start()), Vec::from_iter(1..=12));
 }
 
+/// The commit's file and offset are those of the old primary, and the search is on the new one.
+#[test]
+fn rows_that_were_prepared_before_the_first_start_are_found_for_a_commit_in_the_segments() {
+    let pair = Pair::start(Kind::MariaDb, true);
+    pair.primary.sql_all(["CREATE DATABASE shop", "CREATE TABLE shop.items (id INT PRIMARY KEY, body MEDIUMTEXT)"]);
+    prepare(&pair.primary, "'early'", 11);
+    let mut rowtide = pair.instance().with_state_dir().with("gtid_mode", true).with("buffer_size", "64KiB").started();
+    let _clog = launch_clogged(rowtide.stop());
+    pair.primary.sql("INSERT INTO shop.items SELECT seq, REPEAT('x', 20000) FROM shop.seq_1_to_10");
+    pair.primary.sql("XA COMMIT 'early'");
+    kill_when_archived(&mut rowtide, &pair.primary);
+    pair.stop_replication();
+    pair.promote();
+    assert_eq!(ids(rowtide.set_server(&pair.replica).start()), Vec::from_iter(1..=11));
+}
+
 /// Its state is as the replica had it, so only its memory tells what it has delivered.
 #[test]
 fn a_leader_whose_lease_ran_out_in_the_failover_still_notices_lost_changes() {
