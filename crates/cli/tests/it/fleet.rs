@@ -2,7 +2,7 @@
 
 use std::io::{self, BufRead, BufReader};
 
-use rowtide_testkit::{Kind, Rowtide, Server, USER, wait_for};
+use rowtide_testkit::{Kind, Rowtide, Server, USER, wait_for, wait_until};
 use serde_json::{Value, json};
 
 use crate::{create_items, rowtide};
@@ -95,4 +95,21 @@ fn a_state_directory_has_a_fleet_too_and_a_replay_joins_none() {
         2
     );
     assert!(watch.wait_for_exit().success(), "a reader that has seen enough is no failure");
+}
+
+#[test]
+fn a_standby_has_an_entry_of_its_own_that_follows_its_role() {
+    let server = Server::start(Kind::MariaDb);
+    let wait_for_roles = |expected: Value| {
+        wait_until("the roles", || {
+            let list = entries(rowtide(&server));
+            Value::from_iter(list.iter().map(|it| json!([it["role"], it["alive"], it["mode"]]))) == expected
+        });
+    };
+    let candidate = || rowtide(&server).with("ha", true).with("ha_lease_seconds", 60);
+    let (mut leader, mut standby) = (candidate().started(), candidate());
+    standby.launch();
+    wait_for_roles(json!([["leader", true, "live"], ["standby", true, null]]));
+    leader.stop();
+    wait_for_roles(json!([["leader", true, "live"], ["leader", false, null]]));
 }

@@ -162,7 +162,7 @@ impl Watchers {
         }
         let is_in_fleet = !config.replay;
         if is_in_fleet {
-            let registrar = Registrar::new(config, watched);
+            let registrar = Registrar::new(config, control);
             watchers.spawn("fleet", |_| registrar.run())?;
         }
         let (server, watched, reports) =

@@ -4,18 +4,17 @@
 //! instance joins once it holds the stream or stands by for it, so one that is refused at its start leaves no entry.
 
 use std::mem;
-use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use rowtide_monitor::Role;
-use rowtide_state::{Activity, Presence, Registration};
+use rowtide_state::{Activity, Presence, Profile, Registration};
 use tracing::{debug, info, warn};
 
+use super::Overview;
 use super::overview::Subject;
-use super::{Overview, Watched};
-use crate::Config;
+use crate::{Config, Control};
 
 /// That of the heartbeat.
 const INTERVAL: Duration = Duration::from_secs(10);
@@ -57,7 +56,8 @@ fn call(line: Option<Sender<Call>>, is_last: bool) {
 
 pub(super) struct Registrar {
     subject: Subject,
-    watched: Arc<Watched>,
+    /// The stream's.
+    control: Control,
     registration: Registration,
     calls: Receiver<Call>,
     /// The rows of earlier runs with the same control, which are in the entries of those.
@@ -68,12 +68,12 @@ pub(super) struct Registrar {
 }
 
 impl Registrar {
-    pub(super) fn new(config: &Config, watched: &Arc<Watched>) -> Self {
+    pub(super) fn new(config: &Config, control: &Control) -> Self {
         let (subject, (line, calls)) = (Subject::of(config), mpsc::channel());
-        *watched.registrar.0.lock() = Some(line);
+        *control.watched().registrar.0.lock() = Some(line);
         let registration = Registration::new(&subject.location, &config.client_id);
-        let (watched, earlier_rows) = (Arc::clone(watched), watched.metrics.vitals().delivered_rows);
-        Self { subject, watched, registration, calls, earlier_rows, last: (Instant::now(), 0), failures: 0 }
+        let (control, earlier_rows) = (control.clone(), control.metrics().vitals().delivered_rows);
+        Self { subject, control, registration, calls, earlier_rows, last: (Instant::now(), 0), failures: 0 }
     }
 
     pub(super) fn run(mut self) {
@@ -90,7 +90,11 @@ impl Registrar {
                 }
                 return;
             }
-            let was = mem::replace(&mut role, self.watched.metrics.role());
+            let was = role;
+            // A leader gives up its term as it stops, and is to be listed as the leader that it was.
+            if !self.control.is_stopping() || call.is_some() {
+                role = self.control.metrics().role();
+            }
             if call.is_some() || role != was || due.is_some_and(|due| Instant::now() + TICK / 2 >= due) {
                 self.refresh(role, false);
                 due = Some(Instant::now() + if self.failures == 0 { INTERVAL } else { RETRY_INTERVAL });
@@ -99,7 +103,8 @@ impl Registrar {
     }
 
     fn refresh(&mut self, role: Role, is_stopping: bool) {
-        let Overview { profile, is_following, position, vitals, .. } = self.subject.overview(&self.watched);
+        let Overview { profile, is_following, position, vitals, .. } = self.subject.overview(self.control.watched());
+        let profile = Profile { role: role.name().to_owned(), ..profile };
         let rows = vitals.delivered_rows - self.earlier_rows;
         let (then, rows_then) = mem::replace(&mut self.last, (Instant::now(), rows));
         let rate = (rows - rows_then) as f64 / then.elapsed().max(TICK).as_secs_f64();
