@@ -7,8 +7,10 @@ use std::ops::Range;
 
 use aes::cipher::block_padding::Pkcs7;
 use aes::cipher::consts::U16;
-use aes::cipher::{BlockCipherEncrypt, BlockModeEncrypt, InnerIvInit, KeyInit};
+use aes::cipher::{BlockCipherDecrypt, BlockCipherEncrypt, BlockModeDecrypt, BlockModeEncrypt, InnerIvInit, KeyInit};
 use aes::{Aes128, Aes192, Aes256, Block};
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 use uuid::Uuid;
 
 use super::Parts;
@@ -49,6 +51,21 @@ impl Encryption {
             .or_else(|_| Aes192::new_from_slice(key).map(Cipher::Medium))
             .or_else(|_| Aes256::new_from_slice(key).map(Cipher::Long));
         Some(Self { scope, cipher: Box::new(cipher.ok()?) })
+    }
+
+    /// Replaces `text` with what `bytes` stand for. They and `iv` are in base64. Nothing authenticates a message, so
+    /// what another key has encrypted gives `None` as a rule, and now and then noise.
+    pub fn decrypt(&self, iv: &[u8], bytes: &[u8], text: &mut Vec<u8>) -> Option<()> {
+        text.clear();
+        STANDARD.decode_vec(iv, text).ok()?;
+        let iv = Block::try_from(&text[..]).ok()?;
+        text.clear();
+        STANDARD.decode_vec(bytes, text).ok()?;
+        match &*self.cipher {
+            Cipher::Short(cipher) => decrypt(cipher, &iv, text),
+            Cipher::Medium(cipher) => decrypt(cipher, &iv, text),
+            Cipher::Long(cipher) => decrypt(cipher, &iv, text),
+        }
     }
 }
 
@@ -148,6 +165,12 @@ fn encrypt(cipher: &impl BlockCipherEncrypt<BlockSize = U16>, iv: &Block, text: 
     let length = text.len();
     text.resize((length + 1).next_multiple_of(BLOCK_BYTES), 0);
     cbc::Encryptor::inner_iv_init(cipher, iv).encrypt_padded::<Pkcs7>(text, length).expect("the padding has room");
+}
+
+fn decrypt(cipher: &impl BlockCipherDecrypt<BlockSize = U16>, iv: &Block, text: &mut Vec<u8>) -> Option<()> {
+    let length = cbc::Decryptor::inner_iv_init(cipher, iv).decrypt_padded::<Pkcs7>(text).ok()?.len();
+    text.truncate(length);
+    Some(())
 }
 
 fn refill<const N: usize>(buffer: &mut Vec<u8>, pieces: [&[u8]; N]) {

@@ -13,6 +13,11 @@ pub(super) fn check_stream(config: &Config) -> Result<(), String> {
     if !super::sink::can_read(&config.producer) {
         return Err("only Kafka, RocketMQ and a file can be read back. Give the instance's own --producer".to_owned());
     }
+    if config.output.edits_rows {
+        return Err(
+            "a script may change, add to or hold back any row, so messages need not be like the table".to_owned()
+        );
+    }
     let Some(addressing) = &config.output.addressing else { return Ok(()) };
     let topic = |kind| addressing.topic.render(&TableName::new("d", "t"), kind);
     if topic("insert") != topic("delete") {

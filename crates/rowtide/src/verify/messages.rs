@@ -3,11 +3,13 @@
 use std::ops::ControlFlow::{Break, Continue};
 
 use foldhash::HashMap;
+use rowtide_format::{Encryption, OutputOptions};
 use rowtide_sinks::{Kept, Lane};
 use tracing::warn;
 
 use super::columns::Data;
 use super::digest::Digester;
+use super::head::{Head, Rest};
 use super::marks::{self, Marks};
 use super::record::{Kind, Record, Stamp, What};
 use super::scanner::{Scanner, unquote};
@@ -16,43 +18,12 @@ use super::sorter::Sorter;
 use super::target::Target;
 use super::{Result, Watch};
 
-/// The fields of a message before its `data`. Strings have their quotes.
-#[derive(Default)]
-pub(super) struct Head<'a> {
-    database: &'a [u8],
-    table: &'a [u8],
-    kind: &'a [u8],
-    is_dead_letter: bool,
-    has_partitions: bool,
-    has_data: bool,
-}
-
-impl<'a> Head<'a> {
-    /// Leaves `scanner` before the value of `data`, if there is one.
-    #[inline]
-    pub(super) fn read(scanner: &mut Scanner<'a>) -> Option<Self> {
-        let mut head = Self::default();
-        scanner.enter()?;
-        while let Some(name) = scanner.name()? {
-            if name == br#""data""# {
-                return Some(Self { has_data: true, ..head });
-            }
-            match (name, scanner.value()?) {
-                (br#""database""#, value) => head.database = value,
-                (br#""table""#, value) => head.table = value,
-                (br#""type""#, value) => head.kind = value,
-                (br#""reason""#, _) => head.is_dead_letter = true,
-                (br#""partitions""#, _) => head.has_partitions = true,
-                _ => {}
-            }
-        }
-        Some(head)
-    }
-}
+const UNDECRYPTED: &str = "some messages are encrypted, and not with this secret_key";
 
 /// Reads all that the sink has by now.
 pub(super) fn read(
     sink: &mut Sink,
+    output: &OutputOptions,
     marks: &Marks,
     targets: &mut [Target],
     sorter: &mut Sorter,
@@ -62,16 +33,16 @@ pub(super) fn read(
     let (lanes, stage) = (sink.lanes()?, sink.stage);
     let ends = marks.of(&lanes)?;
     targets.iter_mut().for_each(|target| note_cut(target, &lanes));
-    let mut reader = Reader::new(targets, sorter, digester, sink.has_patches);
+    let mut reader = Reader::new(targets, sorter, digester, output);
     let total = lanes.iter().map(|lane| lane.offsets.end.saturating_sub(lane.offsets.start)).sum();
     // The latest time and offset of each lane.
     let mut latest: Vec<_> = lanes.iter().map(|lane| (0, lane.offsets.start)).collect();
-    let (mut serial, mut done, mut outcome) = (0, 0, Ok(()));
+    let (mut serial, mut done, mut outcome, mut decrypted) = (0, 0, Ok(()), Vec::new());
     sink.read(&lanes, &mut |Kept { lane, offset, time_ms, body }| {
         let (time_ms, passed) = (latest[lane].0.max(time_ms), offset.saturating_sub(latest[lane].1));
         (latest[lane], serial, done) = ((time_ms, offset), serial + 1, done + passed);
         let stamp = Stamp { time_ms, serial, lane: lane as u32, mark: marks::first_after(ends[lane], offset) };
-        outcome = reader.take(body, stamp);
+        outcome = reader.take(body, stamp, &mut decrypted);
         if serial % Watch::STRIDE == 1 && outcome.is_ok() {
             outcome = watch.note(stage, done, total);
         }
@@ -79,6 +50,9 @@ pub(super) fn read(
     })?;
     if reader.unreadable > 0 {
         warn!("{} messages in the sink cannot be read as JSON, and were passed over", reader.unreadable);
+    }
+    if reader.has_secrets {
+        targets.iter_mut().for_each(|target| target.excuse = Some(UNDECRYPTED.to_owned()));
     }
     outcome
 }
@@ -96,37 +70,67 @@ struct Reader<'a> {
     sorter: &'a mut Sorter,
     digester: &'a mut Digester,
     update: Kind,
+    encryption: Option<&'a Encryption>,
     name: Vec<u8>,
     data: Data,
     unreadable: u64,
+    /// Whether a message could not be decrypted that does not tell its table.
+    has_secrets: bool,
 }
 
 impl<'a> Reader<'a> {
-    fn new(targets: &'a mut [Target], sorter: &'a mut Sorter, digester: &'a mut Digester, has_patches: bool) -> Self {
+    fn new(
+        targets: &'a mut [Target],
+        sorter: &'a mut Sorter,
+        digester: &'a mut Digester,
+        output: &'a OutputOptions,
+    ) -> Self {
         let names = targets.iter().zip(0..).filter(|(target, _)| !target.is_void).flat_map(|(target, slot)| {
             target.names.iter().map(move |name| (format!("{}\0{}", name.database, name.table).into_bytes(), slot))
         });
-        let (slots, update) = (names.collect(), if has_patches { Kind::Patch } else { Kind::Whole });
-        Self { targets, slots, sorter, digester, update, name: Vec::new(), data: Data::default(), unreadable: 0 }
+        // A column that an update lacks has been left as it was, unless NULLs are left out.
+        let (slots, update) = (names.collect(), if output.nulls { Kind::Patch } else { Kind::Whole });
+        Self {
+            targets,
+            slots,
+            sorter,
+            digester,
+            update,
+            encryption: output.encryption.as_ref(),
+            has_secrets: false,
+            name: Vec::new(),
+            data: Data::default(),
+            unreadable: 0,
+        }
     }
 
     #[inline]
-    fn take(&mut self, body: &[u8], stamp: Stamp) -> Result<()> {
+    fn take(&mut self, body: &[u8], stamp: Stamp, decrypted: &mut Vec<u8>) -> Result<()> {
         let scanner = &mut Scanner::new(body);
-        let Some(head) = Head::read(scanner) else {
+        let Some(head) = Head::default().read(scanner) else {
             // An empty one is a tombstone, which someone has left for compaction.
             self.unreadable += u64::from(!body.is_empty());
             return Ok(());
         };
-        self.name.clear();
-        self.name.extend_from_slice(&unquote(head.database).unwrap_or_default());
+        // Under `encrypt=data`, other tables' messages need not be decrypted.
+        let head = if head.rest == Rest::Encrypted && (head.table.is_empty() || self.slot_of(&head).is_some()) {
+            let Some(head) = self.encryption.and_then(|encryption| head.decrypt(scanner, encryption, decrypted)) else {
+                match self.slot_of(&head) {
+                    Some(slot) => _ = self.targets[slot as usize].excuse.get_or_insert_with(|| UNDECRYPTED.to_owned()),
+                    None => self.has_secrets = true,
+                }
+                return Ok(());
+            };
+            head
+        } else {
+            head
+        };
         if head.kind == br#""database-drop""# {
-            let is_in_it = |target: &&mut Target| target.shape.table.name.database.as_bytes() == self.name;
+            let database = unquote(head.database).unwrap_or_default();
+            let is_in_it = |target: &&mut Target| *target.shape.table.name.database.as_bytes() == *database;
             self.targets.iter_mut().filter(is_in_it).for_each(|target| target.note_wipe(stamp, false));
         }
-        self.name.push(0);
-        self.name.extend_from_slice(&unquote(head.table).unwrap_or_default());
-        let Some(&slot) = self.slots.get(&self.name) else { return Ok(()) };
+        let Some(slot) = self.slot_of(&head) else { return Ok(()) };
         let kind = match head.kind {
             br#""insert""# | br#""bootstrap-insert""# => Kind::Whole,
             br#""update""# => self.update,
@@ -138,11 +142,20 @@ impl<'a> Reader<'a> {
             _ => return Ok(()),
         };
         let kind = if head.is_dead_letter { Kind::DeadLetter } else { kind };
-        let is_read = head.has_data && self.take_row(scanner, slot, stamp, kind)?;
+        let is_read = head.rest == Rest::Data && self.take_row(scanner, slot, stamp, kind)?;
         let target = &mut self.targets[slot as usize];
         (target.messages, target.keyless_messages) =
             (target.messages + 1, target.keyless_messages + u64::from(!is_read));
         Ok(())
+    }
+
+    #[inline]
+    fn slot_of(&mut self, head: &Head<'_>) -> Option<u32> {
+        self.name.clear();
+        self.name.extend_from_slice(&unquote(head.database)?);
+        self.name.push(0);
+        self.name.extend_from_slice(&unquote(head.table)?);
+        self.slots.get(&self.name).copied()
     }
 
     /// From `data` on. Says whether that has a key.

@@ -29,6 +29,7 @@ mod columns;
 mod digest;
 mod fitness;
 mod fold;
+mod head;
 mod judge;
 mod lag;
 mod lineage;
@@ -195,7 +196,7 @@ impl Run<'_> {
                 selector.read(slot, target, watch)?;
             }
             lag::await_stream(self, &Vec::from_iter(targets.iter().map(|target| target.shape.table.clone())))?;
-            messages::read(&mut sink, &marks, &mut targets, &mut sorter, digester, watch)?;
+            messages::read(&mut sink, &self.config.output, &marks, &mut targets, &mut sorter, digester, watch)?;
 
             let mut repairs = self.order.repairs.then(|| Repairs::new(self));
             Judge::new(self, sink.clock_slack_ms(), digester.null(), repairs.as_mut()).run(

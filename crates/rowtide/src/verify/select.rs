@@ -9,8 +9,8 @@ use rowtide_mysql::{Connection, Images, KeyReader, PendingWatermark, Selection, 
 
 use super::columns::Data;
 use super::digest::Digester;
+use super::head::Head;
 use super::marks::Marks;
-use super::messages::Head;
 use super::record::{Record, What};
 use super::scanner::Scanner;
 use super::sink::Sink;
@@ -194,7 +194,7 @@ impl Speller {
                 Err(error) => return Ok(Err(error.to_string())),
             };
             let scanner = &mut Scanner::new(batch.lines());
-            let parts = Head::read(scanner).and_then(|_| target.columns.read(scanner, digester, data));
+            let parts = Head::default().read(scanner).and_then(|_| target.columns.read(scanner, digester, data));
             if parts.and_then(|parts| target.columns.join(&parts, &mut data.key)).is_none() {
                 return Ok(Err("the message of one of its rows would not tell its key".to_owned()));
             }

@@ -21,8 +21,6 @@ pub(super) struct Sink {
     reader: Box<dyn Readback>,
     topics: Vec<String>,
     pub(super) stage: VerifyStage<'static>,
-    /// Whether a column that an update lacks has been left as it was. Otherwise it is NULL.
-    pub(super) has_patches: bool,
 }
 
 pub(super) fn can_read(producer: &Producer) -> bool {
@@ -63,7 +61,7 @@ impl Sink {
                 topics.extend(target.topics.iter().cloned());
             }
         }
-        Ok(Self { reader, topics: Vec::from_iter(topics), stage, has_patches: output.nulls })
+        Ok(Self { reader, topics: Vec::from_iter(topics), stage })
     }
 
     pub(super) fn lanes(&mut self) -> Result<Vec<Lane>> {

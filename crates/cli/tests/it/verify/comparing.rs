@@ -1,6 +1,6 @@
 //! What counts as a difference, and what cannot be judged.
 
-use std::fs::OpenOptions;
+use std::fs::{self, OpenOptions};
 use std::io::Write;
 
 use rowtide_testkit::{Kind, Ledger, Server};
@@ -59,10 +59,12 @@ fn what_cannot_be_judged_has_its_reason() {
     daemon.start().stop();
     let rocket = ["--producer=rocketmq", "--rocketmq_namesrv_addr=127.0.0.1:1"];
     let by_name = ["--producer_partition_by=column", "--producer_partition_columns=id,name"];
+    fs::write(daemon.folder().join("edit.js"), "function process_row(row) {}").unwrap();
     for (flags, words) in [
         (&["--table=gone"][..], "no such table"),
         (&["--table=items", "--filter=exclude: *.*"], "the filter excludes it"),
         (&["--exclude_columns=id"], "a part of its key"),
+        (&["--javascript=edit.js"], "a script"),
         (&["--producer=stdout"], "can be read back"),
         (&["--output_file=/dev/null"], "no regular file"),
         (&["--spill_dir=absent"], "--spill_dir"),
@@ -120,6 +122,27 @@ fn output_options_and_ddl_are_followed() {
     let report = expect(&daemon, db, &["--repair"], 1, [2, 2, 0, 1]);
     assert_eq!(report["tables"][1]["samples"][1]["columns"], json!(["new_name"]));
     expect(&daemon, db, &[], 0, [4, 0, 0, 0]);
+}
+
+#[test]
+fn encrypted_messages_need_their_key() {
+    for scope in ["data", "all"] {
+        let shop = Shop::new(&MARIADB, 0);
+        let mut daemon = shop.instance().with("encrypt", scope).with("secret_key", "k".repeat(24));
+        let db = &*shop.name;
+        daemon.launch().wait_until_following();
+        logged(
+            shop.server,
+            db,
+            &["INSERT INTO items VALUES (1, 'a'), (2, 'b')", "UPDATE items SET id = 3 WHERE id = 2"],
+        );
+        unlogged(shop.server, db, &["DELETE FROM items WHERE id = 1"]);
+        expect(&daemon, db, &["--repair"], 1, [1, 0, 0, 1]);
+        expect(&daemon, db, &[], 0, [1, 0, 0, 0]);
+        for other in ["--secret_key=another 16 bytes", "--encrypt=none"] {
+            expect_refusal(&daemon, db, &[other], "not with this secret_key");
+        }
+    }
 }
 
 #[test]
