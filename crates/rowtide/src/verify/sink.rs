@@ -24,11 +24,11 @@ pub(super) struct Sink {
 }
 
 pub(super) fn can_read(producer: &Producer) -> bool {
-    match producer {
-        #[cfg(feature = "kafka")]
-        Producer::Kafka(_) => true,
-        other => matches!(other, Producer::File(_) | Producer::RocketMq(_)),
+    #[cfg(feature = "kafka")]
+    if matches!(producer, Producer::Kafka(_)) {
+        return true;
     }
+    matches!(producer, Producer::File(_) | Producer::RocketMq(_))
 }
 
 impl Sink {
