@@ -11,8 +11,8 @@ const NEW_WORDS_SINCE: u32 = 80022;
 pub(super) fn id(facts: &Facts) -> Finding {
     let (server, id) = (facts.source.server()?, facts.config().replica_server_id);
     let fix = "Give this stream a --replica_server_id that no replica and no other reader of the binlog has";
-    if facts.config().replay {
-        return Ok("--replay makes up an id of its own".to_owned());
+    if facts.config().replay || facts.config().failover.lease.is_some() {
+        return Ok("under --ha and --replay, each instance makes up an id of its own".to_owned());
     }
     let is_new = server.info.version.is_mysql_since(NEW_WORDS_SINCE);
     let replicas = server.connection.lock().query(if is_new { "SHOW REPLICAS" } else { "SHOW SLAVE HOSTS" });
