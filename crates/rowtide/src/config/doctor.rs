@@ -34,8 +34,8 @@ pub(super) fn read(settings: &Settings, notes: &mut Vec<Note>) -> Result<Doctor,
 
     let producer = settings.text("producer").unwrap_or_default();
     if producer == "rabbitmq" && !settings.is_set("rabbitmq_unroutable") {
-        let text = "messages wait while no queue is bound to a fanout exchange, where Maxwell drops them. For that, \
-                    set `rabbitmq_unroutable=drop`";
+        let text = "messages wait while no queue is bound to a fanout exchange, where Maxwell drops them. To drop \
+                    them, set `rabbitmq_unroutable=drop`";
         remarks.push(Note::Info(text.to_owned()));
     }
     if producer == "kafka" && !settings.is_set("ignore_producer_error") && !settings.is_set("dead_letter_topic") {

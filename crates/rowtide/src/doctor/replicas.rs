@@ -1,5 +1,7 @@
 //! The server among its replicas, and as one itself.
 
+use uuid::Uuid;
+
 use super::access::is_denial;
 use super::check::{Finding, Prerequisite, verdict};
 use super::facts::{Facts, STATE, Server};
@@ -24,13 +26,11 @@ pub(super) fn id(facts: &Facts) -> Finding {
         Err(error) if is_denial(&error) => ", though the account may not list the server's replicas",
         Err(error) => return Err(error.into()),
     };
-    let Some(session) = server.connection.lock().dumps_as(id)?.pop() else {
-        return Ok(format!("{id} is not seen in use{caveat}"));
-    };
-    // Two streams with one id would not both be running.
-    if stream::store(facts).found_by(STATE)?.is_in_use {
-        return Ok(format!("{id} is in use by this stream's instance"));
-    }
+    let stream_id = stream::store(facts).map(|store| store.stream_id);
+    let rivals = server.connection.lock().rival_dumps(id, stream_id.as_ref().map_or(0, Uuid::as_u128))?;
+    let Some(session) = rivals.first() else { return Ok(format!("nobody else is seen to use {id}{caveat}")) };
+    // Without the state, the stream's own instance looks like any other.
+    stream_id.found_by(STATE)?;
     Err(format!("another stream follows this server as {id}, in session {session}, and a start would end it. {fix}")
         .into())
 }

@@ -2,6 +2,7 @@
 
 use parking_lot::Mutex;
 use rowtide_state::{State, StoreOptions};
+use uuid::Uuid;
 
 use super::check::{Failure, Finding, Prerequisite, verdict};
 use super::facts::{BINLOG, Facts, GRANTS, GTID, POSITION, STATE};
@@ -14,7 +15,8 @@ use crate::{Control, takeover};
 pub(super) struct Store {
     /// Read-only.
     state: Mutex<State>,
-    pub(super) is_in_use: bool,
+    pub(super) stream_id: Uuid,
+    is_in_use: bool,
 }
 
 /// What a start would begin with.
@@ -39,7 +41,7 @@ pub(super) fn store(facts: &Facts) -> Finding<&Store> {
         let options = options(facts)?;
         let (is_in_use, mut state) = (options.is_in_use()?, State::open(options)?);
         state.stored()?;
-        Ok(Store { state: Mutex::new(state), is_in_use })
+        Ok(Store { stream_id: state.stream_id(), state: Mutex::new(state), is_in_use })
     })
 }
 

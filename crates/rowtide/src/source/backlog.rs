@@ -17,6 +17,7 @@ impl Source {
     pub(crate) fn use_segments(&mut self, directory: &Path, stream_id: Uuid) {
         // A file and an offset mean something only in one server's log.
         let log = if self.gtid_mode { "by GTID".to_owned() } else { identity(&self.info) };
+        self.stream_id = stream_id;
         self.segments = Some((directory.join(stream_id.to_string()), format!("stream {stream_id}, {log}")));
     }
 

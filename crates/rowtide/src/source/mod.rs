@@ -13,6 +13,7 @@ use std::time::Duration;
 
 use rowtide_binlog::{EventError, LogReader, Position};
 use rowtide_mysql::{ConnectOptions, Connection, Dump, DumpMode, ServerInfo};
+use uuid::Uuid;
 
 pub(crate) use reader::{Hangup, Reader};
 pub(crate) use trifles::Trifles;
@@ -34,6 +35,8 @@ pub(crate) struct Source {
     /// How often an idle server is to show that it is there.
     pulse: Duration,
     control: Control,
+    /// Nil until the stream is known.
+    stream_id: Uuid,
     /// The folder of the stream's segments and their owner, once the stream is known.
     segments: Option<(PathBuf, String)>,
     /// The server as it was at the start.
@@ -55,6 +58,7 @@ impl Source {
             trifles: Trifles::default(),
             pulse,
             control: control.clone(),
+            stream_id: Uuid::nil(),
             segments: None,
             info,
         })

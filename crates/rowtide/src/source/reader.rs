@@ -54,7 +54,9 @@ impl Reader {
     /// Tries once to open a dump.
     pub(crate) fn connect(&mut self) -> Result<()> {
         let read = self.appender.position();
-        let (dump, log) = start_dump(self.source.connect_to_continue(read)?, read, self.mode)?;
+        let mut connection = self.source.connect_to_continue(read)?;
+        connection.sign(self.source.stream_id.as_u128())?;
+        let (dump, log) = start_dump(connection, read, self.mode)?;
         *self.hangup.0.lock() = Some(dump.interrupter());
         self.dump = Some((dump, log));
         Ok(())

@@ -12,6 +12,7 @@ use rowtide_testkit::{Audit, BrokerNode, Certificates, Inbox, Kind, Ledger, Rowt
 use serde_json::{Value, json};
 
 use crate::monitoring::Http;
+use crate::operate::{Checks, position};
 
 static CERTIFICATES: LazyLock<Certificates> = LazyLock::new(Certificates::generate);
 
@@ -84,8 +85,10 @@ fn assert_refused_messages_have_their_fates(
     (bytes, limit): (usize, &str),
     (topic, dead_letters): (&str, &Inbox),
 ) {
+    assert!(Checks::of(rowtide).producer().contains("acknowledgement lag"));
     insert(server, 1001..=1040, (&[1020, 1022], bytes));
     rowtide.assert_fails_naming(&["shop.items", "bytes", limit, "dead_letter_topic", "ignore_producer_error"]);
+    assert_eq!(position(rowtide, &["skip", "--dry_run"])["content"]["rows"], 40);
     rowtide.set("dead_letter_topic", topic).start().stop();
     insert(server, 1041..=1080, (&[1060], bytes));
     rowtide.unset("dead_letter_topic").set("ignore_producer_error", true).start().stop();

@@ -69,8 +69,6 @@ on_every_kind!(from_a_misconfigured_server_to_a_purge, |kind| {
     // Only the first of these is lost to the stream.
     unlogged(&server, "ALTER TABLE shop.items CHANGE name title VARCHAR(20)");
     server.sql("ALTER TABLE shop.strict ADD later INT");
-    // The server may not have noticed yet that the dump has gone.
-    rowtide.set("replica_server_id", 77);
     let drift = ["1 table changed", r#""shop.items": the stored column "name""#, "--recapture_schema"];
     Checks::of(&rowtide).assert_problems(&[("stored-schema", &drift)]);
 
@@ -135,7 +133,7 @@ fn a_parallel_replica_gtids_an_old_position_and_many_tables() {
     server.sql_all(["SET timestamp = UNIX_TIMESTAMP() - 20 * 86400", &insert(1), "SET timestamp = DEFAULT"]);
     server.sql_all((1..=12).map(|number| format!("CREATE TABLE shop.heap{number} (a INT)")));
     server.sql(format!("CHANGE REPLICATION SOURCE TO SOURCE_HOST = '127.0.0.1', SOURCE_PORT = {}", server.port()));
-    rowtide.set("replica_server_id", 77).set("filter", "exclude: shop.heap1");
+    rowtide.set("filter", "exclude: shop.heap1");
 
     let checks = Checks::of(&rowtide);
     checks.assert_problems(&[

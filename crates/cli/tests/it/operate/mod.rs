@@ -82,6 +82,12 @@ impl Checks {
         self.0[name]["message"].as_str().or(self.0[name]["error"].as_str()).unwrap()
     }
 
+    /// What the sink's own diagnostic says.
+    #[cfg(any(feature = "nats", feature = "rabbitmq", feature = "redis"))]
+    pub(crate) fn producer(&self) -> &str {
+        self.text(self.0.keys().find(|name| name.ends_with("-producer")).unwrap())
+    }
+
     /// The check that has kept this one from running.
     pub(crate) fn needs(&self, name: &str) -> Option<&str> {
         self.0[name]["info"]["needs"].as_str()
