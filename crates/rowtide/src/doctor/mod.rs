@@ -103,6 +103,10 @@ fn options(facts: &Facts) -> Finding {
     }
     verdict(
         warnings,
-        if remarks.is_empty() { "all mean what they do in Maxwell".to_owned() } else { remarks.join("\n") },
+        if remarks.is_empty() {
+            "none is misspelt, or known to behave differently in Maxwell".to_owned()
+        } else {
+            remarks.join("\n")
+        },
     )
 }

@@ -83,7 +83,7 @@ impl Checks {
     }
 
     /// What the sink's own diagnostic says.
-    #[cfg(any(feature = "nats", feature = "rabbitmq", feature = "redis"))]
+    #[cfg(all(feature = "nats", feature = "rabbitmq", feature = "redis"))]
     pub(crate) fn producer(&self) -> &str {
         self.text(self.0.keys().find(|name| name.ends_with("-producer")).unwrap())
     }
