@@ -47,6 +47,7 @@ mod staying_up;
 mod steps;
 #[cfg(feature = "kafka")]
 mod storm;
+mod takeover;
 mod truncation;
 mod unknown_tables;
 mod verify;

@@ -2,8 +2,8 @@
 //!
 //! What must hold: the row that Maxwell would take at the stored position gives the tables as they are there. So before
 //! a position is stored, that row is looked up for each new history entry and for the position itself, and gets a delta
-//! on top if it says something else. A delta states a difference, so a crash or a rewind adds none twice, and neither
-//! does DDL that another client has recorded. One that a crash leaves ahead of the position is not yet in force.
+//! on top if it says something else. A delta states a difference, so DDL that this row already has adds none, whether
+//! it is from before a crash or a rewind, or from another client. One that lies ahead of the position is not yet in force.
 
 use std::collections::BTreeSet;
 
