@@ -12,12 +12,12 @@ use rowtide_binlog::Position;
 use rowtide_state::{Checkpoint, HistoryEntry, ServerCheckpoint, State, Stored, Update};
 use tracing::{info, warn};
 
-use crate::Config;
 use crate::decoder::is_prepared_before;
 use crate::error::{Cause, Result};
 use crate::position::Skips;
 use crate::source::Source;
 use crate::start::Start;
+use crate::{Config, takeover};
 
 /// The start and what must be stored first, if the stored position is in another server's log and is to be recovered.
 pub(crate) fn recover(
@@ -36,16 +36,21 @@ pub(crate) fn recover(
     let old_place: Option<Position> = remembered.map(|it| it.position);
     let known = old_place.as_ref().map_or(Ok(None), |place| state.catalog_in(old.server_id, place))?;
     let (last_entry, known) = known.unzip();
-    let catalog = match known {
-        Some(catalog) if !config.recapture_schema => catalog,
-        known => source.capture_past(position, known.as_ref())?,
+    let (maxwells_id, maxwells) = match stored.followed_to {
+        None => takeover::catalog_behind_heartbeat(&checkpoint, &old, config, source)?.unzip(),
+        Some(_) => (None, None),
+    };
+    let catalog = match (maxwells, known) {
+        (Some(catalog), _) => catalog,
+        (None, Some(catalog)) if !config.recapture_schema => catalog,
+        (None, known) => source.capture_past(position, known.as_ref())?,
     };
     // Under one server id, places in the two logs could not be told apart.
     state.forget_history_after(last_entry.filter(|_| old.server_id != source.info.server_id))?;
     state.begin_epoch();
     state.note_heartbeat(checkpoint.clone());
 
-    let (schema_id, mut prepared) = (last_entry.unwrap_or(0) + 1, state.prepared()?);
+    let (schema_id, mut prepared) = (maxwells_id.unwrap_or(last_entry.unwrap_or(0) + 1), state.prepared()?);
     let later = prepared.extract_if(.., |it| !old_place.as_ref().is_some_and(|place| is_prepared_before(it, place)));
     let update = Update {
         history: vec![HistoryEntry { id: schema_id, position: position.clone(), edits: catalog.snapshot().collect() }],

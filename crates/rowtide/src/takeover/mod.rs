@@ -8,11 +8,15 @@ mod lineage;
 mod position;
 mod repair;
 
+use std::ops::ControlFlow::Break;
+
 use rowtide_binlog::Position;
 use rowtide_format::TableFilter;
 use rowtide_mysql::Connection;
 use rowtide_schema::{Catalog, NameCase, TableName};
-use rowtide_state::{Checkpoint, Followed, MaxwellPosition, MaxwellState, State, StateError, Stored};
+use rowtide_state::{
+    Checkpoint, Followed, MaxwellPosition, MaxwellSchema, MaxwellState, ServerCheckpoint, State, StateError, Stored,
+};
 use tracing::{info, warn};
 
 use crate::Config;
@@ -32,8 +36,12 @@ pub(crate) fn adopt_position(config: &Config, source: &Source, state: &mut State
     let Some(mut maxwell) = open(config)? else { return Ok(()) };
     let positions = maxwell.positions()?;
     let Some(row) = anchor(&positions, config, source) else {
-        if stored.elsewhere.is_empty() {
-            stored.elsewhere.extend(positions.into_iter().filter(|row| row.is_own).map(|row| row.stored));
+        // The start recovers from these, or refuses them.
+        let mut own: Vec<_> = positions.into_iter().filter(|row| row.is_own).map(|row| row.stored).collect();
+        own.retain(|row| ![config.position_key(source.info.server_id), source.info.server_id].contains(&row.server_id));
+        if !own.is_empty() {
+            state.forget_before_maxwell()?;
+            *stored = Stored { elsewhere: own, ..Stored::default() };
         }
         return Ok(());
     };
@@ -68,23 +76,25 @@ pub(crate) fn catalog_at(start: &Position, config: &Config, source: &Source) -> 
         position: if row.stored.server_id == 0 { known_at.clone() } else { known_at.without_gtids() },
         last_heartbeat_read: row.stored.checkpoint.last_heartbeat_read,
     };
-    let schema = match maxwell.schema_at(&place, &source.info) {
-        Err(error @ StateError::MaxwellHistory(_)) => {
-            warn!("{error}; the tables are read from the server instead");
-            None
-        }
-        found => found?,
-    };
-    let Some(schema) = schema else { return Ok(None) };
-    let carried = source.roll_forward(schema.catalog.clone(), &known_at, start);
-    let Some(tracked) = if_readable(carried)? else { return Ok(None) };
-    info!(
-        "read {} tables from Maxwell's schema {}; checking them against the server",
-        tracked.tables().count(),
-        schema.id
-    );
-    let catalog = repair::repaired(&tracked, start, config, source)?;
-    Ok(Some((schema.id_of(&catalog), catalog)))
+    let Some(schema) = read(&mut maxwell, source.info.server_id, place, source)? else { return Ok(None) };
+    let carried = if_readable(source.roll_forward(schema.catalog.clone(), &known_at, start))?;
+    carried.map(|tracked| checked(schema, &tracked, start, config, source)).transpose()
+}
+
+/// The same for a `start` right behind a heartbeat, which Maxwell has read before it stopped at `old` on another server.
+pub(crate) fn catalog_behind_heartbeat(
+    start: &Checkpoint,
+    old: &ServerCheckpoint,
+    config: &Config,
+    source: &Source,
+) -> Result<Option<(u64, Catalog)>> {
+    let Some(mut maxwell) = open(config)? else { return Ok(None) };
+    // The rows of DDL that came before the heartbeat name an earlier one.
+    let last_heartbeat_read = start.last_heartbeat_read.saturating_sub(1);
+    let place = Checkpoint { last_heartbeat_read, position: old.checkpoint.position.without_gtids() };
+    let Some(schema) = read(&mut maxwell, old.server_id, place, source)? else { return Ok(None) };
+    let tracked = schema.catalog.clone();
+    checked(schema, &tracked, &start.position, config, source).map(Some)
 }
 
 /// From the next save on, adds DDL to Maxwell's history too, if the state is beside one. `catalog` is that of the start.
@@ -105,19 +115,52 @@ fn open(config: &Config) -> Result<Option<MaxwellState>> {
     })
 }
 
+fn read(
+    maxwell: &mut MaxwellState,
+    server_id: u32,
+    checkpoint: Checkpoint,
+    source: &Source,
+) -> Result<Option<MaxwellSchema>> {
+    match maxwell.schema_at(&ServerCheckpoint { server_id, checkpoint }, &source.info) {
+        Err(error @ StateError::MaxwellHistory(_)) => {
+            warn!("{error}; the tables are read from the server instead");
+            Ok(None)
+        }
+        found => Ok(found?),
+    }
+}
+
+/// `tracked` is what `schema` comes to at `start`.
+fn checked(
+    schema: MaxwellSchema,
+    tracked: &Catalog,
+    start: &Position,
+    config: &Config,
+    source: &Source,
+) -> Result<(u64, Catalog)> {
+    let (count, id) = (tracked.tables().count(), schema.id);
+    info!("read {count} tables from Maxwell's schema {id}; checking them against the server");
+    let catalog = repair::repaired(tracked, start, config, source)?;
+    Ok((schema.id_of(&catalog), catalog))
+}
+
 /// The row that Maxwell would start at: this client's, or if that has none for any server, the latest of another.
 fn anchor<'a>(positions: &'a [MaxwellPosition], config: &Config, source: &Source) -> Option<&'a MaxwellPosition> {
     let has_own = positions.iter().any(|row| row.is_own);
     let under = |key| positions.iter().find(|row| row.is_own == has_own && row.stored.server_id == key);
     // Turning `gtid_mode` on keeps the place in this server's log.
-    under(config.position_key(source.info.server_id)).or_else(|| under(source.info.server_id))
+    let row = under(config.position_key(source.info.server_id)).or_else(|| under(source.info.server_id))?;
+    // It may be from an earlier time at which this server was the primary.
+    let heartbeat = |row: &MaxwellPosition| row.stored.checkpoint.last_heartbeat_read;
+    let is_later = |other: &MaxwellPosition| other.is_own && (1..heartbeat(other)).contains(&heartbeat(row));
+    (!(config.failover.master_recovery && positions.iter().any(is_later))).then_some(row)
 }
 
 /// The start at another client's `row`, unless that is purged or belongs to another source.
 fn borrowed(config: &Config, source: &Source, row: &MaxwellPosition) -> Result<Option<Position>> {
     let present = Connection::open(&config.replication)?.current_position(config.gtid_mode)?;
     let is_at_hand = |position: Position| {
-        source.scan(&position, &mut |_| Ok(std::ops::ControlFlow::Break(())))?;
+        source.scan(&position, &mut |_| Ok(Break(())))?;
         Ok(position)
     };
     let found = if_readable(position::after_delivered(config, source, row).and_then(is_at_hand))?;

@@ -95,6 +95,21 @@ pub(super) fn other_starts_find_maxwell_too(server: &Server) {
         "UPDATE maxwell.positions SET server_id = 9",
     ]);
     guest(server, false).launch().assert_fails_naming(&["server_id 9", "--init_position"]);
+
+    // Maxwell has stopped on that server, after DDL that follows its heartbeat. An older row is from this one.
+    let (maxwell, _) = leave_rows_between_swaps(server);
+    maxwell.alter_items("DO 'the DDL after the heartbeat'", &["id", "a", "b"]);
+    let Place { file, offset, .. } = maxwell.here();
+    let heartbeat = server.value("SELECT heartbeat FROM maxwell.heartbeats");
+    server.sql_all([
+        format!("UPDATE maxwell.schemas SET server_id = 9, last_heartbeat_read = IF(id = 4, {heartbeat}, 0)"),
+        "UPDATE maxwell.positions SET binlog_file = 'purged.000001', last_heartbeat_read = 1".to_owned(),
+        format!(
+            "INSERT INTO maxwell.positions SET server_id = 9, binlog_file = '{file}', binlog_position = {offset}, \
+             last_heartbeat_read = {heartbeat}"
+        ),
+    ]);
+    assert_has_rows_from(2, rowtide(server).with("master_recovery", true));
 }
 
 pub(super) fn an_edit_is_not_taken_for_maxwells(server: &Server) {

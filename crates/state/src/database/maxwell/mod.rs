@@ -24,7 +24,7 @@ use super::client::Client;
 use super::positions;
 use super::tables::POSITIONS;
 use crate::error::Result;
-use crate::types::{Checkpoint, ServerCheckpoint};
+use crate::types::ServerCheckpoint;
 
 /// What Maxwell has left in its database. Nothing is locked or written.
 pub struct MaxwellState {
@@ -79,16 +79,16 @@ impl MaxwellState {
         rows.iter().filter_map(parse).collect()
     }
 
-    /// The schema in force at `checkpoint` in the log of `source`, if Maxwell's history reaches there. It is chosen by
-    /// GTIDs if the position has them.
-    pub fn schema_at(&mut self, checkpoint: &Checkpoint, source: &ServerInfo) -> Result<Option<MaxwellSchema>> {
+    /// The schema of `source` that is in force at `place`, if Maxwell's history reaches there. It is chosen by GTIDs if
+    /// the position has them, and else among the rows of that server id.
+    pub fn schema_at(&mut self, place: &ServerCheckpoint, source: &ServerInfo) -> Result<Option<MaxwellSchema>> {
         let (Self { connection, layout, .. }, mut rows) = (self, Rows::default());
         // Another client's Maxwell may be compacting it.
         connection.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")?;
         connection.execute("START TRANSACTION")?;
         rows.refresh(connection, layout)?;
-        let (position, heartbeat) = (&checkpoint.position, checkpoint.last_heartbeat_read);
-        let found = rows.in_force(Place { server_id: source.server_id, position, heartbeat }).zip(rows.newest());
+        let (position, heartbeat) = (&place.checkpoint.position, place.checkpoint.last_heartbeat_read);
+        let found = rows.in_force(Place { server_id: place.server_id, position, heartbeat }).zip(rows.newest());
         let mut chain = Chain { connection, layout, rows: &rows, is_mariadb: source.version.is_mariadb() };
         let schema = found.map(|(id, newest)| {
             let mut catalog = Catalog::new(source.name_case);
