@@ -8,6 +8,9 @@ use super::desk::Desk;
 use crate::output::Output;
 use crate::wait_until;
 
+/// `READ_SIZE` of `Desk.java`.
+const FULL_ANSWER: usize = 4096;
+
 /// One stored message.
 #[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
 pub struct RocketRecord {
@@ -41,7 +44,16 @@ impl RocketReader {
     /// All records so far, after taking those that can be read now. A broker shows one a moment after it has stored it.
     pub fn read(&mut self) -> &[RocketRecord] {
         // The topic may be yet to come, and a test may have stopped a broker.
-        self.records.extend(self.desk.ask::<Vec<_>>(&["read", &self.topic, &self.id]).unwrap_or_default());
+        let ask = || self.desk.ask::<Vec<_>>(&["read", &self.topic, &self.id]).unwrap_or_default();
+        // One answer is bounded. A short one is all that there was, which ends this under a steady load too.
+        loop {
+            let answer: Vec<RocketRecord> = ask();
+            let is_last = answer.len() < FULL_ANSWER;
+            self.records.extend(answer);
+            if is_last {
+                break;
+            }
+        }
         &self.records
     }
 

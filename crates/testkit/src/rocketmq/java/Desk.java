@@ -28,6 +28,8 @@ import org.apache.rocketmq.tools.admin.DefaultMQAdminExt;
 @SuppressWarnings("deprecation") // Its successor cannot be asked for all that there is now.
 public final class Desk {
     private static final int PULL_SIZE = 1024;
+    /** One answer takes about this many records of a queue, so that a long topic fits the heap. */
+    private static final int READ_SIZE = 4096;
 
     private final RPCHook signer;
     private final DefaultMQAdminExt admin;
@@ -55,7 +57,7 @@ public final class Desk {
             Map<String, Object> reply;
             try {
                 reply = Map.of("Ok", desk.serve(JSON.parseArray(line, String.class).toArray(String[]::new)));
-            } catch (Exception failure) {
+            } catch (Exception | OutOfMemoryError failure) {
                 reply = Map.of("Err", failure.toString());
             }
             output.println(JSON.toJSONString(reply));
@@ -113,13 +115,14 @@ public final class Desk {
         var reached = new HashMap<>(known);
         for (MessageQueue queue : consumer.fetchSubscribeMessageQueues(topic)) {
             PullResult result;
+            int most = records.size() + READ_SIZE;
             do {
                 result = consumer.pull(queue, "*", reached.getOrDefault(queue, 0L), PULL_SIZE);
                 if (result.getPullStatus() == PullStatus.FOUND) {
                     result.getMsgFoundList().forEach(message -> records.add(describe(queue, message)));
                     reached.put(queue, result.getNextBeginOffset());
                 }
-            } while (result.getPullStatus() == PullStatus.FOUND);
+            } while (result.getPullStatus() == PullStatus.FOUND && records.size() < most);
         }
         known.putAll(reached);
         return records;
