@@ -175,7 +175,8 @@ impl StateError {
         match self {
             Self::Server(cause) => cause.is_transient() || cause.code().is_some_and(|c| FULL_CODES.contains(&c)),
             Self::File { cause, .. } => {
-                matches!(cause.kind(), io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded)
+                use io::ErrorKind::{FileTooLarge, QuotaExceeded, StorageFull};
+                matches!(cause.kind(), StorageFull | QuotaExceeded | FileTooLarge)
             }
             Self::BecameReadOnly { .. } | Self::LockPending { .. } | Self::Undone => true,
             _ => false,
@@ -186,5 +187,18 @@ impl StateError {
 impl From<rowtide_mysql::Error> for StateError {
     fn from(cause: rowtide_mysql::Error) -> Self {
         Self::Server(cause)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::ErrorKind::{FileTooLarge, PermissionDenied, QuotaExceeded, StorageFull};
+
+    use super::*;
+
+    #[test]
+    fn any_lack_of_room_may_pass() {
+        let passes = |kind: io::ErrorKind| StateError::File { path: PathBuf::new(), cause: kind.into() }.is_transient();
+        assert_eq!([StorageFull, QuotaExceeded, FileTooLarge, PermissionDenied].map(passes), [true, true, true, false]);
     }
 }
