@@ -178,6 +178,7 @@ impl MessageWriter {
     ) -> Result<(), EditError> {
         let edit = |editing: &mut Editing| editing.edit_rowless(Occasion::Row(TRUNCATE), truncation.table.clone());
         if !self.editing_at(origin).map_or(Ok(true), edit)? {
+            self.envelope.count_message();
             return Ok(());
         }
         let head = envelope::table_head(&truncation.table);

@@ -14,7 +14,7 @@ fn commit_is_on_the_last_row_that_is_sent_and_suppressed_rows_move_the_position(
     // This transaction takes several batches.
     shop.sql("INSERT INTO $db.items SELECT seq, IF(seq < 5000, 'yes', 'no') FROM $db.seq_10_to_6000");
     let sent = items(instance.catch_up());
-    assert_eq!(sent[0], r#""type":"insert","xoffset":0,"data":{"id":2,"name":"yes"}}"#);
+    assert_eq!(sent[0], r#""type":"insert","xoffset":1,"data":{"id":2,"name":"yes"}}"#);
     let commits = Vec::from_iter(sent.iter().filter(|line| line.contains("commit")));
     assert_eq!(commits, [&sent[1], &sent[4991]]);
     assert_eq!((sent.len(), &*sent[4991]), (4992, r#""type":"insert","commit":true,"data":{"id":4999,"name":"yes"}}"#));

@@ -131,6 +131,8 @@ impl MessageWriter {
         editing.draft.reset(Occasion::Row(kind), &columns.table, editing.query.as_ref());
         fill(&mut editing.draft, columns, images, rows)?;
         if !editing.edit()? {
+            // It keeps its place, so that another row's `xoffset` does not depend on an editor's state.
+            envelope.count_message();
             return Ok(None);
         }
         let start = batch.bytes.len();
