@@ -31,6 +31,8 @@ impl Engine {
         let context = Context::full(&runtime).map_err(broken)?;
         let install = |ctx: Ctx<'_>| Tools::install(&ctx, &script.name, logger::native(&ctx, &script.name, is_logged)?);
         context.with(install).map_err(broken)?;
+        let adapt = |ctx: Ctx<'_>| Tools::of(&ctx)?.adapt.call::<_, String>((&*script.source,));
+        let source = context.with(adapt).map_err(broken)?;
         runtime.set_max_stack_size(STACK_BYTES);
         runtime.set_memory_limit(script.limits.memory);
         let watching = Rc::clone(&watch);
@@ -38,7 +40,7 @@ impl Engine {
 
         let engine = Self { script: script.clone(), held: Held::first(script.limits.memory), watch, context };
         engine.run(|ctx| {
-            evaluate::<Value<'_>>(ctx, &script.name, &script.source)?;
+            evaluate::<Value<'_>>(ctx, &script.name, &source)?;
             Tools::of(ctx)?.find_hooks(ctx)
         })?;
         Ok(engine)

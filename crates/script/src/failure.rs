@@ -93,24 +93,16 @@ impl Caught {
         } else if self.text.ends_with(OUT_OF_MEMORY) {
             format!("{place}: it needs more than the {} bytes of --javascript_memory", limits.memory)
         } else {
-            format!(
-                "{place}: {}{}",
-                self.text,
-                self.hint(&script.source).map(|hint| format!(" ({hint})")).unwrap_or_default()
-            )
+            format!("{place}: {}{}", self.text, self.hint().map(|hint| format!(" ({hint})")).unwrap_or_default())
         })
     }
 
-    fn hint(&self, source: &str) -> Option<&'static str> {
+    fn hint(&self) -> Option<&'static str> {
         let missing = self.text.strip_prefix("ReferenceError: ").and_then(|rest| rest.strip_suffix(" is not defined"));
-        let number = self.place.as_ref().and_then(|place| place.rsplit(':').nth(1)?.parse::<usize>().ok());
-        let line = number.and_then(|number| source.lines().nth(number.checked_sub(1)?)).unwrap_or_default();
         if missing.is_some_and(|name| NASHORN_NAMES.contains(&name)) {
             Some(
                 "only Maxwell's Nashorn has that; here a script has no Java and no files, so write it in plain JavaScript",
             )
-        } else if self.text.starts_with("SyntaxError") && line.contains("for each") {
-            Some("only Maxwell's Nashorn has `for each`; write `for (var item of list)`")
         } else if self.text.starts_with("TypeError") && self.text.to_lowercase().contains("bigint") {
             Some("an integer beyond 2^53 is a BigInt; write `BigInt(id) % 4n` to be exact, or `Number(id)` to round it")
         } else {

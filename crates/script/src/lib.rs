@@ -2,7 +2,8 @@
 //!
 //! The engine is QuickJS, with no files, network or timers. A script sees a [`Draft`](rowtide_format::Draft) through
 //! two native classes, `row` and `map`, which make a JavaScript value only for what is read. All else that Nashorn has
-//! from Java, such as the methods of maps, lists and strings, is JavaScript in `prelude/`.
+//! from Java, such as the methods of maps, lists and strings, is JavaScript in `prelude/`. So is the rewriting of what
+//! only Nashorn's parser or operators do, in `prelude/source.js`.
 
 mod engine;
 mod failure;

@@ -5,8 +5,8 @@ use std::rc::Rc;
 
 use rowtide_format::{Datum, Fields};
 use rquickjs::class::{ClassKind, JsCell, JsClass, PropertyDescriptor, PropertyName, Readable, Trace, Tracer};
-use rquickjs::function::{Constructor, This};
-use rquickjs::{Atom, Class, Ctx, Exception, Function, JsLifetime, Object, Result, Value};
+use rquickjs::function::{Constructor, Opt, This};
+use rquickjs::{Atom, Class, Ctx, Exception, Function, IntoJs, JsLifetime, Object, Result, Value};
 
 use crate::held::Held;
 use crate::tools::Tools;
@@ -42,7 +42,10 @@ pub(crate) fn methods<'js>(ctx: &Ctx<'js>) -> Result<Object<'js>> {
             map.put(&ctx, name, value).map(|()| previous)
         })
     };
-    let remove = |ctx: Ctx<'js>, map: Own<'js>, key: Value<'js>| {
+    let remove = |ctx: Ctx<'js>, map: Own<'js>, key: Value<'js>, expected: Opt<Value<'js>>| {
+        if let Some(expected) = expected.0 {
+            return Tools::of(&ctx)?.remove_if_same.call((map.0, key, expected));
+        }
         let map = map.borrow();
         with_text(&key, |name| map.previous(&ctx, name).inspect(|_| map.remove(name)))
     };
@@ -106,6 +109,15 @@ impl<'js> Map<'js> {
         Ok(Some(value))
     }
 
+    /// The property `name`, unless it is a method.
+    fn property(&self, ctx: &Ctx<'js>, name: &str) -> Result<Option<Value<'js>>> {
+        match name {
+            _ if RESERVED.contains(&name) => Ok(None),
+            "length" if !self.fields().contains(name) => self.fields().len().into_js(ctx).map(Some),
+            _ => self.get(ctx, name),
+        }
+    }
+
     fn get_or_null(&self, ctx: &Ctx<'js>, name: &str) -> Result<Value<'js>> {
         Ok(self.get(ctx, name)?.unwrap_or_else(|| Value::new_null(ctx.clone())))
     }
@@ -161,9 +173,8 @@ impl<'js> JsClass<'js> for Map<'js> {
         atom: Atom<'js>,
         _: Value<'js>,
     ) -> Result<Value<'js>> {
-        let entry =
-            with_name(&atom, |name| if RESERVED.contains(&name) { Ok(None) } else { this.borrow().get(ctx, name) })?;
-        entry.map_or_else(|| Tools::of(ctx)?.map_methods.get(atom), Ok)
+        with_name(&atom, |name| this.borrow().property(ctx, name))?
+            .map_or_else(|| Tools::of(ctx)?.map_methods.get(atom), Ok)
     }
 
     fn exotic_set_property(

@@ -76,7 +76,7 @@ fn numbers_keep_their_digits() {
         ),
         ("[data.tiny, data.tiny.toPlainString(), data.tiny.signum(), data.total.scale()]", "0E-8,0.00000000,0,2"),
     ]);
-    assert_fails("'' + data.fine", LIMITS, &["test.js:2:", "would round", "String(x)"]);
+    assert_fails("data.name + data.fine", LIMITS, &["test.js:2:", "would round", "String(x)"]);
     assert_fails("data.big % 4", LIMITS, &["test.js:2:", "BigInt(id)"]);
 }
 
@@ -125,6 +125,15 @@ fn every_map_has_javas_methods_and_plain_properties() {
             "2,false,true,9,1",
         ),
         ("m.put('size', 5), m.put('get', 6), [m.size, m.get('get'), m.isEmpty()]", "5,6,false"),
+        (
+            "[m.remove('a', 5), m.replace('a', 5, 6), m.length, m.remove('a', 1), m.replace('b', 2, 3), m]",
+            "false,false,2,true,true,{b=3}",
+        ),
+        (
+            "m.computeIfAbsent('z', (k) => k + k), m.merge('a', 5, (a, b) => a + b), m.compute('b', () => null),
+                m.computeIfPresent('a', (k, v) => v * 2), m.replaceAll((k, v) => k + v), m",
+            "{a=a12, z=zzz}",
+        ),
         ("m.keySet().retainAll(['b']), m", "{b=2}"),
         ("m.entrySet().forEach((entry) => entry.setValue(entry.key)), m.values()", "[a, b]"),
         ("((keys) => (keys.next(), keys.remove(), keys.hasNext()))(m.keySet().iterator()) + ' ' + m", "true {b=2}"),
@@ -151,8 +160,50 @@ fn strings_lists_and_json_have_javas_methods() {
         ),
         ("[data.tags.size(), data.tags.get(0), data.tags.contains('🍵'), data.tags.join('+')]", "2,a,true,a+🍵"),
         ("JSON.parse(data.doc.json)[2] + JSON.parse(data.doc)[2]", "2"),
+        ("['Zoe'.compareTo('Zz'), 'a'.compareTo('abc'), 'a'.compareToIgnoreCase('A'), ' '.isBlank()]", "-11,-2,0,true"),
+        (r"'a[b'.replaceAll('(?<x>a)[\\[]', '${x}!')", "a!b"),
     ]);
-    assert_fails(r"'a'.replaceAll('\\Qa\\E', '')", LIMITS, &["test.js:2:", r"no \Q"]);
+    for (pattern, lack) in [(r"\\Qa\\E", r"no \Q"), (r"\\x{61}", r"no \x{"), ("[a-z&&[^b]]", "no classes within")] {
+        assert_fails(&format!("'a'.replaceAll('{pattern}', '')"), LIMITS, &["test.js:2:", lack]);
+    }
+}
+
+#[test]
+fn what_only_nashorn_reads_so_is_rewritten() {
+    let each = |all| format!("(() => {{ var seen = []; for each (var it in {all}) seen.push(it); return seen; }})()");
+    let loops = [
+        ("data.tags", "a,🍵"),
+        ("(state.put('k', ')'), state)", ")"),
+        ("(row.old_data.a = 1, row.old_data.keySet())", "a"),
+        ("{a: 1, b: 2}", "1,2"),
+        ("null", ""),
+    ];
+    loops.into_iter().for_each(|(all, seen)| assert_reads(&[(&each(all), seen)]));
+    assert_reads(&[
+        ("[data.name.length(), {length: () => 3}.length()]", "6,3"),
+        (
+            "[data.total + '', '' + data.get('fine'), data.total + '_' + data['tiny'] + '!']",
+            "19.90,1.000000000000000001,19.90_0E-8!",
+        ),
+        (
+            "[1 + data.total + '', '' + data.total * 2, 3 - '1' + data.total, data.total + '12'.length]",
+            "20.9,39.8,21.9,21.9",
+        ),
+        (
+            "['' + typeof data.total, '' + new Number(1), '' + data.id++, (function () { return(data.id) + ''; })()]",
+            "object,1,7,8",
+        ),
+        (
+            "data.id = 1234567890123456789n, [data.id == 1234567890123456789, data.id != 1234567890123456788]",
+            "true,true",
+        ),
+        ("[9223372036854775807 / 2 > 0, 1000000000000000000 / 1e9]", "true,1000000000"),
+        ("/(y+)(x)?/.test('yyyy-MM'), [RegExp.$1, RegExp.$2, ('ab'.replace(/(b)/, ''), RegExp.$1)]", "yyyy,,b"),
+        (
+            r"['a.length() 1234567890123456789', /'.length()/.source /* ' */, 4 / 2 + '/' + data.total]",
+            "a.length() 1234567890123456789,'.length(),2/19.90",
+        ),
+    ]);
 }
 
 #[test]
@@ -236,7 +287,7 @@ fn memory_is_limited_wherever_it_goes() {
 fn a_script_that_cannot_run_is_refused_when_it_is_loaded() {
     for (source, parts) in [
         ("\nfunction process_row( {", ["test.js:2:", "SyntaxError"]),
-        ("function process_row(row) {\nfor each (var a in row.data) {}\n}", ["test.js:2:", "item of list"]),
+        ("for each (var a in\n[1] {}", ["test.js:2:", "SyntaxError"]),
         ("var Date = Java.type('java.util.Date');", ["test.js:1:", "Nashorn"]),
         ("var process_ddl = 1;", ["process_ddl", "must be a function"]),
     ] {

@@ -7,7 +7,19 @@ const mapMethods = {
     getOrDefault(key, otherwise) { return this.containsKey(key) ? this.get(key) : otherwise; },
     putIfAbsent(key, value) { return this.get(key) ?? this.put(key, value); },
     putAll(other) { for (const [key, value] of entriesOf(other)) this.put(key, value); },
-    replace(key, value) { return this.containsKey(key) ? this.put(key, value) : null; },
+    replace(key, value, ...instead) {
+        if (instead.length) return holds(this, key, value) && (this.put(key, instead[0]), true);
+        return this.containsKey(key) ? this.put(key, value) : null;
+    },
+    replaceAll(make) { for (const [key, value] of entriesOf(this)) this.put(key, make(key, value)); },
+    compute(key, make) { return settle(this, key, make(key, this.get(key))); },
+    computeIfAbsent(key, make) {
+        const known = this.get(key), value = known ?? make(key) ?? null;
+        if (known === null && value !== null) this.put(key, value);
+        return value;
+    },
+    computeIfPresent(key, make) { return this.get(key) === null ? null : settle(this, key, make(key, this.get(key))); },
+    merge(key, value, join) { return settle(this, key, this.get(key) === null ? value : join(this.get(key), value)); },
     clear() { for (const key of Object.keys(this)) this.remove(key); },
     clone() { return newMap(entriesOf(this)); },
     forEach(visit) { for (const key of Object.keys(this)) visit(key, this.get(key)); },
@@ -33,6 +45,21 @@ class Entry {
     toString() { return `${this.key}=${String(this.value)}`; }
 }
 
+function holds(map, key, value) {
+    return map.containsKey(key) && same(map.get(key), value);
+}
+
+function removeIfSame(map, key, value) {
+    return holds(map, key, value) && (map.remove(key), true);
+}
+
+// Puts a computed value. Null removes the entry.
+function settle(map, key, value) {
+    if (value == null) map.remove(key);
+    else map.put(key, value);
+    return value ?? null;
+}
+
 // Of a map or a plain object.
 function entriesOf(map) {
     return Object.keys(map).map((key) => [key, typeof map.containsKey === "function" ? map.get(key) : map[key]]);
@@ -55,14 +82,18 @@ function newMap(initial) {
             entries.set(String(key), value);
             return previous;
         },
-        remove(key) {
+        remove(key, ...expected) {
+            if (expected.length) return removeIfSame(this, key, expected[0]);
             const previous = get(key);
             entries.delete(String(key));
             return previous;
         },
         containsKey: (key) => entries.has(String(key)),
     };
-    const methods = Object.create(looseMapPrototype, { size: { value: () => entries.size } });
+    const methods = Object.create(looseMapPrototype, {
+        size: { value: () => entries.size },
+        length: { get: () => entries.size, configurable: true },
+    });
     return new Proxy(Object.create(methods), {
         get: (_, key) => reserved[key] ?? (entries.has(key) ? entries.get(key) : methods[key]),
         set: (_, key, value) => Boolean(entries.set(key, value)),

@@ -36,6 +36,8 @@ return {
     rowMethods,
     mapMethods: mapPrototype(natives.map),
     state: newMap([]),
+    // The text to run for a script's own.
+    adapt,
     // Each makes a column's value from its text in a message.
     decimal: (text) => new Decimal(text),
     json: (text) => new Json(text),
@@ -48,6 +50,8 @@ return {
         }),
     // The JSON for an object, a BigInt or a symbol; undefined if it has none.
     spell: (value) => (typeof value === "object" ? Json.textOf(value) ?? Labels.textOf(value) : undefined) ?? stringify(value),
+    // A map's `remove` with two arguments.
+    removeIfSame,
     // Maxwell passes over these in silence.
     ignoreAssignment(name) {
         if (!hasIgnoredAssignment) logger.warn("assigning to a row's `{}` has no effect", name);
