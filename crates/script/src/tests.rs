@@ -169,6 +169,16 @@ fn strings_lists_and_json_have_javas_methods() {
 }
 
 #[test]
+fn dates_are_read_as_in_nashorn() {
+    assert_reads(&[
+        ("[+new Date('0000-00-00 00:00:00'), Date.parse('2025-06-00'), Date.parse('2025/00/01')]", "NaN,NaN,NaN"),
+        ("[+new Date('2025-06-15T17:06:40'), Date.parse('2025-06-15T17:06:40+08:00')]", "1750007200000,1749978400000"),
+        ("new Date('2025-06-15 17:06:40.120') - new Date(2025, 5, 15, 17, 6, 40)", "120"),
+        ("[new Date() instanceof Date, new Date(5).constructor === Date, Date.now() > 0]", "true,true,true"),
+    ]);
+}
+
+#[test]
 fn what_only_nashorn_reads_so_is_rewritten() {
     let each = |all| format!("(() => {{ var seen = []; for each (var it in {all}) seen.push(it); return seen; }})()");
     let loops = [

@@ -14,6 +14,7 @@ const PRELUDE: &str = concat!(
     include_str!("prelude/common.js"),
     include_str!("prelude/numbers.js"),
     include_str!("prelude/strings.js"),
+    include_str!("prelude/dates.js"),
     include_str!("prelude/lists.js"),
     include_str!("prelude/maps.js"),
     include_str!("prelude/source.js"),
