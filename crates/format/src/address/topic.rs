@@ -40,6 +40,11 @@ impl TopicTemplate {
         self.0.literal()
     }
 
+    /// Whether a script's `kafka_topic` takes its place. As in Maxwell, that leaves keys and subjects alone.
+    pub(crate) fn can_be_overridden(&self) -> bool {
+        self.1 == Spelling::Kafka
+    }
+
     /// The topic of a table's messages of one `kind`.
     pub fn render(&self, name: &TableName, kind: &str) -> String {
         let is_forbidden = |character: char| match self.1 {

@@ -154,6 +154,7 @@ impl Addresser {
     /// Gives the message that has just been addressed another `topic`, or the partition of another text.
     pub(super) fn redirect(&mut self, topic: Option<&str>, partition: Option<&str>, batch: &mut Batch) {
         let hash = partition.map(|text| self.addressing.hash.of(text));
+        let topic = topic.filter(|_| self.addressing.topic.can_be_overridden());
         batch.addresses.redirect_last(|subject, own_hash| {
             (topic.map(|topic| self.with_topic(&subject, topic)).unwrap_or(subject), hash.unwrap_or(own_hash))
         });

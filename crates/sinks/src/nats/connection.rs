@@ -25,6 +25,7 @@ pub(super) struct Connection {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub(super) struct Info {
+    version: String,
     max_payload: usize,
     tls_required: bool,
     tls_available: bool,
@@ -37,6 +38,12 @@ impl Info {
     /// Whether its streams are its own, and so have no replicas.
     pub(super) fn stands_alone(&self) -> bool {
         self.jetstream && self.cluster.is_empty()
+    }
+
+    /// Whether a stream that has another as its source applies the `Nats-Expected-*` headers of that one's messages.
+    pub(super) fn rechecks_sourced_messages(&self) -> bool {
+        let numbers = self.version.split(['.', '-']).map_while(|number| number.parse::<u32>().ok());
+        numbers.lt([2, 10, 14])
     }
 }
 
@@ -178,6 +185,13 @@ fn read_message(line: &[u8]) -> Option<(u64, usize, usize)> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn versions_are_compared_by_their_numbers() {
+        let is_old =
+            |version: &str| Info { version: version.to_owned(), ..Info::default() }.rechecks_sourced_messages();
+        assert_eq!(["2.9.25", "2.10.13", "2.10.14", "2.11.0-RC.1"].map(is_old), [true, true, false, false]);
+    }
 
     #[test]
     fn the_lines_of_replies_are_read_with_care() {

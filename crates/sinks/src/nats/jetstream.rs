@@ -1,8 +1,10 @@
 //! Flights that streams acknowledge.
 
 use std::borrow::Cow;
+use std::mem;
 
 use serde::Deserialize;
+use tracing::warn;
 
 use super::chain::Chain;
 use super::connection::{Connection, Event};
@@ -19,6 +21,8 @@ pub(super) struct JetStream {
     first_subject: String,
     /// Whether the flight may have another message.
     has_room: bool,
+    /// Whether the operator is yet to be told what the headers do to sourcing streams.
+    owes_warning: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -50,7 +54,8 @@ struct Refusal {
 impl JetStream {
     pub(super) fn new(connection: &Connection) -> Self {
         let chain = Chain::new(connection.info.stands_alone());
-        Self { chain, first: 1, answers: Vec::new(), first_subject: String::new(), has_room: true }
+        let owes_warning = connection.info.rechecks_sourced_messages();
+        Self { chain, first: 1, answers: Vec::new(), first_subject: String::new(), has_room: true, owes_warning }
     }
 
     #[inline]
@@ -70,6 +75,12 @@ impl JetStream {
     }
 
     pub(super) async fn send(&mut self, connection: &mut Connection, report: &mut Report) -> Result<(), Setback> {
+        if self.answers.len() > 1 && mem::take(&mut self.owes_warning) {
+            warn!(
+                "before NATS 2.10.14, a stream that has rowtide's among its sources can drop its messages, for their \
+                 Nats-Expected-* headers. If there is such a stream, upgrade NATS or set producer_max_in_flight=1"
+            );
+        }
         let refusal = self.collect(connection, report).await.map_err(|setback| match setback {
             // A subscriber that is no stream keeps the server from saying that nobody listens.
             Setback::Lost(silence) if silence.contains("has not answered") && self.answers.len() == 1 => {

@@ -13,6 +13,8 @@ use super::confirms::Confirms;
 use crate::broker::pipelined::{Clue, Link, Objection, Report, Setback, quoted};
 
 const MAX_KEY_BYTES: usize = u8::MAX as usize;
+/// A larger message leads its flight. If it is too large the broker closes the channel, and would confirm none before it.
+const LARGE_BYTES: usize = 64 << 10;
 /// How many routing keys without a queue are named in the log, for each connection.
 const MAX_NAMED_KEYS: usize = 100;
 /// Enough to send a heartbeat, and to read what has come.
@@ -69,6 +71,9 @@ impl Link for RabbitLink {
         if key.len() > MAX_KEY_BYTES {
             let why = format!("that has more than {MAX_KEY_BYTES} bytes. Shorten rabbitmq_routing_key_template");
             return Err(Objection::misplaced(why));
+        }
+        if body.len() > LARGE_BYTES && !self.sizes.is_empty() {
+            return Ok(false);
         }
         self.channel.publish(&self.options.exchange, key, self.options.is_persistent, body);
         self.sizes.push(body.len());

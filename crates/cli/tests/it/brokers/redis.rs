@@ -26,8 +26,10 @@ fn each_type_arrives_in_order_and_a_wrong_login_is_a_stop() {
     let publisher = producer(&server, &redis, "pubsub", &inboxes[0]).with("redis_key", "cdc:%{table}:%{type}");
     let left = producer(&server, &redis, "lpush", &inboxes[1]).with("redis_key", "left").with("redis_database", 3);
     let right = with_tls(producer(&server, &redis, "rpush", &inboxes[2]), "redis").with("redis_tls", true);
+    let script = publisher.folder().join("script.js");
+    std::fs::write(&script, "function process_row(row) { row.kafka_topic = 'for Kafka only' }").unwrap();
     let mut all = [
-        publisher.with("output_ddl", true),
+        publisher.with("output_ddl", true).with("javascript", script.display()),
         left.with("redis_user", "lists").with("redis_auth", "other"),
         right.with("redis_port", redis.tls_port()),
         producer(&server, &redis, "xadd", &inboxes[3]).with("redis_key", "s").with("redis_stream_json_key", "row"),

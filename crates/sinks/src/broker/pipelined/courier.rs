@@ -74,17 +74,17 @@ impl<L: Link> Courier<'_, L> {
                 // Connecting without a message shows a wrong address or password at the start.
                 match self.wait_for(L::connect(self.options))? {
                     Ok(link) => (*slot, self.unanswered_since) = (Some(link), None),
-                    Err(setback) => self.suffer(setback, false, slot)?,
+                    Err(setback) => self.suffer(setback, &Report::default(), slot)?,
                 }
                 continue;
             };
             if self.queue.is_empty() {
                 if let Err(setback) = self.idle(link)? {
-                    self.suffer(setback, false, slot)?;
+                    self.suffer(setback, &Report::default(), slot)?;
                 }
             } else if self.queue.load(link, self.pace.limit()) {
-                let (outcome, has_progressed) = self.fly(link)?;
-                outcome.or_else(|setback| self.suffer(setback, has_progressed, slot))?;
+                let mut report = Report::default();
+                self.fly(link, &mut report)?.or_else(|setback| self.suffer(setback, &report, slot))?;
             }
         }
     }
@@ -101,11 +101,9 @@ impl<L: Link> Courier<'_, L> {
         Ok(Ok(()))
     }
 
-    /// Also returns whether any message was settled.
-    fn fly(&mut self, link: &mut L) -> Result<(Result<(), Setback>, bool), End> {
-        let mut report = Report::default();
-        let outcome = self.wait_for(link.send(&mut report, self.clue))?;
-        let (now, has_progressed) = (Instant::now(), report.settled > 0 || !report.refused.is_empty());
+    fn fly(&mut self, link: &mut L, report: &mut Report) -> Result<Result<(), Setback>, End> {
+        let outcome = self.wait_for(link.send(report, self.clue))?;
+        let now = Instant::now();
         if let Some(hazard) = report.hazard.filter(|_| self.pace.beware(now)) {
             warn!("{hazard}. To keep their order, messages go one at a time while that lasts");
         }
@@ -114,7 +112,7 @@ impl<L: Link> Courier<'_, L> {
             self.pace.succeed(now);
             self.recover();
         }
-        Ok((outcome, has_progressed))
+        Ok(outcome)
     }
 
     fn recover(&mut self) {
@@ -123,16 +121,17 @@ impl<L: Link> Courier<'_, L> {
         self.vigil.forget_clue();
     }
 
-    fn suffer(&mut self, setback: Setback, has_progressed: bool, link: &mut Option<L>) -> Result<(), End> {
+    fn suffer(&mut self, setback: Setback, report: &Report, link: &mut Option<L>) -> Result<(), End> {
+        let is_explained = !report.refused.is_empty();
         match setback {
             Setback::Again(clue) => self.note(clue, false),
             Setback::Lost(clue) => {
                 *link = None;
-                self.note(clue, true);
+                self.note(clue, !is_explained);
             }
             Setback::Fatal(problem) => return Err(End::Fault(Fault::Broker(L::BROKER, problem))),
         }
-        let pause = self.pace.fail(has_progressed);
+        let pause = self.pace.fail(is_explained || report.settled > 0);
         if pause.is_zero() { Ok(()) } else { self.wait_for(async { sleep(pause).await }) }
     }
 

@@ -66,7 +66,7 @@ impl Queue {
             match link.load(self.place(ticket), body) {
                 Ok(true) => {}
                 Err(objection) if index == 0 => {
-                    self.settle::<L>(Report { refused: vec![(0, objection)], ..Report::default() });
+                    self.settle::<L>(&Report { refused: vec![(0, objection)], ..Report::default() });
                     return false;
                 }
                 Ok(false) | Err(_) => break,
@@ -76,11 +76,10 @@ impl Queue {
     }
 
     /// Lets go of what `report` has settled, and acknowledges the parcels that are then complete.
-    pub(super) fn settle<L: Link>(&mut self, Report { mut settled, refused, .. }: Report) {
-        let mut skipped = Vec::new();
-        let mut dead_letters = Vec::new();
-        for (index, objection) in refused {
-            match self.give_up::<L>(index, &objection) {
+    pub(super) fn settle<L: Link>(&mut self, report: &Report) {
+        let (mut settled, mut skipped, mut dead_letters) = (report.settled, Vec::new(), Vec::new());
+        for &(index, ref objection) in &report.refused {
+            match self.give_up::<L>(index, objection) {
                 Ok(true) if index < settled => dead_letters.push(index),
                 Ok(false) if index >= settled => skipped.push(index),
                 Ok(_) => {}
