@@ -1,6 +1,6 @@
 //! Runs Maxwell's JavaScript on messages before they are written.
 //!
-//! The engine is QuickJS, with no files, network or timers. A script sees a [`Draft`](rowtide_format::Draft) through
+//! The engine is QuickJS, with no files, network or timers. A script sees a [`Draft`] through
 //! two native classes, `row` and `map`, which make a JavaScript value only for what is read. All else that Nashorn has
 //! from Java, such as the methods of maps, lists and strings, is JavaScript in `prelude/`. So is the rewriting of what
 //! only Nashorn's parser or operators do, in `prelude/source.js`.
