@@ -73,6 +73,10 @@ fn instances_are_listed_with_their_figures_and_a_failing_refresh_disturbs_nothin
     outsider.wait_until("the warning", |outsider| outsider.log().contains("cannot refresh")).catch_up().stop();
     assert_eq!(outsider.messages("shop").len(), 50);
     assert!(outsider.lines().iter().all(|line| !line.contains("rowtide_instances")));
+
+    // A state without the table gets it at its next start.
+    outsider.start().stop();
+    assert_eq!(entries(rowtide(&server).with("schema_database", "other"))[0]["client_id"], "outsider");
 }
 
 #[test]

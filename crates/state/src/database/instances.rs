@@ -73,6 +73,8 @@ impl Shelf for InstanceTable {
     fn put(&mut self, own: &Filed, retired: &[Filed]) -> Result<bool> {
         // Checked rather than tried: a privileged account could write, and leave errant transactions on a replica.
         if self.is_read_only {
+            // After a switchover the address leads to the new primary, but this connection never would.
+            self.connection = None;
             return Err(StateError::BecameReadOnly { address: self.client.address.clone() });
         }
         let entry = quote_text(&serde_json::to_string(&own.entry).expect("an entry holds only text and numbers"));

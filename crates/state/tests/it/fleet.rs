@@ -115,7 +115,11 @@ fn life_days_and_expiry_go_by_the_servers_clock() {
     server.sql("SET GLOBAL read_only = ON");
     assert!(matches!(heir.0.refresh(&heir.1), Err(StateError::BecameReadOnly { .. })));
     server.sql("SET GLOBAL read_only = OFF");
-    set_clock(midnight + 7 * DAY + 2);
+    // Only a new connection has this clock, and only a new one would reach the server that has been promoted.
+    set_clock(midnight + 100);
+    heir.deliver(1);
+    assert_eq!(listed(site), [("a".to_owned(), true, 3, 5)]);
+    set_clock(midnight + 7 * DAY + 101);
     assert_eq!(listed(site), []);
     Registration::new(&site.location(), "other").refresh(&Presence::default()).unwrap();
     assert_eq!(site.sql("SELECT client_id FROM $db.rowtide_instances"), ["other"]);
