@@ -58,6 +58,11 @@ impl Forwarder {
         self.routes.lock().links.iter().for_each(|link| link.silent.store(true, Ordering::SeqCst));
     }
 
+    /// Has new connections reach `target`, and leaves the open ones as they are, as a change of a DNS name does.
+    pub fn divert(&self, target: u16) {
+        self.routes.lock().target = Some(target);
+    }
+
     /// Closes every connection. New ones reach `target`, or with `None` are closed at once.
     pub fn point_at(&self, target: Option<u16>) {
         self.routes.lock().target = target;

@@ -1,5 +1,7 @@
 //! Looks up the end of the server's log every second, which is what lag is measured against.
 
+use std::mem;
+use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use rowtide_binlog::Position;
@@ -14,8 +16,12 @@ const INTERVAL: Duration = Duration::from_secs(1);
 
 /// Looks while the lag `is_wanted`, until `end` is stopped.
 pub(super) fn watch(server: &ConnectOptions, watched: &Watched, is_wanted: impl Fn() -> bool, end: &Control) {
-    let (mut lookout, mut failures) = (None, 0_u64);
+    let (mut lookout, mut failures, mut dumps) = (None, 0_u64, 0);
     loop {
+        // A former primary may well go on answering, with places that say nothing of the new one's log.
+        if mem::replace(&mut dumps, watched.dumps.load(Ordering::Relaxed)) != dumps {
+            lookout = None;
+        }
         if is_wanted() {
             match lookout.take().map_or_else(|| Lookout::open(server), Ok).and_then(|open| open.look(watched)) {
                 Ok(open) => (lookout, failures) = (Some(open), 0),

@@ -5,7 +5,7 @@ mod log_end;
 mod overview;
 mod registrar;
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Weak};
 use std::thread;
 use std::time::Duration;
@@ -51,6 +51,8 @@ pub(crate) struct Watched {
     has_monitor: AtomicBool,
     /// The names of the binlog's files without their numbers, which are all that the metrics have.
     log_stem: Mutex<Option<String>>,
+    /// How many dumps the reader has opened. Each may be of another server.
+    dumps: AtomicU64,
     registrar: Line,
 }
 
@@ -127,6 +129,10 @@ impl Watched {
     pub(crate) fn join_fleet(&self, start: &Position) {
         self.note_log_name(start);
         self.registrar.join();
+    }
+
+    pub(crate) fn note_dump(&self) {
+        self.dumps.fetch_add(1, Ordering::Relaxed);
     }
 
     fn note_log_name(&self, position: &Position) {

@@ -59,6 +59,7 @@ impl Reader {
         let (dump, log) = start_dump(connection, read, self.mode)?;
         *self.hangup.0.lock() = Some(dump.interrupter());
         self.dump = Some((dump, log));
+        self.source.control.watched().note_dump();
         Ok(())
     }
 

@@ -111,20 +111,25 @@ fn mariadb_stops_at_lost_changes_until_told_to_go_on() {
     stops_at_lost_changes_until_told_to_go_on(Kind::MariaDb);
 }
 
+/// Only the dump loses the old server, so the lag's connection could stay with that one.
 #[test]
-fn a_replica_that_is_behind_is_waited_for() {
-    let pair = Pair::start(Kind::MariaDb, true);
+fn a_replica_that_is_behind_is_waited_for_and_the_lag_is_then_that_behind_it() {
+    let (pair, http) = (Pair::start(Kind::MariaDb, true), Http::new());
     create_items(&pair.primary);
-    let mut rowtide = pair.instance().with_state_dir().with("gtid_mode", true).started();
+    let mut rowtide = http.serve(pair.instance()).with_state_dir().with("gtid_mode", true).started();
+    http.wait_for_no_lag();
     pair.stop_replication();
     pair.replica.sql("SET GLOBAL read_only = ON");
     pair.primary.sql(insert(1));
     rowtide.catch_up();
-    pair.address.point_at(Some(pair.replica.port()));
+    pair.address.divert(pair.replica.port());
+    let dump = "SELECT id FROM information_schema.processlist WHERE command = 'Binlog Dump' AND user <> 'root'";
+    pair.primary.sql(format!("KILL {}", pair.primary.value(dump)));
     rowtide.wait_until_logged("waiting for it to catch up");
     pair.primary.sql(insert(2));
     pair.replica.sql("START REPLICA");
     assert_eq!(ids(rowtide.catch_up()), [1, 2]);
+    http.wait_for_figure("rowtide_lag_bytes", |bytes| bytes == 0.0);
 }
 
 /// Kills an instance once its segments have all that is committed, and makes its next launch write to its file.

@@ -98,7 +98,7 @@ impl Http {
 
     /// Waits until a look at the server, taken after this call, has found nothing to deliver.
     #[track_caller]
-    fn wait_for_no_lag(&self) {
+    pub(crate) fn wait_for_no_lag(&self) {
         let begun = Instant::now();
         wait_until("no lag", || {
             let figures = ["rowtide_lag_seconds", "rowtide_lag_bytes", "MaxwellMetrics_replication_lag"];
