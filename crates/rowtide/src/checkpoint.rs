@@ -102,13 +102,20 @@ pub(crate) fn keeping_lock<T>(state: &Mutex<State>, work: impl FnOnce() -> Resul
 
 /// Runs `work` and, on another thread, `chore`, whose control is stopped when that has ended.
 pub(crate) fn beside<T>(chore: impl FnOnce(&Control) + Send, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    /// Also at a panic, which would otherwise wait for the chore for ever.
+    struct StopOnDrop<'a>(&'a Control);
+    impl Drop for StopOnDrop<'_> {
+        fn drop(&mut self) {
+            self.0.stop();
+        }
+    }
+
     let done = Control::default();
     thread::scope(|scope| {
         let builder = thread::Builder::new().name("checkpoint".to_owned());
         builder.spawn_scoped(scope, || chore(&done)).map_err(Cause::Thread)?;
-        let outcome = work();
-        done.stop();
-        outcome
+        let _stop = StopOnDrop(&done);
+        work()
     })
 }
 

@@ -8,6 +8,7 @@
 //! The state remembers where in the old log that heartbeat ended, and history gives the catalog there. Where it does
 //! not, the tables are captured, and each that DDL has named since the heartbeat is unknown rather than wrong.
 
+use parking_lot::Mutex;
 use rowtide_binlog::Position;
 use rowtide_state::{Checkpoint, HistoryEntry, ServerCheckpoint, State, Stored, Update};
 use tracing::{info, warn};
@@ -24,17 +25,17 @@ pub(crate) fn recover(
     config: &Config,
     source: &Source,
     stored: &Stored,
-    state: &mut State,
+    state: &Mutex<State>,
 ) -> Result<Option<(Start, Update)>> {
-    let Some(old) = foreign_checkpoint(config, source, stored, state)? else { return Ok(None) };
-    let remembered = state.landmarks().heartbeat.clone().filter(|it| it.server_id == old.server_id);
+    let Some(old) = foreign_checkpoint(config, source, stored, &state.lock())? else { return Ok(None) };
+    let remembered = state.lock().landmarks().heartbeat.clone().filter(|it| it.server_id == old.server_id);
     let checkpoint = find_again(config, source, &old.checkpoint, remembered.as_ref().map(|it| &it.checkpoint))?;
     let (position, heartbeat) = (&checkpoint.position, checkpoint.last_heartbeat_read);
     info!("master recovery: the heartbeat {heartbeat} ends at {position}; changes since then may be repeated");
 
     let remembered = remembered.map(|it| it.checkpoint).filter(|it| it.last_heartbeat_read == heartbeat);
     let old_place: Option<Position> = remembered.map(|it| it.position);
-    let known = old_place.as_ref().map_or(Ok(None), |place| state.catalog_in(old.server_id, place))?;
+    let known = old_place.as_ref().map_or(Ok(None), |place| state.lock().catalog_in(old.server_id, place))?;
     let (last_entry, known) = known.unzip();
     let (maxwells_id, maxwells) = match stored.followed_to {
         None => takeover::catalog_behind_heartbeat(&checkpoint, &old, config, source)?.unzip(),
@@ -46,11 +47,11 @@ pub(crate) fn recover(
         (None, known) => source.capture_past(position, known.as_ref())?,
     };
     // Under one server id, places in the two logs could not be told apart.
-    state.forget_history_after(last_entry.filter(|_| old.server_id != source.info.server_id))?;
-    state.begin_epoch();
-    state.note_heartbeat(checkpoint.clone());
+    state.lock().forget_history_after(last_entry.filter(|_| old.server_id != source.info.server_id))?;
+    state.lock().begin_epoch();
+    state.lock().note_heartbeat(checkpoint.clone());
 
-    let (schema_id, mut prepared) = (maxwells_id.unwrap_or(last_entry.unwrap_or(0) + 1), state.prepared()?);
+    let (schema_id, mut prepared) = (maxwells_id.unwrap_or(last_entry.unwrap_or(0) + 1), state.lock().prepared()?);
     let later = prepared.extract_if(.., |it| !old_place.as_ref().is_some_and(|place| is_prepared_before(it, place)));
     let update = Update {
         history: vec![HistoryEntry { id: schema_id, position: position.clone(), edits: catalog.snapshot().collect() }],
@@ -58,7 +59,14 @@ pub(crate) fn recover(
         ..checkpoint.clone().into()
     };
     Ok(Some((
-        Start { checkpoint, catalog, schema_id, prepared, bootstrap: state.bootstrap()?, skips: Skips::default() },
+        Start {
+            checkpoint,
+            catalog,
+            schema_id,
+            prepared,
+            bootstrap: state.lock().bootstrap()?,
+            skips: Skips::default(),
+        },
         update,
     )))
 }

@@ -6,12 +6,14 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use parking_lot::Mutex;
 use rowtide_binlog::{Inflater, Position};
 use rowtide_schema::Catalog;
 use rowtide_state::{Checkpoint, HistoryEntry, PreparedTransaction, State, Stored, Update};
 use serde_json::Value;
 use tracing::{info, warn};
 
+use crate::checkpoint::keeping_lock;
 use crate::decoder::{is_prepared_before, prepared_id};
 use crate::error::{Cause, Result};
 use crate::lookup::Lookup;
@@ -57,8 +59,13 @@ impl Start {
 }
 
 /// Finds the start, and what must be stored before anything is sent if that is not how the last run ended.
-pub(crate) fn find(config: &Config, source: &Source, state: &mut State) -> Result<(Start, Option<Update>)> {
-    let mut stored = state.stored()?;
+pub(crate) fn find(config: &Config, source: &Source, state: &Mutex<State>) -> Result<(Start, Option<Update>)> {
+    // A capture or a scan may take minutes, and the state's server frees the lock of a session that idles for seconds.
+    keeping_lock(state, || search(config, source, state))
+}
+
+fn search(config: &Config, source: &Source, state: &Mutex<State>) -> Result<(Start, Option<Update>)> {
+    let mut stored = state.lock().stored()?;
     takeover::adopt_position(config, source, state, &mut stored)?;
     if let Some((start, update)) = recovery::recover(config, source, &stored, state)? {
         takeover::keep_way_back(config, source, state, &start.catalog)?;
@@ -68,7 +75,7 @@ pub(crate) fn find(config: &Config, source: &Source, state: &mut State) -> Resul
     let is_chosen =
         config.init_position.is_some() || stored.followed_to.as_ref() != wanted.as_ref().map(|wanted| &wanted.position);
     if is_chosen {
-        state.begin_epoch();
+        state.lock().begin_epoch();
     }
     let resumes = !is_chosen && stored.followed_server_id == Some(config.position_key(source.info.server_id));
     let (checkpoint, schema) = match wanted {
@@ -89,14 +96,14 @@ pub(crate) fn find(config: &Config, source: &Source, state: &mut State) -> Resul
         }
     };
 
-    state.forget_history_after(schema.last_entry)?;
+    state.lock().forget_history_after(schema.last_entry)?;
     let (mut update, mut schema_id) = (Update::from(checkpoint.clone()), schema.last_entry.unwrap_or(0));
     if !schema.is_stored {
         schema_id = schema.maxwells_id.unwrap_or(schema_id + 1);
         let (position, edits) = (checkpoint.position.clone(), schema.catalog.snapshot().collect());
         update.history.push(HistoryEntry { id: schema_id, position, edits });
     }
-    let mut prepared = state.prepared()?;
+    let mut prepared = state.lock().prepared()?;
     if !resumes && !prepared.is_empty() {
         // Only a position that the history reaches is known to be in the same log.
         let from = stored.followed_to.as_ref().filter(|_| schema.last_entry.is_some());
@@ -104,7 +111,8 @@ pub(crate) fn find(config: &Config, source: &Source, state: &mut State) -> Resul
     }
     takeover::keep_way_back(config, source, state, &schema.catalog)?;
     let is_news = !(resumes && schema.is_stored);
-    let (bootstrap, skips) = (state.bootstrap()?, Skips::read(state, &checkpoint.position)?);
+    let bootstrap = state.lock().bootstrap()?;
+    let skips = Skips::read(&mut state.lock(), &checkpoint.position)?;
     let start = Start { checkpoint, catalog: schema.catalog, schema_id, prepared, bootstrap, skips };
     Ok((start, is_news.then_some(update)))
 }
@@ -124,9 +132,9 @@ fn schema_at(
     stored: &Stored,
     config: &Config,
     source: &Source,
-    state: &mut State,
+    state: &Mutex<State>,
 ) -> Result<Schema> {
-    let (last_entry, mut known) = state.catalog_at(position)?.unzip();
+    let (last_entry, mut known) = state.lock().catalog_at(position)?.unzip();
     if last_entry.is_none()
         && let Some((id, catalog)) = takeover::catalog_at(position, config, source)?
     {

@@ -1,9 +1,10 @@
 //! The first capture fits the position at which the stream starts, even while DDL runs.
 
+use std::net::TcpListener;
 use std::sync::mpsc::{self, TryRecvError};
 use std::thread;
 
-use rowtide_testkit::{Kind, Server};
+use rowtide_testkit::{Kind, PASSWORD, Server, USER};
 use serde_json::json;
 
 use crate::rowtide;
@@ -46,3 +47,21 @@ fn is_tied_to_its_position(kind: Kind) {
 }
 
 on_every_kind!(while_ddl_runs, is_tied_to_its_position);
+
+/// The state's server would otherwise hang up, and free the lock for another instance.
+#[test]
+fn the_lock_is_kept_alive_however_long_it_takes() {
+    let (server, silent) = (Server::start(Kind::MariaDb), TcpListener::bind("127.0.0.1:0").unwrap());
+    let mut rowtide = rowtide(&server).with("schema_host", "127.0.0.1").with("schema_user", USER);
+    rowtide.set("schema_password", PASSWORD).set("schema_port", silent.local_addr().unwrap().port());
+    silent.set_nonblocking(true).unwrap();
+    let mut held = None;
+    rowtide.set("schema_jdbc_options", "connectTimeout=600000").launch().wait_until("the capture", |_| {
+        held = silent.accept().ok();
+        held.is_some()
+    });
+
+    let pings = || server.sql("SHOW GLOBAL STATUS LIKE 'Com_admin_commands'")[0].parse::<u32>(1).unwrap();
+    let before = pings();
+    rowtide.wait_until("two pings", |_| pings() >= before + 2).kill();
+}

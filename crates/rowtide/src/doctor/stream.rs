@@ -64,21 +64,21 @@ pub(super) fn state(facts: &Facts) -> Finding {
 /// `None` for a stream that would begin at the present.
 pub(super) fn resumption(facts: &Facts) -> Finding<&Option<Resumption>> {
     facts.resumption.get(|| {
-        let (config, mut state) = (facts.config(), store(facts).found_by(STATE)?.state.lock());
+        let (config, Store { state, stream_id, .. }) = (facts.config(), store(facts).found_by(STATE)?);
         binlog::settings(facts).found_by(BINLOG)?;
         binlog::gtid(facts).found_by(GTID)?;
         access::grants(facts).found_by(GRANTS)?;
         facts.schema_login().server()?;
 
         let mut source = Source::open(config, &Control::default())?;
-        source.use_segments(&config.buffer.directory, state.stream_id());
-        let mut stored = state.stored()?;
-        takeover::adopt_position(config, &source, &mut state, &mut stored)?;
+        source.use_segments(&config.buffer.directory, *stream_id);
+        let mut stored = state.lock().stored()?;
+        takeover::adopt_position(config, &source, state, &mut stored)?;
         // The capture of a first start may make DDL wait.
         if stored.checkpoint.is_none() && stored.elsewhere.is_empty() && config.init_position.is_none() {
             return Ok(None);
         }
-        let (start, _) = start::find(config, &source, &mut state)?;
+        let (start, _) = start::find(config, &source, state)?;
         let position = &start.checkpoint.position;
         let common = source.confirm(position)?;
         let next_timestamp =

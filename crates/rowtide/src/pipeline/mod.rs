@@ -119,18 +119,19 @@ impl<'a> Stream<'a> {
         let first_outlet = || keeping_lock(&state, || retry(control, open));
         let outlet = is_first_start.then(first_outlet).transpose()?;
 
-        let (start, update) = start::find(config, &source, &mut state.lock())?;
+        let (start, update) = start::find(config, &source, &state)?;
         if is_first_start {
             keeping_lock(&state, || bootstrap::request_at_first_start(config, &start.catalog))?;
         }
         let plan = Plan::new(config, &source, &state.lock(), control);
-        let intake = plan.open(&start.checkpoint.position, || {
+        let commit = || {
             let mut state = state.lock();
             state.note_server_uuid(source.info.uuid.clone().filter(|_| !config.gtid_mode));
             update.map_or(Ok(()), |update| state.save(&update))?;
             // Also shows, before anything is sent, that the state can still be written.
             Ok(state.heartbeat().map(drop)?)
-        })?;
+        };
+        let intake = keeping_lock(&state, || plan.open(&start.checkpoint.position, commit))?;
         control.metrics().started(place(&start.checkpoint.position));
         let (epoch, witness) = (state.lock().epoch(), Witness::default());
         *control.watched().state.lock() = Arc::downgrade(&state);

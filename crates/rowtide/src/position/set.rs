@@ -4,20 +4,22 @@
 
 use std::fmt;
 
+use parking_lot::Mutex;
 use rowtide_binlog::Position;
 use rowtide_schema::Edit;
+use rowtide_state::{State, StoreOptions, Stored};
 use serde::Serialize;
 use tracing::subscriber::{NoSubscriber, with_default};
 
 use super::survey::Survey;
 use super::{Body, Confirm, PositionCommand, PositionReport, Target, field, latest, next_transaction, reach};
-use crate::Config;
 use crate::checkpoint::keeping_lock;
 use crate::config::InitPosition;
 use crate::error::Result;
 use crate::source::Source;
-use crate::start::{self, Start};
+use crate::start::{self, Start, if_readable};
 use crate::wording::{self, MAX_LISTED, counted, quoted};
+use crate::{Config, takeover};
 
 #[derive(Debug, Serialize)]
 pub(super) struct Move {
@@ -49,9 +51,9 @@ pub(super) fn run(command: &PositionCommand, target: &Target, confirm: Confirm<'
     let mut config = command.config.clone();
     config.init_position = Some(InitPosition { position, heartbeat: 0 });
 
-    let stored = state.lock().stored()?;
+    let stored = keeping_lock(&state, || origin(&command.config, &source))?;
     // Its log would say that changes are passed over, before anyone has agreed to that.
-    let (start, update) = with_default(NoSubscriber::new(), || start::find(&config, &source, &mut state.lock()))?;
+    let (start, update) = with_default(NoSubscriber::new(), || start::find(&config, &source, &state))?;
     let to = &start.checkpoint.position;
     let change = keeping_lock(&state, || {
         let next = next_transaction(&source, to)?;
@@ -68,6 +70,18 @@ pub(super) fn run(command: &PositionCommand, target: &Target, confirm: Confirm<'
     })?;
     command
         .propose(Body::Move(change), &state, confirm, |state| Ok(update.map_or(Ok(()), |update| state.save(&update))?))
+}
+
+/// What a start would go on from. A position of Maxwell's lies inside a transaction, and perhaps in another state.
+fn origin(config: &Config, source: &Source) -> Result<Stored> {
+    // Of its own, since a takeover forgets history.
+    let options = StoreOptions { read_only: true, ..config.store_options(source.info.server_id) };
+    let state = Mutex::new(State::open(options)?);
+    let mut stored = state.lock().stored()?;
+    let adopt = || takeover::adopt_position(config, source, &state, &mut stored);
+    // That it has been purged may be the reason for the move.
+    if_readable(with_default(NoSubscriber::new(), adopt))?;
+    Ok(stored)
 }
 
 /// What a move repeats, and what it leaves out. Between two sets of GTIDs it may do both.

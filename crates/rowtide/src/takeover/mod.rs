@@ -10,6 +10,7 @@ mod repair;
 
 use std::ops::ControlFlow::Break;
 
+use parking_lot::Mutex;
 use rowtide_binlog::Position;
 use rowtide_format::TableFilter;
 use rowtide_mysql::Connection;
@@ -27,9 +28,14 @@ use crate::source::Source;
 use crate::start::if_readable;
 
 /// If the stream is to go on from a position of Maxwell's, makes `stored` say so, and forgets what that outdates.
-pub(crate) fn adopt_position(config: &Config, source: &Source, state: &mut State, stored: &mut Stored) -> Result<()> {
+pub(crate) fn adopt_position(
+    config: &Config,
+    source: &Source,
+    state: &Mutex<State>,
+    stored: &mut Stored,
+) -> Result<()> {
     let has_moved = stored.followed_to.as_ref() != stored.checkpoint.as_ref().map(|checkpoint| &checkpoint.position);
-    let may_be_maxwells = stored.followed_to.is_none() || (has_moved && state.has_maxwell_run()?);
+    let may_be_maxwells = stored.followed_to.is_none() || (has_moved && state.lock().has_maxwell_run()?);
     if config.init_position.is_some() || !may_be_maxwells {
         return Ok(());
     }
@@ -40,7 +46,7 @@ pub(crate) fn adopt_position(config: &Config, source: &Source, state: &mut State
         let mut own: Vec<_> = positions.into_iter().filter(|row| row.is_own).map(|row| row.stored).collect();
         own.retain(|row| ![config.position_key(source.info.server_id), source.info.server_id].contains(&row.server_id));
         if !own.is_empty() {
-            state.forget_before_maxwell()?;
+            state.lock().forget_before_maxwell()?;
             *stored = Stored { elsewhere: own, ..Stored::default() };
         }
         return Ok(());
@@ -57,7 +63,7 @@ pub(crate) fn adopt_position(config: &Config, source: &Source, state: &mut State
         warn!("this client has no position, and another's, {}, is not in this server's binlog", left.position);
         return Ok(());
     };
-    state.forget_before_maxwell()?;
+    state.lock().forget_before_maxwell()?;
     *stored = Stored { checkpoint: Some(Checkpoint { position, ..left.clone() }), ..Stored::default() };
     Ok(())
 }
@@ -98,9 +104,9 @@ pub(crate) fn catalog_behind_heartbeat(
 }
 
 /// From the next save on, adds DDL to Maxwell's history too, if the state is beside one. `catalog` is that of the start.
-pub(crate) fn keep_way_back(config: &Config, source: &Source, state: &mut State, catalog: &Catalog) -> Result<()> {
+pub(crate) fn keep_way_back(config: &Config, source: &Source, state: &Mutex<State>, catalog: &Catalog) -> Result<()> {
     let (config, case) = (config.clone(), catalog.name_case());
-    Ok(state.keep_way_back(Followed {
+    Ok(state.lock().keep_way_back(Followed {
         server_id: source.info.server_id,
         is_mariadb: source.info.version.is_mariadb(),
         catalog: catalog.clone(),

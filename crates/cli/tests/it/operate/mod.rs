@@ -35,7 +35,7 @@ pub(crate) fn assert_says(rowtide: &Rowtide<'_>, words: &[&str], parts: &[&str])
 }
 
 #[track_caller]
-fn assert_refuses(rowtide: &Rowtide<'_>, words: &[&str], parts: &[&str]) {
+pub(crate) fn assert_refuses(rowtide: &Rowtide<'_>, words: &[&str], parts: &[&str]) {
     let (success, stdout, stderr) = run(rowtide, words);
     assert!(!success, "{words:?} has succeeded:\n{stdout}");
     assert_has(&stderr, parts);

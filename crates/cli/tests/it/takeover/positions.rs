@@ -4,6 +4,7 @@ use rowtide_testkit::{Kind, Rowtide, Server};
 use serde_json::json;
 
 use super::left_behind::{ITEMS, LeftBehind, Place};
+use crate::operate::{assert_refuses, position};
 use crate::rowtide;
 use crate::steps::{ids, insert, log_end};
 
@@ -35,6 +36,8 @@ pub(super) fn a_transaction_counts_once_its_last_message_is_out(server: &Server,
         [(&between, &[1, 2, 3][..]), (&places[0], &[1, 2, 3]), (&places[1], &[3]), (&places[2], &[3])]
     {
         maxwell.stop_at(place);
+        let plan = position(&guest(server, gtid_mode), &["set", "now", "--dry_run"]);
+        assert_eq!(plan["left_out"]["tables"]["shop.items"]["insert"], expected.len(), "{plan}");
         let mut rowtide = guest(server, gtid_mode).started();
         assert_eq!(rowtide.log().contains("delivered again"), place.offset == places[0].offset);
         assert_eq!(ids(rowtide.stop().start()), expected);
@@ -89,12 +92,18 @@ pub(super) fn other_starts_find_maxwell_too(server: &Server) {
     assert_eq!(server.sql("SHOW TABLES FROM maxwell").len(), 7);
     assert_eq!(server.value("SELECT COUNT(*) FROM maxwell.schemas"), "3");
     assert_has_rows_from(2, rowtide(server).with("client_id", "newcomer"));
+    assert_refuses(&rowtide(server), &["position", "skip"], &["has not stopped at a transaction"]);
 
     server.sql_all([
         "DELETE FROM maxwell.positions WHERE client_id = 'newcomer'",
         "UPDATE maxwell.positions SET server_id = 9",
     ]);
     guest(server, false).launch().assert_fails_naming(&["server_id 9", "--init_position"]);
+
+    let (_, [before, _]) = leave_rows_between_swaps(server);
+    let plan = position(&rowtide(server), &["set", &before]);
+    assert_eq!(plan["repeated"]["tables"]["shop.items"]["insert"], 1, "{plan}");
+    assert_has_rows_from(1, rowtide(server));
 
     // Maxwell has stopped on that server, after DDL that follows its heartbeat. An older row is from this one.
     let (maxwell, _) = leave_rows_between_swaps(server);
