@@ -146,9 +146,10 @@ pub(crate) enum Cause {
     Unreadable { file: String, offset: u64, error: EventError },
     #[error(
         "cannot deliver the transaction at {file}:{offset}: {fault}. To give up this one transaction, run \
-         `rowtide position skip`, or start once with --init_position={file}:{end_offset}"
+         `rowtide position skip`. One start with --init_position={file}:{end_offset} passes it too, and with it any \
+         earlier change that the sink still lacks"
     )]
-    Undeliverable { file: String, offset: u64, end_offset: u64, gtid: Option<Gtid>, fault: Fault },
+    Undeliverable { file: String, offset: u64, end_offset: u64, gtid: Option<Gtid>, timestamp: u32, fault: Fault },
     /// The sink will never take a message of this transaction.
     #[error("{error}. To give up the whole transaction at {transaction}, run `rowtide position skip`")]
     Refused { transaction: Logged, error: Error },

@@ -287,6 +287,7 @@ impl Decoder {
                 offset: group.offset,
                 end_offset: group.end_offset,
                 gtid: group.gtid,
+                timestamp: group.timestamp(),
                 fault: *fault,
             }
             .into(),

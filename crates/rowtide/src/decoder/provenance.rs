@@ -25,6 +25,7 @@ struct Entry {
     file: usize,
     offsets: Range<u64>,
     gtid: Option<Gtid>,
+    timestamp: u32,
 }
 
 impl Provenance {
@@ -35,7 +36,13 @@ impl Provenance {
             self.files.push(Arc::clone(file));
         }
         let (file, offsets) = (self.files.len() - 1, group.offset..group.end_offset);
-        self.entries.push(Entry { messages: index..OPEN, file, offsets, gtid: group.gtid });
+        self.entries.push(Entry {
+            messages: index..OPEN,
+            file,
+            offsets,
+            gtid: group.gtid,
+            timestamp: group.timestamp(),
+        });
     }
 
     /// Notes that they end before `index`.
@@ -53,7 +60,7 @@ impl Provenance {
         let mut next = Self { files: Vec::new(), entries: Vec::with_capacity(self.entries.len()) };
         if let Some(open) = self.entries.last().filter(|entry| entry.messages.end == OPEN) {
             next.files.push(Arc::clone(&self.files[open.file]));
-            next.entries.push(Entry { messages: 0..OPEN, file: 0, offsets: open.offsets.clone(), gtid: open.gtid });
+            next.entries.push(Entry { messages: 0..OPEN, file: 0, offsets: open.offsets.clone(), ..*open });
         }
         next
     }
@@ -61,6 +68,6 @@ impl Provenance {
     /// The transaction of the message at `index`. That of a bootstrap has none.
     pub(crate) fn of(&self, index: usize) -> Option<Logged> {
         let entry = self.entries.iter().find(|entry| entry.messages.contains(&index))?;
-        Some(Logged::new(&self.files[entry.file], entry.offsets.clone(), entry.gtid))
+        Some(Logged::new(&self.files[entry.file], entry.offsets.clone(), entry.gtid, entry.timestamp))
     }
 }

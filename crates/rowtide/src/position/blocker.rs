@@ -37,12 +37,14 @@ pub(crate) struct Logged {
     pub(super) offset: u64,
     pub(super) end_offset: u64,
     pub(super) gtid: Option<String>,
+    /// That of its first event. A server that has lost a transaction gives its GTID to another.
+    pub(super) timestamp: u32,
 }
 
 impl Logged {
-    pub(crate) fn new(file: &str, offsets: Range<u64>, gtid: Option<Gtid>) -> Self {
+    pub(crate) fn new(file: &str, offsets: Range<u64>, gtid: Option<Gtid>, timestamp: u32) -> Self {
         let gtid = gtid.map(|gtid| gtid.to_string());
-        Self { file: file.to_owned(), offset: offsets.start, end_offset: offsets.end, gtid }
+        Self { file: file.to_owned(), offset: offsets.start, end_offset: offsets.end, gtid, timestamp }
     }
 
     /// Whether a stream that starts at `position` will not come to it again.
@@ -81,8 +83,8 @@ impl Blocker {
 /// Leaves word for `rowtide position skip`, if `error` is the fault of one transaction.
 pub(crate) fn note_blocker(error: &Error, epoch: u64, notebook: &dyn Notebook) {
     let (transaction, reason) = match error.cause() {
-        Cause::Undeliverable { file, offset, end_offset, gtid, fault } => {
-            (Logged::new(file, *offset..*end_offset, *gtid), fault.to_string())
+        Cause::Undeliverable { file, offset, end_offset, gtid, timestamp, fault } => {
+            (Logged::new(file, *offset..*end_offset, *gtid, *timestamp), fault.to_string())
         }
         Cause::Refused { transaction, error } => (transaction.clone(), error.to_string()),
         _ => return,
@@ -122,14 +124,18 @@ impl Skips {
     /// Whether `group` is one of them. Each answers once.
     #[inline]
     pub(crate) fn take(&mut self, group: &Group<'_>, file: &str) -> bool {
-        !self.pending.is_empty() && self.take_logged(&Logged::new(file, group.offset..group.end_offset, group.gtid))
+        !self.pending.is_empty()
+            && self.take_logged(&Logged::new(file, group.offset..group.end_offset, group.gtid, group.timestamp()))
     }
 
     #[cold]
     fn take_logged(&mut self, found: &Logged) -> bool {
         // After a failover, the same transaction is at another place.
         let by_gtid = self.by_gtid && found.gtid.is_some();
-        let is_it = |skip: &mut Logged| if by_gtid { skip.gtid == found.gtid } else { skip == found };
+        let is_it = |skip: &mut Logged| match by_gtid {
+            true => skip.gtid == found.gtid && skip.timestamp == found.timestamp,
+            false => skip == found,
+        };
         self.pending.extract_if(.., is_it).count() > 0
     }
 }
@@ -156,7 +162,7 @@ mod tests {
     use super::*;
 
     fn logged(file: &str, gtid: Option<&str>) -> Logged {
-        Logged { file: file.to_owned(), offset: 100, end_offset: 200, gtid: gtid.map(str::to_owned) }
+        Logged { file: file.to_owned(), offset: 100, end_offset: 200, gtid: gtid.map(str::to_owned), timestamp: 7 }
     }
 
     #[test]
@@ -164,6 +170,7 @@ mod tests {
         let skips = |by_gtid| Skips { pending: vec![logged("old.000007", Some("0-1-9"))], by_gtid };
         let (moved, neighbour) = (logged("new.000002", Some("0-1-9")), logged("old.000007", Some("0-2-10")));
         assert!(!skips(false).take_logged(&moved) && !skips(false).take_logged(&neighbour));
+        assert!(!skips(true).take_logged(&Logged { timestamp: 8, ..moved.clone() }));
         let mut skips = skips(true);
         assert!(!skips.take_logged(&neighbour) && skips.take_logged(&moved) && !skips.take_logged(&moved));
     }

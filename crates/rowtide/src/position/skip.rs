@@ -40,7 +40,8 @@ pub(super) fn run(command: &PositionCommand, confirm: Confirm<'_>) -> Result<Pos
         let [start, end] =
             [transaction.offset, transaction.end_offset].map(|at| Position::in_file(&*transaction.file, at));
         // After a failover, another transaction may be at that place.
-        let is_it = |survey: &Survey| !survey.is_blank() && survey.first_gtid == transaction.gtid;
+        let is_it =
+            |survey: &Survey| !survey.is_blank() && survey.opening == (transaction.gtid.clone(), transaction.timestamp);
         Survey::of(config, &source, &start, &end).ok().filter(is_it)
     };
     let content = keeping_lock(&state, || Ok(source.and_then(describe)))?;

@@ -37,8 +37,9 @@ pub(super) struct Survey {
     statement_summaries: Vec<String>,
     /// Whether there is more than has been counted, as when the stretch is long or has been purged.
     is_partial: bool,
+    /// The GTID and the timestamp of the very first transaction.
     #[serde(skip)]
-    pub(super) first_gtid: Option<String>,
+    pub(super) opening: (Option<String>, u32),
 }
 
 #[derive(Debug, Default, Serialize)]
@@ -63,7 +64,7 @@ impl Survey {
                 return Ok(Break(()));
             }
             if bytes == 0 {
-                counter.survey.first_gtid = log.gtid().map(ToString::to_string);
+                counter.survey.opening = (log.gtid().map(ToString::to_string), event.timestamp);
             }
             bytes += raw.len();
             let began = *opened.get_or_insert(event.timestamp);

@@ -10,6 +10,8 @@ use super::{Pair, last_gtid};
 use crate::bootstrap::loaded_ids;
 use crate::create_items;
 use crate::monitoring::{Http, launch_clogged};
+use crate::operate::assert_says;
+use crate::scripts::{on_items, set_script};
 use crate::steps::{ids, insert};
 use crate::xa::prepare;
 
@@ -204,4 +206,27 @@ fn a_leader_whose_lease_ran_out_in_the_failover_still_notices_lost_changes() {
     let mut standby = pair.instance().with("gtid_mode", true).with("ha", true);
     standby.set_server(&pair.replica).launch().assert_fails_naming(&["lacks transactions"]);
     standby.set("accept_lost_transactions", true).start().stop().unset("accept_lost_transactions").start();
+}
+
+fn a_skip_holds_on_the_new_primary(kind: Kind) {
+    let pair = Pair::start(kind, true);
+    create_items(&pair.primary);
+    let mut rowtide = pair.instance().with("gtid_mode", true);
+    set_script(&mut rowtide, &on_items("if (row.data.id == 2) throw 'never';")).start();
+    pair.primary.sql_all((1..=3).map(insert));
+    rowtide.assert_fails_naming(&["never"]);
+    assert_says(&rowtide, &["position", "skip"], &["1 insert"]);
+    pair.stop_replication();
+    pair.promote();
+    assert_eq!(ids(rowtide.set_server(&pair.replica).start()), [1, 3]);
+}
+
+#[test]
+fn mariadb_a_skip_holds_on_the_new_primary() {
+    a_skip_holds_on_the_new_primary(Kind::MariaDb);
+}
+
+#[test]
+fn mysql_a_skip_holds_on_the_new_primary() {
+    a_skip_holds_on_the_new_primary(Kind::MySql84);
 }

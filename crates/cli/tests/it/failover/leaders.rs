@@ -3,6 +3,7 @@
 use rowtide_testkit::{Audit, Forwarder, Kind, Ledger, PASSWORD, Rowtide, Server, Signal, USER};
 
 use crate::monitoring::Http;
+use crate::operate::assert_refuses;
 use crate::steps::{ids, insert, log_end};
 use crate::{create_items, rowtide};
 
@@ -32,6 +33,7 @@ fn a_standby_opens_nothing_and_takes_over_at_once_after_a_stop() {
     assert_eq!(server.value("SELECT COUNT(*) FROM information_schema.processlist WHERE command = 'Binlog Dump'"), "1");
     assert!(!standby.folder().join("opened").exists() && !standby.folder().join("rowtide-buffer").exists());
 
+    assert_refuses(&standby, &["position", "set", "now"], &["an instance is running", "standby"]);
     let mut rewinding = member(&server, SHORT).with("init_position", log_end(&server));
     rewinding.launch();
     standby.stop().unset("producer").unset("output_file").launch().wait_until_logged("standing by");

@@ -41,13 +41,30 @@ fn only_the_blocking_transaction_is_left_out(server: &Server, rowtide: Rowtide<'
 }
 
 #[test]
-fn by_file_with_the_state_in_the_database() {
+fn by_file_under_ha() {
     let server = Server::start(Kind::MySql57);
-    only_the_blocking_transaction_is_left_out(&server, rowtide(&server));
+    let member = rowtide(&server).with("ha", true).with("ha_lease_seconds", 3600);
+    only_the_blocking_transaction_is_left_out(&server, member);
 }
 
 #[test]
 fn by_gtid_with_the_state_in_a_directory() {
     let server = Server::start(Kind::MariaDb);
     only_the_blocking_transaction_is_left_out(&server, rowtide(&server).with_state_dir().with("gtid_mode", true));
+    a_gtid_that_is_given_out_again_is_not_skipped(&server);
+}
+
+fn a_gtid_that_is_given_out_again_is_not_skipped(server: &Server) {
+    let mut rowtide = rowtide(server).with_state_dir().with("gtid_mode", true).started();
+    rowtide.stop();
+    let (before, gtid) = (server.value("SELECT @@gtid_binlog_state"), || server.value("SELECT @@gtid_binlog_pos"));
+    server.script(format!("SET timestamp = 1700000000, binlog_format = STATEMENT; {};", insert(6)));
+    rowtide.launch().assert_fails_naming(&["as a statement"]);
+    assert_eq!(position(&rowtide, &["skip"])["transaction"]["gtid"], gtid());
+
+    // As if the server were restored to the moment before.
+    let lost = gtid();
+    server.sql_all(["RESET MASTER TO 9", &format!("SET GLOBAL gtid_binlog_state = '{before}'"), &insert(7)]);
+    assert_eq!(gtid(), lost);
+    assert_eq!(ids(rowtide.start()), [7]);
 }

@@ -2,6 +2,7 @@
 
 use super::{SERVER, items, on_items, scripted, set_script};
 use crate::bootstrap::Shop;
+use crate::operate::assert_says;
 
 #[test]
 fn in_a_transaction() {
@@ -20,6 +21,15 @@ fn in_a_transaction() {
         .start();
     let expected = serde_json::json!([{"id": 1, "name": "A"}, {"id": 2, "name": "B"}, {"id": 3, "name": null}]);
     assert_eq!(instance.rows(&shop.name), expected);
+
+    set_script(instance.stop(), &on_items("if (row.data.id == 6) throw 'never';"));
+    for values in ["(4)", "(5), (6), (7)", "(8)"] {
+        shop.sql(format!("INSERT INTO $db.items (id) VALUES {values}"));
+    }
+    instance.launch().assert_fails_naming(&["never", "`rowtide position skip`"]);
+    assert_says(&instance, &["position", "skip"], &["never", "1 transaction with 3 rows"]);
+    let messages = instance.start().messages(&shop.name);
+    assert_eq!(Vec::from_iter(messages.iter().filter_map(|it| it["data"]["id"].as_u64())), [1, 2, 3, 4, 8]);
 }
 
 #[test]

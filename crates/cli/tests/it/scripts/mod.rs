@@ -28,7 +28,7 @@ fn scripted<'s>(shop: &Shop<'s>, body: &str) -> Rowtide<'s> {
     instance
 }
 
-fn on_items(body: &str) -> String {
+pub(crate) fn on_items(body: &str) -> String {
     format!("function process_row(row, state) {{ if (row.table != 'items' || row.type == 'ddl') return;\n{body}\n}}")
 }
 
