@@ -28,11 +28,15 @@ impl Connection {
     }
 }
 
-/// `gtid_owned` has `#SESSION` behind each number.
+/// `gtid_owned` has `#SESSION` behind each number, and nothing between that and the next source's UUID.
 fn without_owners(owned: &str) -> String {
-    let mut pieces = owned.split('#');
-    let first = pieces.next().into_iter();
-    first.chain(pieces.map(|piece| piece.trim_start_matches(|letter: char| letter.is_ascii_digit()))).collect()
+    const UUID_BYTES: usize = 36;
+    let mend = |field: &str| {
+        let Some((number, rest)) = field.split_once('#') else { return field.to_owned() };
+        let next_source = rest.len().checked_sub(UUID_BYTES).and_then(|start| rest.get(start..));
+        next_source.map_or_else(|| number.to_owned(), |uuid| format!("{number},{uuid}"))
+    };
+    owned.split(':').map(mend).collect::<Vec<_>>().join(":")
 }
 
 #[cfg(test)]
@@ -41,6 +45,10 @@ mod tests {
 
     #[test]
     fn owned_gtids_become_a_set() {
-        assert_eq!(without_owners("3e:5#12:7#9,3f:1#10"), "3e:5:7,3f:1");
+        let (a, b) = ("3e11fa47-71ca-11e1-9e33-c80aa9429562", "4e11fa47-71ca-11e1-9e33-c80aa9429562");
+        for gap in ["", ",\n"] {
+            assert_eq!(without_owners(&format!("{a}:5#12:7#9{gap}{b}:tag:1#10")), format!("{a}:5:7,{b}:tag:1"));
+        }
+        assert_eq!(without_owners(""), "");
     }
 }

@@ -198,9 +198,9 @@ fn a_leader_whose_lease_ran_out_in_the_failover_still_notices_lost_changes() {
     let mut leader = pair.instance().with("gtid_mode", true).with("ha", true).with("ha_lease_seconds", 2).started();
     pair.stop_replication();
     pair.primary.sql(insert(1));
-    let lapses = leader.catch_up().log().matches("the lease has run out").count();
+    leader.catch_up();
     pair.address.point_at(None);
-    leader.wait_until("the lease to run out", |it| it.log().matches("the lease has run out").count() > lapses);
+    leader.wait_until_logged("standing by until");
     pair.promote();
     leader.assert_fails_naming(&["lacks transactions", "--accept_lost_transactions"]);
     let mut standby = pair.instance().with("gtid_mode", true).with("ha", true);
