@@ -49,9 +49,10 @@ pub(super) fn read_when_quiet(connection: &mut Connection, client: &Client, own:
     Ok(found)
 }
 
-/// Writes the time, and notes it in `own`. It always ascends, so that the row changes and is logged.
+/// Writes the time, and notes it in `own`. It always ascends, so that the row changes and is logged, and does so
+/// across server ids, since master recovery takes a lower heartbeat for an earlier one.
 pub(super) fn write(connection: &mut Connection, client: &Client, own: &mut Heartbeats) -> Result<()> {
-    let time = own.get(&client.server_id).map_or_else(now, |last| now().max(last.saturating_add(1)));
+    let time = own.values().max().map_or_else(now, |last| now().max(last.saturating_add(1)));
     // Setting the id too gives the logged row this instance's spelling, should the stored one differ in case.
     let values = format!("client_id = {}, heartbeat = {time}", client.key);
     connection.execute(&format!(

@@ -28,7 +28,8 @@ const COLUMNS: &str = "client_id VARCHAR(255) CHARSET latin1 NOT NULL PRIMARY KE
 
 /// One instance's way to the lease of its `client_id`, through a connection of its own.
 ///
-/// No call waits for the server longer than half the lease's length at a time, and any may be made again after an error.
+/// The first call may have to create the table, and has the server's usual timeouts. Once one has succeeded, none waits
+/// longer than half the lease's length at a time. Any may be made again after an error.
 pub struct Lease {
     connector: Connector,
     /// `None` after an error, until it is needed again.
@@ -55,10 +56,8 @@ pub struct Tenure {
 impl Lease {
     /// For terms that end `length` after their last renewal. It connects on first need.
     pub fn new(server: &ConnectOptions, database: &str, client_id: &str, length: Duration) -> Self {
-        let patience = length / 2;
-        let (connect_timeout, read_timeout) = (server.connect_timeout.min(patience), server.read_timeout.min(patience));
         Self {
-            connector: Connector::without_lock(&ConnectOptions { connect_timeout, read_timeout, ..server.clone() }),
+            connector: Connector::without_lock(server),
             connection: None,
             client: Client::named(server, database, client_id),
             holder: Uuid::new_v4(),
@@ -124,6 +123,7 @@ impl Lease {
         let mut connection = self.connection.take().expect("it has just connected");
         let value = work(&mut connection, &self.client);
         let value = value.map_err(|error| self.connector.explain(error, &self.client, true))?;
+        connection.set_read_timeout(self.connector.limit_waits(self.length / 2))?;
         self.connection = Some(connection);
         Ok(value)
     }

@@ -87,6 +87,13 @@ impl Connector {
         Self { own_lock: None, ..Self::new(server, false) }
     }
 
+    /// Has later connections wait no longer than `patience` for the server. Returns their read timeout.
+    pub(super) fn limit_waits(&mut self, patience: Duration) -> Duration {
+        self.server.connect_timeout = self.server.connect_timeout.min(patience);
+        self.server.read_timeout = self.server.read_timeout.min(patience);
+        self.server.read_timeout
+    }
+
     /// Connects and, unless read-only, takes the client's lock.
     pub(super) fn connect(&mut self, client: &Client) -> Result<Session> {
         let mut connection = Connection::open(&self.server)?;
