@@ -13,6 +13,7 @@ use crate::{Endpoint, Login};
 const GREETING_PATIENCE: Duration = Duration::from_secs(5);
 /// A stream that has lost its leader answers nothing, so this is also how long its failover may hold delivery up.
 const PATIENCE: Duration = Duration::from_secs(10);
+const NO_RESPONDERS: &[u8] = b"NATS/1.0 503";
 
 pub(super) struct Connection {
     pub(super) wire: Wire,
@@ -49,15 +50,16 @@ impl Info {
 
 pub(super) enum Event<'a> {
     Pong,
-    /// The answer to the request of this number. It is empty if nobody listens to the request's subject.
-    Reply(u64, &'a [u8]),
+    /// The answer to the request of this number. It has no body if nobody listens to the request's subject.
+    Reply(u64, Option<&'a [u8]>),
 }
 
 impl Connection {
-    /// Connects to the first server that will have us.
-    pub(super) async fn open(options: &NatsOptions) -> Result<Self, Setback> {
+    /// Connects to the first server that will have us, beginning with the one whose turn it is.
+    pub(super) async fn open(options: &NatsOptions, turn: usize) -> Result<Self, Setback> {
         let mut setbacks = Vec::new();
-        for (endpoint, login) in &options.servers {
+        let (earlier, later) = options.servers.split_at(turn % options.servers.len().max(1));
+        for (endpoint, login) in later.iter().chain(earlier) {
             match Self::greet(options, endpoint, login).await {
                 Ok(connection) => return Ok(connection),
                 Err(setback) => setbacks.push(setback),
@@ -150,7 +152,8 @@ impl Connection {
                 return Err(self.wire.garbled());
             }
         };
-        Ok(Event::Reply(number, &self.wire.take(size + 2).await?[headers..size]))
+        let (headers, body) = self.wire.take(size + 2).await?[..size].split_at(headers);
+        Ok(Event::Reply(number, (!headers.starts_with(NO_RESPONDERS)).then_some(body)))
     }
 
     fn refusal(&self, error: &str) -> Setback {

@@ -23,6 +23,8 @@ pub(super) struct JetStream {
     has_room: bool,
     /// Whether the operator is yet to be told what the headers do to sourcing streams.
     owes_warning: bool,
+    /// Whether there is another server to try. One that is cut off from its cluster says that there is no stream.
+    has_other_servers: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -44,6 +46,13 @@ struct Reply<'a> {
     error: Option<Refusal>,
 }
 
+impl<'a> Reply<'a> {
+    #[inline]
+    fn of(body: Option<&'a [u8]>) -> Self {
+        body.and_then(|body| serde_json::from_slice(body).ok()).unwrap_or_default()
+    }
+}
+
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Refusal {
@@ -52,10 +61,18 @@ struct Refusal {
 }
 
 impl JetStream {
-    pub(super) fn new(connection: &Connection) -> Self {
+    pub(super) fn new(connection: &Connection, has_other_servers: bool) -> Self {
         let chain = Chain::new(connection.info.stands_alone());
         let owes_warning = connection.info.rechecks_sourced_messages();
-        Self { chain, first: 1, answers: Vec::new(), first_subject: String::new(), has_room: true, owes_warning }
+        Self {
+            chain,
+            first: 1,
+            answers: Vec::new(),
+            first_subject: String::new(),
+            has_room: true,
+            owes_warning,
+            has_other_servers,
+        }
     }
 
     #[inline]
@@ -93,6 +110,9 @@ impl JetStream {
         self.chain.finish();
         let problem = match refusal {
             None => return Ok(()),
+            Some(None) if report.settled == 0 && self.has_other_servers => {
+                return Err(Setback::Lost(connection.wire.says(lacks_stream(&self.first_subject))));
+            }
             Some(None) if report.settled == 0 => lacks_stream(&self.first_subject),
             Some(None) => "has no stream for a message".to_owned(),
             Some(Some(Refusal { err_code, description })) => {
@@ -120,15 +140,15 @@ impl JetStream {
             if self.answers.get(index) != Some(&Answer::Awaited) {
                 continue;
             }
-            match serde_json::from_slice::<Reply<'_>>(body).unwrap_or_default() {
-                Reply { stream, seq: sequence @ 1.., error: None, .. } => {
+            match Reply::of(body) {
+                Reply { stream, seq: sequence @ 1.., error: None, .. } if !stream.is_empty() => {
                     if self.chain.learn(&stream, sequence, (index == 0).then_some(&self.first_subject)) {
                         report.hazard = Some("another publisher writes to a stream of a NATS cluster");
                     }
                     self.answers[index] = Answer::Stored;
                 }
                 // Any subscriber may answer.
-                Reply { error: None, .. } if !body.is_empty() => continue,
+                Reply { error: None, .. } if body.is_some() => continue,
                 Reply { error, .. } => {
                     earliest.take_if(|(other, _)| *other > index);
                     earliest.get_or_insert((index, error));
@@ -149,7 +169,7 @@ pub(super) async fn find_stream(connection: &mut Connection, subjects: &str) -> 
         return Ok(());
     }
     let problem = match connection.event().await {
-        Ok(Event::Reply(_, body)) => match serde_json::from_slice::<Reply<'_>>(body).unwrap_or_default() {
+        Ok(Event::Reply(_, body)) => match Reply::of(body) {
             Reply { error: Some(refusal), .. } => format!("refuses ({})", quoted(refusal.description.as_bytes())),
             Reply { total: 0, .. } => lacks_stream(subjects),
             Reply { .. } => return Ok(()),

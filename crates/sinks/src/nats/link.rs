@@ -28,21 +28,27 @@ impl Link for NatsLink {
         Vec::from_iter(options.servers.iter().map(|(endpoint, _)| endpoint.to_string())).join(",")
     }
 
-    async fn connect(options: &NatsOptions) -> Result<Self, Setback> {
-        let connection = Connection::open(options).await?;
+    async fn connect(options: &NatsOptions, turn: usize) -> Result<Self, Setback> {
+        let connection = Connection::open(options, turn).await?;
         let mode = match options.jetstream {
-            Some(_) => Mode::JetStream(Box::new(JetStream::new(&connection))),
+            Some(_) => Mode::JetStream(Box::new(JetStream::new(&connection, options.servers.len() > 1))),
             None => Mode::Core(0),
         };
         Ok(Self { connection, mode })
     }
 
     async fn examine(options: &NatsOptions) -> Result<(), Setback> {
-        let mut connection = Connection::open(options).await?;
-        match &options.jetstream {
-            Some(subjects) => find_stream(&mut connection, subjects).await,
-            None => Ok(()),
+        let mut outcome = Ok(());
+        // As for delivery, one server that knows the stream is enough.
+        for turn in 0..options.servers.len() {
+            let mut connection = Connection::open(options, turn).await?;
+            let Some(subjects) = &options.jetstream else { break };
+            outcome = find_stream(&mut connection, subjects).await;
+            if outcome.is_ok() {
+                break;
+            }
         }
+        outcome
     }
 
     #[inline]

@@ -7,7 +7,7 @@ use crate::{Endpoint, Login};
 /// Where NATS is, and whether a stream has to acknowledge messages. `Debug` shows no secret.
 #[derive(Debug, Clone)]
 pub struct NatsOptions {
-    /// At least one, in the order in which they are tried. A user without a password is a token.
+    /// At least one, in the order in which they take turns. A user without a password is a token.
     pub servers: Vec<(Endpoint, Login)>,
     /// Encryption. If this has none and a server asks for it, its certificate is checked in full.
     pub tls: TlsOptions,

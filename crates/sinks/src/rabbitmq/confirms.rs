@@ -31,7 +31,9 @@ impl Confirms {
     pub(super) fn answer(&mut self, tag: u64, is_multiple: bool, has_arrived: bool) {
         // With `multiple`, the tag 0 stands for all.
         let count = self.is_answered.len() as u64;
-        let end = if is_multiple && tag == 0 { count } else { tag.saturating_sub(self.earlier).min(count) } as usize;
+        let end = if is_multiple && tag == 0 { count } else { tag.saturating_sub(self.earlier) };
+        // A tag that has not been sent confirms nothing.
+        let end = if end > count { 0 } else { end as usize };
         let start = if is_multiple { self.answered } else { end.saturating_sub(1) };
         for index in start..end {
             if !std::mem::replace(&mut self.is_answered[index], true) && !has_arrived {
@@ -60,6 +62,7 @@ mod tests {
         let mut confirms = Confirms::default();
         confirms.start(4);
         confirms.answer(2, false, true);
+        confirms.answer(5, true, true);
         assert_eq!(confirms.confirmed(), 0);
         confirms.answer(3, false, false);
         confirms.answer(4, true, true);

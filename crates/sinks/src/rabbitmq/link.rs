@@ -41,7 +41,7 @@ impl Link for RabbitLink {
         options.endpoint.to_string()
     }
 
-    async fn connect(options: &RabbitMqOptions) -> Result<Self, Setback> {
+    async fn connect(options: &RabbitMqOptions, _: usize) -> Result<Self, Setback> {
         let mut channel = Channel::open(options).await?;
         if let Some(declaration) = &options.declaration {
             let declared = channel.declare(&options.exchange, Some(declaration)).await;

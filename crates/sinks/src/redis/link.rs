@@ -19,6 +19,7 @@ const PATIENCE: Duration = Duration::from_secs(15);
 const SURVEY_INTERVAL: Duration = Duration::from_secs(1);
 /// In milliseconds, for one `WAIT`.
 const REPLICA_PATIENCE: &str = "500";
+const WITHOUT_TRANSACTIONS: &str = "If it has no transactions, as with many proxies, set producer_max_in_flight=1";
 
 pub(crate) struct RedisLink {
     options: RedisOptions,
@@ -45,7 +46,7 @@ impl Link for RedisLink {
         }
     }
 
-    async fn connect(options: &RedisOptions) -> Result<Self, Setback> {
+    async fn connect(options: &RedisOptions, _: usize) -> Result<Self, Setback> {
         let found = match &options.server {
             RedisServer::At(endpoint) => return Self::open(options, endpoint, 0).await,
             RedisServer::Behind(sentinels) => survey(sentinels, &options.tls).await?,
@@ -61,14 +62,16 @@ impl Link for RedisLink {
     }
 
     async fn examine(options: &RedisOptions) -> Result<(), Setback> {
-        Self::connect(options).await.map(drop)
+        Self::connect(options, 0).await.map(drop)
     }
 
     #[inline]
     fn load(&mut self, key: &str, body: &[u8]) -> Result<bool, Objection> {
         let (connection, key) = (&mut self.connection, key.as_bytes());
-        if self.loaded == 0 {
-            connection.put(&[b"MULTI"]);
+        match (self.options.uses_transactions, self.loaded) {
+            (true, 0) => connection.put(&[b"MULTI"]),
+            (false, 1..) => return Ok(false),
+            _ => {}
         }
         match &self.options.command {
             RedisCommand::Publish => connection.put(&[b"PUBLISH", key, body]),
@@ -82,7 +85,13 @@ impl Link for RedisLink {
 
     async fn send(&mut self, report: &mut Report, clue: &Clue) -> Result<(), Setback> {
         let (count, master) = (mem::take(&mut self.loaded), self.connection.wire.endpoint().clone());
-        let refused = while_master(&self.options, &master, commit(&mut self.connection, count, report)).await?;
+        let writing = async {
+            if self.options.uses_transactions {
+                commit(&mut self.connection, count, report).await?;
+            }
+            results(&mut self.connection, count, report).await
+        };
+        let refused = while_master(&self.options, &master, writing).await?;
         self.replicate(clue).await?;
         (report.settled, report.refused) = (count, refused);
         Ok(())
@@ -101,9 +110,15 @@ impl RedisLink {
         if options.database != 0 {
             connection.ask(&["SELECT", &options.database.to_string()]).await?;
         }
-        // Were `MULTI` refused later, the messages behind it would be taken one by one.
-        for command in ["PING", "MULTI", "EXEC"] {
-            connection.ask(&[command]).await?;
+        connection.ask(&["PING"]).await?;
+        if options.uses_transactions {
+            // Were `MULTI` refused later, the messages behind it would be taken one by one.
+            for command in ["MULTI", "EXEC"] {
+                connection.ask(&[command]).await.map_err(|setback| match setback {
+                    Setback::Fatal(problem) => Setback::Fatal(format!("{problem}. {WITHOUT_TRANSACTIONS}")),
+                    setback => Setback::Lost(format!("{}. {WITHOUT_TRANSACTIONS}", setback.text())),
+                })?;
+            }
         }
         Ok(Self { options: options.clone(), connection, loaded: 0, heirs, surveyed: Instant::now() })
     }
@@ -135,27 +150,28 @@ impl RedisLink {
     }
 }
 
-/// Ends the transaction of `count` messages, and returns those that have failed by themselves.
-async fn commit(
+/// Ends the transaction of `count` messages, and reads up to their results.
+async fn commit(connection: &mut Connection, count: usize, report: &mut Report) -> Result<(), Setback> {
+    connection.put(&[b"EXEC"]);
+    connection.reply().await?;
+    for index in 0..count {
+        if let Part::Error(error) = connection.part().await? {
+            return Err(failure(connection, index, &error, report));
+        }
+    }
+    match connection.part().await? {
+        Part::Array(length) if length == count => Ok(()),
+        Part::Error(error) => Err(connection.refusal(&error)),
+        _ => Err(connection.wire.garbled()),
+    }
+}
+
+/// Reads the results of `count` messages, and returns those that have failed by themselves.
+async fn results(
     connection: &mut Connection,
     count: usize,
     report: &mut Report,
 ) -> Result<Vec<(usize, Objection)>, Setback> {
-    connection.put(&[b"EXEC"]);
-    connection.reply().await?;
-    for index in 0..count {
-        let Part::Error(error) = connection.part().await? else { continue };
-        if error.contains("invalid bulk length") {
-            let why = format!("it answers {error:?}. It has to fit the server's proto-max-bulk-len");
-            report.refused.push((index, Objection::too_large(why)));
-        }
-        return Err(connection.refusal(&error));
-    }
-    match connection.part().await? {
-        Part::Array(length) if length == count => {}
-        Part::Error(error) => return Err(connection.refusal(&error)),
-        _ => return Err(connection.wire.garbled()),
-    }
     let mut refused = Vec::new();
     for index in 0..count {
         match connection.part().await? {
@@ -164,11 +180,20 @@ async fn commit(
                 let why = "that key holds another type of value. Delete it, or change redis_key or redis_type";
                 refused.push((index, Objection::misplaced(why.to_owned())));
             }
-            Part::Error(error) => return Err(connection.refusal(&error)),
+            Part::Error(error) => return Err(failure(connection, index, &error, report)),
             _ => return Err(connection.wire.garbled()),
         }
     }
     Ok(refused)
+}
+
+/// What it means that the message at `index` has been answered with `error`.
+fn failure(connection: &Connection, index: usize, error: &str, report: &mut Report) -> Setback {
+    if error.contains("invalid bulk length") {
+        let why = format!("it answers {error:?}. It has to fit the server's proto-max-bulk-len");
+        report.refused.push((index, Objection::too_large(why)));
+    }
+    connection.refusal(error)
 }
 
 /// Cuts `task` short if the sentinels replace `master`, which may hang.

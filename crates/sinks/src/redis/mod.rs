@@ -2,6 +2,7 @@
 //!
 //! A flight is one `MULTI` … `EXEC`. Redis runs it whole, or not at all if it has refused any command for want of memory,
 //! of a disk or of the master's role, so no message overtakes another. Only a key of the wrong type fails by itself.
+//! Without transactions, which many proxies lack, a flight is one command.
 //!
 //! Replication is asynchronous, and a master that has been replaced goes on taking writes until it is told. So under
 //! Sentinel a flight counts only once every replica that could be promoted has it. A promoted replica follows its old

@@ -19,6 +19,8 @@ pub struct RedisOptions {
     pub command: RedisCommand,
     /// How many replicas must have a message. `None`: under Sentinel all that are up, and otherwise none.
     pub replicas: Option<usize>,
+    /// Whether messages go together, in transactions. If not, each goes alone, and `MULTI` is never sent.
+    pub uses_transactions: bool,
 }
 
 /// How a Redis server is found.

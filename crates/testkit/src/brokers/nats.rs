@@ -6,7 +6,7 @@ use std::process::Command;
 use std::sync::mpsc;
 use std::time::Duration;
 
-use async_nats::{Client, ConnectOptions};
+use async_nats::{Client, ConnectOptions, Subscriber};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use futures_util::StreamExt;
 use serde_json::{Value, json};
@@ -103,12 +103,31 @@ impl Nats {
         })
     }
 
+    /// Answers each request to `subjects` with each of `replies`, as a subscriber that is no stream may.
+    #[track_caller]
+    pub fn answer(&self, subjects: &'static str, replies: &'static [&'static str]) {
+        let (client, mut subscriber) = (self.client.clone(), self.subscribe(subjects));
+        RUNTIME.spawn(async move {
+            while let Some(address) = subscriber.next().await.and_then(|request| request.reply) {
+                for &reply in replies {
+                    drop(client.publish(address.clone(), reply.into()).await);
+                }
+            }
+        });
+    }
+
+    #[track_caller]
+    fn subscribe(&self, subjects: &'static str) -> Subscriber {
+        let subscriber = RUNTIME.block_on(self.client.subscribe(subjects)).expect("a subscription");
+        // The server takes a connection's orders in turn.
+        self.manage("INFO", &json!({}));
+        subscriber
+    }
+
     /// Subscribes to `subjects`.
     #[track_caller]
     pub fn subjects(&self, subjects: &'static str) -> Inbox {
-        let mut subscriber = RUNTIME.block_on(self.client.subscribe(subjects)).expect("a subscription");
-        // The server takes a connection's orders in turn.
-        self.manage("INFO", &json!({}));
+        let mut subscriber = self.subscribe(subjects);
         let (sender, receiver) = mpsc::channel();
         RUNTIME.spawn(async move {
             while subscriber.next().await.is_some_and(|it| sender.send(Delivery::new(it.subject, &it.payload)).is_ok())

@@ -68,7 +68,20 @@ fn jetstream_waits_for_its_stream_and_keeps_order_through_refusals_and_a_crash()
     });
     assert_waits_because(rowtide.kill(), &[r#"no stream for the subject "cdc.probe.marks""#]);
     define_stream(&nats, "CREATE", json!({}));
-    assert!(rowtide.start().stop().lines()[0].contains(&mark));
+    // A server that cannot reach the stream does not keep rowtide from one that can.
+    let cut_off = Nats::start("", None);
+    rowtide.set("nats_url", [cut_off.url(), nats.url()].join(","));
+    rowtide.start().wait_until("the check to pass", |_| http.check("nats-producer").1["success"] == true);
+    assert!(rowtide.stop().lines()[0].contains(&mark));
+
+    // What another subscriber answers is neither an acknowledgement nor a refusal.
+    cut_off.answer("cdc.>", &["", "+ACK", r#"{"seq":1}"#]);
+    let requests = cut_off.subjects("cdc.>");
+    server.set_mark();
+    rowtide.set("nats_url", cut_off.url()).launch().wait_until("a request", |_| !requests.read().is_empty());
+    assert_waits_because(rowtide.kill(), &[]);
+    assert!(!rowtide.log().contains("has no stream"), "{}", rowtide.log());
+    rowtide.set("nats_url", nats.url());
 
     assert_none_overtakes_a_refused_message(&server, &nats, &mut rowtide, 1);
     // Another publisher breaks chains, and a second stream has its own.

@@ -48,6 +48,11 @@ fn each_type_arrives_in_order_and_a_wrong_login_is_a_stop() {
     publisher.unset("redis_auth").launch().assert_fails_naming(&["NOAUTH", "redis_auth"]);
     stream.set("redis_database", 16).launch().assert_fails_naming(&["redis_database"]);
     insert(&server, 3000..=3000, ALL_SMALL);
+    redis.tell("ACL SETUSER lists -multi -exec");
+    left.launch().assert_fails_naming(&["NOPERM", "producer_max_in_flight=1"]);
+    left.set("producer_max_in_flight", 1).start().stop();
+    assert_eq!(ids(&inboxes[1])[2000..], [3000]);
+    insert(&server, 3001..=3001, ALL_SMALL);
     left.set("redis_key", "elsewhere").launch().assert_fails_naming(&["NOPERM", "Allow the user"]);
     right.unset("redis_tls_cert").unset("redis_tls_key").launch().assert_fails_naming(&["redis_tls_cert"]);
     assert_verifies_tls(right, "redis");

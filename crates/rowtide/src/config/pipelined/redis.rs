@@ -32,6 +32,7 @@ pub(crate) fn read(settings: &Settings, notes: &mut Vec<Note>) -> Result<Produce
             _ => RedisCommand::Publish,
         },
         replicas: settings.is_set(REPLICAS).then(|| settings.parsed(REPLICAS)).transpose()?,
+        uses_transactions: settings.parsed::<usize>("producer_max_in_flight")? > 1,
     };
     super::producer(settings, Target::Redis(options), verbatim(settings, "redis_key")?, verbatim)
 }

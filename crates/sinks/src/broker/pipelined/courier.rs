@@ -68,12 +68,13 @@ impl<L: Link> Courier<'_, L> {
     }
 
     fn deliver(&mut self, slot: &mut Option<L>) -> Result<Infallible, End> {
+        let mut turn = 0;
         loop {
             self.look_around(Duration::ZERO)?;
             let Some(link) = slot else {
                 // Connecting without a message shows a wrong address or password at the start.
-                match self.wait_for(L::connect(self.options))? {
-                    Ok(link) => (*slot, self.unanswered_since) = (Some(link), None),
+                match self.wait_for(L::connect(self.options, turn))? {
+                    Ok(link) => (*slot, self.unanswered_since, turn) = (Some(link), None, turn + 1),
                     Err(setback) => self.suffer(setback, &Report::default(), slot)?,
                 }
                 continue;

@@ -20,8 +20,9 @@ pub(crate) trait Link: Sized + 'static {
     /// The addresses in `options`, without any secret.
     fn servers(options: &Self::Options) -> String;
 
-    /// Connects, logs in, and prepares all that messages need.
-    async fn connect(options: &Self::Options) -> Result<Self, Setback>;
+    /// Connects, logs in, and prepares all that messages need. `turn` counts the connections that have been given up, so
+    /// that a server that lets us in and then takes nothing does not keep us from the others.
+    async fn connect(options: &Self::Options, turn: usize) -> Result<Self, Setback>;
 
     /// Checks as much of that as it can on a connection of its own, and changes nothing.
     async fn examine(options: &Self::Options) -> Result<(), Setback>;
