@@ -247,7 +247,7 @@ fn producer(settings: &Settings, notes: &mut Vec<Note>) -> Result<Producer, Conf
                 #[cfg(feature = "nats")]
                 Some("nats") => pipelined::nats::read(settings),
                 #[cfg(feature = "rabbitmq")]
-                Some("rabbitmq") => pipelined::rabbitmq::read(settings),
+                Some("rabbitmq") => pipelined::rabbitmq::read(settings, notes),
                 #[cfg(feature = "redis")]
                 Some("redis") => pipelined::redis::read(settings, notes),
                 Some("stdout") | None => Ok(Producer::Stdout),

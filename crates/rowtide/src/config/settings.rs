@@ -70,8 +70,8 @@ impl Given {
 
     /// Checks the value against the declaration, and gives it its one spelling.
     fn normalize(&mut self) -> Result<(), ConfigError> {
-        let Spec { kind, default, standing, .. } = self.spec;
-        if self.value.is_empty() && default.is_none() {
+        let Spec { kind, default, standing, may_be_empty, .. } = self.spec;
+        if self.value.is_empty() && (default.is_none() || may_be_empty) {
             return Ok(());
         }
         self.value = match kind.normalize(&self.value) {
@@ -183,7 +183,7 @@ impl Settings {
     /// The value of `name`, or else its default.
     pub(super) fn text(&self, name: &str) -> Option<&str> {
         match self.given(name) {
-            Some((_, given)) if !given.value.is_empty() => Some(&given.value),
+            Some((_, given)) if !given.value.is_empty() || given.spec.may_be_empty => Some(&given.value),
             _ => self.scope.find(name)?.default,
         }
     }

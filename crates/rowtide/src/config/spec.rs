@@ -24,6 +24,8 @@ pub(super) struct Spec {
     pub(super) flag_only: bool,
     /// Maxwell has no such option.
     pub(super) own: bool,
+    /// The empty text is a value like any other, where elsewhere it is a mistake or stands for none.
+    pub(super) may_be_empty: bool,
 }
 
 /// The values that an option takes.
@@ -95,7 +97,16 @@ pub(super) fn alternatives(words: &[&str]) -> String {
 
 /// Declares an option of Maxwell's that has no default and may be given anywhere.
 pub(super) const fn option(name: &'static str, kind: Kind, help: &'static str) -> Spec {
-    Spec { name, kind, help, default: None, standing: Standing::Works, flag_only: false, own: false }
+    Spec {
+        name,
+        kind,
+        help,
+        default: None,
+        standing: Standing::Works,
+        flag_only: false,
+        own: false,
+        may_be_empty: false,
+    }
 }
 
 /// Declares a boolean that is false unless given.
@@ -114,6 +125,10 @@ impl Spec {
 
     pub(super) const fn own(self) -> Self {
         Self { own: true, ..self }
+    }
+
+    pub(super) const fn may_be_empty(self) -> Self {
+        Self { may_be_empty: true, ..self }
     }
 
     pub(super) const fn noted(self, why: &'static str) -> Self {

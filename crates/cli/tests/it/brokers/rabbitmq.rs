@@ -46,7 +46,13 @@ fn routes_over_tls_and_stops_for_what_cannot_work(server: &Server, rabbit: &Rabb
 
     let clash = ["inequivalent arg 'durable'", "rabbitmq_exchange_durable", "rabbitmq_declare_exchange"];
     rowtide.unset("rabbitmq_exchange_durable").launch().assert_fails_naming(&clash);
-    rowtide.set("rabbitmq_declare_exchange", false).start().stop();
+    // Both names may be empty. The default exchange routes to the queue that the key names.
+    rowtide.set("rabbitmq_declare_exchange", false).set("rabbitmq_routing_key_template", "");
+    insert(server, 301..=301, ALL_SMALL);
+    rowtide.start().stop().set("rabbitmq_exchange", "").set("rabbitmq_routing_key_template", "plain");
+    insert(server, 302..=302, ALL_SMALL);
+    rowtide.start().stop();
+    assert_eq!(places(&inbox)[300..], ["", "plain"]);
     server.set_mark();
     assert_waits_because(rowtide.set("rabbitmq_exchange", "missing"), &["no exchange 'missing'"]);
     rowtide.set("rabbitmq_virtual_host", "nowhere").launch().assert_fails_naming(&["rabbitmq_virtual_host"]);

@@ -56,13 +56,16 @@ pub(super) const RABBITMQ: Group = Group {
         option("rabbitmq_virtual_host", Text, "Virtual host.").default("/"),
         option("rabbitmq_handshake_timeout", Number(1, i32::MAX as i64), "Milliseconds for each step of connecting.")
             .default("10000"),
-        option("rabbitmq_exchange", Text, "Exchange.").default("maxwell"),
+        option("rabbitmq_exchange", Text, "Exchange. Empty for the default one, which cannot be declared.")
+            .default("maxwell")
+            .may_be_empty(),
         switch("rabbitmq_declare_exchange", "Declare the exchange, on each connection.").default("true"),
         option("rabbitmq_exchange_type", Text, "Its type, such as `fanout`, `topic` or `direct`.").default("fanout"),
         switch("rabbitmq_exchange_durable", "Declare it durable."),
         switch("rabbitmq_exchange_autodelete", "Have it deleted with its last binding."),
-        option("rabbitmq_routing_key_template", Text, "Routing key. It may hold `%db%` and `%table%`.")
-            .default("%db%.%table%"),
+        option("rabbitmq_routing_key_template", Text, "Routing key. It may hold `%db%` and `%table%`, or be empty.")
+            .default("%db%.%table%")
+            .may_be_empty(),
         switch("rabbitmq_message_persistent", "Have durable queues keep messages through a restart."),
         option(
             "rabbitmq_unroutable",

@@ -1,6 +1,7 @@
 //! NATS.
 
 use rowtide_format::TopicTemplate;
+use rowtide_mysql::SslMode;
 use rowtide_schema::TableName;
 use rowtide_sinks::{NatsOptions, Target};
 
@@ -15,13 +16,18 @@ const DEFAULT_PORT: u16 = 4222;
 pub(crate) fn read(settings: &Settings) -> Result<Producer, ConfigError> {
     const SHAPE: &str = "must look like `nats://user:password@host:port,tls://token@host:port`, with any `,`, `/`, `?`, \
                          `#` or `%` of a login percent-encoded";
-    let addresses = Address::parse_all(settings.text("nats_url").unwrap_or_default(), &["nats", "tls"]);
+    let addresses = Address::parse_all(settings.text("nats_url").unwrap_or_default(), &["nats", "tls", "opentls"]);
     let addresses = addresses.ok_or_else(|| settings.invalid("nats_url", SHAPE))?;
-    let is_encrypted = addresses.iter().any(|address| address.scheme == "tls");
+    let has = |scheme| addresses.iter().any(|address| address.scheme == scheme);
+    let mut tls = tls(settings, "nats_tls", has("tls") || has("opentls"), "`tls://` in `nats_url`")?;
+    // Java's client trusts any certificate under `opentls://`. Whatever asks for a check wins over that.
+    if has("opentls") && !has("tls") && tls.ca.is_none() && !settings.is_set("nats_tls_verify") {
+        tls.mode = SslMode::Required;
+    }
     let subjects = subject(settings, "nats_subject")?;
     let options = NatsOptions {
         servers: addresses.into_iter().map(|address| (address.endpoint(DEFAULT_PORT), address.login)).collect(),
-        tls: tls(settings, "nats_tls", is_encrypted, "`tls://` in `nats_url`")?,
+        tls,
         jetstream: settings.is_true("nats_jetstream").then(|| with_wildcards(&subjects)),
     };
     super::producer(settings, Target::Nats(options), subjects, subject)

@@ -9,7 +9,7 @@ use rowtide_sinks::{Declaration, Endpoint, Login, RabbitMqOptions, Target};
 use super::address::{Address, host, password};
 use crate::config::Producer;
 use crate::config::broker::tls;
-use crate::config::report::ConfigError;
+use crate::config::report::{ConfigError, Note};
 use crate::config::settings::Settings;
 
 const URI: &str = "rabbitmq_uri";
@@ -17,7 +17,7 @@ const TYPE: &str = "rabbitmq_exchange_type";
 const KEY: &str = "rabbitmq_routing_key_template";
 const MAX_NAME_BYTES: usize = 255;
 
-pub(crate) fn read(settings: &Settings) -> Result<Producer, ConfigError> {
+pub(crate) fn read(settings: &Settings, notes: &mut Vec<Note>) -> Result<Producer, ConfigError> {
     let uri = settings.text(URI).map(|text| uri(settings, text)).transpose()?;
     // An option that is given comes before the URI, and the URI before the option's default.
     let uri_for = |name| uri.as_ref().filter(|_| !settings.is_set(name));
@@ -30,6 +30,11 @@ pub(crate) fn read(settings: &Settings) -> Result<Producer, ConfigError> {
     let user = uri_for("rabbitmq_user").and_then(|uri| uri.login.user.as_deref()).or(settings.text("rabbitmq_user"));
     let password = password(settings, "rabbitmq_pass")?.or_else(|| uri.as_ref()?.login.password.clone());
     let virtual_host = uri_for("rabbitmq_virtual_host").map(|uri| uri.path.clone()).filter(|path| !path.is_empty());
+    if virtual_host.as_ref().is_some_and(|name| name != "/") {
+        let problem = "names a virtual host, which rowtide uses. Maxwell ignores it and publishes to `/`: set \
+                       `rabbitmq_virtual_host` to the one that has the consumers";
+        notes.push(settings.warning(URI, problem));
+    }
 
     let declaration = Declaration {
         kind: short_text(settings, TYPE)?,

@@ -49,6 +49,12 @@ fn a_rabbitmq_option_that_is_given_overrides_the_uri_and_a_default_does_not() {
 }
 
 #[test]
+fn a_virtual_host_that_maxwell_would_ignore_gets_a_warning() {
+    let warns = |line| flags(&format!("--producer=rabbitmq --rabbitmq_uri=amqp://h/{line}")).log().contains("Maxwell");
+    assert_eq!(["shop", "shop --rabbitmq_virtual_host=shop", "%2f", ""].map(warns), [true, false, false, false]);
+}
+
+#[test]
 fn a_message_waits_for_a_binding_where_none_means_no_consumer_at_all() {
     let lines = [
         "",
@@ -67,6 +73,12 @@ fn nats_urls_and_sentinels_are_read_as_people_write_them() {
     let servers = Vec::from_iter(options.servers.iter().map(|(at, login)| format!("{}@{at}", shown(login))));
     assert_eq!(servers, ["-:-@a:4222", "token:-@b:1", "u:p@c:4222"]);
     assert_eq!((options.tls.mode, options.jetstream.as_deref()), (SslMode::VerifyIdentity, Some("x.*.*")));
+
+    let lines = ["", ",tls://b", " --nats_tls_verify=ca", " --nats_tls_ca=ca.pem"];
+    assert_eq!(
+        lines.map(|line| nats(&format!("--nats_url=opentls://a{line}")).tls.mode),
+        [SslMode::Required, SslMode::VerifyIdentity, SslMode::VerifyCa, SslMode::VerifyIdentity]
+    );
 
     let line = "--producer=redis --redis_sentinels=a:1,[::1] --redis_sentinel_master_name=m";
     let Target::Redis(options) = target(line) else { panic!("another broker") };
