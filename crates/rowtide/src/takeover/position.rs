@@ -2,14 +2,16 @@
 //!
 //! Maxwell stores the end of the rows event with a transaction's last message. With that, its GTIDs leave the
 //! transaction out on MySQL, and include it on MariaDB. But a message that it suppresses moves the position too, so the
-//! transaction counts as delivered only if the log shows that no other message can follow.
+//! transaction counts as delivered only if the log shows that no other message can follow. A script may have suppressed
+//! any row of that very event, and all rows of a compressed transaction have the same end.
 
 use std::collections::HashSet;
 use std::ops::ControlFlow::{Break, Continue};
 
-use rowtide_binlog::{EventKind, Position, Role, RowsEvent, TableMap};
+use rowtide_binlog::{Event, EventError, EventKind, Inflater, Position, Role, RowsEvent, TableMap};
 use rowtide_format::TableFilter;
 use rowtide_schema::TableName;
+use rowtide_script::Script;
 use rowtide_state::MaxwellPosition;
 use tracing::warn;
 
@@ -35,7 +37,7 @@ impl Around {
 
 pub(super) fn after_delivered(config: &Config, source: &Source, row: &MaxwellPosition) -> Result<Position> {
     let left = &row.stored.checkpoint.position;
-    let by_file = || source.locate(&left.without_gtids()).and_then(|start| around(left, &start, config, source));
+    let by_file = || start_by_file(left, config, source).and_then(|start| around(left, &start, config, source));
     let around = if left.gtids.is_none() {
         by_file()?
     } else if left.file.is_empty() {
@@ -56,9 +58,20 @@ pub(super) fn after_delivered(config: &Config, source: &Source, row: &MaxwellPos
     Ok(if around.is_delivered { around.end } else { around.start })
 }
 
+fn may_suppress_rows(config: &Config) -> bool {
+    config.script.as_ref().is_some_and(Script::edits_rows)
+}
+
+/// The start of the transaction that `left` lies in, or its end if no message of it can be missing.
+fn start_by_file(left: &Position, config: &Config, source: &Source) -> Result<Position> {
+    let in_last_event = Position::in_file(left.file.clone(), left.offset.saturating_sub(1));
+    let earlier = if may_suppress_rows(config) { if_readable(source.locate(&in_last_event))? } else { None };
+    earlier.map_or_else(|| source.locate(&left.without_gtids()), Ok)
+}
+
 /// Looks at the first transaction after `start`.
 fn around(left: &Position, start: &Position, config: &Config, source: &Source) -> Result<Around> {
-    let mut found = Around::nothing(start);
+    let (mut found, mut inflater) = (Around::nothing(start), Inflater::default());
     let (mut is_inside, mut is_last_message, mut sending) = (false, false, HashSet::new());
     source.scan(start, &mut |Seen { event, role, log, .. }| {
         if !matches!(role, Role::Inside | Role::Ends) {
@@ -68,18 +81,26 @@ fn around(left: &Position, start: &Position, config: &Config, source: &Source) -
         if !is_inside {
             return Ok(Break(()));
         }
-        match event.kind {
-            EventKind::TableMap => {
-                let map = TableMap::parse(&event)?;
-                let name = TableName::new(String::from_utf8_lossy(map.database), String::from_utf8_lossy(map.table));
-                if !matches!(rows_of(&name, config, source.info.name_case), TableFilter::Exclude) {
-                    sending.insert(map.table_id);
+        let ends_there = log.offset() == left.offset;
+        is_last_message |= ends_there && (event.kind == EventKind::Rows || role == Role::Ends);
+        let is_whole = ends_there && !may_suppress_rows(config);
+        inflater.expand(&event, &mut |event: &Event<'_>| {
+            match event.kind {
+                EventKind::TableMap => {
+                    let map = TableMap::parse(event)?;
+                    let name =
+                        TableName::new(String::from_utf8_lossy(map.database), String::from_utf8_lossy(map.table));
+                    if !matches!(rows_of(&name, config, source.info.name_case), TableFilter::Exclude) {
+                        sending.insert(map.table_id);
+                    }
                 }
+                EventKind::Rows if !is_whole && sending.contains(&RowsEvent::parse(event)?.table_id) => {
+                    is_last_message = false;
+                }
+                _ => {}
             }
-            EventKind::Rows | EventKind::Payload if log.offset() == left.offset => is_last_message = true,
-            EventKind::Rows if sending.contains(&RowsEvent::parse(&event)?.table_id) => is_last_message = false,
-            _ => {}
-        }
+            Ok::<(), EventError>(())
+        })?;
         if role == Role::Inside {
             return Ok(Continue(()));
         }

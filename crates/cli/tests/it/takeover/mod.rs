@@ -13,7 +13,9 @@ fn from_stored_rows(kind: Kind) {
     let server = Server::builder(kind).gtids().start();
     for gtid_mode in [false, true] {
         positions::a_transaction_counts_once_its_last_message_is_out(&server, gtid_mode);
+        positions::a_suppressed_row_hides_no_others(&server, gtid_mode);
         way_back::each_position_finds_its_schema(&server, gtid_mode);
+        way_back::a_crash_after_a_delta_does_not_repeat_it(&server, gtid_mode);
     }
     way_back::the_history_stays_of_use_to_maxwell(&server);
     positions::other_starts_find_maxwell_too(&server);

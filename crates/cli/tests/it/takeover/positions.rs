@@ -6,6 +6,7 @@ use serde_json::json;
 use super::left_behind::{ITEMS, LeftBehind, Place};
 use crate::operate::{assert_refuses, position};
 use crate::rowtide;
+use crate::scripts::set_script;
 use crate::steps::{ids, insert, log_end};
 
 /// Where Maxwell stands when it has sent the rows of each rows event of `statements`, which are one transaction.
@@ -14,7 +15,9 @@ fn places_in(maxwell: &LeftBehind<'_>, server: &Server, statements: &[&str]) -> 
     server.sql_all(["BEGIN"].iter().chain(statements).chain(&["COMMIT"]));
     let gtids = if server.kind() == Kind::MariaDb { maxwell.here().gtids } else { before.gtids };
     let events = server.sql(format!("SHOW BINLOG EVENTS IN '{}' FROM {}", before.file, before.offset));
-    let rows = events.iter().filter(|event| event.text(2).unwrap().starts_with("Write_rows"));
+    let rows = events.iter().filter(|event| {
+        ["Write_rows", "Transaction_payload"].iter().any(|kind| event.text(2).unwrap().starts_with(kind))
+    });
     rows.map(|event| Place { file: before.file.clone(), offset: event.parse(4).unwrap(), gtids: gtids.clone() })
         .collect()
 }
@@ -47,6 +50,31 @@ pub(super) fn a_transaction_counts_once_its_last_message_is_out(server: &Server,
         maxwell.stop_at(&Place { file: "former.000007".into(), ..places[2].clone() });
         let expected = if server.kind() == Kind::MariaDb { &[3][..] } else { &[1, 2, 3] };
         assert_eq!(ids(&mut guest(server, true).started()), expected);
+    }
+}
+
+/// Maxwell stores the end of the event as soon as a script has suppressed its first row.
+pub(super) fn a_suppressed_row_hides_no_others(server: &Server, gtid_mode: bool) {
+    let maxwell = LeftBehind::anew(server, gtid_mode);
+    maxwell.snapshot(&[ITEMS]);
+    let assert_delivers = |place: &Place, expected: &[i64]| {
+        maxwell.stop_at(place);
+        let mut rowtide = guest(server, gtid_mode);
+        set_script(&mut rowtide, "function process_row(row) { if (row.data.id == 1) row.suppress(); }").start();
+        assert_eq!(ids(&mut rowtide), expected);
+        assert_eq!(rowtide.log().contains("delivered again"), !expected.is_empty());
+    };
+    let compressions = if server.kind() == Kind::MariaDb { &[""][..] } else { &["ON", "OFF"] };
+    for compression in compressions {
+        if !compression.is_empty() {
+            server.sql(format!("SET binlog_transaction_compression = {compression}"));
+        }
+        server.sql("TRUNCATE shop.items");
+        assert_delivers(&maxwell.here(), &[]);
+        let insert = "INSERT INTO shop.items VALUES (1, REPEAT('a', 20)), (2, REPEAT('a', 20))";
+        assert_delivers(&places_in(&maxwell, server, &[insert])[0], &[2]);
+        let heartbeat = "INSERT INTO maxwell.heartbeats SET server_id = 7, client_id = UUID(), heartbeat = 1";
+        assert_delivers(&places_in(&maxwell, server, &[heartbeat])[0], &[]);
     }
 }
 

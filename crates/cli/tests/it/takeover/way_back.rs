@@ -51,6 +51,35 @@ pub(super) fn each_position_finds_its_schema(server: &Server, gtid_mode: bool) {
     assert_eq!(rowtide.start().messages("shop").last().unwrap()["data"], json!({"id": 4}));
 }
 
+pub(super) fn a_crash_after_a_delta_does_not_repeat_it(server: &Server, gtid_mode: bool) {
+    let deltas = || server.value(r#"SELECT COUNT(*) FROM maxwell.schemas WHERE deltas LIKE '%"table":"items"%'"#);
+    let maxwell = LeftBehind::anew(server, gtid_mode);
+    maxwell.snapshot(&[ITEMS]);
+    maxwell.stop_at(&maxwell.here());
+    let mut rowtide = rowtide(server).with("gtid_mode", gtid_mode).started();
+    rowtide.stop();
+    server.sql_all(["INSERT INTO shop.items VALUES (1, 'x')", "ALTER TABLE shop.items RENAME COLUMN name TO title"]);
+    let altered = maxwell.here().offset;
+    server.sql_all([
+        "INSERT INTO shop.items VALUES (2, 'x')",
+        "DO GET_LOCK('hold', 60)",
+        &format!(
+            "CREATE TRIGGER maxwell.hold BEFORE INSERT ON maxwell.positions FOR EACH ROW \
+             SET @held = IF(NEW.binlog_position < {altered}, 0, GET_LOCK('hold', 60))"
+        ),
+    ]);
+    rowtide.launch().wait_until("the delta", |_| deltas() == "1").kill();
+    server.sql_all(["DO RELEASE_LOCK('hold')", "DROP TRIGGER maxwell.hold"]);
+    assert_eq!(server.value(format!("SELECT binlog_position < {altered} FROM maxwell.positions")), "1");
+
+    // The delta lies ahead of the position, so it is not in force for whoever starts there.
+    let last = json!({"id": 2, "title": "x"});
+    let rows = crate::rowtide(server).with_state_dir().with("gtid_mode", gtid_mode).started().rows("shop");
+    assert!(rows == json!([{"id": 1, "name": "x"}, last]) || rows == json!([last]), "{rows}");
+    assert_eq!(rowtide.start().stop().messages("shop").last().unwrap()["data"], last);
+    assert_eq!(deltas(), "1");
+}
+
 pub(super) fn the_history_stays_of_use_to_maxwell(server: &Server) {
     let newest =
         |columns: &str| server.value(format!("SELECT {columns} FROM maxwell.schemas ORDER BY id DESC LIMIT 1"));
