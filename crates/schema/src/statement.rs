@@ -4,7 +4,7 @@ use std::{fmt, slice};
 
 use rowtide_binlog::{QueryEvent, ServerVersion};
 
-use crate::ast::{Action, Body};
+use crate::ast::{Action, Body, IfPresent};
 use crate::reading::{self, Reading};
 use crate::{NameCase, Scope, Session, TableName};
 
@@ -57,6 +57,16 @@ impl Statement {
     /// All that it could redefine.
     pub fn scope(&self) -> Scope {
         Scope::of(&self.action)
+    }
+
+    /// The table that it copies with `CREATE TABLE … LIKE`, unless `IF NOT EXISTS` leaves that in doubt.
+    pub fn copied_table(&self) -> Option<&TableName> {
+        match &self.action {
+            Action::CreateTable { body: Body::Like(model), if_present, .. } if *if_present != IfPresent::Keep => {
+                Some(model)
+            }
+            _ => None,
+        }
     }
 
     /// If it changes rows without row events: the tables or views that it may write, or none if its text does not

@@ -26,6 +26,8 @@ pub(super) struct Lineage {
 pub(super) enum Origin {
     /// It is the table that had this name at the earlier position.
     Table(TableName),
+    /// It stems from a copy of that table, as after an online schema change.
+    Copy(TableName),
     /// DDL has created it under this name.
     Created(TableName),
 }
@@ -55,13 +57,17 @@ impl Lineage {
     }
 
     /// Each table that the DDL has led to, with the definition that `shown` has of it.
-    pub(super) fn outcomes<'a>(
-        &'a self,
-        shown: &'a Catalog,
-    ) -> impl Iterator<Item = (Origin, &'a Arc<Table>, &'a Arc<Table>)> {
-        self.rolled.tables().filter(|table| self.names(&table.name)).filter_map(|table| {
-            Some((self.origin(&table.name), table, shown.table(&table.name.database, &table.name.table)?))
-        })
+    ///
+    /// Copies come first, since a table tells more of its own past than they do. Those of an unchanged one tell nothing.
+    pub(super) fn outcomes<'a>(&'a self, shown: &'a Catalog) -> Vec<(Origin, &'a Arc<Table>, &'a Arc<Table>)> {
+        let outcome = |table: &'a Arc<Table>| match self.origin(&table.name) {
+            Origin::Copy(model) if !self.names(&model) => None,
+            origin => Some((origin, table, shown.table(&table.name.database, &table.name.table)?)),
+        };
+        let mut outcomes: Vec<_> =
+            self.rolled.tables().filter(|table| self.names(&table.name)).filter_map(outcome).collect();
+        outcomes.sort_by_key(|(origin, ..)| !matches!(origin, Origin::Copy(_)));
+        outcomes
     }
 
     fn origin(&self, name: &TableName) -> Origin {
@@ -76,7 +82,10 @@ impl Lineage {
         self.names_everything |= scope.everything;
         for change in self.rolled.apply(statement).changes {
             let (name, origin) = match &change {
-                Change::TableCreate(table) => (&table.name, Origin::Created(table.name.clone())),
+                Change::TableCreate(table) => match statement.copied_table().map(|model| self.origin(model)) {
+                    Some(Origin::Table(model) | Origin::Copy(model)) => (&table.name, Origin::Copy(model)),
+                    Some(Origin::Created(_)) | None => (&table.name, Origin::Created(table.name.clone())),
+                },
                 Change::TableAlter { old, new } => (&new.name, self.origin(&old.name)),
                 _ => continue,
             };

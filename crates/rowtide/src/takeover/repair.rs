@@ -31,7 +31,10 @@ pub(super) fn repaired(tracked: &Catalog, position: &Position, config: &Config, 
     take_unchanged(&mut catalog, &shown, &lineage);
     let mut needs_proof = false;
     for (origin, rolled, shown) in lineage.outcomes(&shown) {
-        let earlier = if let Origin::Table(name) = &origin { tracked.table(&name.database, &name.table) } else { None };
+        let earlier = match &origin {
+            Origin::Table(name) | Origin::Copy(name) => tracked.table(&name.database, &name.table),
+            Origin::Created(_) => None,
+        };
         needs_proof |= earlier.is_some() || difference(rolled, shown).is_some();
         earlier
             .into_iter()
@@ -135,7 +138,7 @@ fn mark_refuted(catalog: &mut Catalog, shown: &Catalog, lineage: &Lineage) {
     for (origin, rolled, shown) in lineage.outcomes(shown) {
         let Some(difference) = difference(rolled, shown) else { continue };
         let name = match origin {
-            Origin::Table(name) => name,
+            Origin::Table(name) | Origin::Copy(name) => name,
             // It may have been there without Maxwell's knowledge, and IF NOT EXISTS has left it alone.
             Origin::Created(name) if !catalog.has_name(&name) => name,
             Origin::Created(_) => continue,

@@ -18,6 +18,7 @@ pub(super) fn what_the_server_shows_is_repaired(server: &Server) {
         "CREATE TABLE shop.moving (id INT PRIMARY KEY, n INT UNSIGNED, city VARCHAR(9) CHARSET latin1, size ENUM('s','m'))",
         "CREATE TABLE shop.doomed (id INT PRIMARY KEY, size ENUM('s','m'))",
         "CREATE TABLE shop.unseen (id INT PRIMARY KEY)",
+        "CREATE TABLE shop.online (id INT PRIMARY KEY, n INT UNSIGNED)",
         "CREATE VIEW shop.glimpse AS SELECT 1 AS id",
     ]);
     maxwell.snapshot(&[
@@ -25,6 +26,7 @@ pub(super) fn what_the_server_shows_is_repaired(server: &Server) {
         ("still", "id int, a int, b int, code binary"),
         ("moving", "id int, n int, city varchar utf8mb4, size enum s,m"),
         ("doomed", "id int, size enum s,m"),
+        ("online", "id int, n int"),
         ("glimpse", "id int"),
         ("ghost", "id int, x int"),
     ]);
@@ -37,6 +39,13 @@ pub(super) fn what_the_server_shows_is_repaired(server: &Server) {
         "ALTER TABLE shop.moving DROP size, RENAME TO shop.moved",
         "DROP TABLE shop.doomed",
         "INSERT INTO shop.moved VALUES (5, 4000000001, 'Malmö')",
+        // After an online schema change, only the copy is left to show what the table was.
+        "INSERT INTO shop.online VALUES (7, 4000000000)",
+        "CREATE TABLE shop.fresh LIKE shop.online",
+        "ALTER TABLE shop.fresh ADD x INT",
+        "RENAME TABLE shop.online TO shop.stale, shop.fresh TO shop.online",
+        "DROP TABLE shop.stale",
+        "INSERT INTO shop.online VALUES (8, 4000000000, 0)",
     ]);
     let mut rowtide = rowtide(server).started();
     assert_logs(
@@ -60,6 +69,8 @@ pub(super) fn what_the_server_shows_is_repaired(server: &Server) {
         {"id": 3, "size": "m"},
         {"id": 4},
         {"id": 5, "n": 4_000_000_001_u32, "city": "Malmö"},
+        {"id": 7, "n": 4_000_000_000_u32},
+        {"id": 8, "n": 4_000_000_000_u32, "x": 0},
         {"id": 6, "y": 6},
     ]);
     assert_eq!(rowtide.catch_up().stop().rows("shop"), expected);
