@@ -110,12 +110,19 @@ pub(super) fn the_history_stays_of_use_to_maxwell(server: &Server) {
         "1"
     );
 
-    // This leaves the table unknown, and Maxwell must not go on with what it had.
+    // This leaves the table unknown, and Maxwell must not go on with what it had, even if the first save fails.
     server.sql_all([
         "CREATE TABLE shop.lost (size ENUM('é') CHARSET latin1)",
-        "ALTER TABLE shop.lost CONVERT TO CHARACTER SET cp1251",
+        "DO GET_LOCK('hold', 60)",
+        "CREATE TRIGGER maxwell.hold BEFORE INSERT ON maxwell.schemas FOR EACH ROW \
+         SET @held = IF(NEW.deltas LIKE '%table-drop%', GET_LOCK('hold', 60), 0)",
     ]);
-    assert!(rowtide.start().stop().log().contains("left out of Maxwell's schema history"));
+    rowtide.start().wait_until("a delta", |_| is_recorded("lost"));
+    server.sql("ALTER TABLE shop.lost CONVERT TO CHARACTER SET cp1251");
+    let held = "SELECT id FROM information_schema.processlist WHERE state = 'User lock' AND info LIKE '%@held%'";
+    rowtide.wait_until("the save", |_| !server.sql(held).is_empty());
+    server.sql_all([&format!("KILL {}", server.value(held)), "DO RELEASE_LOCK('hold')", "DROP TRIGGER maxwell.hold"]);
+    assert!(rowtide.catch_up().stop().log().contains("left out of Maxwell's schema history"));
     assert_eq!(newest("deltas"), r#"[{"type":"table-drop","database":"shop","table":"lost"}]"#);
 
     if server.kind() == Kind::MariaDb {

@@ -21,7 +21,7 @@ use super::rows::{Place, Rows, delta_offset};
 use crate::database::client::Client;
 use crate::database::session::{code, query_row};
 use crate::error::{Result, StateError};
-use crate::types::{HistoryEntry, Update};
+use crate::types::Update;
 
 /// The version of Maxwell's format that is written.
 const VERSION: u32 = 4;
@@ -131,13 +131,16 @@ impl WayBack {
         for entry in update.history.iter().filter(|entry| Some(entry.id) > followed) {
             entry.edits.iter().for_each(|edit| self.stream.catalog.replay(edit));
             self.last_entry = Some(entry.id);
-            self.agree(connection, Place { position: &entry.position, ..checkpoint }, Some(entry))?;
+            self.agree(connection, Place { position: &entry.position, ..checkpoint }, Some(entry.id), &entry.edits)?;
         }
-        self.agree(connection, checkpoint, None)
+        // What an earlier attempt wrote for these may be undone, and a comparison does not show the tables that they lose.
+        let retried = update.history.iter().filter(|entry| Some(entry.id) <= followed && !is_snapshot(&entry.edits));
+        let edits: Vec<_> = retried.flat_map(|entry| entry.edits.iter().cloned()).collect();
+        self.agree(connection, checkpoint, None, &edits)
     }
 
-    /// Makes Maxwell find the catalog at `place`, which is that of `entry` if there is one.
-    fn agree(&mut self, connection: &mut Connection, place: Place<'_>, entry: Option<&HistoryEntry>) -> Result<()> {
+    /// Makes Maxwell find the catalog at `place`, to which `edits` have led. `id` is that of their entry.
+    fn agree(&mut self, connection: &mut Connection, place: Place<'_>, id: Option<u64>, edits: &[Edit]) -> Result<()> {
         let Known { rows, schema, giving, agreed_at } = &mut self.known;
         let (taken, agreed_at) = (rows.taken_by_maxwell(place), agreed_at.take());
         // Maxwell cannot start at an offset beyond 32 bits, and without any row it captures the schema itself.
@@ -154,7 +157,6 @@ impl WayBack {
             *giving = BTreeSet::from([base]);
         }
 
-        let edits = entry.map_or(&[][..], |entry| &entry.edits);
         let mut difference = Difference::between(schema, &self.stream.catalog);
         match agreed_at.is_some() && (is_at_hand || is_news) {
             true => difference.settle(edits),
@@ -165,7 +167,7 @@ impl WayBack {
         }
         let deltas = difference.deltas;
         // Each `schema_id` of a message names a row, as it does under Maxwell, unless other clients have used it up.
-        let id = entry.map(|entry| entry.id).filter(|&id| Some(id) > rows.newest());
+        let id = id.filter(|&id| Some(id) > rows.newest());
         if !deltas.is_empty() {
             giving.clear();
         }
@@ -237,9 +239,13 @@ impl WayBack {
     }
 }
 
+fn is_snapshot(edits: &[Edit]) -> bool {
+    matches!(edits.first(), Some(Edit::Reset { .. }))
+}
+
 /// Maxwell stops at a row of a table that it lacks, but delivers wrong values from one that it has wrong.
 fn drop_lost_tables(difference: &mut Difference<'_>, edits: &[Edit], stream: &Followed) {
-    if let Some(Edit::Reset { .. }) = edits.first() {
+    if is_snapshot(edits) {
         return;
     }
     for edit in edits {
