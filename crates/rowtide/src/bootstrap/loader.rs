@@ -13,7 +13,7 @@ use tracing::warn;
 use super::pace::{CHUNK_BYTES, Pace};
 use super::session::{Halt, Session, Site};
 use super::walker::Walker;
-use super::{Action, Exchange, Part, RepairKeys};
+use super::{Action, Exchange, Part, RepairKeys, title};
 use crate::config::Bootstrapper;
 use crate::retry::Backoff;
 use crate::source::Source;
@@ -58,7 +58,7 @@ impl Loader {
             let Err(halt) = self.attempt(attempt, id, &request);
             self.site.exchange.end_attempt(attempt);
             if let (Halt::Setback(why) | Halt::Refused(why), false) = (halt, self.site.control.is_stopping()) {
-                warn!("bootstrap {id} of {:?} is held up: {why}; trying again", request.table.to_string());
+                warn!("{} is held up: {why}; trying again", title(id, &request));
                 backoff.note_try_since(began);
                 // A stop ends the loop.
                 let _ = backoff.wait(&self.site.control);

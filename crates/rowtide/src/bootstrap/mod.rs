@@ -99,6 +99,12 @@ pub(crate) fn request_at_first_start(config: &Config, catalog: &Catalog) -> Resu
     Ok(())
 }
 
+/// What the log calls the request `id`. The number of a repair means nothing to anyone.
+pub(crate) fn title(id: u64, request: &Request) -> String {
+    let table = request.table.to_string();
+    if request.repair.is_some() { format!("a repair of {table:?}") } else { format!("bootstrap {id} of {table:?}") }
+}
+
 /// A replay could not store what it has done.
 pub(crate) fn is_served(config: &Config) -> bool {
     config.bootstrap.mode != Bootstrapper::None && !config.replay

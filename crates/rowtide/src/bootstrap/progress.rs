@@ -102,6 +102,12 @@ impl Progress {
     }
 }
 
+impl Load {
+    pub(crate) fn title(&self) -> String {
+        super::title(self.id, &self.request)
+    }
+}
+
 impl Walk {
     /// Whether it owes more than a checkpoint is to carry.
     pub(crate) fn owes_too_much(&self) -> bool {

@@ -118,7 +118,7 @@ impl Merger {
 
     fn start_over(&mut self, why: &str, outbox: &mut Outbox) {
         if let Some(load) = self.progress.load.as_mut().filter(|load| load.walk.is_some()) {
-            warn!("bootstrap {} of {:?} starts over, as {why}", load.id, load.request.table.to_string());
+            warn!("{} starts over, as {why}", load.title());
             load.walk = None;
             self.save(outbox);
         }

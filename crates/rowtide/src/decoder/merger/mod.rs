@@ -164,7 +164,7 @@ impl Merger {
             self.exchange.publish(&self.progress, stream.outbox.position(), given_up.as_ref().map(|_| attempt));
         }
         if let Some(load) = given_up {
-            info!("bootstrap {} of {:?} is aborted after {} rows", load.id, load.request.table.to_string(), load.rows);
+            info!("{} is aborted after {} rows", load.title(), load.rows);
             (self.attempt, self.waiting, self.hold) = (None, None, Hold::None);
         }
         if let (Some((_, step)), Some(Attempt { open: Some(open), .. })) = (&self.waiting, &mut self.attempt) {
@@ -176,7 +176,7 @@ impl Merger {
         stream.metrics.set_decoding(Decoding::Working);
         if let Err(why) = self.carry_out(attempt, &step.action, stream)? {
             if let Some(load) = &self.progress.load {
-                warn!("bootstrap {} of {:?} has failed: {why}", load.id, load.request.table.to_string());
+                warn!("{} has failed: {why}", load.title());
             }
             self.progress.end(Some(why));
         }

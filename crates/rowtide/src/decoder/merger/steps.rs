@@ -159,19 +159,19 @@ impl Merger {
         let (Some(Attempt { open: Some(open), .. }), Some(load)) = (&self.attempt, &self.progress.load) else {
             return Ok(Ok(()));
         };
-        let name = load.request.table.to_string();
+        let title = load.title();
         if load.request.repair.is_some() {
             if kind == BootstrapKind::Complete {
-                info!("a repair of {name:?} has sent {} messages for {} keys", load.rows, load.total);
+                info!("{title} has sent {} messages for {} keys", load.rows, load.total);
                 self.progress.end(None);
             }
             return Ok(Ok(()));
         }
         let written = open.output.write_border(kind, stream)?;
         if kind == BootstrapKind::Start {
-            info!("bootstrap {} of {name:?} starts at {}", load.id, stream.outbox.position());
+            info!("{title} starts at {}", stream.outbox.position());
         } else if written.is_ok() {
-            info!("bootstrap {} of {name:?} is complete, with {} rows", load.id, load.rows);
+            info!("{title} is complete, with {} rows", load.rows);
             self.progress.end(None);
         }
         Ok(written)
