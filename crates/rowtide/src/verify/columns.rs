@@ -30,6 +30,8 @@ struct Shown {
     label: Box<[u8]>,
     /// Its place in the key.
     part: Option<usize>,
+    /// Whether the table is known to have been without it.
+    is_added: bool,
     /// Whether a message that lacks it means NULL.
     is_null_if_absent: bool,
 }
@@ -47,11 +49,13 @@ impl Columns {
     /// `key` are the names of columns that `options` do not exclude.
     pub(super) fn new(table: &Table, key: &[String], lineage: Option<&Lineage>, options: &OutputOptions) -> Self {
         let names = table.columns.iter().map(|column| &column.name).filter(|it| !options.exclude_columns.contains(it));
+        let is_added = |name: &str| lineage.is_some_and(|lineage| lineage.added.contains(name));
         let show = |name: &str| Shown {
             name: name.into(),
             label: serde_json::json!(options.naming.apply(name)).to_string().into_bytes().into(),
             part: key.iter().take(MAX_KEY_PARTS).position(|part| part == name),
-            is_null_if_absent: !options.nulls && lineage.is_none_or(|lineage| !lineage.added.contains(name)),
+            is_added: is_added(name),
+            is_null_if_absent: !options.nulls && !is_added(name),
         };
         let shown: Vec<_> = names.map(|name| show(name)).collect();
         let place_of = |name: &str| shown.iter().position(|column| *column.name == *name);
@@ -67,6 +71,11 @@ impl Columns {
 
     pub(super) fn name(&self, place: usize) -> &str {
         &self.shown[place].name
+    }
+
+    /// The places of those that the table is known to have been without.
+    pub(super) fn added(&self) -> impl Iterator<Item = usize> {
+        (0..self.shown.len()).filter(|place| self.shown[*place].is_added)
     }
 
     pub(super) fn key_names(&self) -> impl Iterator<Item = &str> {

@@ -13,8 +13,10 @@ use super::target::Wipes;
 pub(super) enum Standing {
     /// Both have the same row, or neither has any.
     Same,
-    /// The same, but for columns that no message has told.
+    /// The same, but for added columns that no message has told, and that have their defaults.
     Incomplete,
+    /// The same, but for other values that no message has told.
+    Untold,
     Different,
     Extra,
     Missing,
@@ -59,8 +61,8 @@ impl Fold {
         self.has_row
     }
 
-    /// Takes the key's messages in the order of their stamps.
-    pub(super) fn add(&mut self, stamp: Stamp, kind: Kind, digests: &[Digest]) {
+    /// Takes the key's messages in the order of their stamps. `defaults` are those of added columns, by their places.
+    pub(super) fn add(&mut self, stamp: Stamp, kind: Kind, digests: &[Digest], defaults: &[(usize, Digest)]) {
         match kind {
             Kind::DeadLetter => return self.dead_letter = Some(stamp),
             Kind::Patch if self.is_live => {
@@ -75,6 +77,9 @@ impl Fold {
             (true, false) => Standing::Extra,
             (true, true) if self.sent == self.row => Standing::Same,
             (true, true) if self.differing().next().is_some() => Standing::Different,
+            (true, true) if self.untold().any(|place| !defaults.contains(&(place, self.row[place]))) => {
+                Standing::Untold
+            }
             (true, true) if self.untold().next().is_some() => Standing::Incomplete,
             (true, true) => Standing::Same,
         };
@@ -127,11 +132,12 @@ impl Fold {
 
 #[cfg(test)]
 mod tests {
-    use super::Standing::{Different, Extra, Incomplete, Missing, Same};
+    use super::Standing::{Different, Extra, Incomplete, Missing, Same, Untold};
     use super::*;
 
     /// Each word is a message: its lane as a letter, its time, a colon and its two digests, or `-` for a delete, `T` for a
-    /// `truncate` and `P` for one of partitions. Those after `|` are from around the read.
+    /// `truncate` and `P` for one of partitions. Those after `|` are from around the read. The first column has been
+    /// added, with the default 1.
     fn judge(row: Option<[Digest; 2]>, messages: &str) -> Standing {
         let (mut fold, mut wipes, mut mark) = (Fold::new(0, None), Wipes::default(), 0);
         fold.begin(row.as_ref().map(|row| &row[..]), 0);
@@ -142,10 +148,15 @@ mod tests {
             };
             let stamp = Stamp { time_ms: place[1..].parse().unwrap(), serial, lane: place.as_bytes()[0].into(), mark };
             match content {
-                "-" => fold.add(stamp, Kind::Gone, &[]),
+                "-" => fold.add(stamp, Kind::Gone, &[], &[]),
                 "T" => wipes.whole = Some(stamp),
                 "P" => wipes.partial = Some(stamp),
-                _ => fold.add(stamp, Kind::Patch, &Vec::from_iter(content.chars().filter_map(|it| it.to_digit(10)))),
+                _ => fold.add(
+                    stamp,
+                    Kind::Patch,
+                    &Vec::from_iter(content.chars().filter_map(|it| it.to_digit(10))),
+                    &[(0, 1)],
+                ),
             }
         }
         fold.standing(&wipes)
@@ -164,7 +175,9 @@ mod tests {
             ("a0:12 | a0:-", Same, Same),
             // Partial images.
             ("a0:13 a0:02", Same, Extra),
-            ("a0:12 a0:- a0:10", Incomplete, Extra),
+            ("a0:12 a0:- a0:10", Untold, Extra),
+            ("a0:02", Incomplete, Extra),
+            ("a0:00", Untold, Extra),
             // Other lanes.
             ("a1:12 b2:-", Missing, Same),
             ("b1:- a2:12", Same, Extra),

@@ -11,11 +11,10 @@ use super::{Halt, Result, Run, VerifyStage, Watch};
 
 /// Of each kind of difference, for each table.
 const MAX_SAMPLES: u64 = 10;
-const PARTIAL_IMAGES: &str = "partial row images have not told all columns of some rows. --repair sends those whole";
+const UNTOLD_VALUES: &str = "some rows have values that no message has told. --repair sends those rows whole";
 const ALIKE_KEYS: &str = "the keys of some rows are spelled alike in messages";
 
 pub(super) struct Judge<'a, 'r> {
-    has_full_images: bool,
     repairs: Option<&'a mut Repairs<'r>>,
     fold: Fold,
     /// The key at hand, with the place of its table.
@@ -28,9 +27,8 @@ pub(super) struct Judge<'a, 'r> {
 
 impl<'a, 'r> Judge<'a, 'r> {
     pub(super) fn new(run: &Run<'_>, slack_ms: u64, null: Digest, repairs: Option<&'a mut Repairs<'r>>) -> Self {
-        let has_full_images = run.source.info.full_row_image;
-        let fold = Fold::new(slack_ms, has_full_images.then_some(null));
-        Self { has_full_images, repairs, fold, slot: None, key: Vec::new(), is_filtered: false, twins: 0 }
+        let fold = Fold::new(slack_ms, run.source.info.full_row_image.then_some(null));
+        Self { repairs, fold, slot: None, key: Vec::new(), is_filtered: false, twins: 0 }
     }
 
     pub(super) fn run(mut self, sorter: Sorter, targets: &mut [Target], watch: &mut Watch<'_>) -> Result<()> {
@@ -67,7 +65,7 @@ impl<'a, 'r> Judge<'a, 'r> {
                 self.fold.begin(Some(digests), mark);
                 self.is_filtered = is_filtered;
             }
-            What::Message(stamp, kind) => self.fold.add(stamp, kind, digests),
+            What::Message(stamp, kind) => self.fold.add(stamp, kind, digests, &targets[slot as usize].defaults),
         }
         Ok(())
     }
@@ -90,14 +88,14 @@ impl<'a, 'r> Judge<'a, 'r> {
                 counts.matching += u64::from(fold.has_row());
                 return Ok(());
             }
-            // The columns have been added since.
-            Standing::Incomplete if self.has_full_images => {
+            Standing::Incomplete => {
                 (counts.matching, counts.incomplete) = (counts.matching + 1, counts.incomplete + 1);
                 untold.extend(fold.untold());
                 return Ok(());
             }
-            Standing::Incomplete => {
-                report.leave_unjudged(1, PARTIAL_IMAGES);
+            Standing::Untold => {
+                untold.extend(fold.untold());
+                report.leave_unjudged(1, UNTOLD_VALUES);
                 return self.repair(slot, targets);
             }
             Standing::Missing if let Some(excuse) = excuse => {

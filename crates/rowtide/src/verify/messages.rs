@@ -19,6 +19,7 @@ use super::target::Target;
 use super::{Result, Watch};
 
 const UNDECRYPTED: &str = "some messages are encrypted, and not with this secret_key";
+const KEYLESS: &str = "its latest message lacks its key. Give the instance's own output options, or bootstrap it";
 
 /// Reads all that the sink has by now.
 pub(super) fn read(
@@ -51,8 +52,13 @@ pub(super) fn read(
     if reader.unreadable > 0 {
         warn!("{} messages in the sink cannot be read as JSON, and were passed over", reader.unreadable);
     }
-    if reader.has_secrets {
-        targets.iter_mut().for_each(|target| target.excuse = Some(UNDECRYPTED.to_owned()));
+    if let Reader { last_secret: Some(stamp), last_decrypted, .. } = reader {
+        for target in targets {
+            target.excuse = Some(UNDECRYPTED.to_owned());
+            if Some(stamp) > last_decrypted {
+                target.note_message(stamp, Some(UNDECRYPTED));
+            }
+        }
     }
     outcome
 }
@@ -74,8 +80,9 @@ struct Reader<'a> {
     name: Vec<u8>,
     data: Data,
     unreadable: u64,
-    /// Whether a message could not be decrypted that does not tell its table.
-    has_secrets: bool,
+    /// The latest message that could not be decrypted and does not tell its table, and the latest that could.
+    last_secret: Option<Stamp>,
+    last_decrypted: Option<Stamp>,
 }
 
 impl<'a> Reader<'a> {
@@ -97,7 +104,8 @@ impl<'a> Reader<'a> {
             digester,
             update,
             encryption: output.encryption.as_ref(),
-            has_secrets: false,
+            last_secret: None,
+            last_decrypted: None,
             name: Vec::new(),
             data: Data::default(),
             unreadable: 0,
@@ -115,12 +123,16 @@ impl<'a> Reader<'a> {
         // Under `encrypt=data`, other tables' messages need not be decrypted.
         let head = if head.rest == Rest::Encrypted && (head.table.is_empty() || self.slot_of(&head).is_some()) {
             let Some(head) = self.encryption.and_then(|encryption| head.decrypt(scanner, encryption, decrypted)) else {
-                match self.slot_of(&head) {
-                    Some(slot) => _ = self.targets[slot as usize].excuse.get_or_insert_with(|| UNDECRYPTED.to_owned()),
-                    None => self.has_secrets = true,
+                if let Some(slot) = self.slot_of(&head) {
+                    let target = &mut self.targets[slot as usize];
+                    target.excuse.get_or_insert_with(|| UNDECRYPTED.to_owned());
+                    target.note_message(stamp, Some(UNDECRYPTED));
+                } else {
+                    self.last_secret = self.last_secret.max(Some(stamp));
                 }
                 return Ok(());
             };
+            self.last_decrypted = self.last_decrypted.max(Some(stamp));
             head
         } else {
             head
@@ -144,6 +156,9 @@ impl<'a> Reader<'a> {
         let kind = if head.is_dead_letter { Kind::DeadLetter } else { kind };
         let is_read = head.rest == Rest::Data && self.take_row(scanner, slot, stamp, kind)?;
         let target = &mut self.targets[slot as usize];
+        if !head.is_dead_letter {
+            target.note_message(stamp, (!is_read).then_some(KEYLESS));
+        }
         (target.messages, target.keyless_messages) =
             (target.messages + 1, target.keyless_messages + u64::from(!is_read));
         Ok(())

@@ -31,12 +31,14 @@ pub(super) struct Repairs<'a> {
     open: VecDeque<(u64, usize)>,
     /// Why no more are made.
     failure: Option<String>,
+    /// Whether a request could not be removed. Each further try might wait as long for a server that is gone.
+    leaves_requests: bool,
 }
 
 impl<'a> Repairs<'a> {
     pub(super) fn new(run: &'a Run<'a>) -> Self {
         let (requests, draft, open) = (bootstrap::requests(run.config), Repair::default(), VecDeque::new());
-        Self { run, requests, draft, slot: 0, bytes: 0, open, failure: None }
+        Self { run, requests, draft, slot: 0, bytes: 0, open, failure: None, leaves_requests: false }
     }
 
     /// Adds a `key` of the table at `slot`. It waits while too many requests are open.
@@ -121,7 +123,9 @@ impl<'a> Repairs<'a> {
     }
 
     fn remove_first(&mut self) {
-        if let Some(Err(error)) = self.open.pop_front().map(|(id, _)| self.requests.withdraw(id)) {
+        let first = self.open.pop_front().filter(|_| !self.leaves_requests);
+        if let Some(Err(error)) = first.map(|(id, _)| self.requests.withdraw(id)) {
+            self.leaves_requests = true;
             warn!("cannot remove the requests for repairs, which an instance may still serve: {error}");
             self.failure.get_or_insert(error.to_string());
         }

@@ -51,7 +51,7 @@ pub struct Counts {
     pub unjudged: u64,
     /// In the table, and held back by the filter's rules on values.
     pub filtered: u64,
-    /// Of the matching ones, those that were last sent before a column was added, in which they are not NULL.
+    /// Of the matching ones, those that were last sent before a column was added, in which they have its default.
     pub incomplete: u64,
     /// Of the differences, those whose last change has become a dead letter.
     pub dead_letters: u64,

@@ -5,10 +5,10 @@ use std::time::{Duration, Instant};
 
 use rowtide_binlog::{Image, Operation, RowBuffer};
 use rowtide_format::{Batch, BootstrapKind, MessageWriter, OutputOptions, TableFilter, TablePlan};
-use rowtide_mysql::{Connection, Images, KeyReader, PendingWatermark, Selection, capture_tables};
+use rowtide_mysql::{Connection, Images, KeyReader, PendingWatermark, Selection, capture_tables, quote_name};
 
 use super::columns::Data;
-use super::digest::Digester;
+use super::digest::{Digest, Digester};
 use super::head::Head;
 use super::marks::Marks;
 use super::record::{Record, What};
@@ -27,6 +27,8 @@ const MARK_SHARE: u32 = 20;
 /// MySQL without GTIDs may never show a moment between commits. Those of a moment are then taken to end within this.
 const COMMIT_TIME: Duration = Duration::from_secs(10);
 const WATERMARK_POLL: Duration = Duration::from_millis(5);
+/// How long the server may look for a row in which a column has its default.
+const DEFAULT_SEARCH_TIME: Duration = Duration::from_secs(2);
 
 pub(super) struct Selector<'a> {
     run: &'a Run<'a>,
@@ -42,7 +44,7 @@ pub(super) struct Selector<'a> {
     next_mark_due: Instant,
 }
 
-/// Makes records of one table's rows.
+/// Makes keys and digests of one table's rows.
 struct Speller {
     writer: MessageWriter,
     plan: TablePlan,
@@ -73,6 +75,10 @@ impl<'a> Selector<'a> {
 
     /// A table that cannot be read is made void, and the others go on.
     pub(super) fn read(&mut self, slot: u32, target: &mut Target, watch: &mut Watch<'_>) -> Result<()> {
+        if self.run.source.info.full_row_image {
+            let default = |place| Some((place, self.default_of(place, target)?));
+            target.defaults = target.columns.added().filter_map(default).collect();
+        }
         self.advance_mark()?;
         target.first_mark = self.mark;
         if let Err(reason) = self.walk(slot, target, watch)? {
@@ -81,6 +87,24 @@ impl<'a> Selector<'a> {
             target.report.reasons.push(reason);
         }
         Ok(())
+    }
+
+    /// The default of the column at `place`, unless that is NULL or no constant. It is taken from a row that has it, so
+    /// that it is spelled as any other value.
+    fn default_of(&mut self, place: usize, target: &Target) -> Option<Digest> {
+        let name = quote_name(target.columns.name(place));
+        let condition = format!("CAST({name} AS BINARY) = CAST(DEFAULT({name}) AS BINARY)");
+        let (condition, limit, time_limit) = (Some(&*condition), Some(1), Some(DEFAULT_SEARCH_TIME));
+        let (selection, mut images) =
+            (Selection { condition, limit, time_limit, ..Selection::default() }, Images::default());
+        self.connection.select_rows(&target.shape, &selection).ok()?.fill(&mut images, usize::MAX, usize::MAX).ok()?;
+        let mut default = None;
+        let keep = |data: &Data, _| {
+            default = Some(data.digests[place]);
+            Ok(())
+        };
+        Speller::new(self.run, target).spell(&images, target, self.digester, keep).ok()?.ok()?;
+        default
     }
 
     /// Takes a mark if one is due, and says whether one has come into force.
@@ -130,7 +154,10 @@ impl<'a> Selector<'a> {
                 if images.is_empty() {
                     continue;
                 }
-                let spelled = speller.spell(&images, target, (slot, self.mark), self.digester, self.sorter)?;
+                let spelled = speller.spell(&images, target, self.digester, |data, is_filtered| {
+                    let record = Record { slot, key: &data.key, what: What::Row { mark: self.mark, is_filtered } };
+                    self.sorter.push(|out| record.write(&data.digests, out))
+                })?;
                 if let Err(reason) = spelled.and_then(|()| speller.read_last_key(&images, &keys, &mut last)) {
                     return Ok(Err(reason));
                 }
@@ -175,14 +202,13 @@ impl Speller {
         Self { writer, plan, filtering, buffer: RowBuffer::new(&layout.types), batch, data }
     }
 
-    /// The inner error is about a row.
+    /// Shows `keep` each row, and whether the filter holds it back. The inner error is about a row.
     fn spell(
         &mut self,
         images: &Images,
         target: &Target,
-        (slot, mark): (u32, u32),
         digester: &mut Digester,
-        sorter: &mut Sorter,
+        mut keep: impl FnMut(&Data, bool) -> Result<()>,
     ) -> Result<Result<(), String>> {
         let Self { writer, plan, filtering, buffer, batch, data } = self;
         let mut rows = images.all().rows(buffer)?;
@@ -198,8 +224,7 @@ impl Speller {
             if parts.and_then(|parts| target.columns.join(&parts, &mut data.key)).is_none() {
                 return Ok(Err("the message of one of its rows would not tell its key".to_owned()));
             }
-            let record = Record { slot, key: &data.key, what: What::Row { mark, is_filtered } };
-            sorter.push(|out| record.write(&data.digests, out))?;
+            keep(data, is_filtered)?;
         }
         Ok(Ok(()))
     }

@@ -8,6 +8,7 @@ use rowtide_schema::{Table, TableName};
 use rowtide_state::Request;
 
 use super::columns::Columns;
+use super::digest::Digest;
 use super::lineage::Lineages;
 use super::record::Stamp;
 use super::report::TableReport;
@@ -21,6 +22,8 @@ pub(super) struct Target {
     /// The definition by which the stream writes its rows.
     pub(super) followed: Arc<Table>,
     pub(super) columns: Columns,
+    /// The places of added columns, each with its default, as far as those are known.
+    pub(super) defaults: Vec<(usize, Digest)>,
     /// Those that its messages may have.
     pub(super) names: Vec<TableName>,
     /// Those of its rows.
@@ -35,6 +38,8 @@ pub(super) struct Target {
     /// How many messages are about its rows, and how many of those have no key.
     pub(super) messages: u64,
     pub(super) keyless_messages: u64,
+    /// The latest message that is about its rows, and why that cannot be read, if so.
+    pub(super) latest: Option<(Stamp, Option<&'static str>)>,
     /// The places of the columns that no message has told of some row.
     pub(super) untold: BTreeSet<usize>,
     pub(super) report: TableReport,
@@ -75,7 +80,9 @@ impl Target {
             followed: as_followed(&shape.table, lineage.map(|lineage| &lineage.table)),
             columns: Columns::new(&shape.table, &key, lineage, &run.config.output),
             names: lineages.names_of(name),
+            defaults: Vec::new(),
             topics: Vec::new(),
+            latest: None,
             first_mark: 0,
             is_void: false,
             excuse: pending.iter().find(is_its_load).map(|(id, _)| format!("bootstrap {id} has not ended")),
@@ -89,8 +96,15 @@ impl Target {
         }))
     }
 
+    /// Notes a message about its rows, with any reason why that cannot be read.
+    #[inline]
+    pub(super) fn note_message(&mut self, stamp: Stamp, flaw: Option<&'static str>) {
+        self.latest = self.latest.max(Some((stamp, flaw)));
+    }
+
     /// Notes a message that empties the table, or with `is_partial` some of it.
     pub(super) fn note_wipe(&mut self, stamp: Stamp, is_partial: bool) {
+        self.note_message(stamp, None);
         let last = if is_partial { &mut self.wipes.partial } else { &mut self.wipes.whole };
         if stamp.mark <= self.first_mark {
             *last = Some(stamp).max(*last);
@@ -101,14 +115,17 @@ impl Target {
 
     pub(super) fn into_report(self) -> TableReport {
         let Self { mut report, columns, names, messages, keyless_messages, .. } = self;
+        // Older messages may have had other options. If the latest has, the fold is not what a consumer sees.
+        if let Some((_, Some(flaw))) = self.latest {
+            report.leave_unjudged(0, flaw);
+        }
         let (counts, notes) = (report.counts, &mut report.notes);
         notes.extend(
             names.iter().skip(1).map(|name| format!("messages under its former name {:?} count too", name.to_string())),
         );
-        if counts.incomplete > 0 {
+        if !self.untold.is_empty() {
             let untold: Vec<_> = self.untold.iter().map(|place| columns.name(*place)).collect();
-            let rows = counts.incomplete;
-            notes.push(format!("{rows} rows were last sent without some of {untold:?}, which were not compared"));
+            notes.push(format!("some rows were last sent without some of {untold:?}"));
         }
         if counts.filtered > 0 {
             notes.push(format!("{} rows do not pass the filter, and were not compared", counts.filtered));

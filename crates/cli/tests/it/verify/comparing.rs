@@ -6,7 +6,7 @@ use std::io::Write;
 use rowtide_testkit::{Kind, Ledger, Server};
 use serde_json::json;
 
-use super::{MARIADB, expect, expect_refusal, logged, run, run_sql, unlogged};
+use super::{MARIADB, expect, expect_refusal, logged, run, run_sql, side_by_side, unlogged};
 use crate::bootstrap::Shop;
 use crate::rowtide;
 
@@ -76,8 +76,14 @@ fn what_cannot_be_judged_has_its_reason() {
     }
     logged(shop.server, db, &["INSERT INTO items VALUES (1, 'late')"]);
     expect_refusal(&daemon, db, &["--wait=0"], "has not reached");
-    daemon.set("bootstrapper", "none").launch();
+    daemon.set("bootstrapper", "none").set("exclude_columns", "name").launch();
     expect(&daemon, db, &[], 0, [1, 0, 0, 0]);
+    expect_refusal(daemon.unset("exclude_columns"), db, &[], "values that no message has told");
+    unlogged(shop.server, db, &["CREATE TABLE emptied (id INT PRIMARY KEY)"]);
+    let keyless = format!(r#"{{"database":"{db}","table":"emptied","type":"insert","data":{{"no":1}}}}"#);
+    daemon.stop();
+    writeln!(OpenOptions::new().append(true).open(daemon.output_file()).unwrap(), "{keyless}").unwrap();
+    expect_refusal(&daemon, db, &["--table=emptied"], "lacks its key");
 
     unlogged(shop.server, db, &["INSERT INTO items VALUES (2, 'old')"]);
     shop.request("items", None);
@@ -117,16 +123,19 @@ fn output_options_and_ddl_are_followed() {
     let report = expect(&daemon, db, &[], 0, [4, 0, 0, 0]);
     assert_eq!((&report["filtered"], &report["incomplete"]), (&json!(2), &json!(3)));
 
+    unlogged(shop.server, db, &["UPDATE second SET added = 9 WHERE row_id = 6"]);
+    assert_eq!(expect(&daemon, db, &[], 2, [3, 0, 0, 0])["unjudged"], 1);
+
     let harm = ["UPDATE second SET new_name = 'b' WHERE row_id IN (3, 5)", "DELETE FROM second WHERE row_id = 2"];
     unlogged(shop.server, db, &harm);
-    let report = expect(&daemon, db, &["--repair"], 1, [2, 2, 0, 1]);
+    let report = expect(&daemon, db, &["--repair"], 1, [1, 2, 0, 1]);
     assert_eq!(report["tables"][1]["samples"][1]["columns"], json!(["new_name"]));
     expect(&daemon, db, &[], 0, [4, 0, 0, 0]);
 }
 
 #[test]
 fn encrypted_messages_need_their_key() {
-    for scope in ["data", "all"] {
+    side_by_side(["data", "all"], |scope| {
         let shop = Shop::new(&MARIADB, 0);
         let mut daemon = shop.instance().with("encrypt", scope).with("secret_key", "k".repeat(24));
         let db = &*shop.name;
@@ -139,10 +148,12 @@ fn encrypted_messages_need_their_key() {
         unlogged(shop.server, db, &["DELETE FROM items WHERE id = 1"]);
         expect(&daemon, db, &["--repair"], 1, [1, 0, 0, 1]);
         expect(&daemon, db, &[], 0, [1, 0, 0, 0]);
+        // Only the messages that cannot be read tell of a difference now.
+        unlogged(shop.server, db, &["DELETE FROM items"]);
         for other in ["--secret_key=another 16 bytes", "--encrypt=none"] {
             expect_refusal(&daemon, db, &[other], "not with this secret_key");
         }
-    }
+    });
 }
 
 #[test]
@@ -151,7 +162,8 @@ fn rows_that_keep_changing_are_no_differences() {
     let mut daemon = rowtide(&server).with("gtid_mode", true).started();
     let ledger = Ledger::create(&server);
     let numbers = "INSERT INTO numbers VALUES (1, JSON_ARRAY(0.0001, 1e0, 1.50, 12345678901234567890.5))";
-    logged(&server, "bank", &["CREATE TABLE numbers (id INT PRIMARY KEY, j JSON)", numbers]);
+    let added = "ALTER TABLE numbers ADD a VARCHAR(3) CHARSET latin1 NOT NULL DEFAULT 'é', ADD b INT";
+    logged(&server, "bank", &["CREATE TABLE numbers (id INT PRIMARY KEY, j JSON)", numbers, added]);
     ledger.under_load(|| {
         // Slowly enough for a second mark.
         expect(&daemon, "bank", &["--bootstrap_max_rows_per_second=150"], 0, [201, 0, 0, 0]);
@@ -162,6 +174,7 @@ fn rows_that_keep_changing_are_no_differences() {
 
     server.sql("SET GLOBAL binlog_row_image = MINIMAL");
     let partial = ["UPDATE ledger SET version = -1 WHERE id < 9", "UPDATE ledger SET id = 500 WHERE id = 0"];
+    let partial = [&partial[..], &["UPDATE numbers SET a = 'a', b = 1"]].concat();
     run_sql(&server, "bank", "binlog_row_image = MINIMAL", &partial);
     expect_refusal(&daemon, "bank", &["--output_nulls=false"], "looks like no change");
     assert_eq!(expect(&daemon, "bank", &["--repair"], 2, [200, 0, 0, 0])["unjudged"], 1);

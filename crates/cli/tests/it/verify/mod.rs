@@ -2,9 +2,11 @@
 
 mod comparing;
 mod repairing;
+mod stopping;
 
 use std::process::Command;
 use std::sync::LazyLock;
+use std::thread;
 
 use rowtide_testkit::{Kind, PASSWORD, Rowtide, Server};
 use serde_json::Value;
@@ -67,6 +69,11 @@ pub(crate) fn logged(server: &Server, database: &str, statements: &[&str]) {
 #[track_caller]
 pub(crate) fn unlogged(server: &Server, database: &str, statements: &[&str]) {
     run_sql(server, database, "sql_mode = '', sql_log_bin = 0", statements);
+}
+
+/// Runs `test` for all `cases` at once, since each spends most of its time waiting for checkpoints.
+fn side_by_side<T: Send>(cases: impl IntoIterator<Item = T>, test: impl Fn(T) + Sync) {
+    thread::scope(|scope| cases.into_iter().for_each(|case| _ = scope.spawn(|| test(case))));
 }
 
 /// Gives `shop.items` 300 rows, some of which have moved, and then makes one row different, one missing and one extra.

@@ -6,7 +6,7 @@ use std::{fs, thread};
 use rowtide_mysql::quote_text;
 use serde_json::{Value, json};
 
-use super::{MARIADB, expect, expect_refusal, logged, unlogged};
+use super::{MARIADB, expect, expect_refusal, logged, side_by_side, unlogged};
 use crate::bootstrap::{MYSQL, Shop};
 
 /// Each type that a key may have, with two values.
@@ -35,7 +35,7 @@ const MARIADB_KEYS: [(&str, &str, &str); 3] = [
 
 #[test]
 fn keys_of_every_type_are_sent_and_deleted() {
-    for (server, keys) in [(&*MARIADB, [&KEYS[..], &MARIADB_KEYS].concat()), (&*MYSQL, KEYS.into())] {
+    side_by_side([(&MARIADB, [&KEYS[..], &MARIADB_KEYS].concat()), (&MYSQL, KEYS.into())], |(server, keys)| {
         let shop = Shop::new(server, 0);
         let (db, daemon, mut harm) = (&*shop.name, shop.instance().started(), Vec::new());
         for (keys, table) in keys.chunks(6).zip(0..) {
@@ -52,7 +52,7 @@ fn keys_of_every_type_are_sent_and_deleted() {
         expect(&daemon, db, &[], 0, [6, 0, 0, 0]);
         let left = "SELECT id FROM $state.bootstrap UNION SELECT id FROM $state.rowtide_repairs";
         assert_eq!(shop.sql(left), [""; 0]);
-    }
+    });
 }
 
 #[test]
@@ -117,6 +117,8 @@ fn a_repair_neither_turns_a_row_back_nor_deletes_one_that_exists() {
     shop.sql(format!(
         "INSERT INTO $state.rowtide_repairs SELECT 'maxwell', (1 << 62) + seq, 1, {request}, {report}, 0 FROM $db.seq_1_to_12"
     ));
+    let lost = request.replace("items", "lost");
+    shop.sql(format!("INSERT INTO $state.rowtide_repairs VALUES ('maxwell', (1 << 62) + 13, 1, {lost}, {report}, 0)"));
     daemon.wait_until("the repairs", |_| {
         (0..300).for_each(|_| write());
         shop.sql("SELECT id FROM $state.rowtide_repairs WHERE has_ended = 0").is_empty()
@@ -142,4 +144,5 @@ fn a_repair_neither_turns_a_row_back_nor_deletes_one_that_exists() {
         }
     }
     assert!(resent > 0 && deleted > 0 && daemon.log().contains("leaves out 1 keys"));
+    assert!(daemon.log().contains(&format!(r#"a repair of "{}.lost" has failed"#, shop.name)));
 }
