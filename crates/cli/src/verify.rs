@@ -37,7 +37,7 @@ fn describe(report: &VerifyReport) -> String {
     }
     let is_repaired = report.tables.iter().any(|table| table.repaired.is_some() || table.repair_failure.is_some());
     lines.push(match (report.verdict, &report.reason) {
-        (_, Some(reason)) => format!("Cannot judge: {reason}."),
+        (_, Some(reason)) => format!("Cannot judge: {}.", reason.trim_end_matches('.')),
         (_, None) if is_repaired && report.tables.iter().all(|table| table.repair_failure.is_none()) => {
             "The repair has been delivered. Run this again to see its effect.".to_owned()
         }
