@@ -53,7 +53,7 @@ fn a_standby_opens_nothing_and_takes_over_at_once_after_a_stop() {
 fn a_frozen_leader_takes_up_nothing_more_and_leads_again_after_its_successor_is_killed() {
     let (server, http) = (Server::start(Kind::MySql84), Http::new());
     server.sql_all(["CREATE DATABASE shop", "CREATE TABLE shop.items (id INT PRIMARY KEY, body MEDIUMTEXT)"]);
-    let mut first = http.serve(member(&server, SHORT)).with("buffer_size", "64KiB").started();
+    let mut first = http.serve(member(&server, 2 * SHORT)).with("buffer_size", "64KiB").started();
     // This takes it to disk, so it holds the folder that both have.
     server
         .sql("INSERT INTO shop.items VALUES (1, REPEAT('x', 50000)), (2, REPEAT('x', 50000)), (3, REPEAT('x', 50000))");
