@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::process::Command;
 use std::time::Instant;
+use std::{env, thread};
 
 use anyhow::{Context, Result, ensure};
 use rowtide_testkit::{
@@ -28,6 +29,10 @@ const SCRIPTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../cli/src/http/dash
 const SCRIPT_CHECKS: [(&str, &str); 2] = [("eslint", "--max-warnings 0 ."), ("tsc", "--project .")];
 const SHELL_SCRIPTS: [&str; 3] = [".ci/run", "packaging/debian/postinst", "packaging/debian/prerm"];
 
+const THREADS: &str = "RUST_TEST_THREADS";
+/// Each may have servers and brokers of a gigabyte in all.
+const MOST_THREADS: usize = 8;
+
 pub(crate) fn run() -> Result<()> {
     install_components()?;
     for kind in Kind::ALL {
@@ -48,12 +53,15 @@ pub(crate) fn run() -> Result<()> {
     let mut of_shell = shellcheck()?;
     of_shell.args(SHELL_SCRIPTS).current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../.."));
     let of_crates = CHECKS.map(|check| (format!("cargo {check}"), cargo::command(check)));
+    // Tests spend half their time waiting for a server, a lease or a heartbeat.
+    let threads = 2 * thread::available_parallelism().map_or(1, usize::from);
+    let threads = env::var(THREADS).unwrap_or_else(|_| threads.min(MOST_THREADS).to_string());
     // One failed check does not hide the others.
     let mut failed = Vec::new();
     for (check, mut command) in of_scripts.into_iter().chain([("shellcheck".to_owned(), of_shell)]).chain(of_crates) {
         eprintln!("\n$ {check}");
         let started = Instant::now();
-        let status = command.env("RUSTDOCFLAGS", "--deny warnings").status();
+        let status = command.env("RUSTDOCFLAGS", "--deny warnings").env(THREADS, &threads).status();
         let status = status.with_context(|| format!("cannot run `{check}`"))?;
         eprintln!("{} after {:.0?}", if status.success() { "passed" } else { "FAILED" }, started.elapsed());
         if !status.success() {
