@@ -22,7 +22,9 @@ fuzz_target!(|input: &[u8]| {
         assert!(route.0.values().all(|master| master.queues > 0));
     }
     if let Ok(messages) = Pulled::decode_all(body) {
-        assert!(messages.iter().map(|message| size_of::<Pulled<'_>>() + message.body.len()).sum::<usize>() <= body.len());
+        assert!(
+            messages.iter().map(|message| size_of::<Pulled<'_>>() + message.body.len()).sum::<usize>() <= body.len()
+        );
     }
     if let Ok(figures) = Figures::decode(body) {
         let rates = figures.rates("putTps").into_iter().flatten();
