@@ -6,9 +6,9 @@ use std::{env, fs};
 
 use anyhow::{Context, Error, Result, anyhow};
 
-use crate::cache;
 use crate::process::run;
 use crate::programs::from_conda;
+use crate::{Folder, cache};
 
 const OLDEST_JAVA: u32 = 17;
 
@@ -53,6 +53,16 @@ impl Java {
             self.fetch(entry, artifacts)
         })?;
         Ok(entry.join("lib"))
+    }
+
+    /// A folder with the classes of `sources`, each a file's name and text. A lint's warning is an error.
+    pub(crate) fn compile(&self, sources: &[(&str, &str)], jars: &Path) -> Result<Folder> {
+        let classes = Folder::create();
+        sources.iter().try_for_each(|(name, text)| fs::write(classes.join(name), text))?;
+        let mut javac = self.tool("javac");
+        javac.args(["-J-XX:TieredStopAtLevel=1", "-Xlint:all", "-Werror", "-proc:none", "-encoding", "UTF-8", "-cp"]);
+        run(javac.arg(jars.join("*")).args(sources.iter().map(|(name, _)| name)).current_dir(classes.path()))?;
+        Ok(classes)
     }
 
     fn fetch(&self, entry: &Path, artifacts: &[[&str; 3]]) -> Result<()> {

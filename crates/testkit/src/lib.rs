@@ -20,10 +20,12 @@ mod brokers;
 mod cache;
 mod certificates;
 mod daemon;
+mod debezium;
 mod forwarder;
 mod java;
 #[cfg(feature = "kafka")]
 mod kafka;
+mod kcat;
 mod kind;
 mod ledger;
 mod maxwell;
@@ -44,9 +46,11 @@ mod web;
 #[cfg(feature = "brokers")]
 pub use brokers::{BrokerNode, BrokerPrograms, Delivery, Inbox, Nats, RabbitMq, Redis};
 pub use certificates::{Certificates, Identity};
+pub use debezium::Debezium;
 pub use forwarder::Forwarder;
 #[cfg(feature = "kafka")]
 pub use kafka::{JavaStores, Kafka, KafkaBuilder, KafkaPrograms, Protocol, Record, TopicReader};
+pub use kcat::kcat;
 pub use kind::Kind;
 pub use ledger::{Audit, Ledger};
 pub use maxwell::Maxwell;

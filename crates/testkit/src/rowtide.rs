@@ -6,6 +6,7 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Stdio};
 use std::thread;
+use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 use rustix::process::Signal;
@@ -346,6 +347,14 @@ impl<'s> Rowtide<'s> {
     /// The most memory that the running process has had resident, in bytes. Linux only.
     pub fn peak_memory(&mut self) -> u64 {
         peak_memory(self.id()).expect("rowtide runs")
+    }
+
+    /// The processor time that the running process has used, to a hundredth of a second. Linux only.
+    pub fn cpu_time(&mut self) -> Duration {
+        let stat = fs::read_to_string(format!("/proc/{}/stat", self.id())).expect("rowtide runs");
+        // The user's and the system's share are the 12th and 13th fields behind the name, which may have spaces.
+        let fields = stat.rsplit_once(')').expect("a name in brackets").1.split_whitespace();
+        Duration::from_millis(10 * fields.skip(11).take(2).flat_map(str::parse::<u64>).sum::<u64>())
     }
 
     /// Makes its writes fail beyond this size of a file, as on a full disk, or lifts that. Does nothing but on Linux.

@@ -7,8 +7,8 @@ use std::{env, thread};
 
 use anyhow::{Context, Result, ensure};
 use rowtide_testkit::{
-    BrokerPrograms, Chromium, KafkaPrograms, Kind, Maxwell, Programs, Promtool, RocketMqPrograms, ScriptTools,
-    shellcheck,
+    BrokerPrograms, Chromium, Debezium, KafkaPrograms, Kind, Maxwell, Programs, Promtool, RocketMqPrograms,
+    ScriptTools, shellcheck,
 };
 
 use crate::cargo;
@@ -42,6 +42,8 @@ pub(crate) fn run() -> Result<()> {
     RocketMqPrograms::obtain()?;
     BrokerPrograms::obtain()?;
     Maxwell::obtain()?;
+    // Only benchmarks run it. Installing it lints its Java.
+    Debezium::obtain()?;
     Promtool::obtain()?;
     Chromium::obtain()?;
     let tools = ScriptTools::obtain()?;

@@ -62,6 +62,7 @@ pub struct KafkaBuilder {
     joins: Option<(i32, u16)>,
     /// The port that [`FORWARDED_LISTENER`] announces.
     forwarder: Option<u16>,
+    is_tuned: bool,
 }
 
 impl KafkaBuilder {
@@ -69,6 +70,12 @@ impl KafkaBuilder {
     pub fn setting(mut self, name: &str, value: impl Display) -> Self {
         self.settings.insert(name.to_owned(), value.to_string());
         self
+    }
+
+    /// Makes it fit for a measurement, with Java's best compiler and Kafka's usual threads. It is slower to start.
+    pub fn tuned(self) -> Self {
+        let usual = self.setting("num.network.threads", 3).setting("num.io.threads", 8);
+        Self { is_tuned: true, ..usual.setting("log.segment.delete.delay.ms", 0) }
     }
 
     /// Makes it the next broker of the cluster whose newest broker is `other`.
@@ -135,6 +142,7 @@ impl KafkaBuilder {
         let kafka = Kafka {
             daemon: Daemon::default(),
             programs: KafkaPrograms::obtain()?,
+            is_tuned: self.is_tuned,
             node,
             controller,
             listeners: self.listeners.iter().map(|(name, _)| (name.clone(), Port::reserve())).collect(),
@@ -143,7 +151,7 @@ impl KafkaBuilder {
         };
         fs::write(kafka.folder.join(SETTINGS_FILE), self.properties(&kafka))?;
 
-        let mut format = kafka.programs.java("kafka.tools.StorageTool", &kafka.folder);
+        let mut format = kafka.programs.java("kafka.tools.StorageTool", &kafka.folder, false);
         format.args(["format", "--cluster-id", CLUSTER_ID, "--config", SETTINGS_FILE]);
         for bits in [256, 512] {
             format.arg("--add-scram").arg(format!("SCRAM-SHA-{bits}=[name={USER},password={PASSWORD}]"));

@@ -49,10 +49,11 @@ impl KafkaPrograms {
     }
 
     /// A command that runs Kafka's class `main` in `folder`, which takes its temporary files too.
-    pub(super) fn java(&self, main: &str, folder: &Folder) -> Command {
+    pub(super) fn java(&self, main: &str, folder: &Folder, is_tuned: bool) -> Command {
         let mut java = self.java.tool("java");
         java.current_dir(folder.path()).arg(format!("-Djava.io.tmpdir={}", folder.path().display()));
-        java.args(QUICK_START).args(JAVA_FLAGS).arg("-cp").arg(self.jars.join("*")).arg(main);
+        java.args(if is_tuned { &["-XX:+UseParallelGC"][..] } else { &QUICK_START });
+        java.args(JAVA_FLAGS).arg("-cp").arg(self.jars.join("*")).arg(main);
         java
     }
 }

@@ -35,6 +35,7 @@ const ATTEMPT: Duration = Duration::from_secs(2);
 pub struct Kafka {
     daemon: Daemon,
     programs: &'static KafkaPrograms,
+    is_tuned: bool,
     node: i32,
     controller: u16,
     /// The first is the plain one.
@@ -110,6 +111,13 @@ impl Kafka {
         wait_for_partitions(&admin, name, partitions);
     }
 
+    /// Deletes a topic, which frees its disk.
+    #[track_caller]
+    pub fn delete_topic(&self, name: &str) {
+        let outcomes = block_on(self.admin().delete_topics(&[name], &patiently())).expect("Kafka answers");
+        assert!(outcomes.iter().all(Result::is_ok), "{outcomes:?}");
+    }
+
     /// Adds partitions to a topic until it has `total`.
     #[track_caller]
     pub fn grow_topic(&self, name: &str, total: i32) {
@@ -178,7 +186,7 @@ impl Kafka {
 
     fn launch(&self) -> Result<()> {
         let log = File::options().create(true).append(true).open(self.folder.join("kafka.log"))?;
-        let mut command = self.programs.java("kafka.Kafka", &self.folder);
+        let mut command = self.programs.java("kafka.Kafka", &self.folder, self.is_tuned);
         command.arg(builder::SETTINGS_FILE).stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log);
         let mut process = Process::spawn(&mut command)?;
 

@@ -8,7 +8,6 @@ use std::sync::OnceLock;
 use anyhow::Result;
 
 use crate::java::{Java, QUICK_START};
-use crate::process::run;
 use crate::{ACCESS_KEY, Folder, PASSWORD};
 
 const SOURCES: [(&str, &str); 3] = [
@@ -59,18 +58,14 @@ impl RocketMqPrograms {
     }
 
     fn install() -> Result<Self> {
-        let (java, classes) = (Java::obtain()?, Folder::create());
+        let java = Java::obtain()?;
         let fetch = |version: RocketMqVersion| {
             let parts = ["rocketmq-namesrv", "rocketmq-broker", "rocketmq-tools"];
             let artifacts = parts.map(|part| ["org.apache.rocketmq", part, version.number()]);
             java.jars(&format!("rocketmq-{}", version.number()), &artifacts)
         };
         let jars = [fetch(RocketMqVersion::V4)?, fetch(RocketMqVersion::V5)?];
-        SOURCES.iter().try_for_each(|(name, text)| fs::write(classes.join(name), text))?;
-        let mut javac = java.tool("javac");
-        javac.args(["-J-XX:TieredStopAtLevel=1", "-Xlint:all", "-Werror", "-proc:none", "-encoding", "UTF-8", "-cp"]);
-        javac.arg(jars[RocketMqVersion::V5 as usize].join("*")).current_dir(classes.path());
-        run(javac.args(SOURCES.map(|(name, _)| name)))?;
+        let classes = java.compile(&SOURCES, &jars[RocketMqVersion::V5 as usize])?;
         Ok(Self { java, jars, classes })
     }
 

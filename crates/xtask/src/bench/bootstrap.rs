@@ -7,8 +7,9 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 use rowtide_testkit::{Kind, Rowtide, Server};
 
-use super::buffer::{ends_with, poll};
-use super::{Setup, orders};
+use super::Setup;
+use super::drain::{ends_with, poll};
+use super::orders::{self, BULK};
 
 const ROWS: f64 = 5e6;
 const RUNS: usize = 3;
@@ -16,7 +17,7 @@ const RUNS: usize = 3;
 pub(super) fn run(setup: &Setup) -> Result<()> {
     // The table stays in memory, so that the disk slows neither reader.
     let server = Server::builder(Kind::MySql84).flag("--innodb-buffer-pool-size=1500M").start();
-    orders::prepare(&server);
+    BULK.prepare(&server);
     println!("bench.orders to a file, and through `mysql --quick` to /dev/null; medians of {RUNS} runs:");
     let mut rows = 0;
     for share in [0.1, 1.0] {

@@ -5,7 +5,8 @@ use std::fs;
 use anyhow::{Context, Result};
 use rowtide_testkit::{Kind, Port, Rowtide, Server};
 
-use super::{Setup, acknowledged, orders};
+use super::orders::{self, BULK};
+use super::{Setup, acknowledged};
 
 const ROUNDS: u64 = 10;
 /// Of each round.
@@ -15,7 +16,7 @@ const ROWS: u64 = 10_000;
 
 pub(super) fn run(setup: &Setup) -> Result<()> {
     let (server, port) = (Server::start(Kind::MySql84), Port::reserve());
-    orders::prepare(&server);
+    BULK.prepare(&server);
     orders::fill(&server, 0, ROWS);
     let mut rowtide = Rowtide::new(&setup.program, &server).with("output_file", "/dev/null").with("output_ddl", true);
     rowtide.set("http_bind_address", "127.0.0.1").set("http_port", port.number()).launch().wait_until_following();

@@ -1,9 +1,16 @@
 //! `cargo xtask bench NAME`. Each benchmark compares within one run, since rates differ much between runs.
 
+mod backlog;
 mod bootstrap;
 mod buffer;
+mod catalog;
+mod chart;
+mod contender;
+mod drain;
 mod endurance;
+mod latency;
 mod orders;
+mod outlet;
 mod rocketmq;
 mod script;
 mod verify;
@@ -14,8 +21,9 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use clap::{Arg, ArgMatches, Command, value_parser};
-use rowtide_testkit::Port;
+use rowtide_testkit::{Kind, Port};
 
+use self::contender::Sink;
 use crate::cargo;
 
 /// What every benchmark is given.
@@ -24,39 +32,72 @@ struct Setup {
     program: PathBuf,
     /// The part of the usual workload to use.
     scale: f64,
+    /// Of each contender. The median is reported.
+    runs: usize,
+    /// The server of a comparison with peers.
+    kind: Kind,
+    /// The destinations of such a comparison.
+    sinks: Vec<Sink>,
+    /// Where to draw it.
+    chart: Option<PathBuf>,
 }
 
 type Benchmark = (&'static str, fn(&Setup) -> Result<()>);
 
 const BENCHMARKS: &[Benchmark] = &[
-    // By name.
+    ("bulk", |setup| backlog::run(setup, &orders::BULK)),
+    ("single", |setup| backlog::run(setup, &orders::SINGLE)),
+    ("wide", |setup| backlog::run(setup, &orders::WIDE)),
+    ("large", |setup| backlog::run(setup, &orders::LARGE)),
+    ("tables", |setup| backlog::run(setup, &orders::TABLES)),
+    ("latency", latency::run),
+    ("catalog", catalog::run),
+    ("endurance", endurance::run),
     ("bootstrap", bootstrap::run),
     ("buffer", buffer::run),
-    ("endurance", endurance::run),
     ("rocketmq", rocketmq::run),
-    ("verify", verify::run),
     ("script", script::run),
+    ("verify", verify::run),
 ];
 
 pub(crate) fn command() -> Command {
+    let flag = |name: &'static str, help: &'static str| Arg::new(name).long(name).help(help);
     Command::new("bench").about("Measure speed on throw-away servers").args([
         Arg::new("name").required(true).value_parser(Vec::from_iter(BENCHMARKS.iter().map(|(name, _)| *name))),
-        Arg::new("scale")
-            .long("scale")
-            .value_parser(value_parser!(f64))
-            .default_value("1")
-            .help("Size of the workload"),
-        Arg::new("binary").long("binary").value_parser(value_parser!(PathBuf)).help("Measure this, and build nothing"),
+        flag("scale", "Size of the workload").value_parser(value_parser!(f64)).default_value("1"),
+        flag("runs", "Of each contender, for a median").value_parser(value_parser!(u8).range(1..)).default_value("3"),
+        flag("server", "That of a backlog or of the latency. On mysql57, Maxwell takes part")
+            .value_parser([Kind::MySql84, Kind::MySql57].map(Kind::name))
+            .default_value(Kind::MySql84.name()),
+        flag("sinks", "Those of a backlog, with commas")
+            .value_parser(Sink::ALL.map(Sink::name))
+            .value_delimiter(',')
+            .default_value(Sink::File.name()),
+        flag("chart", "Draw a backlog's rates into this SVG file").value_parser(value_parser!(PathBuf)),
+        flag("binary", "Measure this, and build nothing").value_parser(value_parser!(PathBuf)),
     ])
 }
 
 pub(crate) fn run(flags: &ArgMatches) -> Result<()> {
-    let is_chosen = |name: &str| flags.get_one::<String>("name").is_some_and(|chosen| chosen == name);
-    let (_, benchmark) = BENCHMARKS.iter().find(|(name, _)| is_chosen(name)).context("no such benchmark")?;
+    let is_given = |flag, word: &str| flags.get_many::<String>(flag).into_iter().flatten().any(|given| given == word);
+    let (_, benchmark) = BENCHMARKS.iter().find(|(name, _)| is_given("name", name)).context("no such benchmark")?;
     let scale = flags.get_one("scale").copied().unwrap_or(1.0);
     ensure!(scale > 0.0, "--scale must be more than 0");
-    let program = cargo::given_or_release(flags)?;
-    benchmark(&Setup { program, scale })
+    benchmark(&Setup {
+        program: cargo::given_or_release(flags)?,
+        scale,
+        runs: flags.get_one::<u8>("runs").map_or(1, |&runs| runs.into()),
+        kind: Kind::ALL.into_iter().find(|kind| is_given("server", kind.name())).context("no such server")?,
+        sinks: Sink::ALL.into_iter().filter(|sink| is_given("sinks", sink.name())).collect(),
+        chart: flags.get_one("chart").cloned(),
+    })
+}
+
+/// The upper one, if there are two.
+fn median(values: impl IntoIterator<Item = f64>) -> f64 {
+    let mut values = Vec::from_iter(values);
+    values.sort_by(f64::total_cmp);
+    values[values.len() / 2]
 }
 
 /// How many messages the sink has acknowledged. `None` until the port is open.

@@ -6,7 +6,8 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 use rowtide_testkit::{Kind, Port, RocketMq, RocketMqVersion, Rowtide, Server, wait_until};
 
-use super::{Setup, acknowledged, orders};
+use super::orders::BULK;
+use super::{Setup, acknowledged};
 
 /// The second is about the size of rowtide's.
 const JAVA_BATCHES: [usize; 2] = [128, 1024];
@@ -24,14 +25,14 @@ pub(super) fn run(setup: &Setup) -> Result<()> {
     let broker =
         BROKER_DEFAULTS.iter().fold(rocket.broker("bench", "a"), |it, (name, value)| it.setting(name, value)).start();
     let (server, topic, port) = (Server::start(Kind::MySql84), rocket.new_topic(&[&broker], 1), Port::reserve());
-    orders::prepare(&server);
+    BULK.prepare(&server);
     let instance = || Rowtide::new(&setup.program, &server).with_state_dir();
     let (mut to_file, mut to_broker) = (instance(), instance().with_rocketmq(&rocket, &topic));
     to_broker.set("http_bind_address", "127.0.0.1").set("http_port", port.number());
     for rowtide in [&mut to_file, &mut to_broker] {
         rowtide.launch().wait_until_following().stop();
     }
-    orders::write(&server, setup.scale);
+    BULK.write(&server, setup.scale);
     let (count, file) = (to_file.start().stop().lines().len() as u64, to_file.output_file());
 
     // The broker indexes a message after it has acknowledged it. Each sender waits for that, and is not charged for it.

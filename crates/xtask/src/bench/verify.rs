@@ -9,7 +9,8 @@ use anyhow::{Context, Result, ensure};
 use rowtide_testkit::{Kafka, Kind, Rowtide, Server, peak_memory};
 use serde_json::Value;
 
-use super::{Setup, orders};
+use super::Setup;
+use super::orders::{self, BULK};
 
 const ROWS: f64 = 5e6;
 const PARTITIONS: i32 = 12;
@@ -18,7 +19,7 @@ const SAMPLE_INTERVAL: Duration = Duration::from_millis(20);
 pub(super) fn run(setup: &Setup) -> Result<()> {
     // The table stays in memory, so that the disk does not slow its read.
     let server = Server::builder(Kind::MySql84).flag("--innodb-buffer-pool-size=1500M").start();
-    orders::prepare(&server);
+    BULK.prepare(&server);
     let rows = orders::fill(&server, 0, (ROWS * setup.scale) as u64);
     let instance = || Rowtide::new(&setup.program, &server).with_state_dir().with("bootstrap_on_start", true);
     println!("bench.orders, with {rows} rows, against:");
