@@ -1,5 +1,6 @@
 //! `rowtide fleet`.
 
+use crate::config::servers::Servers;
 use crate::config::spec::switch;
 use crate::config::subcommand::{INTERVAL, Subcommand};
 use crate::config::{Config, Task};
@@ -16,8 +17,10 @@ pub(super) const COMMAND: Subcommand = Subcommand {
     ],
     letters: &[("m", "more_stats"), ("i", "interval")],
     read: |settings, notes| {
+        // A directory is read without any server.
+        let servers = if settings.is_set("state_dir") { Servers::read_if_any } else { Servers::read };
         Ok(Task::Fleet(Box::new(FleetList {
-            location: Config::from_settings(settings, notes)?.state_location(),
+            location: Config::with_servers(settings, notes, servers)?.state_location(),
             totals: settings.is_true("more_stats"),
             json: settings.is_true("json"),
             interval: settings.interval()?,

@@ -3,6 +3,8 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
+use rowtide_state::Location;
+
 use super::{assert_has, flags};
 use crate::config::options::SUBCOMMANDS;
 use crate::config::subcommand::Scope;
@@ -50,6 +52,13 @@ fn a_position_needs_a_place_that_is_not_shown_if_it_is_none() {
 fn a_daemons_command_line_does_not_send_the_doctor_into_the_background() {
     let command = flags("doctor --daemon --log_file=rowtide.log").read().0.unwrap();
     assert!(!command.daemon && command.log.file.is_none());
+}
+
+#[test]
+fn the_fleet_needs_a_user_only_for_a_state_database() {
+    let Task::Fleet(list) = flags("fleet --state_dir=state").file("").read().0.unwrap().task else { panic!() };
+    assert!(matches!(list.location, Location::Directory(path) if path == *"state"));
+    flags("fleet").file("").fails(&["`user` is not set"]);
 }
 
 #[test]
