@@ -16,9 +16,6 @@ pub(super) fn id(facts: &Facts) -> Finding {
     if facts.config().replay || facts.config().failover.lease.is_some() {
         return Ok("under --ha and --replay, each instance makes up an id of its own".to_owned());
     }
-    if facts.config().failover.lease.is_some() {
-        return Ok("--ha makes up an id for each term".to_owned());
-    }
     let is_new = server.info.version.is_mysql_since(NEW_WORDS_SINCE);
     let replicas = server.connection.lock().query(if is_new { "SHOW REPLICAS" } else { "SHOW SLAVE HOSTS" });
     let caveat = match replicas {

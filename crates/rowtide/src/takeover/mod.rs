@@ -12,16 +12,14 @@ use std::ops::ControlFlow::Break;
 
 use parking_lot::Mutex;
 use rowtide_binlog::Position;
-use rowtide_format::TableFilter;
 use rowtide_mysql::Connection;
-use rowtide_schema::{Catalog, NameCase, TableName};
+use rowtide_schema::Catalog;
 use rowtide_state::{
     Checkpoint, Followed, MaxwellPosition, MaxwellSchema, MaxwellState, ServerCheckpoint, State, StateError, Stored,
 };
 use tracing::{info, warn};
 
 use crate::Config;
-use crate::decoder::is_private;
 use crate::error::{Cause, Result};
 use crate::lookup::Lookup;
 use crate::source::Source;
@@ -110,7 +108,7 @@ pub(crate) fn keep_way_back(config: &Config, source: &Source, state: &Mutex<Stat
         server_id: source.info.server_id,
         is_mariadb: source.info.version.is_mariadb(),
         catalog: catalog.clone(),
-        delivers: Box::new(move |name| !matches!(rows_of(name, &config, case), TableFilter::Exclude)),
+        delivers: Box::new(move |name| config.follows(name, case)),
     })?)
 }
 
@@ -171,11 +169,4 @@ fn borrowed(config: &Config, source: &Source, row: &MaxwellPosition) -> Result<O
     };
     let found = if_readable(position::after_delivered(config, source, row).and_then(is_at_hand))?;
     Ok(found.filter(|position| present.covers(position)))
-}
-
-fn rows_of(name: &TableName, config: &Config, case: NameCase) -> TableFilter {
-    match is_private(name, &config.schema_database, case) {
-        true => TableFilter::Exclude,
-        false => config.filter.for_table(&name.database, &name.table),
-    }
 }

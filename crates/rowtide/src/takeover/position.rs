@@ -9,13 +9,11 @@ use std::collections::HashSet;
 use std::ops::ControlFlow::{Break, Continue};
 
 use rowtide_binlog::{Event, EventError, EventKind, Inflater, Position, Role, RowsEvent, TableMap};
-use rowtide_format::TableFilter;
 use rowtide_schema::TableName;
 use rowtide_script::Script;
 use rowtide_state::MaxwellPosition;
 use tracing::warn;
 
-use super::rows_of;
 use crate::Config;
 use crate::error::Result;
 use crate::lookup::{Lookup, Seen};
@@ -90,7 +88,7 @@ fn around(left: &Position, start: &Position, config: &Config, source: &Source) -
                     let map = TableMap::parse(event)?;
                     let name =
                         TableName::new(String::from_utf8_lossy(map.database), String::from_utf8_lossy(map.table));
-                    if !matches!(rows_of(&name, config, source.info.name_case), TableFilter::Exclude) {
+                    if config.follows(&name, source.info.name_case) {
                         sending.insert(map.table_id);
                     }
                 }
