@@ -5,6 +5,8 @@
 //! either, and a [`Monitor`] watches it.
 //!
 //! `docs/library.md` is the guide, and `docs/architecture.md` describes the way of the data.
+//!
+//! What this reference does not show is public only for the `rowtide` command, and may change in any release.
 
 mod bootstrap;
 mod checkpoint;
@@ -15,6 +17,7 @@ mod decoder;
 mod destination;
 mod doctor;
 mod error;
+#[doc(hidden)]
 pub mod fleet;
 mod lookup;
 mod monitor;
@@ -32,23 +35,28 @@ mod takeover;
 mod verify;
 mod wording;
 
-pub use bootstrap::{Bootstrap, BootstrapStatus};
-pub use config::{
-    Access, ClusterList, ClusterMetrics, Command, Config, ConfigError, HttpOptions, LogFormat, LogOptions, Note,
-    Origin, Replay, Task,
-};
+pub use config::{Command, Config, ConfigError, Note, Origin, Replay, Task};
 pub use consumer::{Consumer, consume};
 pub use control::Control;
-pub use doctor::Doctor;
 pub use error::Error;
-pub use monitor::{BootstrapSummary, Monitor, Overview};
+pub use monitor::Monitor;
 pub use pipeline::run;
-pub use position::{PositionCommand, PositionReport};
 pub use replay::{Progress, Replayed};
 pub use rowtide_format::FilterError;
-pub use rowtide_monitor::{CheckResult, Diagnosis, Diagnostic, Outcome, Role, Snapshot, Stall, Vitals};
-pub use rowtide_mysql::Secret;
-pub use verify::{Counts, Difference, Sample, TableReport, Verdict, Verify, VerifyReport, VerifyStage, VerifyStatus};
+pub use rowtide_monitor::{CheckResult, Diagnosis, Diagnostic, Outcome, Role, Snapshot, Stall};
+
+// For the `rowtide` command alone.
+#[doc(hidden)]
+pub use {
+    bootstrap::{Bootstrap, BootstrapStatus},
+    config::{Access, ClusterList, ClusterMetrics, HttpOptions, LogFormat, LogOptions},
+    doctor::Doctor,
+    monitor::{BootstrapSummary, Overview},
+    position::{PositionCommand, PositionReport},
+    rowtide_monitor::Vitals,
+    rowtide_mysql::Secret,
+    verify::{Counts, Difference, Sample, TableReport, Verdict, Verify, VerifyReport, VerifyStage, VerifyStatus},
+};
 
 /// Keeps the guide's program compiling.
 #[cfg(doctest)]

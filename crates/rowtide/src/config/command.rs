@@ -25,8 +25,10 @@ pub struct Command {
     /// What to do.
     pub task: Task,
     /// What to log meanwhile.
+    #[doc(hidden)]
     pub log: LogOptions,
     /// Whether to go into the background first.
+    #[doc(hidden)]
     pub daemon: bool,
 }
 
@@ -39,20 +41,27 @@ pub enum Task {
     /// Follow a server. This is the task without a subcommand.
     Follow(Box<Config>),
     /// `rowtide doctor`.
+    #[doc(hidden)]
     Doctor(Box<Doctor>),
     /// `rowtide position show`, `set` or `skip`.
+    #[doc(hidden)]
     Position(Box<PositionCommand>),
     /// `rowtide bootstrap`.
+    #[doc(hidden)]
     Bootstrap(Box<Bootstrap>),
     /// `rowtide verify`.
+    #[doc(hidden)]
     Verify(Box<crate::Verify>),
     /// `rowtide replay`.
     Replay(Box<Replay>),
     /// `rowtide fleet`.
+    #[doc(hidden)]
     Fleet(Box<FleetList>),
     /// `rowtide cluster list`.
+    #[doc(hidden)]
     ClusterList(Box<ClusterList>),
     /// `rowtide cluster export`.
+    #[doc(hidden)]
     ClusterExport(Box<HttpOptions>),
 }
 

@@ -149,6 +149,7 @@ impl Config {
     }
 
     /// What is to be served over HTTP, if anything.
+    #[doc(hidden)]
     pub fn http(&self) -> Option<&HttpOptions> {
         self.http.as_ref()
     }

@@ -29,6 +29,7 @@ pub struct Replay {
 
 impl Replay {
     /// Whether its messages go to standard output.
+    #[doc(hidden)]
     pub fn writes_to_stdout(&self) -> bool {
         matches!(self.config.producer, Producer::Stdout)
     }

@@ -72,16 +72,19 @@ impl Monitor {
     }
 
     /// What a person looks at first. It asks no server.
+    #[doc(hidden)]
     pub fn overview(&self) -> Overview {
         self.subject.overview(&self.watched)
     }
 
     /// Asks the state store for the instances that share it.
+    #[doc(hidden)]
     pub fn fleet(&self) -> Result<Roster, Error> {
         Ok(Roster::read(&self.subject.location)?)
     }
 
     /// Asks the state store for up to eight bootstraps: those that have not ended, and then the newest that have.
+    #[doc(hidden)]
     pub fn bootstraps(&self) -> Result<Vec<BootstrapSummary>, Error> {
         self.subject.bootstraps()
     }
