@@ -40,3 +40,71 @@ pub(super) fn ending(
     notebook.write(NOTE, Note { format: FORMAT, content: json!({ "id_ending": own }) })?;
     Ok(own)
 }
+
+#[cfg(test)]
+mod tests {
+    use parking_lot::Mutex;
+    use serde_json::Value;
+
+    use super::*;
+
+    struct OneNote(Mutex<Option<Note>>);
+
+    impl OneNote {
+        fn of(format: u32, content: Value) -> Self {
+            Self(Mutex::new(Some(Note { format, content })))
+        }
+    }
+
+    impl Notebook for OneNote {
+        fn read(&self, name: &str) -> Result<Option<Note>, SinkError> {
+            assert_eq!(name, "kafka");
+            Ok(self.0.lock().clone())
+        }
+
+        fn write(&self, name: &str, note: Note) -> Result<(), SinkError> {
+            assert_eq!(name, "kafka");
+            *self.0.lock() = Some(note);
+            Ok(())
+        }
+    }
+
+    fn nobody(_: &str) -> Step {
+        panic!("nobody is to be fenced")
+    }
+
+    #[test]
+    fn the_note_keeps_its_form() {
+        let stored = OneNote::of(1, json!({"id_ending": "-0123456789abcdef"}));
+        for (notebook, last) in [(OneNote(Mutex::default()), ""), (stored, "-0123456789abcdef")] {
+            let before = notebook.0.lock().clone();
+            assert_eq!(ending(&notebook, false, nobody).unwrap(), last);
+
+            let mut fenced = None;
+            let own = ending(&notebook, true, |earlier| {
+                fenced = Some((earlier.to_owned(), notebook.0.lock().clone()));
+                Ok(())
+            });
+            let own = own.unwrap();
+            assert_eq!(fenced, Some((last.to_owned(), before)));
+            let digits = own.strip_prefix('-').unwrap();
+            assert!(own != last && digits.len() == 16 && digits.bytes().all(|it| it.is_ascii_hexdigit()), "{own}");
+            assert_eq!(*notebook.0.lock(), Some(Note { format: 1, content: json!({"id_ending": own}) }));
+        }
+    }
+
+    #[test]
+    fn the_note_names_the_predecessor_until_that_is_fenced() {
+        let notebook = OneNote::of(1, json!({"id_ending": "-1"}));
+        assert!(ending(&notebook, true, |_| Err(Halt::Stopped)).is_err());
+        assert_eq!(ending(&notebook, false, nobody).unwrap(), "-1");
+    }
+
+    #[test]
+    fn a_newer_or_damaged_note_is_refused() {
+        for (format, content) in [(2, json!({"id_ending": "-1"})), (1, json!({"id_ending": 1})), (1, json!([]))] {
+            let error = ending(&OneNote::of(format, content), true, nobody).unwrap_err().to_string();
+            assert!(error.contains("newer release"), "{error}");
+        }
+    }
+}
