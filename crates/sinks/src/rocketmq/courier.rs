@@ -217,7 +217,7 @@ impl Courier {
         Ok(())
     }
 
-    /// Has a dead letter sent under the message's ticket, or skips the message, or leaves it in its lane's way for good.
+    /// Has a dead letter sent under the message's ticket, or skips the message, or makes it an obstacle.
     #[cold]
     fn give_up(&mut self, topic: usize, lane: usize, mut ticket: Ticket, error: &Error) -> Result<(), Fault> {
         let message = self.window.message(ticket);
@@ -235,6 +235,10 @@ impl Courier {
             Ok(fate) => fate,
             Err(fault) => {
                 self.window.blame(ticket);
+                if ticket.is_dead_letter {
+                    // That of an earlier parcel may come behind it, and the stop waits for that one.
+                    self.topics[topic].lanes[lane].arrive().for_each(drop);
+                }
                 self.obstacle.take_if(|(other, _)| *other > ticket);
                 self.obstacle.get_or_insert((ticket, fault.into()));
                 return Ok(());

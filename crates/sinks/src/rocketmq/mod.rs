@@ -24,6 +24,8 @@ mod probe;
 mod readback;
 mod registrar;
 mod sink;
+#[cfg(test)]
+mod tests;
 mod topic;
 
 pub use error::RocketMqFailure;
