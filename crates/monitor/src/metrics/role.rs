@@ -6,6 +6,7 @@ use super::lag::Lag;
 
 /// An instance's part among those that share a `client_id`.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Role {
     /// It takes part in no election.
     #[default]
@@ -62,6 +63,8 @@ mod tests {
         for line in [r#"rowtide_role{role="standby"} 1"#, r#"rowtide_role{role="leader"} 0"#, "rowtide_healthy 1"] {
             assert!(shown.contains(line), "{line} in {shown}");
         }
+        let vitals = metrics.vitals();
+        assert_eq!((vitals.stall, vitals.slow_stage), (None, None));
         metrics.set_role(Role::Leader);
         assert_eq!((metrics.role(), metrics.health()), (Role::Leader, Ok(())));
         metrics.opening_sink();

@@ -88,7 +88,7 @@ impl Metrics {
         let (mut state, now) = self.lock();
         let lag = state.lag.has_looked().then(|| state.lag.time(now, wall_clock()));
         let (is_behind, shares) = (lag >= Some(BEHIND), state.stages.busy(now).map(|(stage, _, share)| (stage, share)));
-        let (stall, buffering) = (state.stages.stall(state.options.stall_timeout, now), state.buffering.clone());
+        let (stall, buffering) = (state.stall(now), state.buffering.clone());
         let vitals = Vitals {
             delivered_rows: state.counts.delivered_rows,
             delivered_to: state.lag.places().1,
