@@ -86,7 +86,7 @@ pub struct Parcel {
 }
 
 /// What is left of a parcel whose messages the sink no longer needs.
-pub struct Receipt {
+pub(crate) struct Receipt {
     number: u64,
     list: Arc<dyn Entries>,
 }
@@ -120,7 +120,7 @@ impl Parcel {
     }
 
     /// Makes room for later parcels without acknowledging this one, as a sink must that commits many at once.
-    pub fn release(self) -> Receipt {
+    pub(crate) fn release(self) -> Receipt {
         self.receipt.list.release(self.receipt.number, self.batch);
         self.receipt
     }
@@ -150,7 +150,7 @@ impl Deferred {
 
 impl Receipt {
     /// Says that the destination has every message of the parcel.
-    pub fn acknowledge(self) {
+    pub(crate) fn acknowledge(self) {
         self.list.acknowledge(self.number, false);
     }
 }

@@ -23,7 +23,7 @@ mod topic_survey;
 pub use broker::pipelined::{Endpoint, Login, PipelinedFailure, PipelinedOptions, PipelinedSink, Target};
 pub use discard::DiscardSink;
 pub use file::FileSink;
-pub use in_flight::{Deferred, InFlight, Parcel, Progress, Receipt};
+pub use in_flight::{Deferred, InFlight, Parcel, Progress};
 #[cfg(feature = "kafka")]
 pub use kafka::{
     KafkaContext, KafkaFailure, KafkaLessons, KafkaOptions, KafkaReadback, KafkaSettings, KafkaSink, SettingError,

@@ -17,7 +17,8 @@ use super::error::{Fault, Halt, Step};
 use super::link::{LONGEST_TICK, Link, REQUEST_TIME};
 use super::position::PositionTopic;
 use super::window::Window;
-use crate::{Parcel, Receipt};
+use crate::Parcel;
+use crate::in_flight::Receipt;
 
 /// Under load, a transaction is committed at the first resume point after this time.
 const COMMIT_INTERVAL: Duration = Duration::from_millis(100);

@@ -87,7 +87,7 @@ impl KafkaSettings {
     }
 
     /// Only what it takes to connect and log in: for a consumer or an admin client.
-    pub fn client(&self) -> ClientConfig {
+    pub(super) fn client(&self) -> ClientConfig {
         self.values().filter(|(name, _)| CONNECTION.iter().any(|start| name.starts_with(start))).collect()
     }
 
@@ -97,17 +97,17 @@ impl KafkaSettings {
     }
 
     /// `max.request.size`.
-    pub fn max_request_bytes(&self) -> usize {
+    pub(super) fn max_request_bytes(&self) -> usize {
         self.limits.request_bytes
     }
 
     /// `buffer.memory`. librdkafka is not told: it is for the sink to keep.
-    pub fn buffer_bytes(&self) -> usize {
+    pub(super) fn buffer_bytes(&self) -> usize {
         self.limits.buffer_bytes
     }
 
     /// Whether the user's settings decide librdkafka's setting `name`, so that a default must not replace it.
-    pub fn is_given(&self, name: &str) -> bool {
+    pub(super) fn is_given(&self, name: &str) -> bool {
         self.given.contains_key(main_name(name))
     }
 
