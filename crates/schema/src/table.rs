@@ -99,6 +99,16 @@ impl Table {
 }
 
 impl TableKind {
+    /// Takes off a declared `row_end`, with which MariaDB ends each key for the sake of history rows. It does not tell
+    /// current rows apart.
+    pub fn trim_key(self, key: &mut Vec<usize>) {
+        if let (Self::Versioned { row_end: Some(row_end) }, [_, .., last]) = (self, key.as_slice())
+            && *last == row_end
+        {
+            key.pop();
+        }
+    }
+
     fn is_base(&self) -> bool {
         *self == Self::Base
     }

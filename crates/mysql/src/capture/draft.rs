@@ -125,12 +125,7 @@ fn key_columns(table: &Table, parts: &[KeyPart]) -> Result<Vec<usize>, Flaw> {
     let names = parts.iter().filter_map(|part| part.column.as_deref());
     let mut columns: Vec<_> =
         names.map(|name| table.column_index(name).ok_or(Flaw::MissingColumns)).collect::<Result<_, _>>()?;
-    // MariaDB adds the period's end to each key, for the sake of history rows. It does not tell current rows apart.
-    if let (TableKind::Versioned { row_end: Some(row_end) }, [_, .., last]) = (table.kind, &*columns)
-        && *last == row_end
-    {
-        columns.pop();
-    }
+    table.kind.trim_key(&mut columns);
     Ok(columns)
 }
 

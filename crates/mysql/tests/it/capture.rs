@@ -3,8 +3,9 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 
+use rowtide_binlog::{EventKind, LogReader, TableMap};
 use rowtide_charset::Charset;
-use rowtide_mysql::{Connection, capture_catalog, capture_tables, tables_under_ddl};
+use rowtide_mysql::{Connection, DumpMode, capture_catalog, capture_tables, tables_under_ddl};
 use rowtide_schema::{DataType, IntSize, NameCase, Table, TableKind, TableName};
 use rowtide_testkit::{Kind, Server, wait_for};
 
@@ -264,5 +265,30 @@ fn ddl_under_way_is_seen_on_mysql_8() {
         server.sql("UNLOCK TABLES");
         dropping.join().unwrap().unwrap();
         assert_eq!(held, TableName::new("shop", "a"));
+    });
+}
+
+#[test]
+fn a_versioned_table_has_the_same_key_by_its_map() {
+    on(Kind::MariaDb, |server| {
+        let create = "CREATE TABLE t (id INT PRIMARY KEY, since TIMESTAMP(6) AS ROW START, \
+                      until TIMESTAMP(6) AS ROW END, PERIOD FOR SYSTEM_TIME (since, until)) WITH SYSTEM VERSIONING";
+        open_shop(server, &[create]);
+        let (table, from) = (captured(server, "t"), connect(server).current_position(false).unwrap());
+        server.sql_all([
+            "SET GLOBAL binlog_row_metadata = FULL",
+            "INSERT INTO shop.t (id) VALUES (1)",
+            "SET GLOBAL binlog_row_metadata = DEFAULT",
+        ]);
+        let mut dump = connect(server).dump(&from, DumpMode::ToEnd).unwrap();
+        let (mut reader, version) = (LogReader::new(from, dump.checksums()), connect(server).version());
+        let mapped = loop {
+            let (event, _) = reader.read(dump.next_event().unwrap().unwrap()).unwrap();
+            if event.kind == EventKind::TableMap {
+                break TableMap::parse(&event).unwrap().describe(version).unwrap();
+            }
+        };
+        assert_eq!((&mapped.key[..], &table.primary_key[..]), (&[0, 2][..], &[0][..]));
+        assert_eq!(Table::from_map(table.name.clone(), &mapped, version, Some(&table), table.charset), Some(table));
     });
 }

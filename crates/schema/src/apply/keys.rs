@@ -19,12 +19,7 @@ pub(super) fn primary_key(old: &Table, clauses: &Clauses, layout: &Layout<'_>, k
             return Err(mismatch("PRIMARY"));
         }
     }
-    // The server ends the key with `row_end` for the sake of history rows. It does not tell current rows apart.
-    if let (TableKind::Versioned { row_end: Some(row_end) }, [_, .., last]) = (kind, parts.as_slice())
-        && *last == row_end
-    {
-        parts.pop();
-    }
+    kind.trim_key(&mut parts);
     Ok(parts)
 }
 

@@ -29,6 +29,7 @@ impl Table {
         {
             table.kind = TableKind::Versioned { row_end: Some(row_end) };
         }
+        table.kind.trim_key(&mut table.primary_key);
         Some(table)
     }
 }
