@@ -139,6 +139,11 @@ pub(crate) enum Cause {
 
 impl From<io::Error> for Cause {
     fn from(error: io::Error) -> Self {
-        if error.kind() == io::ErrorKind::UnexpectedEof { Self::Closed } else { Self::Lost(error) }
+        match error.kind() {
+            io::ErrorKind::UnexpectedEof => Self::Closed,
+            // How a socket reports its timeout. The system's words for it are "Resource temporarily unavailable".
+            io::ErrorKind::WouldBlock => Self::Lost(io::ErrorKind::TimedOut.into()),
+            _ => Self::Lost(error),
+        }
     }
 }

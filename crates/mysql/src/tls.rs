@@ -1,6 +1,6 @@
 //! TLS sessions, and what their failures mean for a connection to the server.
 
-use std::io::{self, ErrorKind};
+use std::io;
 use std::sync::Arc;
 
 use rowtide_tls::Refusal;
@@ -26,7 +26,6 @@ pub(crate) fn explain_io(error: io::Error, may_use_yassl: bool) -> Cause {
         Some((Refusal::NotTls, garbled)) if may_use_yassl => Cause::NoCommonTls(garbled.to_string()),
         Some((Refusal::NotTls, _)) => error.into(),
         Some((refusal, cause)) => explain(refusal, cause),
-        None if error.kind() == ErrorKind::WouldBlock => Cause::Lost(ErrorKind::TimedOut.into()),
         None => error.into(),
     }
 }

@@ -142,3 +142,21 @@ fn put_frame(out: &mut Vec<u8>, frame: &[u8], sequence: u8) {
     out.extend([low, middle, high, sequence]);
     out.extend_from_slice(frame);
 }
+
+#[cfg(test)]
+mod tests {
+    use std::net::TcpListener;
+
+    use super::*;
+
+    #[test]
+    fn a_write_that_stalls_is_told_as_a_timeout() {
+        let deaf = TcpListener::bind("127.0.0.1:0").unwrap();
+        let (host, port) = ("127.0.0.1".to_owned(), deaf.local_addr().unwrap().port());
+        let mut wire = Wire::connect(&ConnectOptions { host, port, ..ConnectOptions::default() }).unwrap();
+        wire.set_timeout(Duration::from_millis(20)).unwrap();
+        let packet = vec![0; 1 << 20];
+        let cause = (0..1024).find_map(|_| wire.send(&packet).err()).unwrap();
+        assert_eq!(cause.to_string(), "the connection was lost: timed out");
+    }
+}
