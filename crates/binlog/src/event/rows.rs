@@ -292,10 +292,11 @@ fn split_image<'a>(
     let nulls = rest.take(count.div_ceil(8))?;
     let mut at = (data.len() - rest.0.len()) as u64;
     if count == steps.len() && count <= 64 {
-        let mut nulls = unsigned(nulls);
-        for (step, span) in steps.iter().zip(spans) {
-            *span = if nulls & 1 == 0 { step.cut(data, &mut at) } else { Span::NULL };
-            nulls >>= 1;
+        cut_all(data, &mut at, steps, nulls, spans);
+    } else if count == steps.len() {
+        // Apart from the first case, so that narrow tables do not pay for the outer loop.
+        for ((steps, nulls), spans) in steps.chunks(64).zip(nulls.chunks(8)).zip(spans.chunks_mut(64)) {
+            cut_all(data, &mut at, steps, nulls, spans);
         }
     } else {
         let mut seen = 0;
@@ -309,6 +310,16 @@ fn split_image<'a>(
     }
     rest.0 = usize::try_from(at).ok().and_then(|at| data.get(at..)).ok_or(EventError::Truncated)?;
     Ok(())
+}
+
+/// Passes up to 64 columns, none of which is absent.
+#[inline(always)]
+fn cut_all(data: &[u8], at: &mut u64, steps: &[Step], nulls: &[u8], spans: &mut [Span]) {
+    let mut nulls = unsigned(nulls);
+    for (step, span) in steps.iter().zip(spans) {
+        *span = if nulls & 1 == 0 { step.cut(data, at) } else { Span::NULL };
+        nulls >>= 1;
+    }
 }
 
 /// There is a bit for each JSON column of the table, whether the image has it or not.
@@ -328,4 +339,38 @@ fn bit(bits: &[u8], index: usize) -> bool {
 fn count_bits(bits: &[u8], count: usize) -> usize {
     let spare = bits.last().map_or(0, |last| last.checked_shr(8 - (bits.len() * 8 - count) as u32).unwrap_or(0));
     bits.iter().map(|byte| byte.count_ones() as usize).sum::<usize>() - spare.count_ones() as usize
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn whole_images_of_any_width_keep_their_cells_and_nulls() {
+        for count in [1, 63, 64, 65, 72, 128, 129, 1000] {
+            let (mut image, mut cells) = (vec![0; usize::div_ceil(count, 8)], Vec::new());
+            for index in 0..count {
+                let value = (index % 3 != 1).then(|| index.to_string().into_bytes());
+                match &value {
+                    Some(bytes) => image.extend([&[bytes.len() as u8][..], bytes].concat()),
+                    None => image[index / 8] |= 1 << (index % 8),
+                }
+                cells.push(value);
+            }
+            let mut buffer = RowBuffer::new(&vec![ColumnType::VarChar { max_bytes: 9, compressed: false }; count]);
+            let images = image.repeat(2);
+            let mut rows = RowsEvent::inserting(count, &images).rows(&mut buffer).unwrap();
+            for _ in 0..2 {
+                let after = rows.next_row().unwrap().unwrap().after;
+                for (index, cell) in cells.iter().enumerate() {
+                    assert_eq!(
+                        after.cell(index),
+                        cell.as_deref().map_or(Cell::Null, Cell::Value),
+                        "{index} of {count}"
+                    );
+                }
+            }
+            assert!(rows.next_row().unwrap().is_none());
+        }
+    }
 }
