@@ -3,6 +3,8 @@
 //! Each side of the point is cut into groups of nine digits, counted from the point, and each group is a big-endian
 //! integer of as few bytes as its digits need. The first bit is flipped, and a negative number has every bit inverted.
 
+use std::fmt;
+
 use super::{CellError, bits};
 use crate::column::packed_digits_bytes;
 
@@ -88,6 +90,22 @@ impl Decimal {
     #[inline]
     pub fn fraction(&self) -> &[u32] {
         &self.groups[usize::from(self.integer_groups)..usize::from(self.all_groups)]
+    }
+
+    /// Each group of the [`fraction`](Self::fraction), with the number of its digits.
+    pub fn fraction_groups(&self) -> impl Iterator<Item = (u32, u8)> {
+        self.fraction().iter().copied().zip((1..=self.scale).rev().step_by(9).map(|left| left.min(9)))
+    }
+}
+
+/// As the server spells it: with every digit of its scale, and no exponent.
+impl fmt::Display for Decimal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (first, rest) = self.integer().split_first().unwrap_or((&0, &[]));
+        write!(f, "{}{first}", if self.negative { "-" } else { "" })?;
+        rest.iter().try_for_each(|group| write!(f, "{group:09}"))?;
+        f.write_str(if self.scale > 0 { "." } else { "" })?;
+        self.fraction_groups().try_for_each(|(group, digits)| write!(f, "{group:0width$}", width = digits.into()))
     }
 }
 

@@ -17,7 +17,7 @@ impl Decimal {
     /// The number without its point: 1250 for `12.50`. `None` if that overflows, which 38 digits never do.
     pub fn unscaled(&self) -> Option<i128> {
         let sign = if self.0.is_negative() { -1 } else { 1 };
-        let mut groups = self.0.integer().iter().map(|&group| (group, 9)).chain(self.fraction());
+        let mut groups = self.0.integer().iter().map(|&group| (group, 9)).chain(self.0.fraction_groups());
         groups.try_fold(0_i128, |sum, (group, digits)| {
             sum.checked_mul(10_i128.pow(digits.into()))?.checked_add(sign * i128::from(group))
         })
@@ -26,11 +26,6 @@ impl Decimal {
     /// The nearest `f64`.
     pub fn to_f64(&self) -> f64 {
         self.to_string().parse().unwrap_or(f64::NAN)
-    }
-
-    /// Each group of digits after the point, with their number.
-    fn fraction(&self) -> impl Iterator<Item = (u32, u8)> {
-        self.0.fraction().iter().copied().zip((1..=self.scale()).rev().step_by(9).map(|left| left.min(9)))
     }
 }
 
@@ -46,11 +41,7 @@ impl Eq for Decimal {}
 
 impl fmt::Display for Decimal {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (first, rest) = self.0.integer().split_first().unwrap_or((&0, &[]));
-        write!(f, "{}{first}", if self.0.is_negative() { "-" } else { "" })?;
-        rest.iter().try_for_each(|group| write!(f, "{group:09}"))?;
-        f.write_str(if self.scale() > 0 { "." } else { "" })?;
-        self.fraction().try_for_each(|(group, digits)| write!(f, "{group:0width$}", width = digits.into()))
+        fmt::Display::fmt(&self.0, f)
     }
 }
 

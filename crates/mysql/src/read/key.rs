@@ -179,7 +179,7 @@ fn write_literal(out: &mut String, cell: &[u8], stored: ColumnType, declared: &D
         ColumnType::Int { .. } | ColumnType::Enum { .. } => write!(out, "{}", value::unsigned(cell)),
         ColumnType::Bit { .. } => write!(out, "{}", value::bits(cell)),
         ColumnType::Year => write!(out, "{}", value::year(cell)?),
-        ColumnType::Decimal { precision, scale } => write_decimal(out, &Decimal::read(cell, precision, scale)?),
+        ColumnType::Decimal { precision, scale } => write!(out, "{}", Decimal::read(cell, precision, scale)?),
         ColumnType::Date => write!(out, "'{}'", date(Date::read(cell)?)),
         ColumnType::Temporal { kind, fraction, legacy } => {
             let format = TemporalFormat::new(fraction, legacy);
@@ -207,19 +207,6 @@ fn write_string(out: &mut String, cell: &[u8], stored: ColumnType, declared: &Da
     let nibbles = cell.iter().chain(std::iter::repeat_n(&0, padding)).flat_map(|byte| [byte >> 4, byte & 15]);
     out.extend(nibbles.filter_map(|nibble| char::from_digit(nibble.into(), 16)));
     out.write_char('\'')
-}
-
-fn write_decimal(out: &mut String, value: &Decimal) -> std::fmt::Result {
-    let (first, rest) = value.integer().split_first().unwrap_or((&0, &[]));
-    write!(out, "{}{first}", if value.is_negative() { "-" } else { "" })?;
-    rest.iter().try_for_each(|group| write!(out, "{group:09}"))?;
-    let mut places = usize::from(value.scale());
-    out.push_str(if places > 0 { "." } else { "" });
-    value.fraction().iter().try_for_each(|group| {
-        let width = places.min(9);
-        places -= width;
-        write!(out, "{group:0width$}")
-    })
 }
 
 fn date(Date { year, month, day }: Date) -> impl std::fmt::Display {
