@@ -7,9 +7,9 @@ use std::io::Read;
 use zstd::zstd_safe::{DCtx, ResetDirective};
 
 use crate::cursor::Cursor;
-use crate::event::{HEADER_BYTES, stated_size};
+use crate::event::{HEADER_BYTES, MAX_EVENT_BYTES, stated_size};
 use crate::zlib::Zlib;
-use crate::{Event, EventError, EventKind, MAX_EVENT_BYTES};
+use crate::{Event, EventError, EventKind};
 
 const DAMAGED: EventError = EventError::Malformed("damaged compressed data");
 /// An event's buffer is kept for the next one up to this size.

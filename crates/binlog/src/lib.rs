@@ -20,8 +20,8 @@ mod zlib;
 pub use column::{ColumnType, TemporalKind, Width};
 pub use error::EventError;
 pub use event::{
-    Cell, Description, Event, EventKind, Image, MAX_EVENT_BYTES, MappedColumn, MappedTable, Operation, QueryEvent,
-    QuerySession, Row, RowBuffer, Rows, RowsEvent, TableMap, XaId, XaOutcome, XaPrepare,
+    Cell, Description, Event, EventKind, Image, MappedColumn, MappedTable, Operation, QueryEvent, QuerySession, Row,
+    RowBuffer, Rows, RowsEvent, TableMap, XaId, XaOutcome, XaPrepare,
 };
 pub use file::{ENCRYPTED_FILE_MAGIC, FILE_MAGIC};
 pub use framer::Role;

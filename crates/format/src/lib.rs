@@ -17,7 +17,6 @@ pub use ddl::DdlContext;
 pub use filter::{ExcludedColumns, ExcludedColumnsError, Filter, FilterError, TableFilter, ValueRule, ValueRules};
 pub use message::{
     BootstrapKind, Datum, Draft, EditError, Editor, Encryption, EncryptionScope, Facts, Fields, MessageError,
-    MessageWriter, Occasion, Origin, RowError, RowFault, TablePlan, TransactionInfo,
+    MessageWriter, Occasion, Origin, RowError, TablePlan, TransactionInfo,
 };
 pub use options::{Naming, OutputOptions};
-pub use value::ValueError;

@@ -10,7 +10,7 @@ use crate::error::{Cause, Error, Result};
 
 /// SHOW passes over the names that a server does not have, where SELECT would fail.
 const VARIABLES: &str = "SHOW GLOBAL VARIABLES WHERE Variable_name IN ('server_id', 'server_uuid', 'log_bin', \
-    'lower_case_table_names', 'binlog_format', 'binlog_row_image', 'binlog_row_metadata', 'gtid_mode', 'read_only', \
+    'lower_case_table_names', 'binlog_format', 'binlog_row_image', 'gtid_mode', 'read_only', \
     'binlog_rows_query_log_events', 'binlog_annotate_row_events', 'log_slave_updates', 'log_replica_updates')";
 
 pub(crate) const BINLOG_IS_OFF: &str =
@@ -29,8 +29,6 @@ pub struct ServerInfo {
     pub name_case: NameCase,
     /// Whether rows are logged with all of their columns (`binlog_row_image`).
     pub full_row_image: bool,
-    /// Whether table maps carry column names and labels (`binlog_row_metadata`).
-    pub full_row_metadata: bool,
     /// Whether rows are logged with the statement that changed them.
     pub logs_row_queries: bool,
     /// `read_only`, as on a replica that has not been promoted.
@@ -61,7 +59,6 @@ impl Connection {
                 _ => return Err(self.unreadable("lower_case_table_names")),
             },
             full_row_image: get("binlog_row_image") == "FULL",
-            full_row_metadata: get("binlog_row_metadata") == "FULL",
             logs_row_queries: is_on("binlog_rows_query_log_events") || is_on("binlog_annotate_row_events"),
             read_only: is_on("read_only"),
             address: self.address.clone(),

@@ -21,7 +21,7 @@ use crate::cursor::Cursor;
 use crate::{EventError, GtidSet};
 
 /// The largest event that a server can send, and so the bound on anything that is inflated.
-pub const MAX_EVENT_BYTES: usize = 1 << 30;
+pub(crate) const MAX_EVENT_BYTES: usize = 1 << 30;
 
 pub(crate) const HEADER_BYTES: usize = 19;
 pub(crate) const CHECKSUM_BYTES: usize = 4;

@@ -183,13 +183,8 @@ impl ValueRule {
         Self { column: column.into(), includes: action == Action::Include, pattern: Arc::new(pattern), wants_null }
     }
 
-    /// The column, as written in the rule. Find it with [`Self::is_for_column`].
-    pub fn column(&self) -> &str {
-        &self.column
-    }
-
     /// Whether this rule tests the column `name`. As on the server, the case of column names does not matter.
-    pub fn is_for_column(&self, name: &str) -> bool {
+    pub(crate) fn is_for_column(&self, name: &str) -> bool {
         self.column.chars().flat_map(char::to_lowercase).eq(name.chars().flat_map(char::to_lowercase))
     }
 

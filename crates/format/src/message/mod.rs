@@ -20,7 +20,8 @@ pub use bootstrap::BootstrapKind;
 pub use edit::{Datum, Draft, EditError, Editor, Facts, Fields, Occasion};
 pub use envelope::{Origin, TransactionInfo};
 pub use plan::TablePlan;
-pub use row::{RowError, RowFault};
+pub use row::RowError;
+pub(crate) use row::RowFault;
 pub use seal::{Encryption, EncryptionScope};
 
 use crate::block::enclose;

@@ -14,10 +14,8 @@ use crate::value::{Scratch, ValueError, write_patched_json};
 #[derive(Debug, thiserror::Error)]
 #[error("column {column:?}: {fault}")]
 pub struct RowError {
-    /// The column's name.
-    pub column: Box<str>,
-    /// What is wrong with its value.
-    pub fault: RowFault,
+    pub(crate) column: Box<str>,
+    pub(crate) fault: RowFault,
 }
 
 impl RowError {
@@ -29,8 +27,7 @@ impl RowError {
 
 /// What can be wrong with a value.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum RowFault {
+pub(crate) enum RowFault {
     /// Its bytes do not fit its type.
     #[error(transparent)]
     Value(#[from] ValueError),

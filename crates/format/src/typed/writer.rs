@@ -7,8 +7,9 @@ use rowtide_schema::{self as schema, Layout};
 
 use super::records::{Record, Records, Slot, Source, Start};
 use super::{ChangeKind, Position, Table, Value};
+use crate::message::RowFault;
 use crate::value::{Content, Scratch, ValueWriter, patch_json};
-use crate::{Batch, BootstrapKind, Origin, OutputOptions, RowError, RowFault, TransactionInfo};
+use crate::{Batch, BootstrapKind, Origin, OutputOptions, RowError, TransactionInfo};
 
 /// How to record the rows of one table, and how to read them back. It is cheap to clone.
 #[derive(Debug, Clone)]

@@ -32,7 +32,7 @@ pub(crate) use writer::{Shape, ValueWriter};
 
 /// Why a value cannot be written. The caller knows the table, the column and the position.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
-pub enum ValueError {
+pub(crate) enum ValueError {
     /// An ENUM or SET value is beyond the known labels.
     #[error(
         "the value uses label number {number}, but only {known} are known: the column was changed by a statement that \
