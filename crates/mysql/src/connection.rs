@@ -84,6 +84,19 @@ impl Connection {
         self.wire.set_timeout(timeout).map_err(|cause| self.error(cause))
     }
 
+    /// Runs `read` with a read timeout of at least `patience`.
+    pub(crate) fn with_patience<T, E: From<Error>>(
+        &mut self,
+        patience: Duration,
+        read: impl FnOnce(&mut Self) -> Result<T, E>,
+    ) -> Result<T, E> {
+        let timeout = self.wire.timeout();
+        self.set_read_timeout(timeout.max(patience))?;
+        let outcome = read(self);
+        let restored = self.set_read_timeout(timeout);
+        outcome.and_then(|value| Ok(restored.map(|()| value)?))
+    }
+
     /// Runs a statement, and returns the number of rows that it changed. Rows that it returns are dropped.
     pub fn execute(&mut self, sql: &str) -> Result<u64> {
         self.execute_encoded(sql.as_bytes())

@@ -53,8 +53,7 @@ impl ServerError {
             // Starting, stopping or offline; 1047 is a Galera node that is not ready.
             | 1047 | 1053 | 3032 | 3168
             // The network or name lookup, as the server sees them; 1043 is a login that took too long.
-            | 1042 | 1043 | 1152 | 1154
-                ..=1161 | 1184
+            | 1042 | 1043 | 1152 | 1154 | 1155 | 1156 | 1157 | 1158 | 1159 | 1160 | 1161 | 1184
             // Lock wait timeout and deadlock.
             | 1205 | 1213
             // DDL has come between a snapshot or a preparation and its query.

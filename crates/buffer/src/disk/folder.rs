@@ -122,7 +122,7 @@ impl Folder {
     }
 
     pub(super) fn segments(&self) -> Vec<PathBuf> {
-        self.list(SEGMENT).iter().map(|rest| self.path.join(format!("{SEGMENT}{rest}"))).collect()
+        if self.is_held() { segments_in(&self.path).unwrap_or_default() } else { Vec::new() }
     }
 
     pub(crate) fn kept(&self, key: &str) -> PathBuf {
@@ -130,7 +130,7 @@ impl Folder {
     }
 
     pub(crate) fn kept_keys(&self) -> Vec<String> {
-        self.list(KEPT)
+        if self.is_held() { endings(&self.path, KEPT).unwrap_or_default() } else { Vec::new() }
     }
 
     pub(crate) fn discard_kept(&self, key: &str) {
@@ -167,10 +167,6 @@ impl Folder {
 
     fn is_held(&self) -> bool {
         matches!(*self.lock.lock(), Lock::Held(_))
-    }
-
-    fn list(&self, prefix: &str) -> Vec<String> {
-        if self.is_held() { endings(&self.path, prefix).unwrap_or_default() } else { Vec::new() }
     }
 
     fn report(&self, path: &Path, removed: io::Result<()>) {

@@ -14,19 +14,16 @@
 //! | Header | `rowtide segment FORMAT`, a line break, and [`Header`] as JSON |
 //! | Frame | kind (1 byte), address (8), offset (8), end offset (8), length of the events (4), their CRC32 (4) |
 
-use rowtide_binlog::{Description, Position};
+use rowtide_binlog::{Description, Event, FILE_MAGIC, Position};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use crate::chunk::{FRAME_BYTES, Frame, Kind, Origin};
 
-pub(super) const MAGIC: [u8; 4] = *b"\xfebin";
-pub(super) const EVENT_HEADER_BYTES: usize = 19;
 const FORMAT: u32 = 1;
 const TITLE: &str = "rowtide segment ";
 const IGNORABLE_EVENT: u8 = 28;
 const IGNORABLE_FLAG: u16 = 0x80;
-const SIZE_AT: usize = 9;
 const FLAGS_AT: usize = 17;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -66,11 +63,11 @@ impl Header {
         }
         self.format_crc = crc32fast::hash(&format_event);
         let json = serde_json::to_string(&self).expect("a header holds only strings and numbers");
-        [&MAGIC[..], &format_event, &event(format!("{TITLE}{FORMAT}\n{json}").as_bytes())].concat()
+        [&FILE_MAGIC[..], &format_event, &event(format!("{TITLE}{FORMAT}\n{json}").as_bytes())].concat()
     }
 
     pub(super) fn decode(format_event: &[u8], raw: &[u8]) -> Result<Self, Unfit> {
-        if !raw.get(EVENT_HEADER_BYTES..).is_some_and(|body| body.starts_with(TITLE.as_bytes())) {
+        if !raw.get(Event::HEADER_BYTES..).is_some_and(|body| body.starts_with(TITLE.as_bytes())) {
             return Err(Unfit::Other);
         }
         let text = body(raw).and_then(|body| str::from_utf8(body).ok()?.strip_prefix(TITLE));
@@ -108,14 +105,9 @@ pub(super) fn decode_frame(raw: &[u8; FRAME_BYTES]) -> Option<(Frame, u32)> {
     Some((Frame { at, kind, offset, end_offset, length }, crc))
 }
 
-/// The size that an event's header claims.
-pub(super) fn stated_size(header: &[u8; EVENT_HEADER_BYTES]) -> u32 {
-    u32::from_le_bytes(std::array::from_fn(|index| header[SIZE_AT + index]))
-}
-
 /// An event of ours. It has no time, no server and no offset.
 fn event(body: &[u8]) -> Vec<u8> {
-    let size = EVENT_HEADER_BYTES + body.len() + size_of::<u32>();
+    let size = Event::HEADER_BYTES + body.len() + size_of::<u32>();
     let mut raw = Vec::with_capacity(size);
     raw.extend([0, 0, 0, 0, IGNORABLE_EVENT, 0, 0, 0, 0]);
     raw.extend((size as u32).to_le_bytes());
@@ -129,5 +121,5 @@ fn event(body: &[u8]) -> Vec<u8> {
 /// The body of an event of ours, if it is sound.
 fn body(raw: &[u8]) -> Option<&[u8]> {
     let (covered, crc) = raw.split_last_chunk()?;
-    covered.get(EVENT_HEADER_BYTES..).filter(|_| crc32fast::hash(covered) == u32::from_le_bytes(*crc))
+    covered.get(Event::HEADER_BYTES..).filter(|_| crc32fast::hash(covered) == u32::from_le_bytes(*crc))
 }

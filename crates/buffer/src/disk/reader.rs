@@ -7,13 +7,15 @@ use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::format::{EVENT_HEADER_BYTES, Header, MAGIC, Unfit, decode_frame, stated_size};
+use rowtide_binlog::{Event, FILE_MAGIC};
+
+use super::format::{Header, Unfit, decode_frame};
 use super::{Extent, Folder};
 use crate::chunk::{FRAME_BYTES, Frame, Origin};
 use crate::error::{BufferError, Result};
 
 /// The bound on a format description or a header. Only a header's GTIDs can make it long.
-const MAX_HEAD_EVENT_BYTES: u32 = 4 << 20;
+const MAX_HEAD_EVENT_BYTES: usize = 4 << 20;
 /// The memory for a chunk's events is kept for the next one up to this size.
 const KEPT_BYTES: usize = 1 << 20;
 
@@ -39,7 +41,7 @@ impl SegmentFile {
             Err(Unfit::Damaged) => return Err(damaged(path, "its header is damaged")),
             Err(Unfit::Newer(found)) => return Err(BufferError::NewerFormat { path: path.to_owned(), found }),
         };
-        let head_bytes = (MAGIC.len() + format_event.len() + raw.len()) as u64;
+        let head_bytes = (FILE_MAGIC.len() + format_event.len() + raw.len()) as u64;
         let origin =
             Arc::new(Origin { file: header.file.as_str().into(), description: header.description, format_event });
         let end = header.at.saturating_add(size.saturating_sub(head_bytes));
@@ -99,15 +101,15 @@ impl SegmentFile {
 /// The first two events of a binlog file.
 fn read_head(file: &File) -> Option<(Vec<u8>, Vec<u8>)> {
     let event_at = |place: usize| {
-        let mut header = [0; EVENT_HEADER_BYTES];
+        let mut header = [0; Event::HEADER_BYTES];
         file.read_exact_at(&mut header, place as u64).ok()?;
-        let mut raw = vec![0; Some(stated_size(&header)).filter(|size| *size <= MAX_HEAD_EVENT_BYTES)? as usize];
+        let mut raw = vec![0; Event::stated_size(&header).ok().filter(|size| *size <= MAX_HEAD_EVENT_BYTES)?];
         file.read_exact_at(&mut raw, place as u64).ok().map(|()| raw)
     };
-    let mut magic = [0; MAGIC.len()];
-    file.read_exact_at(&mut magic, 0).ok().filter(|()| magic == MAGIC)?;
-    let format_event = event_at(MAGIC.len())?;
-    event_at(MAGIC.len() + format_event.len()).map(|second| (format_event, second))
+    let mut magic = [0; FILE_MAGIC.len()];
+    file.read_exact_at(&mut magic, 0).ok().filter(|()| magic == FILE_MAGIC)?;
+    let format_event = event_at(FILE_MAGIC.len())?;
+    event_at(FILE_MAGIC.len() + format_event.len()).map(|second| (format_event, second))
 }
 
 pub(super) fn damaged(path: &Path, why: impl Display) -> BufferError {

@@ -121,11 +121,7 @@ fn capturing<T>(connection: &mut Connection, capture: impl FnOnce(&mut Connectio
     if connection.version().is_mysql_since(80030) {
         connection.execute("SET show_gipk_in_create_table_and_information_schema = ON")?;
     }
-    let timeout = connection.wire.timeout();
-    connection.set_read_timeout(timeout.max(PATIENCE))?;
-    let captured = capture(connection);
-    let restored = connection.set_read_timeout(timeout);
-    captured.and_then(|captured| restored.map(|()| captured))
+    connection.with_patience(PATIENCE, capture)
 }
 
 fn complete(connection: &mut Connection, name: &TableName, definition: Definition) -> Result<Option<Table>> {

@@ -144,16 +144,12 @@ impl Connection {
         Ok(TableRows { rows, packer, has_ended: false })
     }
 
-    /// Runs `read` with no limit on how long the server may be silent.
+    /// Runs `read`, during which the server may be silent for a day.
     pub fn patiently<T, E: From<crate::Error>>(
         &mut self,
         read: impl FnOnce(&mut Self) -> Result<T, E>,
     ) -> Result<T, E> {
-        let timeout = self.wire.timeout();
-        self.set_read_timeout(PATIENCE)?;
-        let outcome = read(self);
-        self.set_read_timeout(timeout)?;
-        outcome
+        self.with_patience(PATIENCE, read)
     }
 
     /// About how many rows meet `condition`. It is 0 if the server cannot tell within `time_limit`.

@@ -148,5 +148,5 @@ fn coordinates(text: &str) -> Option<Position> {
 /// Reads `SET @@GLOBAL.GTID_PURGED=/*!80000 '+'*/ 'UUID:1-5'`.
 fn purged_gtids(text: &str) -> Option<Position> {
     let set = text.strip_prefix("SET @@GLOBAL.GTID_PURGED=")?.rsplit('\'').nth(1).filter(|set| !set.is_empty())?;
-    Some(Position { gtids: Some(GtidSet::parse(set).ok()?), ..Position::in_file("", 0) })
+    GtidSet::parse(set).ok().map(Position::after)
 }
