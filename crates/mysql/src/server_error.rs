@@ -14,6 +14,7 @@ pub(crate) mod code {
     pub(crate) const HOST_IS_BLOCKED: u16 = 1129;
     pub(crate) const HOST_NOT_PRIVILEGED: u16 = 1130;
     pub(crate) const TABLEACCESS_DENIED: u16 = 1142;
+    pub(crate) const LOCK_DEADLOCK: u16 = 1213;
     pub(crate) const SPECIFIC_ACCESS_DENIED: u16 = 1227;
     pub(crate) const FATAL_ERROR_READING_BINLOG: u16 = 1236;
     pub(crate) const NO_BINARY_LOGGING: u16 = 1381;

@@ -22,16 +22,29 @@ use self::views::{Definition, Scope};
 use crate::connection::Connection;
 use crate::error::{Result, if_allowed};
 use crate::quote::quote_name;
+use crate::server_error::code::LOCK_DEADLOCK;
 
 /// MariaDB and MySQL 5.7 open every table before they send a row. TCP keepalive still notices a dead server.
 const PATIENCE: Duration = Duration::from_secs(15 * 60);
 /// For more tables than this, one pass over all is quicker than queries for each.
 const MAX_SINGLE_CAPTURES: usize = 200;
+/// The server ends a deadlock between a query and DDL by failing the query.
+const MAX_DEADLOCKS: usize = 20;
 
 /// Captures every database, table and name of a view that the account can see, but for the server's two virtual databases.
 ///
 /// A table that cannot be understood is logged and marked unknown. The result is not tied to a binlog position.
 pub fn capture_catalog(connection: &mut Connection) -> Result<Catalog> {
+    for _ in 0..MAX_DEADLOCKS {
+        match read_catalog(connection) {
+            Err(error) if error.code() == Some(LOCK_DEADLOCK) => {}
+            result => return result,
+        }
+    }
+    read_catalog(connection)
+}
+
+fn read_catalog(connection: &mut Connection) -> Result<Catalog> {
     capturing(connection, |connection| {
         let mut catalog = Catalog::new(connection.server_info()?.name_case);
         for (name, charset) in views::databases(connection)? {
@@ -53,9 +66,11 @@ pub fn capture_catalog(connection: &mut Connection) -> Result<Catalog> {
 }
 
 /// Captures those of the named tables that exist and can be understood.
+///
+/// A deadlock is a transient error here: it ends the transaction of [`holding_off_ddl`], which has to begin anew.
 pub fn capture_tables(connection: &mut Connection, names: &[TableName]) -> Result<Vec<Table>> {
     if names.len() > MAX_SINGLE_CAPTURES {
-        let catalog = capture_catalog(connection)?;
+        let catalog = read_catalog(connection)?;
         let found = names.iter().filter_map(|name| catalog.table(&name.database, &name.table));
         return Ok(found.map(|table| Table::clone(table)).collect());
     }
