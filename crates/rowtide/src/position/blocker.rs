@@ -165,6 +165,17 @@ mod tests {
         Logged { file: file.to_owned(), offset: 100, end_offset: 200, gtid: gtid.map(str::to_owned), timestamp: 7 }
     }
 
+    /// Every later release has to read this.
+    #[test]
+    fn format_1_keeps_its_form() {
+        let transaction =
+            json!({"file": "b.000001", "offset": 100, "end_offset": 200, "gtid": "0-1-9", "timestamp": 7});
+        let value = json!({"transaction": transaction, "stopped_at": "2026-01-02T03:04:05Z", "reason": "why"});
+        let blocker = Blocker::deserialize(&value).unwrap();
+        assert_eq!(blocker.transaction, logged("b.000001", Some("0-1-9")));
+        assert_eq!(of_epoch(3, &blocker), json!({"epoch": 3, "value": value}));
+    }
+
     #[test]
     fn a_skip_is_known_by_its_gtid_on_another_server_and_answers_once() {
         let skips = |by_gtid| Skips { pending: vec![logged("old.000007", Some("0-1-9"))], by_gtid };

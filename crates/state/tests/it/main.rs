@@ -6,6 +6,7 @@ mod faults;
 mod fleet;
 mod lease;
 mod model;
+mod record_samples;
 mod relay;
 mod samples;
 mod site;

@@ -15,7 +15,7 @@ use crate::values::*;
 
 on_each_server!(format_1_opens_in_a_database);
 
-fn sample(name: &str) -> PathBuf {
+pub(crate) fn sample(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/samples").join(name)
 }
 
