@@ -60,7 +60,7 @@ pub(super) fn specs_of(subcommand: &'static Subcommand) -> impl Iterator<Item = 
 
 /// Whether giving the option can change anything.
 pub(super) fn is_useful(spec: &Spec) -> bool {
-    matches!(spec.standing, Standing::Works | Standing::Only(_) | Standing::Refused { except: [_, _, ..] })
+    matches!(spec.standing, Standing::Works | Standing::Only(_) | Standing::Refused { .. })
 }
 
 fn groups(groups: &[Group], is_shown: fn(&Spec) -> bool) -> String {
@@ -115,8 +115,6 @@ pub(super) fn describe_standing(standing: Standing) -> Option<String> {
         Standing::Only(producers) => format!("For `producer={}`.", alternatives(producers)),
         Standing::Noted(why) => format!("Accepted with a note: {why}."),
         Standing::Superseded(remedy) => format!("Refused: {remedy}."),
-        Standing::Refused { except: [] } => "Not built yet, and refused.".to_owned(),
-        Standing::Refused { except: ["false"] } => "Not built yet, and refused if true.".to_owned(),
-        Standing::Refused { except } => format!("Must be {}; the rest is not built yet.", alternatives(except)),
+        Standing::Refused { except } => format!("Must be {}; Maxwell's others are refused.", alternatives(except)),
     })
 }

@@ -61,10 +61,10 @@ pub enum ConfigError {
         /// What is wrong, and what is allowed.
         problem: String,
     },
-    /// An option that would change what is delivered, and is not built.
-    #[error("`{setting}` ({origin}) is not built yet, and ignoring it would change what is delivered; {remedy}")]
-    NotBuilt {
-        /// The option, with its value if other values work.
+    /// A choice of Maxwell's that rowtide lacks.
+    #[error("`{setting}` ({origin}) is not supported; {remedy}")]
+    Unsupported {
+        /// The option, with its value.
         setting: String,
         /// Where it was given.
         origin: Origin,

@@ -8,7 +8,7 @@ use std::str::FromStr;
 use rowtide_mysql::Secret;
 
 use super::report::{ConfigError, Note, Origin, excerpt};
-use super::spec::{Kind, OTHER_PRODUCER, Spec, Standing, alternatives};
+use super::spec::{OTHER_PRODUCER, Spec, Standing, alternatives};
 use super::subcommand::Scope;
 use super::{names, options, text_file};
 
@@ -80,25 +80,21 @@ impl Given {
             Ok(value) => value,
             Err(allowed) => {
                 let allowed = match standing {
-                    Standing::Refused { except } if kind != Kind::Boolean => alternatives(except),
+                    Standing::Refused { except } => alternatives(except),
                     _ => allowed,
                 };
                 return Err(self.invalid(format!("is {}, but must be {allowed}", excerpt(&self.value))));
             }
         };
         match standing {
-            Standing::Refused { except } if !except.contains(&self.value.as_str()) => Err(self.not_built(except)),
+            Standing::Refused { except } if !except.contains(&self.value.as_str()) => Err(ConfigError::Unsupported {
+                setting: format!("{}={}", self.name, self.value),
+                origin: self.origin.clone(),
+                remedy: format!("set it to {}", alternatives(except)),
+            }),
             Standing::Superseded(remedy) => Err(self.invalid(format!("is refused: {remedy}"))),
             _ => Ok(()),
         }
-    }
-
-    fn not_built(&self, except: &[&str]) -> ConfigError {
-        let (setting, remedy) = match except {
-            [] => (self.name.clone(), "remove it".to_owned()),
-            _ => (format!("{}={}", self.name, self.value), format!("set it to {}", alternatives(except))),
-        };
-        ConfigError::NotBuilt { setting, origin: self.origin.clone(), remedy }
     }
 }
 
@@ -137,7 +133,7 @@ impl Settings {
         self.ranks += 1;
     }
 
-    /// Checks each value in force, and refuses what is not built.
+    /// Checks each value in force, and refuses what is not supported.
     pub(super) fn check(&mut self) -> Result<(), ConfigError> {
         self.values.values_mut().try_for_each(|(_, given)| given.normalize())
     }

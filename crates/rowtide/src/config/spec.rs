@@ -52,7 +52,7 @@ pub(super) enum Standing {
     Only(&'static [&'static str]),
     /// It has no meaning here, for this reason. A note says so.
     Noted(&'static str),
-    /// It would change what is delivered and is not built: any value but these is an error.
+    /// Maxwell has more choices than these, and each of them is an error.
     Refused {
         except: &'static [&'static str],
     },

@@ -53,7 +53,8 @@ pub(super) const OPERATION: Group = Group {
             .default("10000"),
         switch(
             "ignore_missed_changes",
-            "Count statement-format DML on followed tables and INCIDENT events and go on, rather than stop.",
+            "Count statement-format DML on followed tables, INCIDENT events and XA commits whose rows are purged, \
+             and go on rather than stop.",
         )
         .own(),
         switch("master_recovery", "Without GTIDs, find the position on a new primary by the last heartbeat."),

@@ -21,7 +21,7 @@ pub(super) const OUTPUT: Group = Group {
         switch("output_primary_keys", "Write `primary_key`, the values of the key."),
         switch("output_primary_key_columns", "Write `primary_key_columns`, the names in the key."),
         switch("output_push_timestamp", "Write `push_ts`, the time of sending."),
-        switch("output_null_zerodates", "Treat `0000-00-00` as NULL."),
+        switch("output_null_zerodates", "Treat dates with a zero part, such as `0000-00-00`, as NULL."),
         switch("output_ddl", "Send a message for each change of a database or table definition."),
         switch("output_truncate", "Send a message for TRUNCATE, and for dropped or truncated partitions.").own(),
         option("output_naming_strategy", Text, "`underscore_to_camelcase` renames fields and columns."),

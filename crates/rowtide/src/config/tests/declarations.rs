@@ -97,7 +97,7 @@ fn an_option_without_effect_is_accepted_and_named_in_the_log() {
 #[test]
 fn what_would_change_the_delivery_is_refused_by_name() {
     for setting in ["producer=sqs", "producer=kinesis"] {
-        file(setting).fails(&[setting, "line 1", "not built yet", "set it to"]);
+        file(setting).fails(&[setting, "line 1", "not supported", "set it to"]);
     }
     flags("--custom_producer.factory=x").fails(&["custom_producer.factory", "rowtide::Consumer", "docs/library.md"]);
     assert_eq!(file("encrypt=none\nha=false\nmaster_recovery=FALSE\njavascript=").log(), "");

@@ -11,8 +11,8 @@ fn row(spec: Spec) -> String {
         Standing::Works | Standing::Only(_) => ("Works", Some(spec.standing)),
         Standing::Noted(OTHER_PRODUCER) => ("Its producer is refused", None),
         Standing::Noted(_) => ("No effect", Some(spec.standing)),
-        Standing::Refused { except: [_, _, ..] } => ("Works in part", Some(spec.standing)),
-        Standing::Refused { .. } | Standing::Superseded(_) => ("Refused", Some(spec.standing)),
+        Standing::Refused { .. } => ("Works in part", Some(spec.standing)),
+        Standing::Superseded(_) => ("Refused", Some(spec.standing)),
     };
     format!("| `{}` | {verdict} | {} |\n", spec.name, describe(&spec, standing))
 }

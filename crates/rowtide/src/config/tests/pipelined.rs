@@ -110,6 +110,6 @@ fn what_cannot_work_is_refused_at_the_start() {
         flags(&format!("--producer={line}")).fails(&[words]);
     }
     for name in ["sqs", "sns", "kinesis", "pubsub", "bigquery"] {
-        flags(&format!("--producer={name}")).fails(&[name, "not built"]);
+        flags(&format!("--producer={name}")).fails(&[name, "not supported"]);
     }
 }

@@ -20,7 +20,9 @@ fn table(group: &Group) -> String {
 fn subcommand_table(subcommand: &'static Subcommand) -> String {
     let rows = specs_of(subcommand).map(|spec| row(&spec, Standing::Works, subcommand.letter_of(spec.name)));
     let Subcommand { name, summary, .. } = subcommand;
-    format!("\n### `rowtide {name}`\n\n`{}`: {summary}\n\n{HEAD}{}", subcommand.usage(), rows.collect::<String>())
+    let rows: String = rows.collect();
+    let table = if rows.is_empty() { rows } else { format!("\n{HEAD}{rows}") };
+    format!("\n### `rowtide {name}`\n\n`{}`: {summary}\n{table}", subcommand.usage())
 }
 
 fn row(spec: &Spec, usual: Standing, letter: Option<&str>) -> String {
