@@ -46,6 +46,17 @@ impl Position {
         }
     }
 
+    /// The earliest position that covers both. By GTIDs it keeps this file and offset: `other` may be another server's.
+    pub fn joined(&self, other: &Self) -> Self {
+        let mut joined = self.clone();
+        match (&mut joined.gtids, &other.gtids) {
+            (Some(own), Some(others)) => own.add_all(others),
+            _ if self.covers(other) => {}
+            _ => joined.clone_from(other),
+        }
+        joined
+    }
+
     /// Moves past a group that ends at `offset` of the same file.
     #[inline]
     pub fn pass(&mut self, offset: u64, gtid: Option<&Gtid>) {

@@ -42,6 +42,18 @@ impl GtidSet {
         }
     }
 
+    /// Notes that all of `other` has been seen too.
+    pub(crate) fn add_all(&mut self, other: &Self) {
+        for (source, ranges) in &other.sources {
+            ranges.iter().for_each(|range| self.add_range(*source, range.clone()));
+        }
+        for gtid in other.domains.values() {
+            if self.domains.get(&gtid.domain).is_none_or(|own| own.sequence < gtid.sequence) {
+                self.domains.insert(gtid.domain, *gtid);
+            }
+        }
+    }
+
     /// Whether `gtid` is in this set.
     pub fn contains(&self, gtid: &Gtid) -> bool {
         let mut single = Self::default();
@@ -189,6 +201,13 @@ mod tests {
         assert!(set("0-1-9,1-1-3").covers(&set("0-2-9")) && !set("0-1-9").covers(&set("0-1-1,1-1-1")));
     }
 
+    #[test]
+    fn of_two_sets_each_domain_keeps_its_latest() {
+        let mut both = set("0-1-9,1-1-3");
+        both.add_all(&set("0-2-8,1-2-4,2-2-1"));
+        assert_eq!(both, set("0-1-9,1-2-4,2-2-1"));
+    }
+
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
 
@@ -203,6 +222,9 @@ mod tests {
             let ((own, own_model), (other, other_model)) = (build(&own), build(&other));
             prop_assert_eq!(own.covers(&other), own_model.is_superset(&other_model));
             prop_assert_eq!(&set(&own.to_string()), &own);
+            let mut both = own;
+            both.add_all(&other);
+            prop_assert_eq!(both, build(&Vec::from_iter(&own_model | &other_model)).0);
         }
     }
 }

@@ -19,7 +19,7 @@ mod xa;
 use std::cell::RefCell;
 use std::sync::Arc;
 
-use rowtide_binlog::{Description, EventError, Group, GtidSet, Inflater, Position};
+use rowtide_binlog::{Description, EventError, Group, Inflater};
 use rowtide_buffer::{BufferError, Cursor, Groups, LongGroup, Mark, Next};
 use rowtide_format::{MessageWriter, OutputOptions};
 use rowtide_monitor::{Decoding, Metrics};
@@ -58,8 +58,6 @@ pub(crate) struct Decoder {
     stage: Stage,
     inflater: Inflater,
     prepared: Prepared,
-    /// How far the sink is ahead, until that has been reached.
-    delivered_to: Option<Position>,
     script: Option<Script>,
     skips: Skips,
     lookup: Arc<dyn Lookup>,
@@ -120,7 +118,6 @@ impl Decoder {
         config: &Config,
         lookup: Arc<dyn Lookup>,
         start: Start,
-        delivered_to: Option<Position>,
         loads: Progress,
         mut outbox: Outbox,
         control: &Control,
@@ -148,7 +145,6 @@ impl Decoder {
             stage,
             inflater,
             prepared,
-            delivered_to,
             script: config.script.clone(),
             skips: start.skips,
             lookup,
@@ -308,7 +304,7 @@ impl Decoder {
             self.make_way(group, file)?;
         }
         self.stage.outbox.begin_transaction(group, file);
-        self.stage.is_muted = (self.delivered_to.is_some() && self.is_delivered(group, file)) || self.stage.is_skipped;
+        self.stage.is_muted = self.stage.outbox.is_delivered(group, file) || self.stage.is_skipped;
         let outline = Outline::of(group, &mut self.inflater)?;
         match &outline.ending {
             Ending::Final => {
@@ -317,15 +313,6 @@ impl Decoder {
             Ending::Prepares(id) => self.prepare(id, group, file, keep),
             Ending::Settles(outcome) => self.settle(outcome, group, file),
         }
-    }
-
-    fn is_delivered(&mut self, group: &Group<'_>, file: &Arc<str>) -> bool {
-        self.delivered_to.take_if(|delivered| self.stage.outbox.position().covers(delivered));
-        // Judged on its own, since another server may have the same transactions in another order.
-        let mut alone =
-            Position { gtids: group.gtid.map(|_| GtidSet::default()), ..Position::in_file(Arc::clone(file), 0) };
-        alone.pass(group.end_offset, group.gtid.as_ref());
-        self.delivered_to.as_ref().is_some_and(|delivered| delivered.covers(&alone))
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering;
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
-use rowtide_binlog::{Group, Position};
+use rowtide_binlog::{Group, GtidSet, Position};
 use rowtide_buffer::{Bookmark, Handle, Mark};
 use rowtide_format::Batch;
 use rowtide_format::typed::SchemaChange;
@@ -42,7 +42,9 @@ pub(crate) struct Outbox {
     is_split: bool,
     /// That of the resume points, if the sink stores any.
     epoch: Option<u64>,
-    /// How far bootstraps have got, for those.
+    /// How far the sink is ahead, until that has been reached.
+    pub(crate) delivered_to: Option<Position>,
+    /// How far bootstraps have got, for the resume points.
     bootstrap: Option<Arc<Value>>,
     /// Always as of that transaction's end.
     advance: Advance,
@@ -83,6 +85,7 @@ impl Outbox {
             whole: 0,
             is_split: false,
             epoch,
+            delivered_to: None,
             bootstrap: None,
             advance,
             has_moved: false,
@@ -114,6 +117,19 @@ impl Outbox {
         let position = &mut self.advance.update.checkpoint.position;
         (position.file, position.offset) = (Arc::clone(file), offset);
         (self.has_moved, self.advance.is_urgent) = (true, true);
+    }
+
+    /// Whether the sink has the messages of `group` from an earlier run.
+    #[inline]
+    pub(super) fn is_delivered(&mut self, group: &Group<'_>, file: &Arc<str>) -> bool {
+        self.delivered_to.take_if(|delivered| self.advance.update.checkpoint.position.covers(delivered));
+        self.delivered_to.as_ref().is_some_and(|delivered| {
+            // Judged on its own, since another server may have the same transactions in another order.
+            let mut alone =
+                Position { gtids: group.gtid.map(|_| GtidSet::default()), ..Position::in_file(Arc::clone(file), 0) };
+            alone.pass(group.end_offset, group.gtid.as_ref());
+            delivered.covers(&alone)
+        })
     }
 
     /// Notes that the messages from now on are those of `group`.
@@ -206,11 +222,13 @@ impl Outbox {
     /// Sends what there is, between transactions.
     pub(super) fn send(&mut self) -> Result<()> {
         self.is_split = false;
-        if self.has_moved {
-            self.dispatch(self.epoch.map(|epoch| resume_point::encode(self.position(), epoch, self.bootstrap.clone())))
-        } else {
-            Ok(())
-        }
+        if self.has_moved { self.dispatch(self.resume_point()) } else { Ok(()) }
+    }
+
+    /// It replaces the one that the sink has, so it includes what that has and the stream is yet to pass.
+    fn resume_point(&self) -> Option<Vec<u8>> {
+        let (epoch, joined) = (self.epoch?, self.delivered_to.as_ref().map(|ahead| self.position().joined(ahead)));
+        Some(resume_point::encode(joined.as_ref().unwrap_or(self.position()), epoch, self.bootstrap.clone()))
     }
 
     /// Waits for room in the in-flight list.

@@ -1,5 +1,8 @@
 //! Kafka when the primary or the leader is lost.
 
+use std::fs;
+use std::process::Command;
+
 use rdkafka::producer::{BaseProducer, BaseRecord, Producer};
 use rowtide_testkit::{Audit, Kind, Ledger, PATIENCE, Rowtide, Server, Signal};
 
@@ -31,6 +34,29 @@ fn the_position_in_kafka_shows_lost_changes_and_hides_no_new_ones() {
 
     rowtide.set_server(&pair.replica).launch().assert_fails_naming(&[&format!("0-1-{first_lost} to ")]);
     assert_eq!(ids(rowtide.set("accept_lost_transactions", true).start()), [1, 2, 3, 4]);
+}
+
+/// The new primary has a new change before one that only Kafka knows as delivered, and rowtide stops between the two.
+#[test]
+fn the_position_in_kafka_keeps_what_the_new_primary_has_in_another_order() {
+    let (pair, topic) = (Pair::start(Kind::MariaDb, true), KAFKA.new_topic(1));
+    create_items(&pair.primary);
+    let rowtide = instance(&pair.primary, &topic, true).with("port", pair.address.port()).with("gtid_mode", true);
+    let mut rowtide = rowtide.with_state_dir().started();
+    let (state, stale) = (rowtide.folder().join("state"), rowtide.folder().join("stale"));
+    rowtide.stop();
+    assert!(Command::new("cp").arg("-r").args([&state, &stale]).status().unwrap().success());
+    pair.stop_replication();
+    pair.primary.sql(insert(1));
+    rowtide.start().stop();
+    fs::remove_dir_all(&state).and_then(|()| fs::rename(&stale, &state)).unwrap();
+
+    pair.replica.sql_all(["SET gtid_domain_id = 1", &insert(2), "SET binlog_format = STATEMENT", &insert(3)]);
+    pair.replica.sql_all(["SET binlog_format = ROW", "START REPLICA"]);
+    pair.stop_replication();
+    pair.promote();
+    rowtide.set_server(&pair.replica).launch().assert_fails_naming(&["ignore_missed_changes"]);
+    assert_eq!(ids(rowtide.set("ignore_missed_changes", true).start()), [1, 2]);
 }
 
 /// A producer with the transactional id of the present leader.
