@@ -189,7 +189,10 @@ impl RowWriter {
         for column in &plan.shown {
             // Nearly every cell is a value or a NULL that is to be written, and that no update has changed.
             match current.value(column.index) {
-                Some(bytes) if self.nulls && (!IS_UPDATE || is_same(previous.value(column.index), bytes)) => {
+                Some(bytes)
+                    if (self.nulls || !column.value.is_null(bytes))
+                        && (!IS_UPDATE || is_same(previous.value(column.index), bytes)) =>
+                {
                     column.label.write(out);
                     column.value.write(bytes, out, &mut self.scratch).map_err(|error| blame(column, error))?;
                 }
