@@ -85,3 +85,17 @@ fn memory_does_not_grow_with_the_backlog() {
     let peak = rowtide.start().peak_memory();
     assert!(peak < 64 << 20, "a backlog of 150 MB took {} MB of memory", peak >> 20);
 }
+
+#[test]
+fn memory_does_not_grow_with_the_ids_that_a_wide_table_has_had() {
+    let server = Server::start(Kind::MariaDb);
+    let columns = Vec::from_iter((0..1000).map(|number| format!("c{number} TINYINT"))).join(", ");
+    server.sql_all(["CREATE DATABASE shop", &format!("CREATE TABLE shop.wide ({columns}) ENGINE = MyISAM")]);
+    let mut rowtide = rowtide(&server).with("output_nulls", false).started();
+    let before = rowtide.peak_memory();
+    for _ in 0..1000 {
+        server.sql_all(["FLUSH LOCAL TABLES shop.wide", "INSERT INTO shop.wide (c0) VALUES (1)"]);
+    }
+    let growth = rowtide.catch_up().peak_memory() - before;
+    assert!(growth < 64 << 20, "1,000 table ids took {} MB of memory", growth >> 20);
+}

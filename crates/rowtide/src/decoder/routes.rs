@@ -1,5 +1,6 @@
 //! What becomes of each table's rows. It is decided once per table map, at its first row.
 
+use std::mem;
 use std::sync::Arc;
 
 use foldhash::HashMap;
@@ -19,6 +20,8 @@ use crate::{Config, Control};
 /// The most table maps that are kept from one transaction to the next. A server gives a table a new id whenever it
 /// opens it again.
 const MAX_MAPS: usize = 4096;
+/// The most columns of their plans, each of which takes some 300 bytes.
+const MAX_COLUMNS: usize = 100_000;
 
 pub(super) enum Route {
     Skip,
@@ -123,6 +126,10 @@ impl Selection {
 
 pub(super) struct Routes {
     maps: HashMap<u64, Mapped>,
+    /// Of all plans that have been made since `maps` was empty.
+    columns: usize,
+    /// That of the definitions when the last transaction began.
+    generation: u64,
     maker: Maker,
 }
 
@@ -152,7 +159,7 @@ impl Routes {
             client_id: stored_client_id(&config.client_id),
             metrics: Arc::clone(control.metrics()),
         };
-        Self { maps: HashMap::default(), maker }
+        Self { maps: HashMap::default(), columns: 0, generation: 0, maker }
     }
 
     pub(super) fn selection(&self) -> &Selection {
@@ -163,16 +170,24 @@ impl Routes {
     pub(super) fn use_filter(&mut self, filter: Arc<Filter>) {
         if !Arc::ptr_eq(&filter, &self.maker.selection.filter) {
             self.maker.selection.filter = filter;
-            self.maps.clear();
+            self.clear();
         }
     }
 
-    /// To be called between transactions, each of which maps its tables anew.
+    /// To be called between transactions, each of which maps its tables anew. No route outlasts a change of `definitions`,
+    /// so those of tables that are gone take no memory.
     #[inline]
-    pub(super) fn trim(&mut self) {
-        if self.maps.len() > MAX_MAPS {
-            self.maps.clear();
+    pub(super) fn trim(&mut self, definitions: &Definitions) {
+        let is_stale = mem::replace(&mut self.generation, definitions.generation()) != definitions.generation();
+        if is_stale || self.maps.len() > MAX_MAPS || self.columns > MAX_COLUMNS {
+            self.clear();
         }
+    }
+
+    #[cold]
+    fn clear(&mut self) {
+        self.maps.clear();
+        self.columns = 0;
     }
 
     #[inline]
@@ -198,6 +213,9 @@ impl Routes {
             let map = TableMap::from_definition(table_id, &mapped.definition)?;
             mapped.route = self.maker.make(&map, definitions, version, &end(), distrust)?;
             mapped.generation = Some(definitions.generation());
+            if let Route::Deliver(delivery) = &mapped.route {
+                self.columns += delivery.layout.types.len();
+            }
         }
         Ok(Some(&mut mapped.route))
     }

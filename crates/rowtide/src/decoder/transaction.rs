@@ -43,7 +43,7 @@ impl<'a> Transaction<'a> {
         outline: &Outline,
         inflater: &mut Inflater,
     ) -> Result<Effects, Failure> {
-        self.stage.routes.trim();
+        self.stage.routes.trim(&self.stage.definitions);
         self.was_prepared = !std::ptr::eq(&**group, self.commit);
         match &mut self.stage.recorder {
             None => self.stage.writer.begin(outline.info),
