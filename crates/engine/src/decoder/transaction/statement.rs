@@ -1,0 +1,98 @@
+//! A transaction's statements: DDL is followed and announced, and a change that is logged as a statement is a gap.
+
+use std::time::Instant;
+
+use rowtide_binlog::{Event, Position, QueryEvent, ServerVersion};
+use rowtide_change::{Ddl, Encoder};
+use rowtide_monitor::SchemaNote;
+use rowtide_schema::{Applied, Change, Statement};
+use tracing::warn;
+
+use super::{Transaction, origin, script_fault};
+use crate::decoder::gaps::Disposition;
+use crate::decoder::housekeeping::is_housekeeping;
+use crate::decoder::observer::Observer;
+use crate::decoder::writer::Writer;
+use crate::decoder::{DecodeState, Failure, schema_notes};
+use crate::error::{Fault, Gap};
+use crate::place::place;
+use crate::wording::quoted;
+
+impl<E: Encoder, O: Observer> Transaction<'_, E, O> {
+    pub(super) fn statement(
+        &mut self,
+        event: &Event<'_>,
+        query: &QueryEvent<'_>,
+        version: ServerVersion,
+    ) -> Result<(), Failure> {
+        let began = Instant::now();
+        let generation = self.state.definitions.generation();
+        let statement = Statement::from_event(query, version);
+        if let Some(tables) = statement.row_changes() {
+            let DecodeState { definitions, routes, .. } = &*self.state;
+            let catalog = definitions.catalog();
+            // The catalog may remember a temporary table whose end was not logged. The flag shows that one was used.
+            let is_real = |name: &&_| !(query.thread_specific && catalog.is_temporary(query.thread_id, name));
+            let mut real = tables.iter().filter(is_real).map(|name| catalog.stored_name(name));
+            let target = match real.find(|name| routes.selection().follows(name) && !is_housekeeping(name, catalog)) {
+                Some(name) => Some(format!("table {:?}", name.to_string())),
+                None => tables.is_empty().then(|| "tables that its text does not name".to_owned()),
+            };
+            if let Some(target) = target {
+                self.pass_gap(Gap::Statement(target), event)?;
+            }
+        }
+        let at = Position::in_file(self.file, event.offset);
+        let applied = self.state.definitions.apply(&statement, &at);
+        if self.state.definitions.generation() != generation {
+            self.state.metrics.updated_metadata(began.elapsed());
+        }
+        if self.disposition == Disposition::AlreadyDelivered {
+            return Ok(());
+        }
+        self.require_exclusions_kept(&statement, &applied)?;
+        let base = SchemaNote { time: event.timestamp, place: place(&at), ..SchemaNote::default() };
+        for note in schema_notes::of(&applied, self.state.routes.selection(), &base) {
+            self.state.metrics.note_schema_change(note);
+        }
+        self.observer.note_statement(&statement, &applied, &mut self.state.writer.outbox);
+        if self.disposition == Disposition::Skipped { Ok(()) } else { self.announce(&applied, &statement, event) }
+    }
+
+    /// Stops at a rename after which the values of an excluded column would be delivered.
+    fn require_exclusions_kept(&self, statement: &Statement, applied: &Applied) -> Result<(), Fault> {
+        for change in &applied.changes {
+            let Change::TableAlter { old, new } = change else { continue };
+            let columns = self.state.routes.options().exclude_columns.uncovered_by(statement, old, new);
+            if columns.is_empty() {
+                continue;
+            }
+            let fault = Fault::ExclusionRenamed { table: new.name.to_string(), columns: quoted(&columns) };
+            if self.state.routes.selection().follows(&new.name) && self.disposition != Disposition::Skipped {
+                return Err(fault);
+            }
+            warn!("{fault}");
+        }
+        Ok(())
+    }
+
+    fn announce(&mut self, applied: &Applied, statement: &Statement, event: &Event<'_>) -> Result<(), Failure> {
+        let DecodeState { definitions, routes, writer, .. } = &mut *self.state;
+        let selection = routes.selection();
+        let origin = origin(event, self.file, definitions.schema_id());
+        let ddl = Ddl { sql: statement.sql(), origin, gtid: self.commit.gtid, applied, catalog: definitions.catalog() };
+        writer.encoder.note_ddl(&ddl, |name| selection.follows(name));
+        writer.announce_schema_changes()?;
+        let Writer { encoder, outbox, .. } = writer;
+        let fault = |error| script_fault("the statement", &origin, error);
+        for change in applied.changes.iter().filter(|change| selection.announces(change)) {
+            self.effects.is_urgent |= encoder.write_ddl(change, &ddl, &mut outbox.batch).map_err(fault)?;
+            outbox.split_if_full()?;
+        }
+        for truncation in applied.truncated.iter().filter(|gone| selection.follows(&gone.table)) {
+            self.effects.is_urgent |=
+                encoder.write_truncation(truncation, &origin, &mut outbox.batch).map_err(fault)?;
+        }
+        Ok(())
+    }
+}
