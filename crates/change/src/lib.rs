@@ -12,6 +12,7 @@ mod encoder;
 mod escape;
 mod filter;
 mod plan;
+mod routing;
 mod row;
 mod rule;
 pub mod typed;

@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use ring::hmac;
 use rowtide_binlog::{Cell, ColumnType, Operation, Row};
-use rowtide_schema::{Layout, Table};
+use rowtide_schema::{Layout, Table, TableName};
 
 use crate::block::Snippet;
+use crate::routing::TableRoute;
 use crate::value::ValueWriter;
 use crate::{ColumnRule, ExcludedColumns, Exposure, RowChange, RowError, RowReader, ValueRule, ValueRules, ValueUse};
 
@@ -14,6 +15,7 @@ use crate::{ColumnRule, ExcludedColumns, Exposure, RowChange, RowError, RowReade
 #[derive(Debug)]
 pub struct TablePlan {
     table: Arc<Table>,
+    pub(crate) route: TableRoute,
     types: Box<[ColumnType]>,
     /// One for each of the table's columns.
     pub(crate) rules: Box<[ColumnRule]>,
@@ -73,6 +75,7 @@ impl TablePlan {
     ) -> Self {
         let mut plan = Self {
             table: Arc::clone(table),
+            route: TableRoute::plain(table),
             types: layout.types.as_slice().into(),
             rules: excluded.rules(table),
             digest_key: excluded.digest_key(),
@@ -94,6 +97,18 @@ impl TablePlan {
     #[inline]
     pub fn table(&self) -> &Arc<Table> {
         &self.table
+    }
+
+    /// The table's name in messages, keys and topics, which a rule may have changed.
+    #[inline]
+    pub fn name(&self) -> &TableName {
+        &self.route.name
+    }
+
+    /// The columns by which the table's messages are keyed, as indexes into its columns. A keyless table has none.
+    #[inline]
+    pub fn key(&self) -> &[usize] {
+        &self.route.key
     }
 
     /// Whether an editor may see the table's rows.

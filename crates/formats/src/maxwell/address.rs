@@ -50,7 +50,7 @@ impl AddressPlan {
             key: plan.readers(key.iter().copied(), ValueUse::MessageKey, key_label),
             key_data: plan.readers(dead_letter_key.iter().copied(), ValueUse::PrimaryKey, |name| label(b",", name)),
             partition_columns: plan.readers(partition_columns, ValueUse::Partition, |_| Vec::new()),
-            ..Self::without_columns(&table.name, addressing)
+            ..Self::without_columns(plan.name(), addressing)
         }
     }
 

@@ -70,7 +70,7 @@ impl Encoder for MaxwellEncoder {
     }
 
     fn plan(&self, table: &TablePlan) -> Plan {
-        Plan::new(table, &table.table().primary_key, &self.envelope.options)
+        Plan::new(table, table.key(), &self.envelope.options)
     }
 
     #[inline]
@@ -195,13 +195,13 @@ impl Encoder for MaxwellEncoder {
     fn plan_bootstrap(&self, kind: BootstrapKind, table: &TablePlan) -> Plan {
         let options = &self.envelope.options;
         // As in Maxwell, the first message has a key of NULLs, and the last has none.
-        let key = if kind == BootstrapKind::Complete { &[][..] } else { &table.table().primary_key };
+        let key = if kind == BootstrapKind::Complete { &[][..] } else { table.key() };
         let mut plan = Plan::new(table, key, options);
         if kind != BootstrapKind::Insert {
             plan.edited = None;
         }
         if let (Some(address), Some(addressing)) = (&mut plan.address, &options.addressing) {
-            address.subjects.fill(addressing.subject(&table.table().name, bootstrap_type_name(kind)));
+            address.subjects.fill(addressing.subject(table.name(), bootstrap_type_name(kind)));
         }
         plan
     }
