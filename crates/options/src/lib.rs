@@ -20,6 +20,7 @@
 //! # Ok::<(), rowtide_options::ConfigError>(())
 //! ```
 
+mod choices;
 mod environment;
 mod flags;
 pub mod help;
@@ -35,6 +36,7 @@ mod subcommand;
 pub mod text_file;
 mod typed;
 
+pub use choices::Choices;
 pub use environment::Environment;
 pub use flags::{CommandLine, Operand};
 pub use layer::Layer;
@@ -45,6 +47,6 @@ pub use settings::Settings;
 pub use spec::{Group, Kind, OTHER_PRODUCER, Spec, Support, alternatives};
 pub use subcommand::{Operands, Subcommand};
 pub use typed::{
-    Number, Opt, Text, Value, boolean, choice, count, integer, number, optional_text, path, port, positive, secret,
-    switch, text,
+    Number, Opt, Text, Value, boolean, choice, count, integer, number, one_of, optional_text, path, port, positive,
+    secret, switch, text,
 };

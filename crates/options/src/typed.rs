@@ -8,6 +8,7 @@ use std::marker::PhantomData;
 use std::ops::{Deref, RangeInclusive};
 use std::path::PathBuf;
 
+use crate::Choices;
 use crate::spec::{Kind, Spec, Support};
 
 /// Declares a [`Group`](crate::Group) and a constant for each of its options, all with the group's visibility.
@@ -138,7 +139,12 @@ pub const fn secret(name: &'static str, help: &'static str) -> Opt<Option<Text>>
     declare(name, Kind::Secret, help)
 }
 
-/// Declares one of `words`. It may be given in any case, and is read as it is spelled here.
+/// Declares one of the words of `T`, which may be given in any case.
+pub const fn one_of<T: Choices>(name: &'static str, help: &'static str) -> Opt<Option<T>> {
+    declare(name, Kind::Choice(T::WORDS), help)
+}
+
+/// Declares one of `words` that come from a list elsewhere. It is read as it is spelled there.
 pub const fn choice(name: &'static str, words: &'static [&'static str], help: &'static str) -> Opt<Option<Text>> {
     declare(name, Kind::Choice(words), help)
 }

@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-/// How much is asked of TLS. The modes are those of the `mysql` client's `--ssl-mode`.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+/// How much is asked of TLS. The modes are those of the `mysql` client's `--ssl-mode`, and a stricter one is greater.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum SslMode {
     /// No TLS.
     #[default]

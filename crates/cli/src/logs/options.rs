@@ -37,15 +37,8 @@ impl Default for LogOptions {
 
 impl LogOptions {
     pub(crate) fn read(settings: &Settings) -> Result<Self, ConfigError> {
-        // The levels are log4j's. None hides the error that ends the program.
-        let level = match settings.get(&LOG_LEVEL) {
-            "all" | "trace" => Level::TRACE,
-            "debug" => Level::DEBUG,
-            "info" => Level::INFO,
-            "warn" => Level::WARN,
-            _ => Level::ERROR,
-        };
-        let format = if settings.get(&LOG_FORMAT) == "json" { LogFormat::Json } else { LogFormat::Text };
+        let level = settings.get(&LOG_LEVEL);
+        let format = if settings.get(&LOG_FORMAT) { LogFormat::Json } else { LogFormat::Text };
         // A subcommand that shares the stream's configuration speaks to whoever runs it, not into the stream's log.
         let file =
             settings.get(&LOG_FILE).filter(|_| settings.scope().subcommand.is_none() || settings.is_flag(&LOG_FILE));

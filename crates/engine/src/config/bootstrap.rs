@@ -4,7 +4,9 @@ use std::num::NonZeroU64;
 
 use rowtide_options::{ConfigError, Settings};
 
-use super::options::{BOOTSTRAP_EXCLUDED_TABLES, BOOTSTRAP_MAX_ROWS_PER_SECOND, BOOTSTRAP_ON_START, BOOTSTRAPPER};
+use super::options::{
+    BOOTSTRAP_EXCLUDED_TABLES, BOOTSTRAP_MAX_ROWS_PER_SECOND, BOOTSTRAP_ON_START, BOOTSTRAPPER, Bootstrapper,
+};
 
 #[derive(Debug, Clone)]
 pub struct BootstrapOptions {
@@ -14,20 +16,9 @@ pub struct BootstrapOptions {
     pub excluded_tables: bool,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Bootstrapper {
-    Async,
-    Sync,
-    None,
-}
-
 impl BootstrapOptions {
     pub(super) fn read(settings: &Settings) -> Result<Self, ConfigError> {
-        let mode = match settings.get(&BOOTSTRAPPER) {
-            "sync" => Bootstrapper::Sync,
-            "none" => Bootstrapper::None,
-            _ => Bootstrapper::Async,
-        };
+        let mode = settings.get(&BOOTSTRAPPER);
         let on_start = settings.get(&BOOTSTRAP_ON_START);
         if on_start && mode == Bootstrapper::None {
             return Err(settings.invalid(&BOOTSTRAP_ON_START, "cannot be used with `bootstrapper=none`"));

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use rowtide_mysql::SslMode;
-use rowtide_options::{ConfigError, Note, Opt, Settings, Text, alternatives, protects_connection};
+use rowtide_options::{Choices, ConfigError, Kind, Note, Opt, Settings, Text, Value, protects_connection};
 
-use super::tls::{MODE_NAMES, mode_named};
+use super::options::SslModes;
 
 /// A shorter `socketTimeout` would take the pause between two of the server's heartbeats for a dead connection.
 const LEAST_READ_TIMEOUT: Duration = Duration::from_secs(15);
@@ -128,8 +128,9 @@ impl<'a> Pairs<'a> {
         let required = self.take_boolean("requireSSL")?;
         let verified = self.take_boolean("verifyServerCertificate")?;
         if let Some(name) = self.take("sslMode") {
-            let allowed = || format!("has an `sslMode` that is not {}", alternatives(&MODE_NAMES));
-            return mode_named(name).map(Some).ok_or_else(allowed);
+            let word = Kind::Choice(SslModes::WORDS).normalize(name);
+            let word = word.map_err(|allowed| format!("has an `sslMode` that is not {allowed}"))?;
+            return Ok(Some(SslModes::convert(Some(&word))));
         }
         Ok(match (enabled, required, verified) {
             (Some(false), _, _) => Some(SslMode::Disabled),

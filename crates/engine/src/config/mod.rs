@@ -11,6 +11,7 @@ mod jdbc;
 mod monitoring;
 pub mod options;
 mod script;
+mod server_options;
 mod servers;
 pub mod sources;
 mod tls;
@@ -27,11 +28,12 @@ use rowtide_script::Script;
 use rowtide_sinks::{SinkConfig, SinkSpec, StreamMode};
 use rowtide_state::{Location, StoreOptions};
 
-pub(crate) use bootstrap::{BootstrapOptions, Bootstrapper};
+pub(crate) use bootstrap::BootstrapOptions;
 pub(crate) use buffer::Buffering;
 use failover::FailoverOptions;
 pub use init_position::InitPosition;
 use monitoring::Monitoring;
+pub(crate) use options::Bootstrapper;
 use options::{
     CLIENT_ID, FILTER, GTID_MODE, HA, IGNORE_MISSED_CHANGES, INIT_POSITION, MAX_SCHEMAS, OUTPUT_GTID_POSITION,
     PRODUCER, RECAPTURE_SCHEMA, REPLAY, REPLICA_SERVER_ID, SCHEMA_DATABASE, STATE_DIR,

@@ -55,17 +55,14 @@ fn reporter_types(settings: &Settings, notes: &mut Vec<Note>) -> Vec<&'static st
 fn datadog(settings: &Settings) -> Result<Datadog, ConfigError> {
     let tags = settings.get(&METRICS_DATADOG_TAGS).unwrap_or_default().split(',').map(str::trim);
     let tags = tags.filter(|tag| !tag.is_empty()).map(str::to_owned).collect();
-    if settings.get(&METRICS_DATADOG_TYPE) == "udp" {
+    if !settings.get(&METRICS_DATADOG_TYPE) {
         let host = settings.get(&METRICS_DATADOG_HOST).trim();
         return Ok(Datadog::udp(host, settings.get(&METRICS_DATADOG_PORT), tags));
     }
     let api_key = settings.get(&METRICS_DATADOG_APIKEY);
     let api_key = api_key
         .ok_or_else(|| settings.invalid(&METRICS_DATADOG_TYPE, "is `http`, which needs `metrics_datadog_apikey`"))?;
-    let url = settings.get(&METRICS_DATADOG_URL).unwrap_or(match settings.get(&METRICS_DATADOG_SITE) {
-        "eu" => "https://api.datadoghq.eu",
-        _ => "https://api.datadoghq.com",
-    });
+    let url = settings.get(&METRICS_DATADOG_URL).unwrap_or(settings.get(&METRICS_DATADOG_SITE));
     Datadog::http(url.trim(), api_key, tags).map_err(|error| {
         let name = if error == DatadogError::Url { &METRICS_DATADOG_URL } else { &METRICS_DATADOG_APIKEY };
         settings.invalid(name, error.to_string())

@@ -4,78 +4,14 @@
 //! the one it was given for. Only TLS options are inherited singly.
 
 use std::path::Path;
-use std::path::PathBuf;
 
 use rowtide_mysql::{ConnectOptions, PasswordFile, Secret, TlsOptions};
-use rowtide_options::{ConfigError, Note, Opt, Settings, Spec, Text, text_file};
+use rowtide_options::{ConfigError, Note, Settings, Spec, text_file};
 
 use super::jdbc::Jdbc;
-use super::options::{
-    HOST, JDBC_OPTIONS, PASSWORD, PASSWORD_FILE, PORT, REPLICATION_HOST, REPLICATION_JDBC_OPTIONS,
-    REPLICATION_PASSWORD, REPLICATION_PASSWORD_FILE, REPLICATION_PORT, REPLICATION_SSL, REPLICATION_SSL_CA,
-    REPLICATION_SSL_CERT, REPLICATION_SSL_KEY, REPLICATION_USER, SCHEMA_HOST, SCHEMA_JDBC_OPTIONS, SCHEMA_PASSWORD,
-    SCHEMA_PASSWORD_FILE, SCHEMA_PORT, SCHEMA_SSL, SCHEMA_SSL_CA, SCHEMA_SSL_CERT, SCHEMA_SSL_KEY, SCHEMA_USER, SSL,
-    SSL_CA, SSL_CERT, SSL_KEY, STATE_DIR, USER,
-};
-use super::tls::{Tls, is_stricter, mode_named, stricter};
-
-/// The options that describe one server.
-pub(super) struct ServerOptions {
-    host: Opt<Option<Text>>,
-    port: Opt<u16>,
-    user: Opt<Option<Text>>,
-    password: Opt<Option<Text>>,
-    password_file: Opt<Option<PathBuf>>,
-    pub(super) ssl: Opt<Option<Text>>,
-    pub(super) ssl_ca: Opt<Option<PathBuf>>,
-    pub(super) ssl_cert: Opt<Option<PathBuf>>,
-    pub(super) ssl_key: Opt<Option<PathBuf>>,
-    pub(super) jdbc_options: Opt<Option<Text>>,
-}
-
-const MAIN: ServerOptions = ServerOptions {
-    host: HOST.optional(),
-    port: PORT,
-    user: USER,
-    password: PASSWORD,
-    password_file: PASSWORD_FILE,
-    ssl: SSL,
-    ssl_ca: SSL_CA,
-    ssl_cert: SSL_CERT,
-    ssl_key: SSL_KEY,
-    jdbc_options: JDBC_OPTIONS,
-};
-const REPLICATION: ServerOptions = ServerOptions {
-    host: REPLICATION_HOST,
-    port: REPLICATION_PORT,
-    user: REPLICATION_USER,
-    password: REPLICATION_PASSWORD,
-    password_file: REPLICATION_PASSWORD_FILE,
-    ssl: REPLICATION_SSL,
-    ssl_ca: REPLICATION_SSL_CA,
-    ssl_cert: REPLICATION_SSL_CERT,
-    ssl_key: REPLICATION_SSL_KEY,
-    jdbc_options: REPLICATION_JDBC_OPTIONS,
-};
-const SCHEMA: ServerOptions = ServerOptions {
-    host: SCHEMA_HOST,
-    port: SCHEMA_PORT,
-    user: SCHEMA_USER,
-    password: SCHEMA_PASSWORD,
-    password_file: SCHEMA_PASSWORD_FILE,
-    ssl: SCHEMA_SSL,
-    ssl_ca: SCHEMA_SSL_CA,
-    ssl_cert: SCHEMA_SSL_CERT,
-    ssl_key: SCHEMA_SSL_KEY,
-    jdbc_options: SCHEMA_JDBC_OPTIONS,
-};
-
-impl ServerOptions {
-    fn all(&self) -> [&Spec; 10] {
-        let Self { host, port, user, password, password_file, ssl, ssl_ca, ssl_cert, ssl_key, jdbc_options } = self;
-        [host, port, user, password, password_file, ssl, ssl_ca, ssl_cert, ssl_key, jdbc_options]
-    }
-}
+use super::options::*;
+use super::server_options::{MAIN, REPLICATION, SCHEMA, ServerOptions};
+use super::tls::Tls;
 
 #[derive(Default)]
 pub(super) struct Servers {
@@ -111,7 +47,7 @@ impl Servers {
         let main_tls = Tls::default().overridden(settings, main.options)?;
         let main = settings.is_set(&USER).then(|| main.connect_options(&main_tls, notes)).transpose()?;
         let (replication, mut replication_tls) = replication.own_or(main.as_ref(), &main_tls, notes)?;
-        replication_tls.mode = stricter(replication_tls.mode, main_tls.mode);
+        replication_tls.mode = replication_tls.mode.max(main_tls.mode);
         let (schema, _) = schema.own_or(Some(&replication), &replication_tls, notes)?;
         // With the state in a directory, the main server only matters if it is named as the place of Maxwell's.
         let is_needless = settings.is_set(&STATE_DIR) && !(main.is_some() && settings.is_set(&HOST));
@@ -155,10 +91,11 @@ impl Server<'_> {
             Err(settings.invalid(option, problem))
         };
         let jdbc = Jdbc::read(settings, &options.jdbc_options, &mut Vec::new())?;
-        let mode = settings.get(&options.ssl).and_then(mode_named);
-        for (option, of_main, asked) in [(&options.ssl, &SSL, mode), (&options.jdbc_options, &JDBC_OPTIONS, jdbc.mode)]
+        let mode = settings.get(&options.ssl);
+        for (option, of_main, asked) in
+            [(&*options.ssl, &*SSL, mode), (&options.jdbc_options, &JDBC_OPTIONS, jdbc.mode)]
         {
-            if asked.is_some_and(|asked| is_stricter(asked, used.mode)) {
+            if asked.is_some_and(|asked| asked > used.mode) {
                 return refuse(option, of_main);
             }
         }

@@ -6,32 +6,9 @@ use rowtide_mysql::{SslMode, TlsOptions};
 use rowtide_options::{ConfigError, Note, Settings};
 
 use super::jdbc::Jdbc;
-use super::servers::ServerOptions;
-
-/// The values of `ssl`, from the laxest to the strictest.
-pub(super) const MODE_NAMES: [&str; 5] = ["DISABLED", "PREFERRED", "REQUIRED", "VERIFY_CA", "VERIFY_IDENTITY"];
-
-const MODES: [SslMode; 5] =
-    [SslMode::Disabled, SslMode::Preferred, SslMode::Required, SslMode::VerifyCa, SslMode::VerifyIdentity];
+use super::server_options::ServerOptions;
 
 const DEFAULT_MODE: SslMode = SslMode::Preferred;
-
-pub(super) fn mode_named(name: &str) -> Option<SslMode> {
-    MODE_NAMES.iter().zip(MODES).find_map(|(known, mode)| known.eq_ignore_ascii_case(name).then_some(mode))
-}
-
-/// `None`, for nothing stated, ranks below every mode.
-fn strictness(mode: Option<SslMode>) -> Option<usize> {
-    MODES.iter().position(|&known| Some(known) == mode)
-}
-
-pub(super) fn stricter(one: Option<SslMode>, other: Option<SslMode>) -> Option<SslMode> {
-    std::cmp::max_by_key(one, other, |&mode| strictness(mode))
-}
-
-pub(super) fn is_stricter(one: SslMode, other: SslMode) -> bool {
-    strictness(Some(one)) > strictness(Some(other))
-}
 
 /// The `ssl*` options of one server, which the next server inherits.
 #[derive(Clone, Default)]
@@ -51,11 +28,7 @@ impl Tls {
             (None, Some(_)) => return Err(settings.invalid(key, format!("needs `{cert}` too"))),
             (None, None) => self.identity.clone(),
         };
-        Ok(Self {
-            mode: settings.get(mode).and_then(mode_named).or(self.mode),
-            ca: settings.get(ca).or_else(|| self.ca.clone()),
-            identity,
-        })
+        Ok(Self { mode: settings.get(mode).or(self.mode), ca: settings.get(ca).or_else(|| self.ca.clone()), identity })
     }
 
     /// What the connection does, once the server's `jdbc_options` have had their say.
@@ -81,13 +54,13 @@ impl Tls {
 
         // As with the mysql client, whoever names certificates wants them used.
         let implied = self.ca.as_ref().map(|_| SslMode::VerifyCa).or(self.identity.as_ref().map(|_| SslMode::Required));
-        let mode = stricter(self.mode.or(implied), jdbc.mode).unwrap_or(DEFAULT_MODE);
+        let mode = self.mode.or(implied).max(jdbc.mode).unwrap_or(DEFAULT_MODE);
         if jdbc.mode.is_some_and(|asked| asked != mode) {
             let problem = "asks for less TLS than the `ssl` options do; the stricter mode is used";
             notes.push(settings.warning(jdbc_options, problem));
         }
         for (file, needs) in [(ssl_ca, SslMode::VerifyCa), (ssl_cert, SslMode::Preferred)] {
-            if settings.is_set(file) && is_stricter(needs, mode) {
+            if settings.is_set(file) && needs > mode {
                 let problem = format!("is not used in this `{ssl}` mode; set VERIFY_CA or VERIFY_IDENTITY");
                 notes.push(settings.warning(file, problem));
             }

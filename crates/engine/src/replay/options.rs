@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use jiff::tz::TimeZone;
 use rowtide_options::{
-    ConfigError, Note, Operand, Operands, Opt, Origin, Settings, Subcommand, Text, choice, path, text,
+    ConfigError, Note, Operand, Operands, Opt, Origin, Settings, Subcommand, Text, choices, one_of, path, text,
 };
 use rowtide_schema::NameCase;
 use rowtide_sinks::Output;
@@ -19,9 +19,10 @@ const START: Opt<Option<Text>> =
 const STOP: Opt<Option<Text>> = text("stop", "End before `FILE[:OFFSET]`, after a GTID set, or before a time.");
 const SCHEMA_FILE: Opt<Option<PathBuf>> =
     path("schema_file", "Output of `mysqldump --no-data`, with the tables as they were where the files begin.");
-const LOWER_CASE_TABLE_NAMES: Opt<Text> =
-    choice("lower_case_table_names", &["0", "1", "2"], "The server's setting, unless the state store tells.")
-        .default("0");
+const LOWER_CASE_TABLE_NAMES: Opt<NameCases> =
+    one_of("lower_case_table_names", "The server's setting, unless the state store tells.").default("0");
+
+choices!(NameCases: NameCase { "0" => NameCase::Sensitive, "1" => NameCase::Lowered, "2" => NameCase::Insensitive });
 
 /// `rowtide replay`.
 pub const COMMAND: Subcommand = Subcommand {
@@ -81,11 +82,7 @@ impl Replay {
             start: bound(&START)?,
             stop: bound(&STOP)?,
             schema_file: settings.get(&SCHEMA_FILE),
-            name_case: match settings.get(&LOWER_CASE_TABLE_NAMES) {
-                "1" => NameCase::Lowered,
-                "2" => NameCase::Insensitive,
-                _ => NameCase::Sensitive,
-            },
+            name_case: settings.get(&LOWER_CASE_TABLE_NAMES),
             meter: Arc::default(),
             has_state: settings.is_set(&STATE_DIR) || settings.is_set(&USER),
             config: Config { replay: true, ..Config::with_optional_servers(settings, notes)? },

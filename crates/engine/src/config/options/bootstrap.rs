@@ -1,12 +1,28 @@
 //! Loading the rows that tables already have.
 
-use rowtide_options::{Text, choice, count, group, switch};
+use rowtide_options::{choices, count, group, one_of, switch};
+
+/// How requests for loads are served.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Bootstrapper {
+    /// Live changes flow during a load.
+    Async,
+    /// They wait for its end.
+    Sync,
+    /// Requests are not served.
+    None,
+}
+
+choices!(pub Bootstrappers: Bootstrapper {
+    "async" => Bootstrapper::Async,
+    "sync" => Bootstrapper::Sync,
+    "none" => Bootstrapper::None,
+});
 
 group! {
     pub const BOOTSTRAP_GROUP = ("bootstrap", "Bootstrap");
-    BOOTSTRAPPER: Text = choice(
+    BOOTSTRAPPER: Bootstrappers = one_of(
         "bootstrapper",
-        &["async", "sync", "none"],
         "Whether live changes flow during a load, wait for its end, or requests are not served at all.",
     ).default("async");
     BOOTSTRAP_ON_START: bool =

@@ -2,9 +2,12 @@
 
 use std::path::PathBuf;
 
-use rowtide_options::{Text, boolean, choice, count, group, path, port, positive, secret, switch, text};
+use rowtide_options::{Text, boolean, choices, count, group, one_of, path, port, positive, secret, switch, text};
 
 const NO_JAVA: &str = "rowtide does not run on Java";
+
+choices!(pub UsesApi: bool { "udp" => false, "http" => true });
+choices!(pub ApiUrls: &'static str { "us" => "https://api.datadoghq.com", "eu" => "https://api.datadoghq.eu" });
 
 group! {
     pub const METRICS_GROUP = ("metrics", "Metrics");
@@ -19,12 +22,11 @@ group! {
         positive("metrics_stall_timeout", "Seconds without progress after which the stream is unhealthy.")
             .default("15").own();
     METRICS_JVM: Option<bool> = boolean("metrics_jvm", "Report on the Java runtime.").noted(NO_JAVA);
-    METRICS_DATADOG_TYPE: Text =
-        choice("metrics_datadog_type", &["udp", "http"], "Through an agent, or to the API.").default("udp");
+    METRICS_DATADOG_TYPE: UsesApi = one_of("metrics_datadog_type", "Through an agent, or to the API.").default("udp");
     METRICS_DATADOG_HOST: Text = text("metrics_datadog_host", "Host of the agent.").default("localhost");
     METRICS_DATADOG_PORT: u16 = port("metrics_datadog_port", "Port of the agent.").default("8125");
     METRICS_DATADOG_INTERVAL: u64 = positive("metrics_datadog_interval", "Seconds between reports.").default("60");
-    METRICS_DATADOG_SITE: Text = choice("metrics_datadog_site", &["us", "eu"], "Site of the API.").default("us");
+    METRICS_DATADOG_SITE: ApiUrls = one_of("metrics_datadog_site", "Site of the API.").default("us");
     METRICS_DATADOG_URL: Option<Text> =
         secret("metrics_datadog_url", "URL of the API, for another site or a proxy.").own();
     METRICS_DATADOG_APIKEY: Option<Text> = secret("metrics_datadog_apikey", "API key.");

@@ -2,9 +2,16 @@
 
 use std::path::PathBuf;
 
-use rowtide_options::{Text, choice, group, path, port, secret, text};
+use rowtide_mysql::SslMode;
+use rowtide_options::{Text, choices, group, one_of, path, port, secret, text};
 
-use crate::config::tls::MODE_NAMES;
+choices!(pub SslModes: SslMode {
+    "DISABLED" => SslMode::Disabled,
+    "PREFERRED" => SslMode::Preferred,
+    "REQUIRED" => SslMode::Required,
+    "VERIFY_CA" => SslMode::VerifyCa,
+    "VERIFY_IDENTITY" => SslMode::VerifyIdentity,
+});
 
 group! {
     pub const MYSQL_GROUP = ("mysql", "The server");
@@ -14,9 +21,8 @@ group! {
     PASSWORD: Option<Text> = secret("password", "The user's password.");
     PASSWORD_FILE: Option<PathBuf> =
         path("password_file", "File that holds the password, on one line. It is read for each connection.").own();
-    SSL: Option<Text> = choice(
+    SSL: Option<SslModes> = one_of(
         "ssl",
-        &MODE_NAMES,
         "Use of TLS. By default VERIFY_CA with `ssl_ca`, REQUIRED with `ssl_cert`, else PREFERRED.",
     );
     SSL_CA: Option<PathBuf> = path("ssl_ca", "PEM file of the authorities to trust, in place of the system's.").own();
@@ -35,7 +41,7 @@ group! {
     REPLICATION_PASSWORD: Option<Text> = secret("replication_password", "The user's password.");
     REPLICATION_PASSWORD_FILE: Option<PathBuf> =
         path("replication_password_file", "File that holds the password.").own();
-    REPLICATION_SSL: Option<Text> = choice("replication_ssl", &MODE_NAMES, "Use of TLS. By default as `ssl`.");
+    REPLICATION_SSL: Option<SslModes> = one_of("replication_ssl", "Use of TLS. By default as `ssl`.");
     REPLICATION_SSL_CA: Option<PathBuf> =
         path("replication_ssl_ca", "Authorities to trust. By default as `ssl_ca`.").own();
     REPLICATION_SSL_CERT: Option<PathBuf> =
@@ -53,8 +59,8 @@ group! {
     SCHEMA_PASSWORD: Option<Text> =
         secret("schema_password", "The user's password. It, or its file, is required with `schema_host`.");
     SCHEMA_PASSWORD_FILE: Option<PathBuf> = path("schema_password_file", "File that holds the password.").own();
-    SCHEMA_SSL: Option<Text> =
-        choice("schema_ssl", &MODE_NAMES, "Use of TLS. By default the stricter of `ssl` and `replication_ssl`.");
+    SCHEMA_SSL: Option<SslModes> =
+        one_of("schema_ssl", "Use of TLS. By default the stricter of `ssl` and `replication_ssl`.");
     SCHEMA_SSL_CA: Option<PathBuf> =
         path("schema_ssl_ca", "Authorities to trust. By default as for the binlog's server.").own();
     SCHEMA_SSL_CERT: Option<PathBuf> =

@@ -2,10 +2,26 @@
 
 use std::path::PathBuf;
 
-use rowtide_options::{Text, boolean, choice, count, group, integer, number, optional_text, path, switch, text};
+use rowtide_options::{
+    Text, boolean, choices, count, group, integer, number, one_of, optional_text, path, switch, text,
+};
 
 const NO_JGROUPS: &str = "rowtide does not use JGroups";
 const OWN_BUFFER: &str = "`buffer_size` sizes the buffer";
+use tracing::Level;
+
+// The levels are log4j's. None hides the error that ends the program.
+choices!(pub LogLevels: Level {
+    "all" => Level::TRACE,
+    "trace" => Level::TRACE,
+    "debug" => Level::DEBUG,
+    "info" => Level::INFO,
+    "warn" => Level::WARN,
+    "error" => Level::ERROR,
+    "fatal" => Level::ERROR,
+    "off" => Level::ERROR,
+});
+choices!(pub IsJson: bool { "text" => false, "json" => true });
 
 group! {
     /// These belong to the command; a program that embeds the library has no use for them.
@@ -16,13 +32,8 @@ group! {
         text("env_config", "Name of a variable that holds options as a JSON object.").flag_only();
     ENV_CONFIG_PREFIX: Option<Text> =
         text("env_config_prefix", "Read options from the variables whose names start with this, in any case.");
-    LOG_LEVEL: Text = choice(
-        "log_level",
-        &["all", "trace", "debug", "info", "warn", "error", "fatal", "off"],
-        "How much to log. Errors are always logged.",
-    ).default("info");
-    LOG_FORMAT: Text =
-        choice("log_format", &["text", "json"], "How a line of the log is written.").default("text").own();
+    LOG_LEVEL: LogLevels = one_of("log_level", "How much to log. Errors are always logged.").default("info");
+    LOG_FORMAT: IsJson = one_of("log_format", "How a line of the log is written.").default("text").own();
     LOG_FILE: Option<PathBuf> =
         path("log_file", "Log to this file instead of stderr. Each day's lines are moved aside and gzipped.").own();
     LOG_DAYS: u32 =
