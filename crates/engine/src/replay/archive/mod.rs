@@ -2,6 +2,7 @@
 
 mod input;
 mod inventory;
+mod later;
 mod walk;
 
 use std::ops::ControlFlow::Continue;
@@ -17,13 +18,13 @@ pub(super) use input::open;
 pub(super) use inventory::log_name;
 pub(super) use walk::End;
 
-use super::definitions::Later;
 use super::error::ReplayError;
 use super::{Bound, Progress};
 use crate::error::{Result, if_readable};
 use crate::lookup::{Lookup, Visitor};
 use crate::stop::Stop;
 use inventory::{Part, stem};
+pub(super) use later::Later;
 
 pub(super) struct Archive {
     /// In order, and never empty.
