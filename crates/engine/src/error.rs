@@ -3,14 +3,12 @@
 use rowtide_binlog::{EventError, Gtid, Position, XaId};
 use rowtide_buffer::BufferError;
 use rowtide_change::{EditError, RowError};
+use rowtide_mysql::code;
 use rowtide_schema::TableName;
 use rowtide_sinks::SinkError;
 use rowtide_state::StateError;
 
 use crate::logged::Logged;
-
-const CANNOT_READ_BINLOG: u16 = 1236;
-const MISSING_PRIVILEGE: u16 = 1227;
 const OTHER_SERVER_REMEDY: &str = "After a failover, start with --master_recovery, which finds the last heartbeat on the \
     new server; a stream under --gtid_mode follows one by itself. Otherwise go back to the old server and setting, or \
     name a place to start with `rowtide position set` or --init_position";
@@ -103,7 +101,11 @@ impl Error {
     /// The status that a program should exit with: as in Maxwell, 2 if the server refuses the binlog, and else 1.
     pub fn exit_code(&self) -> u8 {
         match self.cause() {
-            Cause::Server(error) if matches!(error.code(), Some(CANNOT_READ_BINLOG | MISSING_PRIVILEGE)) => 2,
+            Cause::Server(error)
+                if error.has_code(&[code::FATAL_ERROR_READING_BINLOG, code::SPECIFIC_ACCESS_DENIED]) =>
+            {
+                2
+            }
             Cause::Irreplaceable { refusal, .. } => refusal.exit_code(),
             Cause::Lacking { .. } | Cause::OtherLog { .. } => 2,
             _ => 1,
@@ -125,7 +127,7 @@ impl Error {
 
     /// Whether the server has said that it cannot give that part of its binlog.
     pub(crate) fn is_refusal(&self) -> bool {
-        matches!(self.cause(), Cause::Server(error) if error.code() == Some(CANNOT_READ_BINLOG) && !error.is_transient())
+        matches!(self.cause(), Cause::Server(error) if error.is_refused_binlog())
     }
 
     /// Whether events are missing that the server may still have.

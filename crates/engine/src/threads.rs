@@ -13,6 +13,8 @@ use crate::stop::Stop;
 
 /// Well within the time after which a server frees the lock of a session that idles.
 const KEEP_ALIVE: Duration = Duration::from_secs(1);
+/// How long a reader's thread may take to end, which is longer than it tries to connect.
+const READER_PATIENCE: Duration = Duration::from_secs(60);
 
 /// A thread that can be waited for with a deadline, since a sink or a server may block it for good.
 pub(crate) struct Worker(mpsc::Receiver<Result<()>>);
@@ -38,6 +40,11 @@ impl Worker {
     /// Waits until `deadline` for the work to end. The outcome is given only once.
     pub(crate) fn outcome(&self, deadline: Instant) -> Option<Result<()>> {
         self.0.recv_timeout(deadline.saturating_duration_since(Instant::now())).ok()
+    }
+
+    /// The outcome of a reader. It is waited for only if the reader `is_ending`, as when it has ended the buffer's log.
+    pub(crate) fn reader_outcome(&self, is_ending: bool) -> Option<Result<()>> {
+        self.0.recv_timeout(if is_ending { READER_PATIENCE } else { Duration::ZERO }).ok()
     }
 }
 

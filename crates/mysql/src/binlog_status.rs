@@ -5,11 +5,11 @@
 
 use rowtide_binlog::{GtidSet, Position};
 
+use crate::code;
 use crate::connection::Connection;
 use crate::error::{Cause, Result};
 use crate::quote::quote_text;
 use crate::row::Row;
-use crate::server_error::code;
 use crate::server_info::BINLOG_IS_OFF;
 
 /// How often to look for a moment between two commits.

@@ -3,7 +3,8 @@
 use std::io;
 use std::time::Duration;
 
-use crate::server_error::{ServerError, code};
+use crate::code;
+use crate::server_error::ServerError;
 
 /// The result of talking to a server.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -52,17 +53,34 @@ impl Error {
         self.server_error().map(|error| error.code)
     }
 
+    /// Whether the server has said that it cannot give that part of its binlog.
+    pub fn is_refused_binlog(&self) -> bool {
+        self.code() == Some(code::FATAL_ERROR_READING_BINLOG) && !self.is_transient()
+    }
+
     /// Whether the server's binlog lacks the part that was asked for, or cannot be read there.
     pub fn is_missing_binlog(&self) -> bool {
-        let is_refused = self.code() == Some(code::FATAL_ERROR_READING_BINLOG) && !self.is_transient();
-        is_refused || matches!(*self.cause, Cause::NoSuchPlace(_))
+        self.is_refused_binlog() || matches!(*self.cause, Cause::NoSuchPlace(_))
+    }
+
+    /// Whether the server has reported one of these [`code`]s.
+    pub fn has_code(&self, codes: &[u16]) -> bool {
+        self.code().is_some_and(|code| codes.contains(&code))
+    }
+
+    /// Whether a table or its database is missing.
+    pub fn is_missing_table(&self) -> bool {
+        self.has_code(&[code::BAD_DB, code::NO_SUCH_TABLE])
+    }
+
+    /// Whether a database, a table or a column is closed to the account.
+    pub fn is_denied_table(&self) -> bool {
+        self.has_code(&[code::DBACCESS_DENIED, code::TABLEACCESS_DENIED, code::COLUMNACCESS_DENIED])
     }
 
     /// Whether a table or its database is missing, or is closed to the account.
     pub fn is_out_of_reach(&self) -> bool {
-        const MISSING: [u16; 2] = [1049, 1146];
-        const DENIED: [u16; 3] = [1044, 1142, 1143];
-        self.code().is_some_and(|code| MISSING.contains(&code) || DENIED.contains(&code))
+        self.is_missing_table() || self.is_denied_table()
     }
 
     /// Whether the account may not do what was asked.

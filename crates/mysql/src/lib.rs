@@ -20,6 +20,7 @@
 
 mod binlog_status;
 mod capture;
+pub mod code;
 mod connection;
 mod dump;
 mod error;

@@ -15,8 +15,9 @@ use rustls::pki_types::pem::PemObject;
 use x509_parser::prelude::{FromDer, SubjectPublicKeyInfo};
 use x509_parser::public_key::PublicKey;
 
+use crate::code;
 use crate::error::Cause;
-use crate::server_error::{ServerError, code};
+use crate::server_error::ServerError;
 use crate::tls;
 use crate::wire::{MAX_PACKET, OK, Wire};
 use crate::{ConnectOptions, Secret, SslMode};

@@ -10,8 +10,9 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use crate::Secret;
+use crate::code;
 use crate::error::Cause;
-use crate::server_error::{ServerError, code};
+use crate::server_error::ServerError;
 
 /// Kubernetes may take a minute or two to bring a changed secret to a pod.
 const GRACE: Duration = Duration::from_secs(5 * 60);

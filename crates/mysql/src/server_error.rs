@@ -1,32 +1,10 @@
 //! The server's error packets, and which of them pass by themselves.
 
+use crate::code;
 use crate::error::Cause;
 
 /// The first byte of an error packet.
 pub(crate) const ERROR: u8 = 0xff;
-
-/// The error numbers that get a remedy, named as in the servers' sources.
-pub(crate) mod code {
-    pub(crate) const FILSORT_ABORT: u16 = 1028;
-    pub(crate) const OUT_OF_SORTMEMORY: u16 = 1038;
-    pub(crate) const DBACCESS_DENIED: u16 = 1044;
-    pub(crate) const ACCESS_DENIED: u16 = 1045;
-    pub(crate) const HOST_IS_BLOCKED: u16 = 1129;
-    pub(crate) const HOST_NOT_PRIVILEGED: u16 = 1130;
-    pub(crate) const TABLEACCESS_DENIED: u16 = 1142;
-    pub(crate) const LOCK_DEADLOCK: u16 = 1213;
-    pub(crate) const SPECIFIC_ACCESS_DENIED: u16 = 1227;
-    pub(crate) const FATAL_ERROR_READING_BINLOG: u16 = 1236;
-    pub(crate) const NO_BINARY_LOGGING: u16 = 1381;
-    pub(crate) const PLUGIN_IS_NOT_LOADED: u16 = 1524;
-    pub(crate) const ACCESS_DENIED_NO_PASSWORD: u16 = 1698;
-    pub(crate) const MUST_CHANGE_PASSWORD: u16 = 1820;
-    pub(crate) const MUST_CHANGE_PASSWORD_LOGIN: u16 = 1862;
-    pub(crate) const MARIADB_STATEMENT_TIMEOUT: u16 = 1969;
-    pub(crate) const QUERY_TIMEOUT: u16 = 3024;
-    pub(crate) const SECURE_TRANSPORT_REQUIRED: u16 = 3159;
-    pub(crate) const MARIADB_SLAVE_SAME_ID: u16 = 4052;
-}
 
 /// An error that the server reported.
 #[derive(Debug, thiserror::Error)]

@@ -8,7 +8,7 @@ use crate::store::FORMAT;
 pub(crate) type Result<T, E = StateError> = std::result::Result<T, E>;
 
 /// Server errors that pass once there is room again: a full disk, and a full table.
-const FULL_CODES: [u16; 2] = [1021, 1114];
+const FULL_CODES: [u16; 2] = [rowtide_mysql::code::DISK_FULL, rowtide_mysql::code::RECORD_FILE_FULL];
 
 /// A failure to open, read or write a state.
 #[derive(Debug, thiserror::Error)]
@@ -169,7 +169,7 @@ impl StateError {
     /// Whether the same call may succeed later. If not, the stream must stop.
     pub fn is_transient(&self) -> bool {
         match self {
-            Self::Server(cause) => cause.is_transient() || cause.code().is_some_and(|c| FULL_CODES.contains(&c)),
+            Self::Server(cause) => cause.is_transient() || cause.has_code(&FULL_CODES),
             Self::File { cause, .. } => {
                 use io::ErrorKind::{FileTooLarge, QuotaExceeded, StorageFull};
                 matches!(cause.kind(), StorageFull | QuotaExceeded | FileTooLarge)

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::{Duration, Instant};
 
 use rowtide_binlog::Position;
 use rowtide_buffer::{Buffer, BufferError, Home, Options, Patience, Trust};
@@ -16,9 +15,6 @@ use crate::source::{Hangup, ServerReader, Source};
 use crate::stop::Stop;
 use crate::threads::Worker;
 
-/// How long the reader's thread may take to end, which is longer than it tries to connect.
-const END_PATIENCE: Duration = Duration::from_secs(60);
-
 /// A running reader with its buffer. Dropping it stops the reader, and then closes the buffer.
 pub(super) struct Fetcher {
     thread: ReaderThread,
@@ -28,8 +24,7 @@ pub(super) struct Fetcher {
 impl Fetcher {
     /// Why the reader has ended, if it has. `is_drained` says that the decoder has come to the end of the buffer's log.
     pub(super) fn outcome(&self, is_drained: bool) -> Option<Result<()>> {
-        let patience = if is_drained { END_PATIENCE } else { Duration::ZERO };
-        self.thread.worker.outcome(Instant::now() + patience)
+        self.thread.worker.reader_outcome(is_drained)
     }
 }
 
@@ -106,7 +101,7 @@ impl FetcherFactory {
         thread.stop();
         drop(buffer);
         // Were the old reader still to connect, it would evict the new one.
-        thread.worker.outcome(Instant::now() + END_PATIENCE);
+        thread.worker.reader_outcome(true);
 
         let mut unstarted = self.prepare(start, Trust::Nothing)?;
         match retry(&self.stop, || unstarted.reader.connect()) {

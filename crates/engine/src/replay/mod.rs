@@ -18,7 +18,6 @@ mod start;
 
 use std::ops::ControlFlow::Continue;
 use std::sync::{Arc, OnceLock};
-use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use rowtide_binlog::{Inflater, Position};
@@ -43,9 +42,6 @@ use crate::progress::Start;
 use crate::stop::Stop;
 use crate::threads::Worker;
 use archive::{Archive, End};
-
-/// How long the reader's thread may take to tell its outcome, once it has ended the buffer's log.
-const END_PATIENCE: Duration = Duration::from_secs(60);
 
 /// How a replay has ended, if not with an error.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -126,8 +122,7 @@ impl Replay {
         let mut input = FileInput { archive, buffer };
         let delivered = supervisor.run(&mut input, None);
         let is_drained = delivered.is_ok() && !stop.is_requested();
-        let patience = if is_drained { END_PATIENCE } else { Duration::ZERO };
-        let outcome = delivered.and(worker.outcome(Instant::now() + patience).unwrap_or(Ok(())));
+        let outcome = delivered.and(worker.reader_outcome(is_drained).unwrap_or(Ok(())));
         reading.request();
         let reached = &checkpointer.lock().start;
         let position = reached.checkpoint.position.without_gtids();

@@ -19,10 +19,10 @@ use rowtide_schema::{Catalog, Edit, Table, TableName};
 
 use self::draft::Flaw;
 use self::views::{Definition, Scope};
+use crate::code::LOCK_DEADLOCK;
 use crate::connection::Connection;
 use crate::error::{Result, if_allowed};
 use crate::quote::quote_name;
-use crate::server_error::code::LOCK_DEADLOCK;
 
 /// MariaDB and MySQL 5.7 open every table before they send a row. TCP keepalive still notices a dead server.
 const PATIENCE: Duration = Duration::from_secs(15 * 60);

@@ -7,10 +7,11 @@
 use rowtide_binlog::{GtidSet, Position};
 
 use super::DumpMode;
+use crate::code;
 use crate::connection::Connection;
 use crate::error::{Cause, Error, Result, if_allowed};
 use crate::quote::quote_text;
-use crate::server_error::{ServerError, code};
+use crate::server_error::ServerError;
 
 const NEW_START: &str = "choose a new start with `rowtide position set` or --init_position";
 

@@ -7,7 +7,6 @@ use crate::connection::Connection;
 use crate::error::{Result, if_allowed};
 use crate::quote::quote_text;
 
-const LOCK_WAIT_TIMEOUT: u16 = 1205;
 /// The shortest wait that all servers take.
 const SHORT_WAIT: &str = "SET lock_wait_timeout = 1";
 
@@ -51,7 +50,7 @@ impl Connection {
     pub fn is_table_awaited(&mut self, shape: &TableShape) -> Result<bool> {
         self.execute(SHORT_WAIT)?;
         match self.open_table(shape) {
-            Err(error) if error.code() == Some(LOCK_WAIT_TIMEOUT) => Ok(true),
+            Err(error) if error.code() == Some(crate::code::LOCK_WAIT_TIMEOUT) => Ok(true),
             opened => opened.map(|()| false),
         }
     }

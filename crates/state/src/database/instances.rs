@@ -5,7 +5,7 @@ use std::time::Duration;
 use rowtide_mysql::{ConnectOptions, Connection, Row, quote_text};
 
 use super::client::Client;
-use super::session::{code, query_row};
+use super::session::query_row;
 use super::tables::INSTANCES;
 use crate::error::{Result, StateError};
 use crate::fleet::{FleetContents, FleetStore, KEPT_MS, MAX_ENTRIES, StoredEntry};
@@ -38,9 +38,7 @@ impl InstanceTable {
             None => Connection::open(&self.server).and_then(|mut new| new.execute(SESSION).map(|_| new))?,
         };
         let value = work(&mut connection, &self.client).map_err(|error| match error {
-            StateError::Server(cause) if matches!(cause.code(), Some(code::NO_DATABASE | code::NO_TABLE)) => {
-                StateError::NoFleet { place: self.client.place() }
-            }
+            StateError::Server(cause) if cause.is_missing_table() => StateError::NoFleet { place: self.client.place() },
             error => error,
         })?;
         self.connection = Some(connection);

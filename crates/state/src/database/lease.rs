@@ -14,7 +14,7 @@ use rowtide_mysql::{ConnectOptions, Connection};
 use uuid::Uuid;
 
 use super::client::Client;
-use super::session::{Connector, code};
+use super::session::Connector;
 use super::tables::{self, Existing};
 use crate::error::{Result, StateError};
 use crate::store::{FORMAT, check_format};
@@ -162,7 +162,7 @@ impl Last {
     fn read(connection: &mut Connection, client: &Client) -> Result<Option<Self>> {
         let sql = format!("SELECT format, term, holder, expires_at <= UTC_TIMESTAMP(6) {}", client.rows(LEASES));
         let rows = match connection.query(&sql) {
-            Err(error) if matches!(error.code(), Some(code::NO_DATABASE | code::NO_TABLE)) => {
+            Err(error) if error.is_missing_table() => {
                 Existing::find(connection, client)?.create_database(connection, client)?;
                 return tables::create(connection, client, LEASES, COLUMNS).map(|()| None);
             }

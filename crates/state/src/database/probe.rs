@@ -4,7 +4,7 @@ use rowtide_mysql::{ConnectOptions, Connection, quote_text};
 
 use super::client::Client;
 use super::heartbeats;
-use super::session::{Connector, code, if_locks_work, query_row};
+use super::session::{Connector, if_locks_work, query_row};
 use super::tables::{Existing, HEARTBEATS, names};
 use crate::error::{Result, StateError};
 use crate::types::StoreOptions;
@@ -32,7 +32,7 @@ pub(crate) fn check_grants(server: &ConnectOptions, database: &str, options: &St
         return Err(StateError::ReadOnly { address: client.address });
     }
     match rehearse(connection, &client) {
-        Err(StateError::Server(cause)) if is_denial(&cause) => {
+        Err(StateError::Server(cause)) if cause.is_denied_table() => {
             Err(client.missing_grant("ALL", connection.account(), cause))
         }
         outcome => outcome,
@@ -57,14 +57,10 @@ fn rehearse(connection: &mut Connection, client: &Client) -> Result<()> {
         {
             connection.execute(&format!("SET @rehearsal = {}", quote_text(&statement)))?;
             match connection.execute("PREPARE rehearsal FROM @rehearsal") {
-                Err(cause) if is_denial(&cause) || cause.code().is_none() => return Err(cause.into()),
+                Err(cause) if cause.is_denied_table() || cause.code().is_none() => return Err(cause.into()),
                 _ => {}
             }
         }
     }
     Ok(())
-}
-
-fn is_denial(error: &rowtide_mysql::Error) -> bool {
-    error.code().is_some_and(|number| code::DENIED.contains(&number))
 }

@@ -1,11 +1,11 @@
 //! Maxwell's `bootstrap` table. It has no column for why a request has failed, so that is kept in a table beside it.
 
-use rowtide_mysql::{ConnectOptions, Connection, Row, quote_text};
+use rowtide_mysql::{ConnectOptions, Connection, Row, code, quote_text};
 use rowtide_schema::TableName;
 
 use super::client::Client;
 use super::repairs;
-use super::session::{code, query_row};
+use super::session::query_row;
 use super::tables::{BOOTSTRAP, FAILURES};
 use crate::error::{Result, StateError};
 use crate::requests::{MAX_PENDING, Report, Request, Requests, Stage, is_repair};
@@ -27,9 +27,7 @@ impl RequestTable {
     fn run<T>(&mut self, work: impl FnOnce(&mut Connection, &Client) -> Result<T>) -> Result<T> {
         let mut connection = self.connection.take().map_or_else(|| self.connect(), Ok)?;
         let value = work(&mut connection, &self.client).map_err(|error| match error {
-            StateError::Server(cause) if matches!(cause.code(), Some(code::NO_DATABASE | code::NO_TABLE)) => {
-                self.client.never_started()
-            }
+            StateError::Server(cause) if cause.is_missing_table() => self.client.never_started(),
             error => error,
         })?;
         self.connection = Some(connection);
@@ -162,7 +160,7 @@ impl Requests for RequestTable {
 fn select_requests(connection: &mut Connection, rest: &str) -> Result<Vec<Row>> {
     match connection.query(&format!("SELECT {REQUEST}, comment{rest}")) {
         // Older releases of Maxwell made the table without it.
-        Err(error) if error.code() == Some(code::NO_COLUMN) => {
+        Err(error) if error.code() == Some(code::BAD_FIELD) => {
             Ok(connection.query(&format!("SELECT {REQUEST}, NULL{rest}"))?)
         }
         rows => Ok(rows?),

@@ -14,7 +14,7 @@
 
 use std::time::{Duration, Instant};
 
-use rowtide_mysql::{ConnectOptions, Connection, Row, quote_name, quote_text};
+use rowtide_mysql::{ConnectOptions, Connection, Row, code, quote_name, quote_text};
 use uuid::Uuid;
 
 use super::client::Client;
@@ -31,18 +31,11 @@ const LOCKING_TIMEOUT: Duration = Duration::from_secs(2 * LOCK_WAIT_SECONDS + 2)
 /// In hexadecimal, this fits the 4 MiB that MySQL 5.7 allows a statement by default.
 const MAX_PART_BYTES: usize = 1 << 20;
 
-/// The servers' error numbers.
-pub(super) mod code {
-    pub(in crate::database) const NO_DATABASE: u16 = 1049;
-    pub(in crate::database) const NO_TABLE: u16 = 1146;
-    pub(in crate::database) const NO_COLUMN: u16 = 1054;
-    /// For a database, a table and a column.
-    pub(in crate::database) const DENIED: [u16; 3] = [1044, 1142, 1143];
-    /// How Percona XtraDB Cluster and MariaDB with Galera refuse `GET_LOCK`.
-    pub(super) const NO_LOCKS: [u16; 2] = [1105, 1235];
-    /// By `read_only`, `transaction_read_only` and `innodb_read_only`.
-    pub(super) const READ_ONLY: [u16; 3] = [1290, 1792, 1836];
-}
+/// How Percona XtraDB Cluster and MariaDB with Galera refuse `GET_LOCK`.
+const NO_LOCKS: [u16; 2] = [code::UNKNOWN_ERROR, code::NOT_SUPPORTED_YET];
+/// By `read_only`, `transaction_read_only` and `innodb_read_only`.
+const READ_ONLY: [u16; 3] =
+    [code::OPTION_PREVENTS_STATEMENT, code::CANT_EXECUTE_IN_READ_ONLY_TRANSACTION, code::READ_ONLY_MODE];
 
 pub(super) struct Session {
     pub(super) connection: Connection,
@@ -153,12 +146,12 @@ impl Connector {
     /// Adds the remedy to a refusal by the server. `claimed` says that the state has been opened for writing.
     pub(super) fn explain(&self, error: StateError, client: &Client, claimed: bool) -> StateError {
         let StateError::Server(cause) = error else { return error };
-        match (cause.code(), &self.facts) {
-            (Some(code), Some(facts)) if code::DENIED.contains(&code) => {
+        match &self.facts {
+            Some(facts) if cause.is_denied_table() => {
                 client.missing_grant(if self.writes { "ALL" } else { "SELECT" }, &facts.account, cause)
             }
-            (Some(code), _) if code::READ_ONLY.contains(&code) => read_only(client, claimed),
-            (Some(code::NO_DATABASE | code::NO_TABLE), _) if claimed => client.lost(),
+            _ if cause.has_code(&READ_ONLY) => read_only(client, claimed),
+            _ if claimed && cause.is_missing_table() => client.lost(),
             _ => cause.into(),
         }
     }
@@ -175,9 +168,7 @@ fn lock(connection: &mut Connection, client: &Client, own_lock: &str, client_loc
 /// Gives `None` for the outcome of a function on named locks, if the server does not offer those.
 pub(super) fn if_locks_work<T>(outcome: Result<T>) -> Result<Option<T>> {
     match outcome {
-        Err(StateError::Server(cause)) if cause.code().is_some_and(|number| code::NO_LOCKS.contains(&number)) => {
-            Ok(None)
-        }
+        Err(StateError::Server(cause)) if cause.has_code(&NO_LOCKS) => Ok(None),
         outcome => outcome.map(Some),
     }
 }

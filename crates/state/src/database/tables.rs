@@ -1,9 +1,8 @@
 //! The tables of the state database.
 
-use rowtide_mysql::{Connection, quote_name};
+use rowtide_mysql::{Connection, code, quote_name};
 
 use super::client::Client;
-use super::session::code;
 use crate::error::Result;
 
 pub(super) const POSITIONS: &str = "positions";
@@ -119,7 +118,7 @@ impl Existing {
                 let tables = names().filter(|name| rows.iter().any(|row| row.text(0) == Some(name))).collect();
                 Ok(Self { database: true, tables })
             }
-            Err(error) if error.code() == Some(code::NO_DATABASE) => Ok(Self::default()),
+            Err(error) if error.code() == Some(code::BAD_DB) => Ok(Self::default()),
             Err(error) => Err(error.into()),
         }
     }

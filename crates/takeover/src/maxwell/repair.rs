@@ -17,9 +17,6 @@ use tracing::warn;
 
 use super::lineage::{Lineage, Origin};
 
-/// The servers' errors for a database and for a table that do not exist.
-const MISSING: [u16; 2] = [1049, 1146];
-
 /// The catalog at `position`, where Maxwell has `tracked`.
 pub(super) fn repaired(tracked: &Catalog, position: &Position, config: &Config, source: &Source) -> Result<Catalog> {
     let (present, mut shown) = source.capture_present()?;
@@ -63,7 +60,7 @@ fn drop_ghosts(catalog: &mut Catalog, shown: &Catalog, lineage: &Lineage, server
         };
         match server.query(&probe) {
             Err(error) if error.code().is_none() || error.is_transient() => return Err(error.into()),
-            Err(error) if !error.code().is_some_and(|code| MISSING.contains(&code)) => {}
+            Err(error) if !error.is_missing_table() => {}
             _ => {
                 warn!("Maxwell has {name:?}, which the server has not; it is left out");
                 catalog.replay(&remedy);

@@ -3,13 +3,14 @@
 use std::net::IpAddr;
 
 use rowtide_binlog::Position;
-use rowtide_mysql::{Connection, DumpMode, Error, SslMode};
+use rowtide_mysql::{Connection, DumpMode, Error, SslMode, code};
 
 use super::check::{CheckResult, pass_unless};
 use super::context::{Context, Login, Server};
 
 /// For a database, a login (as MySQL 5.7 refuses a dump), a table, and a privilege.
-const DENIED: [u16; 4] = [1044, 1045, 1142, 1227];
+const DENIED: [u16; 4] =
+    [code::DBACCESS_DENIED, code::ACCESS_DENIED, code::TABLEACCESS_DENIED, code::SPECIFIC_ACCESS_DENIED];
 
 pub(super) fn login(server: &Server) -> CheckResult {
     Ok(format!("{} as {}", server.info.version, server.account))
@@ -73,5 +74,5 @@ pub(super) fn select_grant(context: &Context) -> CheckResult {
 }
 
 pub(super) fn is_denial(error: &Error) -> bool {
-    error.code().is_some_and(|code| DENIED.contains(&code))
+    error.has_code(&DENIED)
 }

@@ -8,7 +8,7 @@
 use std::collections::BTreeSet;
 
 use rowtide_binlog::Position;
-use rowtide_mysql::{Connection, quote_text};
+use rowtide_mysql::{Connection, code, quote_text};
 use rowtide_schema::{Catalog, Edit, TableName};
 use rowtide_state::{Update, WayBack};
 use sha1::{Digest, Sha1};
@@ -23,9 +23,8 @@ use super::rows::{HistoryPosition, Rows, delta_offset};
 
 /// The version of Maxwell's format that is written.
 const VERSION: u32 = 4;
-const DUPLICATE_KEY: u16 = 1062;
 /// A column is missing, or too narrow.
-const UNFIT_COLUMN: [u16; 3] = [1054, 1366, 1406];
+const UNFIT_COLUMN: [u16; 3] = [code::BAD_FIELD, code::TRUNCATED_WRONG_VALUE_FOR_FIELD, code::DATA_TOO_LONG];
 
 /// The stream that Maxwell may have to go on with.
 pub(in crate::maxwell) struct Followed {
@@ -80,7 +79,7 @@ impl WayBack for HistoryWriter {
             self.forget();
             outcome = self.follow(connection, update, key);
         }
-        let is_unfit = |error: &rowtide_mysql::Error| error.code().is_some_and(|code| UNFIT_COLUMN.contains(&code));
+        let is_unfit = |error: &rowtide_mysql::Error| error.has_code(&UNFIT_COLUMN);
         let why = match outcome {
             Ok(()) => return Ok(self.known.rows.newest().is_some()),
             Err(HistoryError::Unusable(why)) => why,
@@ -240,7 +239,7 @@ impl HistoryWriter {
                 id.map_or_else(|| "NULL".to_owned(), |id| id.to_string()),
             ))
         };
-        let is_duplicate = |error: &rowtide_mysql::Error| error.code() == Some(DUPLICATE_KEY);
+        let is_duplicate = |error: &rowtide_mysql::Error| error.code() == Some(code::DUP_ENTRY);
         match insert_as(id).or_else(|error| if is_duplicate(&error) { insert_as(None) } else { Err(error) }) {
             // As for Maxwell, a row that another client has just written at the same place will do.
             Err(error) if !is_duplicate(&error) => return Err(error.into()),

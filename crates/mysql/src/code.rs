@@ -1,0 +1,37 @@
+//! The servers' error numbers that rowtide acts on.
+#![allow(missing_docs, reason = "each is named as in the servers' sources")]
+
+pub const DISK_FULL: u16 = 1021;
+pub const FILSORT_ABORT: u16 = 1028;
+pub const OUT_OF_SORTMEMORY: u16 = 1038;
+pub const DBACCESS_DENIED: u16 = 1044;
+pub const ACCESS_DENIED: u16 = 1045;
+pub const BAD_DB: u16 = 1049;
+pub const BAD_FIELD: u16 = 1054;
+pub const DUP_ENTRY: u16 = 1062;
+pub const UNKNOWN_ERROR: u16 = 1105;
+pub const RECORD_FILE_FULL: u16 = 1114;
+pub const HOST_IS_BLOCKED: u16 = 1129;
+pub const HOST_NOT_PRIVILEGED: u16 = 1130;
+pub const TABLEACCESS_DENIED: u16 = 1142;
+pub const COLUMNACCESS_DENIED: u16 = 1143;
+pub const NO_SUCH_TABLE: u16 = 1146;
+pub const LOCK_WAIT_TIMEOUT: u16 = 1205;
+pub const LOCK_DEADLOCK: u16 = 1213;
+pub const SPECIFIC_ACCESS_DENIED: u16 = 1227;
+pub const NOT_SUPPORTED_YET: u16 = 1235;
+pub const FATAL_ERROR_READING_BINLOG: u16 = 1236;
+pub const OPTION_PREVENTS_STATEMENT: u16 = 1290;
+pub const TRUNCATED_WRONG_VALUE_FOR_FIELD: u16 = 1366;
+pub const NO_BINARY_LOGGING: u16 = 1381;
+pub const DATA_TOO_LONG: u16 = 1406;
+pub const PLUGIN_IS_NOT_LOADED: u16 = 1524;
+pub const ACCESS_DENIED_NO_PASSWORD: u16 = 1698;
+pub const CANT_EXECUTE_IN_READ_ONLY_TRANSACTION: u16 = 1792;
+pub const MUST_CHANGE_PASSWORD: u16 = 1820;
+pub const READ_ONLY_MODE: u16 = 1836;
+pub const MUST_CHANGE_PASSWORD_LOGIN: u16 = 1862;
+pub const MARIADB_STATEMENT_TIMEOUT: u16 = 1969;
+pub const QUERY_TIMEOUT: u16 = 3024;
+pub const SECURE_TRANSPORT_REQUIRED: u16 = 3159;
+pub const MARIADB_SLAVE_SAME_ID: u16 = 4052;
