@@ -99,7 +99,7 @@ pub enum TemporalKind {
 /// How to find the end of a cell.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Width {
-    /// Always this many bytes.
+    /// Each value takes this many bytes.
     Fixed(u8),
     /// A little-endian length of this many bytes comes first.
     Prefixed(u8),

@@ -89,7 +89,7 @@ impl Drop for Buffer {
         shared.log.lock().is_closed = true;
         shared.room.notify_all();
         shared.work.notify_all();
-        // If it has panicked, that has been reported.
+        // A panic of the archiver has been reported already.
         let _ = self.archiver.take().map(JoinHandle::join);
         shared.folder.close();
     }

@@ -42,7 +42,7 @@ pub enum Home {
 /// Which of its owner's segments a buffer takes over.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Trust {
-    /// Those of its epoch.
+    /// Only the segments of the stream's present epoch are trusted.
     Epoch,
     /// All: for a position that the server does not have, so that it can only mean a place in them.
     AnyEpoch,

@@ -27,7 +27,7 @@ const HEADER: [&str; 15] = [
 ];
 /// The columns from here on hold figures, and are set flush right.
 const FIRST_FIGURE: usize = 10;
-/// Those from here on are shown only with `-m`.
+/// The columns from this one on are shown only with `-m`.
 const FIRST_TOTAL: usize = 13;
 
 pub(crate) fn list(options: &FleetList) -> ExitCode {
@@ -49,7 +49,7 @@ fn table(instances: &[Instance], has_totals: bool) -> String {
     let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
     let widths: Vec<_> = (0..if has_totals { HEADER.len() } else { FIRST_TOTAL }).map(width).collect();
     listing::lines(rows.iter().map(|row| {
-        // Not by `format!`, which panics at a width beyond 65,535.
+        // `format!` cannot pad here, since it panics at a width beyond 65,535.
         let padded = row.iter().zip(&widths).enumerate().map(|(column, (cell, width))| {
             let padding = " ".repeat(width - cell.chars().count());
             if column < FIRST_FIGURE { format!("{cell}{padding}") } else { padding + cell }

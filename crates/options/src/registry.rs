@@ -8,9 +8,9 @@ use crate::subcommand::Subcommand;
 pub struct Registry {
     /// What the help says before it lists subcommands and options.
     pub introduction: String,
-    /// In the order of the help.
+    /// The groups of options, in the order of the help.
     pub groups: Vec<&'static Group>,
-    /// In the order of the help.
+    /// The subcommands, in the order of the help.
     pub subcommands: Vec<&'static Subcommand>,
     /// Letters that stand for an option, with or without a subcommand.
     pub letters: &'static [(&'static str, Spec)],

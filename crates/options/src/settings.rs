@@ -15,7 +15,7 @@ use crate::{size, text_file};
 
 /// All sources together. Each option keeps its strongest value, which has been checked against its declaration.
 pub struct Settings {
-    /// Each with the rank of its source, where 0 is the strongest.
+    /// Each option's value with the rank of its source, where 0 is the strongest.
     values: BTreeMap<String, (usize, Given)>,
     ranks: usize,
     scope: Scope,

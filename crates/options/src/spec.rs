@@ -11,7 +11,7 @@ pub struct Group {
     pub title: &'static str,
     /// The support of each option that states none of its own.
     pub support: Support,
-    /// In the order of the help.
+    /// Its options, in the order of the help.
     pub options: &'static [Spec],
 }
 

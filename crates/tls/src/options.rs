@@ -30,7 +30,7 @@ impl SslMode {
 pub struct TlsOptions {
     /// How much is asked.
     pub mode: SslMode,
-    /// The trusted authorities. Without it, the system's.
+    /// The file of trusted authorities. Without it, the system's are trusted.
     pub ca: Option<PathBuf>,
     /// The client's certificate, followed by any intermediates.
     pub cert: Option<PathBuf>,

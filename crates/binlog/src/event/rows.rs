@@ -119,7 +119,7 @@ pub struct RowBuffer {
 }
 
 impl RowBuffer {
-    /// For rows with columns of these types.
+    /// Makes a buffer for rows with columns of these types.
     pub fn new(types: &[ColumnType]) -> Self {
         let absent: Box<[Span]> = vec![Span::ABSENT; types.len()].into();
         Self {
@@ -149,7 +149,7 @@ impl Span {
 /// A [`Width`] in the form that is quickest to use.
 #[derive(Debug, Clone, Copy)]
 struct Step {
-    /// Of the whole cell, or of its length.
+    /// The size of the whole cell if that is fixed, or else of its length prefix.
     bytes: u32,
     /// Picks the length from four bytes; 0 if there is none.
     length_mask: u32,
@@ -236,9 +236,9 @@ impl<'a> Image<'a> {
 /// One changed row.
 #[derive(Debug, Clone, Copy)]
 pub struct Row<'a> {
-    /// As it was.
+    /// The row before the change.
     pub before: Image<'a>,
-    /// As it is.
+    /// The row after the change.
     pub after: Image<'a>,
 }
 

@@ -21,7 +21,7 @@ pub struct HeldGtids {
 /// What a server lacks. It is displayed as those GTIDs.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct MissingGtids {
-    /// MySQL's.
+    /// MySQL's GTIDs that are missing.
     missing: GtidSet,
     /// MariaDB's: the first number of each run if that is known, and its last transaction.
     runs: Vec<(Option<u64>, DomainGtid)>,

@@ -133,7 +133,7 @@ pub struct ShortDecimal {
     pub negative: bool,
     /// The digits before the point.
     pub integer: u64,
-    /// Those after it.
+    /// The digits after the point, in millionths.
     pub millionths: u32,
 }
 

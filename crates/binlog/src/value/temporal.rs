@@ -15,7 +15,7 @@ use crate::column::temporal_bytes;
 const MICROS_PER_SECOND: u64 = 1_000_000;
 const SECONDS_PER_DAY: u64 = 86_400;
 const MAX_HOURS: u64 = 838;
-/// By the number of digits in the fraction.
+/// The microseconds in one unit of a fraction, by the fraction's number of digits.
 const MICROS_PER_TICK: [u32; 7] = [1_000_000, 100_000, 10_000, 1_000, 100, 10, 1];
 
 /// A date as stored. Any part may be 0, and the day need not exist in its month.
@@ -195,7 +195,7 @@ impl Date {
         })
     }
 
-    /// From `(year * 13 + month) * 32 + day`.
+    /// Reads a date that is packed as `(year * 13 + month) * 32 + day`.
     #[inline]
     fn from_fields(fields: u64) -> Option<Self> {
         Self::new((fields >> 5) / 13, (fields >> 5) % 13, fields & 31)

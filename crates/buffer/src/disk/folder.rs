@@ -104,7 +104,7 @@ impl Folder {
         }
         DirBuilder::new().recursive(true).mode(0o700).create(&self.path).map_err(unwritable(&self.path))?;
         *held = Lock::Held(lock(&self.path)?);
-        // Only its outlasting a power cut depends on this.
+        // A failure here matters only if the power is cut before the folder's entry is on disk.
         let _ = File::open(parent).and_then(|parent| parent.sync_all());
         Ok(())
     }

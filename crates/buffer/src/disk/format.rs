@@ -42,7 +42,7 @@ pub(super) struct Header {
     pub(super) file: String,
     pub(super) description: Description,
     pub(super) format_crc: u32,
-    /// In seconds since the epoch.
+    /// When the segment was made, in seconds since 1970.
     pub(super) created: u64,
 }
 

@@ -15,7 +15,7 @@ const RESPITE: Duration = Duration::from_secs(1);
 #[derive(Debug, Default)]
 pub(crate) struct Mode {
     pub(crate) is_archiving: bool,
-    /// From a failure of the sink until a new one has a cursor.
+    /// This is true from a failure of the sink until a new sink has a cursor.
     is_sink_down: bool,
     /// Whether it has failed since the last review.
     has_sink_failed: bool,

@@ -26,7 +26,7 @@ use crate::logs::LogOptions;
 /// Turns a subcommand's settings into its task.
 type ReadTask = fn(&Settings, &mut Vec<Note>) -> Result<Task, ConfigError>;
 
-/// In the order of the help.
+/// The subcommands, in the order of the help.
 const SUBCOMMANDS: &[(Subcommand, ReadTask)] = &[
     (doctor::COMMAND, |settings, notes| {
         let doctor = doctor::read(settings, notes)?;
@@ -110,7 +110,7 @@ impl Command {
             command.daemon = false;
             command.log.file = None;
         }
-        // Its report has all that a start would log.
+        // The doctor's report has all that a start would log, so its log is kept quiet.
         if matches!(command.task, Task::Doctor(_)) && !settings.is_flag(&LOG_LEVEL) {
             command.log.level = Level::ERROR;
         }

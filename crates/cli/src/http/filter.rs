@@ -52,7 +52,7 @@ async fn answer(State(target): State<Arc<Target>>, request: Parts, body: Body) -
 
 impl Target {
     async fn act(&self, request: &Parts, body: Body) -> Result<Document, (StatusCode, String)> {
-        // For reading too: a rule can hold a column's value.
+        // Reading needs access too, since a rule can hold a column's value.
         access::check(&self.access, request).map_err(|(status, remedy)| (status, remedy.to_owned()))?;
         if !matches!(request.method, Method::GET | Method::HEAD) {
             self.replace(body).await.map_err(|message| (StatusCode::BAD_REQUEST, message))?;

@@ -76,7 +76,7 @@ enum Health {
         healthy: bool,
         #[serde(skip_serializing_if = "Option::is_none")]
         message: Option<String>,
-        /// Only under `ha`, so that the body is otherwise Maxwell's.
+        /// The role is given only under `ha`, so that the body is otherwise Maxwell's.
         #[serde(skip_serializing_if = "Option::is_none")]
         role: Option<&'static str>,
         /// The milliseconds that the check took.

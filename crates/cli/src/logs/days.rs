@@ -33,7 +33,7 @@ pub(super) fn date(time: SystemTime) -> String {
 }
 
 impl Days {
-    /// Those of the file at the absolute `path`.
+    /// The earlier days of the log file at the absolute `path`.
     pub(super) fn of(path: &Path) -> io::Result<Self> {
         let (folder, name) = path.parent().zip(path.file_name()).ok_or(io::ErrorKind::IsADirectory)?;
         Ok(Self { folder: folder.to_owned(), name: name.to_string_lossy().into_owned() })

@@ -103,7 +103,7 @@ impl LogFile {
     }
 }
 
-/// As a full disk or a power cut leaves it.
+/// Whether the file ends inside a line, as it may after a full disk or a power cut.
 fn ends_inside_line(file: &File) -> bool {
     let end = file.metadata().ok().and_then(|metadata| metadata.len().checked_sub(1));
     let mut last = [0];

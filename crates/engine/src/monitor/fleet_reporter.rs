@@ -16,7 +16,7 @@ use super::overview::StreamSettings;
 use super::{Control, Overview};
 use crate::Config;
 
-/// That of the heartbeat.
+/// The entry is refreshed as often as the heartbeat is written.
 const INTERVAL: Duration = Duration::from_secs(10);
 const RETRY_INTERVAL: Duration = Duration::from_secs(3);
 /// A change of role is looked for this often.
@@ -56,7 +56,7 @@ fn call(line: Option<Sender<RefreshRequest>>, is_last: bool) {
 
 pub(super) struct FleetReporter {
     settings: StreamSettings,
-    /// The stream's.
+    /// The control of the stream that is reported on.
     control: Control,
     registration: Registration,
     calls: Receiver<RefreshRequest>,
@@ -126,7 +126,7 @@ impl FleetReporter {
             Ok(()) => {}
             Err(error) => {
                 self.failures += 1;
-                // Not at the first, which is only a lost connection as a rule.
+                // The first failure is not logged, since it is usually only a lost connection.
                 if self.failures == 2 {
                     warn!("cannot refresh this instance's entry, so `rowtide fleet` may show it as dead: {error}");
                 } else {

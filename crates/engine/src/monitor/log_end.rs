@@ -47,7 +47,7 @@ pub(super) fn watch(server: &ConnectOptions, monitor_state: &MonitorState, is_wa
 
 struct LogEndPoller {
     connection: Connection,
-    /// Of all files, oldest first.
+    /// The end of each binlog file, oldest first.
     ends: Vec<Place>,
 }
 

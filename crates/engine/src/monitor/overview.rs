@@ -50,7 +50,7 @@ pub struct BootstrapSummary {
 /// What the configuration says of a stream.
 #[derive(Debug)]
 pub(super) struct StreamSettings {
-    /// Without a role.
+    /// The instance's profile. Its role is filled in when it is read.
     profile: Profile,
     source: String,
     pub(super) location: Location,

@@ -74,7 +74,7 @@ pub(crate) enum ReplayError {
 }
 
 impl ReplayError {
-    /// For an event that cannot be read.
+    /// The error for an event that cannot be read.
     pub(super) fn of_event(path: &Path, offset: u64, error: EventError) -> Self {
         let path = path.to_owned();
         if error.is_damage() {

@@ -40,7 +40,7 @@ pub struct Diagnosis {
     pub success: bool,
     /// Whether a mandatory one did not.
     pub mandatory_failed: bool,
-    /// In the order in which they were added.
+    /// The checks' results, in the order in which the checks were added.
     pub checks: Vec<CheckResult>,
 }
 

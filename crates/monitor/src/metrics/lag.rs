@@ -88,7 +88,7 @@ impl Lag {
         at_most.max(at_least)
     }
 
-    /// As of the last look.
+    /// The lag in bytes, as it was when the end of the log was last looked up.
     pub(super) fn bytes(&self) -> u64 {
         let done = self.done();
         let undelivered = |end: &Place| end.offset - if end.file == done.file { done.offset } else { 0 };

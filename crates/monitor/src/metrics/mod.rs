@@ -179,7 +179,7 @@ impl Metrics {
         snapshot
     }
 
-    /// Those that a consumer adds.
+    /// The metrics that a consumer adds.
     pub fn custom(&self) -> &CustomMetrics {
         &self.custom
     }

@@ -67,7 +67,7 @@ type Charges = (Instant, [Duration; 4]);
 
 #[derive(Debug)]
 pub(super) struct Stages {
-    /// With the last sign of life.
+    /// What the reader does, and when it last showed a sign of life.
     reader: (Reading, Instant),
     decoder: (Decoding, Instant),
     /// While the sink owes an acknowledgement: when it last made progress.

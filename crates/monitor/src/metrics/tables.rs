@@ -14,7 +14,7 @@ pub struct TableLabel(usize);
 #[derive(Debug, Default)]
 pub(super) struct Tables {
     labels: BTreeMap<(String, String), TableLabel>,
-    /// By label, then by [`RowKind`].
+    /// The counts of rows, by label and then by [`RowKind`].
     rows: Vec<[u64; RowKind::NAMES.len()]>,
 }
 

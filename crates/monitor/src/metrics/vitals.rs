@@ -20,7 +20,7 @@ const NOTABLE_SHARE: f64 = 0.3;
 pub struct Vitals {
     /// The rows before the place that delivery has got to, since the process started.
     pub delivered_rows: u64,
-    /// That place.
+    /// The place in the log up to which all has been delivered.
     #[serde(skip)]
     pub delivered_to: Place,
     /// How long the oldest undelivered change has waited; `None` until the server's log has been looked at.
@@ -47,7 +47,7 @@ pub struct Vitals {
     pub buffer: BufferFigures,
     /// The last twenty, newest first.
     pub schema_changes: Vec<SchemaNote>,
-    /// By name.
+    /// The rows of each table, in the order of their names.
     #[serde(skip)]
     pub tables: Vec<TableRows>,
 }

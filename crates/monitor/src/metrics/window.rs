@@ -15,7 +15,7 @@ const GREATEST: u64 = 1 << 42;
 
 #[derive(Debug, Clone, Default)]
 pub(super) struct Window {
-    /// Of all values since the start.
+    /// The number of values since the start.
     count: u64,
     /// Oldest first, each with its start.
     slices: VecDeque<(Instant, Histogram<u64>)>,

@@ -18,7 +18,7 @@ impl Gauges {
         self.0.push(Family { name, help, series: series.into_iter().map(gauge).collect() });
     }
 
-    /// In version 0.0.4 of the text format.
+    /// Writes the gauges in version 0.0.4 of Prometheus's text format.
     pub fn into_prometheus(self) -> String {
         Snapshot { families: self.0 }.to_prometheus()
     }

@@ -50,7 +50,7 @@ pub(crate) enum Value {
     Total(Number),
     Meter(Rates),
     Histogram(Distribution),
-    /// In seconds.
+    /// Durations in seconds, and how often they were taken.
     Timer(Distribution, Rates),
     /// A histogram as Prometheus understands it.
     Buckets(Buckets),

@@ -10,9 +10,9 @@ use crate::names::stored_client_id;
 use crate::types::StoreOptions;
 
 pub(super) struct Client {
-    /// As the user gave it.
+    /// The `client_id` as the user gave it.
     id: String,
-    /// As an SQL literal for the `client_id` columns.
+    /// The same id, as an SQL literal for the `client_id` columns.
     pub(super) key: String,
     pub(super) server_id: u32,
     pub(super) database: String,
@@ -24,7 +24,7 @@ impl Client {
         Self { server_id: options.server_id, ..Self::named(server, database, &options.client_id) }
     }
 
-    /// For rows that do not depend on the server that is followed.
+    /// Makes a client for the rows that do not depend on which server is followed.
     pub(super) fn named(server: &ConnectOptions, database: &str, id: &str) -> Self {
         Self {
             id: id.to_owned(),

@@ -21,7 +21,7 @@ pub(crate) struct InstanceTable {
     client: Client,
     /// `None` after an error, until it is needed again.
     connection: Option<Connection>,
-    /// As of the last read.
+    /// Whether the server was read-only at the last read.
     is_read_only: bool,
 }
 

@@ -65,7 +65,7 @@ pub(super) fn read(
     rows.iter().map(|row| parse(row, client, saved)).collect()
 }
 
-/// From a row that starts with [`COLUMNS`].
+/// Reads a position from a row that starts with [`COLUMNS`].
 fn parse(row: &Row, client: &Client, saved: Option<&ServerCheckpoint>) -> Result<ServerCheckpoint> {
     let server_id = row.parse(0).unwrap_or_default();
     let position = match saved.filter(|saved| saved.server_id == server_id).map(|saved| &saved.checkpoint.position) {

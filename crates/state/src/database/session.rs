@@ -25,7 +25,7 @@ use crate::names::digest;
 const IDLE_SECONDS: u64 = 8;
 const LOCK_WAIT_SECONDS: u64 = 10;
 
-/// Both waits for a lock, and a margin.
+/// The time limit of a session that takes locks: two waits for a lock, and a margin.
 const LOCKING_TIMEOUT: Duration = Duration::from_secs(2 * LOCK_WAIT_SECONDS + 2);
 
 /// In hexadecimal, this fits the 4 MiB that MySQL 5.7 allows a statement by default.
@@ -68,7 +68,7 @@ pub(super) struct Connector {
 }
 
 pub(super) struct Facts {
-    /// As GRANT spells it.
+    /// The session's account, as GRANT spells it.
     account: String,
     pub(super) is_read_only: bool,
     /// The name of the client's lock.
@@ -82,7 +82,7 @@ impl Connector {
         Self { server: server.clone(), writes: !read_only, own_lock, lacks_locks: false, tenure: None, facts: None }
     }
 
-    /// For writes beside those of the instance that holds the lock.
+    /// Makes a connector for writes beside those of the instance that holds the lock.
     pub(super) fn without_lock(server: &ConnectOptions) -> Self {
         Self { own_lock: None, ..Self::new(server, false) }
     }

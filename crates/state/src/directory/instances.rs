@@ -42,7 +42,7 @@ impl InstanceFiles {
         Ok(entries.take(MAX_ENTRIES).collect())
     }
 
-    /// With the draft that a crash may have left.
+    /// Removes an entry, and the draft of it that a crash may have left.
     fn remove(&self, id: &str) -> Result<()> {
         [draft_name(id), file_name(id)].iter().try_for_each(|name| match self.folder.remove(name) {
             Err(StateError::File { cause, .. }) if cause.kind() == ErrorKind::NotFound => Ok(()),

@@ -16,7 +16,7 @@ const MAX_BYTES: u64 = 128 << 20;
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct PositionFile {
-    /// For people: the folder's name may be only a digest of it.
+    /// The stream's id, for people to read, since the folder's name may be only a digest of it.
     client_id: String,
     pub(super) stream: Stream,
     pub(super) history: Extent,

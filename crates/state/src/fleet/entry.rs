@@ -12,11 +12,11 @@ pub(crate) const KEPT_MS: u64 = 7 * DAY_MS;
 /// Who an instance is.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Profile {
-    /// Its stream.
+    /// The stream that the instance runs.
     pub client_id: String,
     /// The name of its machine.
     pub host: String,
-    /// Its process there.
+    /// The instance's process on that host.
     pub pid: u32,
     /// The release of rowtide.
     pub version: String,
@@ -29,7 +29,7 @@ pub struct Profile {
 /// What an instance is doing. A standby has none of these, and a dead instance only its last position.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Activity {
-    /// That of its buffer: `live` or `archive`.
+    /// The mode of its buffer: `live` or `archive`.
     pub mode: Option<String>,
     /// How far delivery has got, as `file:offset`.
     pub position: Option<String>,
@@ -88,7 +88,7 @@ pub(crate) struct StoredEntry {
 
 #[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
 struct Days {
-    /// Since the epoch.
+    /// The day, counted from 1970.
     day: u64,
     on_day: u64,
     on_day_before: u64,

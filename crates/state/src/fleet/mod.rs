@@ -36,7 +36,7 @@ pub(crate) trait FleetStore: Send {
 
 /// What a [`FleetStore`] holds at one moment.
 pub(crate) struct FleetContents {
-    /// That moment by its clock, in milliseconds since the epoch.
+    /// The time of the read by the store's clock, in milliseconds since 1970.
     pub(crate) now: u64,
     pub(crate) entries: Vec<Result<StoredEntry>>,
 }

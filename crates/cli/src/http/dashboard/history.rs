@@ -68,7 +68,7 @@ impl History {
         self.samples.iter().enumerate().skip(1).map(point).collect()
     }
 
-    /// By their recent rates, and then by all their rows.
+    /// The busiest tables, ranked by their recent rates and then by all their rows.
     pub(super) fn busiest<'a>(&self, tables: &'a [TableRows], now: Instant) -> Vec<BusyTable<'a>> {
         let Some((then, totals)) = self.totals.front() else { return Vec::new() };
         let recent = |table| total(table).saturating_sub(totals.get(&name(table)).copied().unwrap_or(0));

@@ -17,7 +17,7 @@ use tracing::debug;
 const STALE: Duration = Duration::from_secs(15);
 
 pub(super) struct Panel {
-    /// From the end of one fetch to the start of the next.
+    /// The time from the end of one fetch to the start of the next.
     pause: Duration,
     fetch: Box<dyn Fn() -> BoxFuture<'static, Option<Value>> + Send + Sync>,
     slot: Arc<Mutex<Slot>>,

@@ -60,7 +60,7 @@ pub(super) struct Events<'a> {
 }
 
 impl<'a> Events<'a> {
-    /// Also gives the first four bytes, or as many as there are.
+    /// Opens a file, and gives its first four bytes too, or as many as it has.
     pub(super) fn open(path: &Path, count: &'a AtomicU64) -> io::Result<(Vec<u8>, Self)> {
         let mut input = BufReader::with_capacity(READ_BYTES, open(path, count)?);
         let mut magic = Vec::new();

@@ -27,7 +27,7 @@ use inventory::{Part, stem};
 pub(super) use later::Later;
 
 pub(super) struct Archive {
-    /// In order, and never empty.
+    /// The binlog files in order. There is at least one.
     parts: Vec<Part>,
     /// What the first of them follows on from.
     begin: Position,

@@ -143,7 +143,7 @@ impl<V: FnMut(Seen<'_>) -> Result<ControlFlow<()>>> Walk<'_, V> {
         Err(ReplayError::Disjoint { before: part.paths[0].clone(), after: next.paths[0].clone(), why }.into())
     }
 
-    /// As far as GTIDs tell.
+    /// Whether the walk has seen every transaction before `next`, as far as GTIDs tell.
     fn has_seen_all_before(&self, next: &Part) -> bool {
         self.at.gtids.as_ref().zip(next.start.gtids.as_ref()).is_none_or(|(seen, before)| seen.covers(before))
     }

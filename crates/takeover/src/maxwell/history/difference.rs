@@ -106,7 +106,7 @@ impl<'a> Difference<'a> {
         } else if old.as_ref() != Some(&def) {
             self.deltas.push(Delta::TableAlter { database, table, old, def });
         }
-        // Also if they agree, so that one copy serves both.
+        // The table is replaced even if the two agree, so that one copy in memory serves both catalogs.
         self.theirs.replay(&Edit::PutTable(Arc::clone(ours)));
     }
 }
