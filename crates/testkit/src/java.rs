@@ -79,12 +79,17 @@ impl Java {
         );
         fs::create_dir(entry)?;
         fs::write(entry.join("pom.xml"), project)?;
+        let goal = ["dependency:copy-dependencies", "-DoutputDirectory=lib", "-DincludeScope=runtime"];
+        run(self.maven(entry)?.args(goal)).map(drop)
+    }
 
+    /// Maven, to be run in `folder`.
+    pub(crate) fn maven(&self, folder: &Path) -> Result<Command> {
         let path = env::var_os("PATH").unwrap_or_default();
         let on_path = env::split_paths(&path).map(|folder| folder.join("mvn")).find(|maven| maven.exists());
         let mut maven = Command::new(on_path.map_or_else(|| conda_tool("mvn"), Ok)?);
-        maven.env("JAVA_HOME", &self.home).current_dir(entry).args(["--quiet", "--batch-mode"]);
-        run(maven.args(["dependency:copy-dependencies", "-DoutputDirectory=lib", "-DincludeScope=runtime"])).map(drop)
+        maven.env("JAVA_HOME", &self.home).current_dir(folder).args(["--quiet", "--batch-mode"]);
+        Ok(maven)
     }
 }
 

@@ -46,7 +46,9 @@ mod web;
 #[cfg(feature = "brokers")]
 pub use brokers::{BrokerNode, BrokerPrograms, Delivery, Inbox, Nats, NatsOperator, RabbitMq, Redis};
 pub use certificates::{Certificates, Identity};
-pub use debezium::Debezium;
+#[cfg(feature = "kafka")]
+pub use debezium::Connect;
+pub use debezium::{Debezium, Registry};
 pub use forwarder::Forwarder;
 #[cfg(feature = "kafka")]
 pub use kafka::{JavaStores, Kafka, KafkaBuilder, KafkaPrograms, Protocol, Record, TopicReader};

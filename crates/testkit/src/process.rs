@@ -88,6 +88,20 @@ impl Running {
         read_log(&self.folder.join(Self::OUTPUT))
     }
 
+    /// The id of its process.
+    pub fn id(&self) -> u32 {
+        self.process.id()
+    }
+
+    /// Waits until `condition` holds, and fails at once if the command ends first.
+    #[track_caller]
+    pub fn wait_until(&mut self, what: &str, mut condition: impl FnMut() -> bool) {
+        wait_until(what, || {
+            assert!(self.process.status().is_none(), "waiting for {what}, it ended:\n{}", self.output());
+            condition()
+        });
+    }
+
     /// Sends SIGTERM and waits until it has ended.
     #[track_caller]
     pub fn stop(mut self) -> ExitStatus {

@@ -7,7 +7,7 @@ use std::{env, thread};
 
 use anyhow::{Context, Result, ensure};
 use rowtide_testkit::{
-    BrokerPrograms, Chromium, Debezium, KafkaPrograms, Kind, Maxwell, Programs, Promtool, RocketMqPrograms,
+    BrokerPrograms, Chromium, Connect, KafkaPrograms, Kind, Maxwell, Programs, Promtool, Registry, RocketMqPrograms,
     ScriptTools, shellcheck,
 };
 
@@ -42,8 +42,8 @@ pub(crate) fn run() -> Result<()> {
     RocketMqPrograms::obtain()?;
     BrokerPrograms::obtain()?;
     Maxwell::obtain()?;
-    // Only benchmarks run it. Installing it lints its Java.
-    Debezium::obtain()?;
+    Connect::obtain()?;
+    Registry::obtain()?;
     Promtool::obtain()?;
     Chromium::obtain()?;
     let tools = ScriptTools::obtain()?;

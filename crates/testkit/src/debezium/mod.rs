@@ -1,10 +1,18 @@
-//! Debezium as a peer in benchmarks: its embedded engine, behind a few of Maxwell's flags.
+//! The real Debezium: in a Connect worker, beside a schema registry, and as an embedded engine behind Maxwell's flags.
+
+#[cfg(feature = "kafka")]
+mod connect;
+mod http;
+mod registry;
 
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
 use anyhow::Result;
 
+#[cfg(feature = "kafka")]
+pub use self::connect::Connect;
+pub use self::registry::Registry;
 use crate::java::Java;
 use crate::{Folder, Rowtide};
 
