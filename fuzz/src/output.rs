@@ -35,12 +35,11 @@ impl Output {
             naming: if is_chosen(2) { Naming::CamelCase } else { Naming::AsIs },
             row_query_max_length: if is_chosen(3) { 20 } else { 0 },
             addressing: Some(Addressing {
-                ddl_topic: topic.clone(),
                 dead_letter_topic: Some(topic.clone()),
-                topic,
                 key_format: if is_chosen(4) { KeyFormat::Array } else { KeyFormat::Hash },
                 hash: if is_chosen(5) { PartitionHash::Murmur3 } else { PartitionHash::Java },
                 partition_by,
+                ..Addressing::to(topic)
             }),
             ddl: true,
             truncate: true,

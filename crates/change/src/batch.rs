@@ -268,7 +268,7 @@ mod tests {
 
     fn address(batch: &mut Batch, key: &str) {
         let name = rowtide_schema::TableName::new("d", "t");
-        let subject = Arc::new(Subject { name, kind: "delete", topic: "t".into(), dead_letter_topic: None });
+        let subject = crate::Addressing::to(crate::TopicTemplate::new("t")).subject(&name, "delete");
         let start = batch.keys().len();
         batch.keys().extend(key.bytes());
         batch.address(&subject, start..start + key.len(), 0);

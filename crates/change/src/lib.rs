@@ -19,7 +19,8 @@ pub mod typed;
 mod value;
 
 pub use address::{
-    Addressing, Headers, KeyFormat, Message, PartitionBy, PartitionHash, Subject, Template, TopicTemplate,
+    Addressing, Compaction, FanOut, Headers, KeyFormat, Message, PartitionBy, PartitionHash, Share, Subject, Template,
+    TopicTemplate,
 };
 pub use batch::Batch;
 pub use edit::{Datum, Draft, DraftColumns, DraftKind, DraftMetadata, EditError, Editing, Editor, Fields};

@@ -6,7 +6,7 @@ use rowtide_binlog::{ColumnType, Operation, Row, RowBuffer, RowsEvent};
 use rowtide_change::typed::Part;
 use rowtide_change::{
     Addressing, Batch, BootstrapKind, Datum, Draft, EditError, Editor, Encoder, ExcludedColumns, KeyFormat, Origin,
-    PartitionBy, PartitionHash, RowReader, TopicTemplate, TransactionInfo,
+    PartitionBy, RowReader, TopicTemplate, TransactionInfo,
 };
 use rowtide_charset::Charset;
 use rowtide_schema::{Column, DataType, Layout, Table, TableName};
@@ -102,15 +102,13 @@ fn no_part_of_a_message_has_an_excluded_value() {
         for edits_rows in [false, true] {
             let topic = TopicTemplate::new("t");
             let addressing = Some(Addressing {
-                ddl_topic: topic.clone(),
                 dead_letter_topic: Some(topic.clone()),
-                topic,
                 key_format,
                 partition_by: PartitionBy::Columns {
                     names: vec!["pin".into()],
                     fallback: PartitionBy::PrimaryKey.into(),
                 },
-                hash: PartitionHash::Java,
+                ..Addressing::to(topic)
             });
             let clear = OutputOptions { primary_keys: true, edits_rows, addressing, ..options("") };
             for [body, key, dead_letter, _] in sent(&clear, "secret a") {

@@ -5,7 +5,7 @@
 pub struct TopicSurvey {
     /// The topics that do not exist.
     pub missing: Vec<String>,
-    /// Whether the broker creates a topic at its first message, if any is missing and the broker tells.
+    /// Whether a topic is created at its first message, if any is missing and the broker tells.
     pub creates_topics: Option<bool>,
     /// What would stop the stream, each with its remedy. Of the missing topics, only the first is among them.
     pub faults: Vec<String>,

@@ -3,6 +3,8 @@
 //! Keys and partitions are Maxwell's to the byte, since a changed key breaks a compacted topic, and a changed partition
 //! the order of a row's changes.
 
+mod compaction;
+mod fan_out;
 mod headers;
 mod partition;
 mod template;
@@ -12,6 +14,8 @@ use std::sync::Arc;
 
 use rowtide_schema::TableName;
 
+pub use compaction::Compaction;
+pub use fan_out::{FanOut, Share};
 pub use headers::Headers;
 pub use partition::{PartitionBy, PartitionHash};
 pub use template::Template;
@@ -34,6 +38,12 @@ pub struct Addressing {
     pub partition_by: PartitionBy,
     /// How it is hashed.
     pub hash: PartitionHash,
+    /// Whether the broker divides a topic into partitions or queues.
+    pub has_partitions: bool,
+    /// Which topics it compacts.
+    pub compaction: Compaction,
+    /// The stream's own table of bootstrap requests, whose messages are not worth a stop for want of a topic.
+    pub request_table: Option<TableName>,
 }
 
 /// The shape of a row's key.
@@ -59,20 +69,42 @@ pub struct Subject {
     pub topic: String,
     /// The topic of their dead letters, if there is one.
     pub dead_letter_topic: Option<String>,
+    /// Set if each goes to all partitions.
+    pub fan_out: Option<FanOut>,
+    /// Whether they are dropped if their topic does not exist and cannot be created.
+    pub is_optional: bool,
 }
 
 impl Subject {
     /// The kind of DDL messages, which have a topic of their own.
     pub const DDL: &str = "ddl";
+    /// The kind of an outbox's events.
+    pub const EVENT: &str = "event";
 }
 
 impl Addressing {
+    /// Sends rows and DDL to `topic`, with Maxwell's keys and partitions.
+    pub fn to(topic: TopicTemplate) -> Self {
+        Self {
+            ddl_topic: topic.clone(),
+            topic,
+            dead_letter_topic: None,
+            key_format: KeyFormat::default(),
+            partition_by: PartitionBy::default(),
+            hash: PartitionHash::default(),
+            has_partitions: true,
+            compaction: Compaction::default(),
+            request_table: None,
+        }
+    }
+
     /// What the messages of one `kind` about the table `name` share.
     pub fn subject(&self, name: &TableName, kind: &'static str) -> Arc<Subject> {
         let topic = if kind == Subject::DDL { &self.ddl_topic } else { &self.topic }.render(name, kind);
         // As in Maxwell, dead letters of all types share a topic.
         let dead_letter_topic = self.dead_letter_topic.as_ref().map(|template| template.render(name, ""));
-        Arc::new(Subject { name: name.clone(), kind, topic, dead_letter_topic })
+        let is_optional = self.request_table.as_ref() == Some(name) && self.topic.literal().is_none();
+        Arc::new(Subject { name: name.clone(), kind, topic, dead_letter_topic, fan_out: None, is_optional })
     }
 }
 

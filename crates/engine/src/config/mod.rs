@@ -19,11 +19,12 @@ mod tls;
 use std::path::PathBuf;
 use std::sync::{Arc, LazyLock};
 
-use rowtide_change::Filter;
+use rowtide_change::{Addressing, Filter};
 use rowtide_formats::OutputOptions;
 use rowtide_monitor::{MetricsOptions, Reporter};
 use rowtide_mysql::ConnectOptions;
 use rowtide_options::{ConfigError, Note, Registry, Settings};
+use rowtide_schema::TableName;
 use rowtide_script::Script;
 use rowtide_sinks::{SinkConfig, SinkSpec, StreamMode};
 use rowtide_state::{Location, StoreOptions};
@@ -159,11 +160,12 @@ impl Config {
         let producer = SinkSpec::configure(settings, mode, notes)?;
         let script = script::read(settings, notes)?;
         let edits_rows = script.as_ref().is_some_and(Script::edits_rows);
+        let request_table = Some(TableName::new(settings.get(&SCHEMA_DATABASE), "bootstrap"));
         let output = OutputOptions {
             edits_rows,
             // As in Maxwell, `kafka_topic` means nothing to the brokers that have no topics.
             editable_topics: producer.topics().is_some(),
-            addressing: producer.addressing().cloned(),
+            addressing: producer.addressing().map(|of| Addressing { request_table, ..of.clone() }),
             ..OutputOptions::read(settings, notes)?
         };
         let Servers { main, replication, schema } = read_servers(settings, notes)?;

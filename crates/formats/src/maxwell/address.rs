@@ -151,7 +151,10 @@ impl Addresser {
     }
 
     fn with_topic(&mut self, subject: &Subject, topic: &str) -> Arc<Subject> {
-        let is_alike = |known: &&Arc<Subject>| (&known.name, known.kind) == (&subject.name, subject.kind);
+        let is_alike = |known: &&Arc<Subject>| {
+            (&known.name, known.kind, known.fan_out.is_some())
+                == (&subject.name, subject.kind, subject.fan_out.is_some())
+        };
         if let Some(known) = self.redirects.get(topic).filter(is_alike) {
             return Arc::clone(known);
         }
@@ -163,7 +166,6 @@ impl Addresser {
         redirected
     }
 
-    /// A `truncate` message is addressed as a row without a key.
     pub(super) fn address_truncation(
         &mut self,
         name: &TableName,
@@ -171,11 +173,35 @@ impl Addresser {
         editing: Option<&Editing>,
         batch: &mut Batch,
     ) {
+        self.address_all_rows(name, TRUNCATE, transaction, editing, batch);
+    }
+
+    /// Addresses a message of `kind` about many rows of a table, which reaches every partition that can hold them.
+    ///
+    /// Its key is like no other, so that compaction neither removes the message nor lets it replace one.
+    pub(super) fn address_all_rows(
+        &mut self,
+        name: &TableName,
+        kind: &'static str,
+        transaction: &TransactionInfo,
+        editing: Option<&Editing>,
+        batch: &mut Batch,
+    ) {
         let plan = AddressPlan::without_columns(name, &self.addressing);
-        let start = batch.keys().len();
-        self.write_keyless(&plan, batch.keys());
+        let keys = batch.keys();
+        let start = keys.len();
+        if self.addressing.key_format == KeyFormat::Array {
+            keys.extend_from_slice(&plan.key_head);
+            keys.extend_from_slice(b"[{\"_uuid\":\"");
+            self.write_uuid(keys);
+            keys.extend_from_slice(b"\"}]]");
+        } else {
+            self.write_keyless(&plan, keys);
+        }
+        let is_scattered = editing.is_some_and(|editing| editing.partition_text().is_some());
+        let subject = self.addressing.subject_for_all_rows(name, kind, is_scattered);
         let hash = self.hash_without_values(&plan, transaction);
-        self.add(&self.addressing.subject(name, TRUNCATE), start..batch.keys().len(), hash, editing, batch);
+        self.add(&subject, start..batch.keys().len(), hash, editing, batch);
     }
 
     /// DDL has a bare UUID in place of a JSON key, and goes by its database unless rows go by their table.

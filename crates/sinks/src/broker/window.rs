@@ -19,15 +19,30 @@ const SLOTS: usize = 8192;
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Ticket {
     parcel: u64,
-    index: usize,
+    index: u32,
+    /// Of a message that [fans out](rowtide_change::FanOut): which of its subject's topics this copy is for, and which
+    /// partition, once those are known.
+    pub(crate) topic: u8,
+    pub(crate) partition: Option<u32>,
     /// Whether the message's skeleton is to be sent in its place.
     pub(crate) is_dead_letter: bool,
 }
 
 impl Ticket {
     #[inline]
+    fn new(parcel: u64, index: usize) -> Self {
+        Self { parcel, index: index as u32, topic: 0, partition: None, is_dead_letter: false }
+    }
+
+    /// That of the message's copy for one of its subject's topics.
+    pub(crate) fn copy_for(self, topic: usize, partition: Option<u32>) -> Self {
+        Self { topic: topic as u8, partition, ..self }
+    }
+
+    /// It leaves out which copy it is for.
+    #[inline]
     pub(crate) fn pack(self) -> PackedTicket {
-        PackedTicket(self.index * SLOTS + slot(self.parcel))
+        PackedTicket(self.index as usize * SLOTS + slot(self.parcel))
     }
 }
 
@@ -114,30 +129,41 @@ impl Window {
         self.countdowns.0[slot(number)].store(count, Relaxed);
         self.entries.push_back(Entry { parcel, start: self.end, arrived });
         self.end += count as u64;
-        (0..count).map(move |index| Ticket { parcel: number, index, is_dead_letter: false })
+        (0..count).map(move |index| Ticket::new(number, index))
     }
 
     /// `None` for [`PackedTicket::NONE`].
     pub(crate) fn unpack(&self, packed: PackedTicket) -> Option<Ticket> {
         let parcel = self.first + ((packed.0 % SLOTS + SLOTS - slot(self.first)) % SLOTS) as u64;
-        (packed != PackedTicket::NONE).then_some(Ticket { parcel, index: packed.0 / SLOTS, is_dead_letter: false })
+        (packed != PackedTicket::NONE).then_some(Ticket::new(parcel, packed.0 / SLOTS))
     }
 
     #[inline]
     pub(crate) fn message(&self, ticket: Ticket) -> Message<'_> {
-        self.entry(ticket).parcel.batch().message(ticket.index)
+        self.entry(ticket).parcel.batch().message(ticket.index as usize)
     }
 
     /// How many messages the sink was given before this one.
     #[inline]
     pub(crate) fn number(&self, ticket: Ticket) -> u64 {
-        self.entry(ticket).start + ticket.index as u64
+        self.entry(ticket).start + u64::from(ticket.index)
     }
 
     /// Notes that a message is done with.
     #[inline]
     pub(crate) fn count(&self, ticket: Ticket) {
         self.countdowns.count(ticket.pack());
+    }
+
+    /// Has the parcel wait for so many `copies` in place of `ticket`.
+    pub(crate) fn replace_by_copies(&self, ticket: Ticket, copies: usize) {
+        self.countdowns.0[slot(ticket.parcel)].fetch_add(copies, Relaxed);
+        self.count(ticket);
+    }
+
+    /// Whether the message may be dropped if its topic does not exist and cannot be created.
+    pub(crate) fn is_optional(&self, ticket: Ticket) -> bool {
+        !ticket.is_dead_letter && (ticket.topic > 0 || self.message(ticket).subject.is_optional)
     }
 
     /// Takes the oldest parcels out, as far as all their messages are done with.
@@ -151,7 +177,7 @@ impl Window {
 
     /// See [`Parcel::blame`].
     pub(crate) fn blame(&self, ticket: Ticket) {
-        self.entry(ticket).parcel.blame(ticket.index);
+        self.entry(ticket).parcel.blame(ticket.index as usize);
     }
 
     /// Has the stream stop at this message. What comes before it is delivered first, so that not every start which
@@ -191,7 +217,7 @@ mod tests {
     fn a_packed_ticket_names_its_message_where_the_slots_wrap_around() {
         let window = Window { first: SLOTS as u64 * 3 - 2, ..Window::default() };
         for ahead in [0, 1, 2, SLOTS as u64 - 1] {
-            let ticket = Ticket { parcel: window.first + ahead, index: 70_000, is_dead_letter: false };
+            let ticket = Ticket::new(window.first + ahead, 70_000);
             assert_eq!(window.unpack(ticket.pack()), Some(ticket));
         }
         assert_eq!(window.unpack(PackedTicket::NONE), None);

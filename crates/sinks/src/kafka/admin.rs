@@ -47,26 +47,55 @@ impl Admin {
         self.0.inner()
     }
 
-    pub(super) fn topic_setting(&self, session: &mut Session, topic: &str, name: &str) -> Step<Setting> {
-        self.setting(session, ResourceSpecifier::Topic(topic), name)
+    /// Several settings of a topic or a broker, in one request.
+    pub(super) async fn settings<const N: usize>(&self, of: ResourceSpecifier<'_>, names: [&str; N]) -> [Setting; N] {
+        let options = AdminOptions::new().request_timeout(Some(REQUEST_TIME));
+        let Ok(resources) = self.0.describe_configs(&[of], &options).await else {
+            return names.map(|_| Setting::Unanswered);
+        };
+        let value = |name| resources.iter().flatten().find_map(|resource| resource.get(name)?.value.clone());
+        names.map(|name| value(name).map_or(Setting::Withheld, Setting::Value))
     }
 
     pub(super) fn setting(&self, session: &mut Session, of: ResourceSpecifier<'_>, name: &str) -> Step<Setting> {
-        let options = AdminOptions::new().request_timeout(Some(REQUEST_TIME));
-        let Ok(resources) = session.wait_for(self.0.describe_configs(&[of], &options))? else {
-            return Ok(Setting::Unanswered);
-        };
-        let value = resources.iter().flatten().find_map(|resource| resource.get(name)?.value.clone());
-        Ok(value.map_or(Setting::Withheld, Setting::Value))
+        session.wait_for(self.settings(of, [name])).map(|[setting]| setting)
     }
 
     pub(super) fn create_topic(&self, session: &mut Session, topic: &NewTopic<'_>) -> Step<Result<(), Code>> {
-        let options = AdminOptions::new().request_timeout(Some(CREATION_TIME)).operation_timeout(Some(CREATION_TIME));
+        self.request_topic(session, topic, AdminOptions::new())
+    }
+
+    /// What [`create_topic`](Self::create_topic) would give. Nothing is created.
+    pub(super) fn validate_topic(&self, session: &mut Session, topic: &NewTopic<'_>) -> Step<Result<(), Code>> {
+        self.request_topic(session, topic, AdminOptions::new().validate_only(true))
+    }
+
+    fn request_topic(
+        &self,
+        session: &mut Session,
+        topic: &NewTopic<'_>,
+        options: AdminOptions,
+    ) -> Step<Result<(), Code>> {
+        let options = options.request_timeout(Some(CREATION_TIME)).operation_timeout(Some(CREATION_TIME));
         Ok(match session.wait_for(self.0.create_topics([topic], &options))? {
             Ok(topics) => topics.into_iter().try_for_each(|topic| topic.map(drop).map_err(|(_, code)| code)),
+            Err(error) if error.rdkafka_error_code() == Some(Code::UnsupportedFeature) => Err(Code::UnsupportedFeature),
             Err(_) => Err(Code::RequestTimedOut),
         })
     }
+
+    /// The topic that keeps one called `name` from being created, since Kafka takes `.` and `_` for the same there.
+    pub(super) fn topic_like(&self, name: &str) -> Option<String> {
+        let cluster = self.client().fetch_metadata(None, REQUEST_TIME).ok()?;
+        let unified = name.replace('.', "_");
+        let mut names = cluster.topics().iter().map(|topic| topic.name());
+        names.find(|other| *other != name && other.replace('.', "_") == unified).map(str::to_owned)
+    }
+}
+
+/// Whether a request to create a topic is worth repeating after this answer.
+pub(super) fn is_passing(code: Code) -> bool {
+    matches!(code, Code::RequestTimedOut | Code::NotController | Code::ThrottlingQuotaExceeded)
 }
 
 /// Asks a broker about `topic`. A producer's client has the broker create a missing one, where that is allowed.

@@ -3,10 +3,12 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use rowtide_change::{Addressing, KeyFormat, PartitionHash, TopicTemplate};
+use rowtide_change::{Addressing, Compaction, KeyFormat, PartitionHash, TopicTemplate};
 use rowtide_options::{ConfigError, Note, Opt, Settings, Text};
 use rowtide_schema::TableName;
 
+use super::compaction::CleanupPolicies;
+use super::creation::NewTopics;
 use super::readback::KafkaReadback;
 use super::sink::KafkaSink;
 use super::spec::*;
@@ -59,12 +61,16 @@ pub(super) fn read(settings: &Settings, mode: StreamMode, notes: &mut Vec<Note>)
         let problem = "cannot be used with `replay`: it would fence the running instance, and move its position";
         return Err(settings.invalid(&KAFKA_EXACTLY_ONCE, problem));
     }
-    let addressing = addressing(settings, notes)?;
+    let new_topics = NewTopics::read(settings)?;
+    let policies = CleanupPolicies::new(new_topics.as_ref());
+    let addressing = addressing(settings, Arc::clone(&policies), notes)?;
     let takes_turns = mode.takes_turns;
     Ok(Arc::new(KafkaOptions {
         settings: client_settings(settings, exactly_once || takes_turns, notes)?,
         position_topic: position_topic(settings, &addressing, exactly_once, notes)?,
         addressing,
+        new_topics,
+        policies,
         exactly_once,
         takes_turns,
         skips_failures: settings.get(&IGNORE_PRODUCER_ERROR),
@@ -86,12 +92,15 @@ fn client_settings(
     Ok(client)
 }
 
-fn addressing(settings: &Settings, notes: &mut Vec<Note>) -> Result<Addressing, ConfigError> {
+fn addressing(
+    settings: &Settings,
+    policies: Arc<CleanupPolicies>,
+    notes: &mut Vec<Note>,
+) -> Result<Addressing, ConfigError> {
     let given = |name: &Opt<Option<Text>>| settings.is_set(name).then(|| topic(settings, name)).transpose();
     let topic = topic(settings, &KAFKA_TOPIC.optional())?;
     Ok(Addressing {
         ddl_topic: given(&DDL_KAFKA_TOPIC)?.unwrap_or_else(|| topic.clone()),
-        topic,
         dead_letter_topic: given(&DEAD_LETTER_TOPIC)?,
         key_format: if settings.get(&KAFKA_KEY_FORMAT) == "array" { KeyFormat::Array } else { KeyFormat::Hash },
         partition_by: partition_by(settings, notes)?,
@@ -99,6 +108,8 @@ fn addressing(settings: &Settings, notes: &mut Vec<Note>) -> Result<Addressing, 
             "murmur3" => PartitionHash::Murmur3,
             _ => PartitionHash::Java,
         },
+        compaction: Compaction::new(move |topic| policies.is_compacted(topic)),
+        ..Addressing::to(topic)
     })
 }
 
@@ -153,12 +164,12 @@ mod tests {
     fn the_defaults_are_maxwells_except_that_nothing_is_skipped() {
         let options = kafka("").config::<KafkaOptions>();
         let expected = Addressing {
-            topic: TopicTemplate::new("maxwell"),
             ddl_topic: TopicTemplate::new("maxwell"),
             dead_letter_topic: None,
             key_format: KeyFormat::Hash,
             partition_by: PartitionBy::Database,
             hash: PartitionHash::Java,
+            ..Addressing::to(TopicTemplate::new("maxwell"))
         };
         assert_eq!(options.addressing, expected);
         assert_eq!((options.exactly_once, options.skips_failures, options.ack_timeout), (false, false, None));
@@ -177,12 +188,12 @@ mod tests {
         let options = start.config::<KafkaOptions>();
         let names = vec!["a".to_owned(), "b".to_owned()];
         let expected = Addressing {
-            topic: TopicTemplate::new("c.%{database}"),
             ddl_topic: TopicTemplate::new("ddl"),
             dead_letter_topic: Some(TopicTemplate::new("dead")),
             key_format: KeyFormat::Array,
             partition_by: PartitionBy::Columns { names, fallback: Box::new(PartitionBy::PrimaryKey) },
             hash: PartitionHash::Murmur3,
+            ..Addressing::to(TopicTemplate::new("c.%{database}"))
         };
         assert_eq!(options.addressing, expected);
         assert!(options.exactly_once && options.skips_failures && options.position_topic == "here");
@@ -197,6 +208,8 @@ mod tests {
         kafka("--producer_partition_by=column --producer_partition_columns=a")
             .fails(&["`producer_partition_by_fallback`"]);
         kafka("--producer_partition_by_fallback=column").fails(&["must be database, table"]);
+        kafka("--kafka_create_topics=false --kafka_topic_replicas=3").fails(&["needs `kafka_create_topics`"]);
+        kafka("--kafka_topic_config=compact").fails(&["`kafka_topic_config`", "cleanup.policy=compact"]);
         kafka("--kafka_topic=%{schema}").fails(&["`kafka_topic`", "%{database}"]);
         assert!(kafka("--producer_partition_columns=a").warns("`producer_partition_by=column`"));
     }

@@ -1,12 +1,12 @@
 //! Sending one message: to its partition, or as a dead letter, or not at all.
 
 use rdkafka::error::RDKafkaErrorCode as Code;
-use rowtide_change::{Headers, Message};
+use rowtide_change::{Headers, Message, Share, Subject};
 
 use super::error::{is_about_size, refusal_name};
 use super::rejected::{MessageId, RejectedMessages, Status};
 use super::session::{Record, Session};
-use super::topics::Topics;
+use super::topics::{Need, Topics};
 use crate::broker::{Fate, Halt, RejectionPolicy, Step, Ticket, Window};
 
 pub(super) struct Dispatcher {
@@ -17,19 +17,38 @@ pub(super) struct Dispatcher {
 }
 
 impl Dispatcher {
-    /// Deals with a message. If this fails, nothing has been sent for it.
+    /// The copies that are to be sent in place of a message that fans out. If this fails, nothing has changed.
+    #[cold]
+    pub(super) fn fan_out(&mut self, window: &Window, ticket: Ticket) -> Step<Vec<Ticket>> {
+        let mut copies = Vec::new();
+        for (place, name) in window.message(ticket).subject.topics().enumerate() {
+            if window.is_optional(ticket.copy_for(place, None)) && !self.topics.can_have(&mut self.session, name)? {
+                continue;
+            }
+            let partitions = self.topics.get(&mut self.session, name, Need::Changes)?.partitions().unsigned_abs();
+            copies.extend((0..partitions).map(|partition| ticket.copy_for(place, Some(partition))));
+        }
+        window.replace_by_copies(ticket, copies.len());
+        Ok(copies)
+    }
+
+    /// Deals with a message, or with one copy of it. If this fails, nothing has been sent for it.
     #[inline]
-    pub(super) fn dispatch(&mut self, window: &Window, ticket: Ticket) -> Step {
-        let message = window.message(ticket);
+    pub(super) fn dispatch(&mut self, window: &Window, ticket: Ticket, message: Message<'_>) -> Step {
         let id = message_id(window.number(ticket), message);
         let status = self.rejected.status(id);
-        let name = &*message.subject.topic;
+        let subject = &**message.subject;
+        let name = if ticket.topic == 0 { &subject.topic } else { other_topic(subject, ticket) };
         if let Some(Status::Rejected(code) | Status::Replaced(code) | Status::DeadLetterRejected(code)) = status {
             return self.give_up(window, ticket, code);
         }
 
         let session = &mut self.session;
-        let mut topic = self.topics.get(session, name)?;
+        if subject.is_optional && !self.topics.can_have(session, name)? {
+            window.count(ticket);
+            return Ok(());
+        }
+        let mut topic = self.topics.get(session, name, need_of(subject))?;
         // The topic's limit is on compressed bytes, which only the broker gets to see.
         let exceeds = |limit: Option<usize>, session: &Session| {
             !session.profile.compresses && limit.is_some_and(|limit| id.size > limit)
@@ -46,12 +65,19 @@ impl Dispatcher {
             return Err(Halt::Retry(format!("the Kafka topic {name:?} needs batches of at most {limit} bytes")));
         }
 
-        let partition = message.partition(topic.partitions());
+        let count = topic.partitions().unsigned_abs();
+        let share = ticket.partition.map(|index| Share { index, count });
+        if share.is_some_and(|share| share.index >= count) {
+            // A broker that has not caught up has listed too few partitions for a new producer.
+            return Err(Halt::Retry(format!("the Kafka topic {name:?} has fewer partitions than it had")));
+        }
+        let partition = share.map_or_else(|| message.partition(topic.partitions()), |share| share.index.cast_signed());
+        let body_of_copy = share.and_then(|share| message.body_with(share));
         let record = Record {
             topic: name,
             partition: Some(partition),
             key: message.key,
-            body: message.body,
+            body: body_of_copy.as_deref().or(message.body),
             headers: message.headers,
             ticket: ticket.pack(),
         };
@@ -86,7 +112,7 @@ impl Dispatcher {
         }
         match fate {
             Ok(Fate::DeadLetter(topic)) => {
-                self.topics.get(&mut self.session, topic)?;
+                self.topics.get(&mut self.session, topic, Need::Changes)?;
                 let body = message.dead_letter(refusal_name(code).unwrap_or_default());
                 self.session.send_alone(&Record {
                     topic,
@@ -120,12 +146,25 @@ impl Dispatcher {
             return Ok(format!("{what}: {code}. The broker's log says what it objects to"));
         }
         let ours = self.session.profile.max_request_bytes;
-        let theirs =
-            self.topics.get(&mut self.session, topic)?.limit.map_or("unknown".to_owned(), |limit| limit.to_string());
+        let theirs = self
+            .topics
+            .get(&mut self.session, topic, need_of(subject))?
+            .limit
+            .map_or("unknown".to_owned(), |limit| limit.to_string());
         Ok(format!(
             "{what}: it has to fit both kafka.max.request.size ({ours}) and the topic's max.message.bytes ({theirs})"
         ))
     }
+}
+
+#[cold]
+fn other_topic(subject: &Subject, ticket: Ticket) -> &str {
+    subject.topics().nth(ticket.topic.into()).unwrap_or(&subject.topic)
+}
+
+#[inline]
+fn need_of(subject: &Subject) -> Need {
+    if subject.kind == Subject::EVENT { Need::Events } else { Need::Changes }
 }
 
 #[inline]

@@ -26,9 +26,16 @@ pub(super) enum Fault {
     Unauthorized { resource: String, needs: &'static str },
     #[error(
         "the Kafka topic {0:?} does not exist, and the broker has not created it. Create it, or set \
-         auto.create.topics.enable=true on the broker and grant rowtide's user Create"
+         kafka_create_topics=true and grant rowtide's user Create"
     )]
     NoTopic(String),
+    #[error("the Kafka topic {topic:?} does not exist, and cannot be created: {code}. Create it, or {remedy}")]
+    TopicNotCreated { topic: String, code: Code, remedy: &'static str },
+    #[error(
+        "the Kafka topic {topic:?} cannot exist beside {other:?}, since Kafka takes `.` and `_` for the same. Delete the \
+         other topic, or choose another name in kafka_topic"
+    )]
+    TopicCollides { topic: String, other: String },
     #[error(
         "Kafka does not take {0:?} as the name of a topic, which has 1 to 249 letters, digits, `.`, `_` and `-`. Check \
          kafka_topic, ddl_kafka_topic, dead_letter_topic and kafka_position_topic"

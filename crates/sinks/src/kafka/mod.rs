@@ -15,7 +15,9 @@
 //! exactly-once, and `transactional_id` why a replaced leader writes nothing more.
 
 mod admin;
+mod compaction;
 mod config;
+mod creation;
 mod diagnostic;
 mod dispatch;
 mod error;

@@ -6,7 +6,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use rdkafka::admin::{NewTopic, TopicReplication};
+use rdkafka::admin::{NewTopic, ResourceSpecifier, TopicReplication};
 use rdkafka::consumer::{BaseConsumer, Consumer};
 use rdkafka::error::{KafkaError, RDKafkaErrorCode as Code};
 use rdkafka::{ClientConfig, Message, Offset, TopicPartitionList};
@@ -14,7 +14,8 @@ use tracing::{info, warn};
 use uuid::Uuid;
 
 use super::KafkaSettings;
-use super::admin::{Admin, Presence, Setting, look_up};
+use super::admin::{Admin, Presence, Setting, is_passing, look_up};
+use super::creation::{BROKER_DEFAULT, CLEANUP_POLICY};
 use super::error::Fault;
 use super::session::{LONGEST_TICK, REQUEST_TIME, Record, Session};
 use crate::broker::{PackedTicket, Step};
@@ -23,8 +24,6 @@ const PARTITION: i32 = 0;
 const MAX_REPLICAS: usize = 3;
 /// Only full segments are compacted, and a record is written for every commit. Confluent Cloud allows no less than 50 MiB.
 const SEGMENT_BYTES: &str = "52428800";
-/// Leaves the number of replicas to the broker.
-const DEFAULT_REPLICAS: i32 = -1;
 /// The search for the position begins with this many offsets at the end, and each next stretch is so many times longer.
 const FIRST_STRETCH: i64 = 32;
 
@@ -52,7 +51,8 @@ impl PositionTopic {
 
     /// Checks that the topic, which exists, keeps its records.
     pub(super) fn check_policy(&self, session: &mut Session) -> Step {
-        session.persist(|session| match self.admin.topic_setting(session, &self.name, "cleanup.policy")? {
+        let topic = ResourceSpecifier::Topic(&self.name);
+        session.persist(|session| match self.admin.setting(session, topic, CLEANUP_POLICY)? {
             Setting::Value(policy) if policy == "compact" => Ok(Some(())),
             Setting::Value(policy) => Err(Fault::PositionTopicExpires { topic: self.name.clone(), policy }.into()),
             Setting::Withheld => {
@@ -142,20 +142,18 @@ impl PositionTopic {
     fn create(&self, session: &mut Session) -> Step<bool> {
         let Ok(cluster) = self.admin.client().fetch_metadata(Some(&self.name), REQUEST_TIME) else { return Ok(false) };
         let replicas = TopicReplication::Fixed(cluster.brokers().len().clamp(1, MAX_REPLICAS) as i32);
-        let compacted = |replicas| NewTopic::new(&self.name, 1, replicas).set("cleanup.policy", "compact");
+        let compacted = |replicas| NewTopic::new(&self.name, 1, replicas).set(CLEANUP_POLICY, "compact");
         let mut outcome = self.admin.create_topic(session, &compacted(replicas).set("segment.bytes", SEGMENT_BYTES))?;
         if matches!(outcome, Err(Code::PolicyViolation | Code::InvalidConfig | Code::InvalidReplicationFactor)) {
             // A hosted service has rules of its own, which its defaults meet.
-            outcome = self.admin.create_topic(session, &compacted(TopicReplication::Fixed(DEFAULT_REPLICAS)))?;
+            outcome = self.admin.create_topic(session, &compacted(TopicReplication::Fixed(BROKER_DEFAULT)))?;
         }
         match outcome {
             Ok(()) => {
                 info!("created the Kafka topic {:?}, for the position", self.name);
                 Ok(true)
             }
-            Err(
-                Code::TopicAlreadyExists | Code::RequestTimedOut | Code::NotController | Code::ThrottlingQuotaExceeded,
-            ) => Ok(false),
+            Err(code) if code == Code::TopicAlreadyExists || is_passing(code) => Ok(false),
             Err(code) => Err(Fault::NoPositionTopic { topic: self.name.clone(), code }.into()),
         }
     }

@@ -6,12 +6,14 @@ use std::time::Instant;
 
 use parking_lot::Mutex;
 use rdkafka::admin::ResourceSpecifier;
+use rdkafka::error::RDKafkaErrorCode as Code;
 use rdkafka::producer::Producer;
 use rowtide_monitor::Diagnostic;
 use uuid::Uuid;
 
 use super::KafkaOptions;
-use super::admin::{Admin, Setting, look_up};
+use super::admin::{Admin, Setting, is_passing, look_up};
+use super::creation::{bad_name, refusal};
 use super::diagnostic::RoundTrip;
 use super::error::Fault;
 use super::position::PositionTopic;
@@ -80,13 +82,12 @@ impl<'a> Probe<'a> {
             survey.missing.clear();
             survey.faults.push(fault.to_string());
         } else if let Some((first, broker)) = survey.missing.first().zip(cluster.brokers().first()) {
-            let broker = ResourceSpecifier::Broker(broker.id());
-            if let Setting::Value(creates) =
-                self.admin.setting(&mut self.session, broker, "auto.create.topics.enable")?
-            {
-                survey.creates_topics = Some(creates == "true");
-                survey.faults.extend((creates != "true").then(|| Fault::NoTopic(first.clone()).to_string()));
-            }
+            let creation = self.creation_of(first, broker.id())?;
+            survey.creates_topics = creation.as_ref().map(Result::is_ok);
+            survey.faults.extend(creation.and_then(Result::err).map(|fault| fault.to_string()));
+            let unified: BTreeSet<_> = listed.iter().map(|name| name.replace('.', "_")).collect();
+            let collides = survey.missing.iter().skip(1).find(|name| unified.contains(&name.replace('.', "_")));
+            survey.faults.extend(collides.map(|name| bad_name(&self.admin, name).to_string()));
         }
         survey.faults.extend(self.round_trip(topics & &listed).err());
         if self.options.exactly_once {
@@ -98,6 +99,27 @@ impl<'a> Probe<'a> {
             survey.faults.extend(checked.err().map(describe));
         }
         Ok(survey)
+    }
+
+    /// Whether rowtide or else the broker would create the topic `name`, if that can be told.
+    fn creation_of(&mut self, name: &str, broker: i32) -> Step<Option<Result<(), Fault>>> {
+        let mut fault = Fault::NoTopic(name.to_owned());
+        if let Some(new_topics) = &self.options.new_topics {
+            match self.admin.validate_topic(&mut self.session, &new_topics.request(name, false))? {
+                Ok(()) | Err(Code::TopicAlreadyExists) => return Ok(Some(Ok(()))),
+                Err(code) if is_passing(code) => return Ok(None),
+                // A broker that takes no such request may still create topics by itself.
+                Err(code @ Code::UnsupportedFeature) if new_topics.are_plain() => {
+                    fault = refusal(&self.admin, name, code)
+                }
+                Err(code) => return Ok(Some(Err(refusal(&self.admin, name, code)))),
+            }
+        }
+        let broker = ResourceSpecifier::Broker(broker);
+        Ok(match self.admin.setting(&mut self.session, broker, "auto.create.topics.enable")? {
+            Setting::Value(creates) => Some(if creates == "true" { Ok(()) } else { Err(fault) }),
+            Setting::Withheld | Setting::Unanswered => None,
+        })
     }
 }
 

@@ -40,6 +40,10 @@ impl Profile {
         if !settings.is_given("linger.ms") {
             config.set("linger.ms", "0");
         }
+        if options.new_topics.as_ref().is_some_and(|new_topics| !new_topics.are_plain()) {
+            // The broker would be first, with its own defaults.
+            config.set("allow.auto.create.topics", "false");
+        }
         // A given id is a prefix, so that streams which share their settings do not fence each other.
         let prefix = config.get("transactional.id").unwrap_or("rowtide");
         let transactional_id = options.is_transactional().then(|| format!("{prefix}-{name}"));

@@ -119,7 +119,9 @@ impl RejectedMessages {
     /// were refused rather than unlucky.
     pub(super) fn classify(&mut self, failures: &[(MessageId, Code)], batch_bytes: usize) -> usize {
         let mut refused: Vec<_> = failures.iter().copied().filter(|(_, code)| refusal_name(*code).is_some()).collect();
-        refused.sort_by_key(|(message, _)| Reverse(message.size));
+        refused.sort_by_key(|(message, _)| (Reverse(message.size), message.number));
+        // The copies of a message in several partitions share its status.
+        refused.dedup_by_key(|(message, _)| message.number);
         // The bytes that were refused for size though they fit a batch, which shows that batches are too large.
         let mut excess = 0;
         for (rank, &(message, code)) in refused.iter().enumerate() {

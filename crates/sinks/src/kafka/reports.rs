@@ -1,7 +1,6 @@
 //! What the client library reports back: the fate of each message, and trouble with connections.
 
 use std::mem;
-
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
@@ -10,20 +9,32 @@ use rdkafka::config::RDKafkaLogLevel;
 use rdkafka::error::{KafkaError, RDKafkaErrorCode as Code};
 use rdkafka::producer::{DeliveryResult, ProducerContext};
 use rdkafka::{ClientContext, Message};
+use rowtide_change::Subject;
 use tracing::debug;
 
 use super::error::Fault;
-use crate::broker::{Countdowns, PackedTicket};
+use crate::broker::{Countdowns, PackedTicket, Ticket};
 
 /// A message that may not have arrived.
 #[derive(Debug)]
 pub(super) struct Failure {
     pub(super) ticket: PackedTicket,
     pub(super) topic: String,
+    pub(super) partition: i32,
     pub(super) code: Code,
 }
 
 impl Failure {
+    /// Completes the `ticket` that it has been unpacked to with the copy that it is about, if its message fans out.
+    pub(super) fn copy_of(&self, ticket: Ticket, subject: &Subject) -> Ticket {
+        if subject.fan_out.is_none() {
+            return ticket;
+        }
+        let topic = subject.topics().position(|topic| topic == self.topic);
+        // A dead letter is in neither of those topics, and takes any partition.
+        ticket.copy_for(topic.unwrap_or(0), Some(topic.map_or(0, |_| self.partition.max(0).unsigned_abs())))
+    }
+
     /// What went wrong, unless it only follows from something else.
     pub(super) fn cause(&self) -> Option<String> {
         let Self { topic, code, .. } = self;
@@ -49,7 +60,7 @@ pub(super) struct Reports {
 
 #[derive(Default)]
 struct Problems {
-    /// At most one for each message in the window.
+    /// At most one for each copy of a message in the window.
     failures: Vec<Failure>,
     /// Of a login, or of a certificate.
     refusal: Option<Fault>,
@@ -81,10 +92,10 @@ impl Reports {
         self.has_failures.load(Relaxed)
     }
 
-    pub(super) fn fail(&self, ticket: PackedTicket, topic: &str, code: Code) {
+    pub(super) fn fail(&self, ticket: PackedTicket, topic: &str, partition: i32, code: Code) {
         self.messages.fetch_add(1, Relaxed);
         self.has_failures.store(true, Relaxed);
-        self.problems.lock().failures.push(Failure { ticket, topic: topic.to_owned(), code });
+        self.problems.lock().failures.push(Failure { ticket, topic: topic.to_owned(), partition, code });
     }
 
     pub(super) fn take_failures(&self) -> Vec<Failure> {
@@ -137,7 +148,8 @@ impl ProducerContext for Reports {
                 self.countdowns.count(PackedTicket(ticket));
             }
             Err((error, message)) => {
-                self.fail(PackedTicket(ticket), message.topic(), error.rdkafka_error_code().unwrap_or(Code::Fail));
+                let code = error.rdkafka_error_code().unwrap_or(Code::Fail);
+                self.fail(PackedTicket(ticket), message.topic(), message.partition(), code);
             }
         }
     }

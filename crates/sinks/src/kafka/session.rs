@@ -1,7 +1,6 @@
 //! One producer of the client library, and every way of waiting for it.
 
-use std::pin::pin;
-
+use std::pin::{Pin, pin};
 use std::task::{Context, Poll, Waker};
 use std::time::{Duration, Instant};
 
@@ -103,7 +102,7 @@ impl Session {
                 Err(Some(Code::QueueFull)) => Code::MessageSizeTooLarge,
                 Err(code) => code.unwrap_or(Code::InvalidTopic),
             };
-            self.reports().fail(record.ticket, record.topic, code);
+            self.reports().fail(record.ticket, record.topic, record.partition.unwrap_or(0), code);
             break;
         }
         self.sent += 1;
@@ -182,11 +181,7 @@ impl Session {
     /// Waits for the answer to a request of the admin client, which ends the request itself if it takes too long.
     pub(super) fn wait_for<T>(&mut self, answer: impl Future<Output = T>) -> Step<T> {
         let mut answer = pin!(answer);
-        let mut context = Context::from_waker(Waker::noop());
-        self.persist(|_| match answer.as_mut().poll(&mut context) {
-            Poll::Ready(value) => Ok(Some(value)),
-            Poll::Pending => Ok(None),
-        })
+        self.persist(|_| Ok(poll_once(answer.as_mut())))
     }
 
     /// Ends all sending, and returns the records that may not have arrived.
@@ -278,6 +273,14 @@ impl Session {
 
     fn reports(&self) -> &Reports {
         self.producer.context()
+    }
+}
+
+/// The answer to a request of the admin client, if it has come.
+pub(super) fn poll_once<T>(answer: Pin<&mut impl Future<Output = T>>) -> Option<T> {
+    match answer.poll(&mut Context::from_waker(Waker::noop())) {
+        Poll::Ready(value) => Some(value),
+        Poll::Pending => None,
     }
 }
 

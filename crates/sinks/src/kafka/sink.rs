@@ -9,15 +9,15 @@ use parking_lot::Mutex;
 use rowtide_monitor::Diagnostic;
 
 use super::admin::Admin;
+use super::compaction::Link;
 use super::diagnostic::RoundTrip;
 use super::dispatch::Dispatcher;
-use super::transport::KafkaTransport;
-
 use super::position::PositionTopic;
 use super::profile::Profile;
 use super::rejected::KafkaCarryover;
 use super::session::Session;
 use super::topics::{TopicNames, Topics};
+use super::transport::KafkaTransport;
 use super::{KafkaOptions, transaction, transactional_id};
 use crate::broker::{Halt, RejectionPolicy, Signals, Watchdog, deliver};
 use crate::{Parcel, Sink, SinkContext, SinkError};
@@ -86,7 +86,13 @@ impl KafkaSink {
         carryover.has_logged_in.fetch_or(options.is_transactional(), Ordering::Relaxed);
 
         let names = TopicNames::new(Mutex::new(main_topic.map(str::to_owned).into_iter().collect()));
-        let topics = Topics::new(Arc::clone(&admin), Arc::clone(&names));
+        let topics = Topics::new(Arc::clone(&admin), Arc::clone(&names), options);
+        options.policies.connect(Link {
+            admin: Arc::downgrade(&admin),
+            servers: settings.bootstrap_servers().to_owned(),
+            ack_timeout: options.ack_timeout,
+            signals: signals.clone(),
+        });
         let rejected = carryover.take(delivered_to.as_deref());
         let policy = RejectionPolicy { skips_failures: options.skips_failures, metrics };
         let dispatcher = Dispatcher { session, topics, rejected, policy };

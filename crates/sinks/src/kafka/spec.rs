@@ -1,6 +1,6 @@
 //! The options of the Kafka producer. A build without it has only this file of the folder.
 
-use rowtide_options::{Support, Text, choice, group, secret, switch, text};
+use rowtide_options::{Support, Text, choice, group, number, secret, switch, text};
 
 use crate::spec::{Kind, SinkSpec, if_built};
 
@@ -21,6 +21,13 @@ group! {
     KAFKA_TOPIC: Text =
         text("kafka_topic", "Topic for rows. It may hold `%{database}`, `%{table}` and `%{type}`.").default("maxwell");
     DDL_KAFKA_TOPIC: Option<Text> = text("ddl_kafka_topic", "Topic for DDL messages, if not `kafka_topic`.");
+    KAFKA_CREATE_TOPICS: bool = switch("kafka_create_topics", "Create the topics that are missing.").on().own();
+    KAFKA_TOPIC_PARTITIONS: Option<u16> =
+        number("kafka_topic_partitions", 1..=65_535, "Partitions of a new topic, if not the broker's default.").own();
+    KAFKA_TOPIC_REPLICAS: Option<u16> =
+        number("kafka_topic_replicas", 1..=32_767, "Replicas of a new topic, if not the broker's default.").own();
+    KAFKA_TOPIC_CONFIG: Option<Text> =
+        text("kafka_topic_config", "Settings of a new topic, as `cleanup.policy=compact,retention.ms=-1`.").own();
     KAFKA_KEY_FORMAT: Text = choice("kafka_key_format", &["hash", "array"], "The shape of keys.").default("hash");
     KAFKA_PARTITION_HASH: Text =
         choice("kafka_partition_hash", &["default", "murmur3"], "The hash that picks a partition.").default("default");

@@ -5,20 +5,27 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
+use rdkafka::admin::ResourceSpecifier;
+use rdkafka::error::RDKafkaErrorCode as Code;
 use rdkafka::producer::Producer;
 use tracing::info;
 
-use super::admin::{Admin, Presence, Setting, look_up};
+use super::KafkaOptions;
+use super::admin::{Admin, Presence, Setting, is_passing, look_up};
+use super::compaction::CleanupPolicies;
+use super::creation::{CLEANUP_POLICY, NewTopics, bad_name, refusal};
 use super::error::Fault;
-use super::session::{LONGEST_TICK, Session};
+use super::session::{LONGEST_TICK, REQUEST_TIME, Session};
 use crate::broker::Step;
 
 /// With more topics than this, all are forgotten and looked up again as they are needed.
-const MAX_TOPICS: usize = 10_000;
+pub(super) const MAX_TOPICS: usize = 10_000;
 /// Each topic adds this to the time between refreshes, which keeps those to about 1% of the sink's time.
 const INTERVAL_PER_TOPIC: Duration = Duration::from_millis(200);
 /// A broker forgets a producer that has not written to a partition for long: by default, for a day.
 const PRODUCER_MEMORY: Duration = Duration::from_secs(3600);
+/// How long an optional topic that could not be had is not asked for again.
+const ABSENCE_MEMORY: Duration = Duration::from_secs(10);
 
 /// The names of the topics in use, for the diagnostic.
 pub(super) type TopicNames = Arc<Mutex<BTreeSet<String>>>;
@@ -42,9 +49,44 @@ impl Topic {
     pub(super) fn first_record(&mut self, partition: i32) -> &mut Option<u64> {
         &mut self.first_records[partition as usize]
     }
+
+    /// Returns whether there was an answer.
+    fn read_settings(&mut self, session: &mut Session, admin: &Admin, policies: &CleanupPolicies) -> Step<bool> {
+        let request = admin.settings(ResourceSpecifier::Topic(&self.name), ["max.message.bytes", CLEANUP_POLICY]);
+        let [limit, policy] = session.wait_for(request)?;
+        if let Setting::Value(policy) = policy {
+            policies.learn(&self.name, &policy);
+        }
+        self.limit = match limit {
+            Setting::Value(bytes) => bytes.parse().ok(),
+            Setting::Withheld => None,
+            Setting::Unanswered => return Ok(false),
+        };
+        Ok(true)
+    }
+}
+
+/// What a topic is wanted for, which matters if it is missing.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Need {
+    Changes,
+    /// The events of an outbox.
+    Events,
+    /// Messages that are dropped if it cannot be had.
+    Optional,
+}
+
+/// A topic that is waited for.
+struct Awaited {
+    name: String,
+    since: Instant,
+    /// The answer to its creation, unless that is still to be asked for.
+    creation: Option<Result<(), Code>>,
 }
 
 pub(super) struct Topics {
+    new_topics: Option<NewTopics>,
+    policies: Arc<CleanupPolicies>,
     admin: Arc<Admin>,
     names: TopicNames,
     topics: Vec<Topic>,
@@ -55,16 +97,26 @@ pub(super) struct Topics {
     now: Instant,
     /// When a refresh last got no answer. The next topic's would only lose as much time again.
     unanswered: Option<Instant>,
-    /// The topic that the broker has been asked to create, and when.
-    awaited: Option<(String, Instant)>,
+    awaited: Option<Awaited>,
+    /// When optional topics were last found absent.
+    absent: HashMap<String, Instant>,
 }
 
 impl Topics {
-    pub(super) fn new(admin: Arc<Admin>, names: TopicNames) -> Self {
-        let topics = Vec::new();
-        let places = HashMap::new();
-        let now = Instant::now();
-        Self { admin, names, topics, places, last: None, now, unanswered: None, awaited: None }
+    pub(super) fn new(admin: Arc<Admin>, names: TopicNames, options: &KafkaOptions) -> Self {
+        Self {
+            new_topics: options.new_topics.clone(),
+            policies: Arc::clone(&options.policies),
+            admin,
+            names,
+            topics: Vec::new(),
+            places: HashMap::new(),
+            last: None,
+            now: Instant::now(),
+            unanswered: None,
+            awaited: None,
+            absent: HashMap::new(),
+        }
     }
 
     /// Sets the clock, once a parcel.
@@ -84,48 +136,106 @@ impl Topics {
         self.topics.iter().filter_map(|topic| topic.limit).min()
     }
 
-    /// The topic of that name, which is waited for if it is new.
+    /// The topic of that name, which is created and waited for if it is new.
     #[inline]
-    pub(super) fn get(&mut self, session: &mut Session, name: &str) -> Step<&mut Topic> {
+    pub(super) fn get(&mut self, session: &mut Session, name: &str, need: Need) -> Step<&mut Topic> {
         let place = match self.last.filter(|place| self.topics[*place].name == name) {
             Some(place) => place,
-            None => self.find(session, name)?,
+            None => self.find(session, name, need)?,
         };
         self.last = Some(place);
         Ok(&mut self.topics[place])
     }
 
-    /// Like [`get`](Self::get), and asks for its limit again, which an operator may just have raised.
+    /// Like [`get`](Self::get), for a topic that exists, and asks for its limit again, which may just have been raised.
     pub(super) fn get_with_fresh_limit(&mut self, session: &mut Session, name: &str) -> Step<&mut Topic> {
-        let admin = Arc::clone(&self.admin);
-        let topic = self.get(session, name)?;
-        read_limit(&admin, session, topic)?;
-        Ok(topic)
+        let place = self.find(session, name, Need::Changes)?;
+        self.topics[place].read_settings(session, &self.admin, &self.policies)?;
+        Ok(&mut self.topics[place])
     }
 
-    /// Makes one attempt to get to know a topic, and returns its place if that has worked.
-    pub(super) fn try_to_add(&mut self, session: &mut Session, name: &str) -> Step<Option<usize>> {
+    /// Whether a topic exists or can be created, for messages that are dropped otherwise.
+    #[cold]
+    pub(super) fn can_have(&mut self, session: &mut Session, name: &str) -> Step<bool> {
+        if self.absent.get(name).is_some_and(|since| since.elapsed() < ABSENCE_MEMORY) {
+            return Ok(false);
+        }
+        let Err(fault) = session.persist(|session| self.try_to_add(session, name, Need::Optional))? else {
+            return Ok(true);
+        };
+        if self.absent.len() == MAX_TOPICS {
+            self.absent.clear();
+        }
+        if self.absent.insert(name.to_owned(), Instant::now()).is_none() {
+            info!("going on without a topic that holds no rows: {fault}");
+        }
+        Ok(false)
+    }
+
+    /// Makes one attempt to get to know a topic. Returns its place, or why it cannot be had, once that is clear.
+    pub(super) fn try_to_add(
+        &mut self,
+        session: &mut Session,
+        name: &str,
+        need: Need,
+    ) -> Step<Option<Result<usize, Fault>>> {
         if let Some(place) = self.places.get(name) {
-            return Ok(Some(*place));
+            return Ok(Some(Ok(*place)));
         }
-        let awaited = self.awaited.take().filter(|(awaited, _)| awaited == name);
-        match look_up(session.producer.client(), name)? {
-            Presence::Partitions(count) => return self.add(session, name, count).map(Some),
-            Presence::Unknown => {}
-            Presence::Missing => {
-                let (_, since) = self.awaited.insert(awaited.unwrap_or_else(|| (name.to_owned(), Instant::now())));
-                if since.elapsed() > session.profile.creation_time {
-                    return Err(Fault::NoTopic(name.to_owned()).into());
-                }
-                session.watchdog.note(format!("the topic {name:?} does not exist"));
-                session.producer.poll(LONGEST_TICK / 5);
+        let awaited = self.awaited.take().filter(|awaited| awaited.name == name);
+        match look_up(session.producer.client(), name) {
+            Ok(Presence::Partitions(count)) => Ok(Some(Ok(self.add(session, name, count)?))),
+            Ok(Presence::Unknown) => Ok(None),
+            Ok(Presence::Missing) => {
+                let new = || Awaited { name: name.to_owned(), since: Instant::now(), creation: None };
+                Ok(self.await_creation(session, awaited.unwrap_or_else(new), need)?.map(Err))
             }
+            Err(Fault::TopicName(_)) => Ok(Some(Err(bad_name(&self.admin, name)))),
+            Err(fault) => Ok(Some(Err(fault))),
         }
+    }
+
+    /// Has a missing topic created, and waits a moment for it. Returns why it will not come, once that is clear.
+    fn await_creation(&mut self, session: &mut Session, mut awaited: Awaited, need: Need) -> Step<Option<Fault>> {
+        let name = &*awaited.name;
+        // A broker that is restarting may be missing for the replicas.
+        let is_due = matches!(awaited.creation, None | Some(Err(Code::InvalidReplicationFactor)));
+        if let Some(new_topics) = self.new_topics.as_ref().filter(|_| is_due) {
+            awaited.creation =
+                match self.admin.create_topic(session, &new_topics.request(name, need == Need::Events))? {
+                    Ok(()) => {
+                        info!("created the Kafka topic {name:?}");
+                        Some(Ok(()))
+                    }
+                    Err(Code::TopicAlreadyExists) => Some(Ok(())),
+                    Err(code) => Some(Err(code)).filter(|_| !is_passing(code)),
+                };
+        }
+        let creation_time = session.profile.creation_time;
+        let is_plain = self.new_topics.as_ref().is_none_or(NewTopics::are_plain);
+        let patience = match awaited.creation {
+            Some(Ok(())) => creation_time,
+            Some(Err(code)) if code == Code::InvalidTopic || !is_plain && code != Code::InvalidReplicationFactor => {
+                Duration::ZERO
+            }
+            // The broker may yet create it by itself.
+            _ if need == Need::Optional => creation_time.min(REQUEST_TIME),
+            _ => creation_time,
+        };
+        if awaited.since.elapsed() >= patience {
+            return Ok(Some(match awaited.creation {
+                Some(Err(code)) => refusal(&self.admin, name, code),
+                Some(Ok(())) | None => Fault::NoTopic(awaited.name),
+            }));
+        }
+        session.watchdog.note(format!("the topic {name:?} does not exist"));
+        session.producer.poll(if awaited.creation == Some(Ok(())) { LONGEST_TICK / 10 } else { LONGEST_TICK });
+        self.awaited = Some(awaited);
         Ok(None)
     }
 
-    fn find(&mut self, session: &mut Session, name: &str) -> Step<usize> {
-        let place = session.persist(|session| self.try_to_add(session, name))?;
+    fn find(&mut self, session: &mut Session, name: &str, need: Need) -> Step<usize> {
+        let place = session.persist(|session| self.try_to_add(session, name, need))??;
         let interval = session.profile.refresh_interval.max(INTERVAL_PER_TOPIC * self.topics.len() as u32);
         let refreshed = self.topics[place].refreshed;
         if self.now.saturating_duration_since(self.unanswered.map_or(refreshed, |time| time.max(refreshed))) > interval
@@ -143,16 +253,17 @@ impl Topics {
         }
         let first_records = vec![None; partitions as usize];
         let now = Instant::now();
+        let place = self.topics.len();
         let mut topic =
             Topic { name: name.to_owned(), first_records, first_records_since: now, limit: None, refreshed: now };
-        read_limit(&self.admin, session, &mut topic)?;
+        topic.read_settings(session, &self.admin, &self.policies)?;
         let mut names = self.names.lock();
         if names.len() < MAX_TOPICS {
             names.insert(name.to_owned());
         }
-        self.places.insert(name.to_owned(), self.topics.len());
+        self.places.insert(name.to_owned(), place);
         self.topics.push(topic);
-        Ok(self.topics.len() - 1)
+        Ok(place)
     }
 
     /// Without an answer, what is known stays in use.
@@ -174,19 +285,9 @@ impl Topics {
             topic.first_records.fill(None);
             topic.first_records_since = topic.refreshed;
         }
-        if !read_limit(&self.admin, session, topic)? {
+        if !topic.read_settings(session, &self.admin, &self.policies)? {
             self.unanswered = Some(Instant::now());
         }
         Ok(())
     }
-}
-
-/// Returns whether there was an answer.
-fn read_limit(admin: &Admin, session: &mut Session, topic: &mut Topic) -> Step<bool> {
-    topic.limit = match admin.topic_setting(session, &topic.name, "max.message.bytes")? {
-        Setting::Value(bytes) => bytes.parse().ok(),
-        Setting::Withheld => None,
-        Setting::Unanswered => return Ok(false),
-    };
-    Ok(true)
 }

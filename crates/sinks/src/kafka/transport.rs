@@ -11,6 +11,7 @@ use super::error::Fault;
 use super::position::PositionTopic;
 use super::reports::Failure;
 use super::session::{LONGEST_TICK, REQUEST_TIME};
+use super::topics::Need;
 use super::transaction::{self, Transaction};
 use crate::broker::{Halt, Step, Ticket, Transport, Watchdog, Window};
 use crate::{Backoff, Parcel};
@@ -61,7 +62,14 @@ impl Transport for KafkaTransport {
 
     fn advance(&mut self) -> Step<Duration> {
         while let Some(&ticket) = self.unsent.front() {
-            self.dispatcher.dispatch(&self.window, ticket)?;
+            let message = self.window.message(ticket);
+            if message.subject.fan_out.is_some() && ticket.partition.is_none() {
+                let copies = self.dispatcher.fan_out(&self.window, ticket)?;
+                self.unsent.pop_front();
+                copies.into_iter().rev().for_each(|copy| self.unsent.push_front(copy));
+                continue;
+            }
+            self.dispatcher.dispatch(&self.window, ticket, message)?;
             self.unsent.pop_front();
             self.watchdog().note_answer();
         }
@@ -110,8 +118,10 @@ impl Transport for KafkaTransport {
         let mut failed = Vec::new();
         for failure in &failures {
             if let Some(ticket) = self.window.unpack(failure.ticket) {
-                tickets.push(ticket);
-                failed.push((message_id(self.window.number(ticket), self.window.message(ticket)), failure.code));
+                let message = self.window.message(ticket);
+                // Only the copy that has failed goes again. In another partition, later rows may have followed it.
+                tickets.push(failure.copy_of(ticket, message.subject));
+                failed.push((message_id(self.window.number(ticket), message), failure.code));
             }
         }
         let refused = rejected.classify(&failed, session.batch_bytes);
@@ -210,7 +220,7 @@ impl KafkaTransport {
         let Dispatcher { session, topics, .. } = &mut self.dispatcher;
         if session.watchdog.awaits_first_answer() {
             let has_answered = match &self.main_topic {
-                Some(topic) => topics.try_to_add(session, topic)?.is_some(),
+                Some(topic) => topics.try_to_add(session, topic, Need::Changes)?.transpose()?.is_some(),
                 None => session.producer.client().fetch_cluster_id(REQUEST_TIME).is_some(),
             };
             if has_answered {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use rowtide_change::{Addressing, KeyFormat, PartitionHash, Template, TopicTemplate};
+use rowtide_change::{Addressing, KeyFormat, Template, TopicTemplate};
 use rowtide_monitor::Diagnostic;
 use rowtide_options::{ConfigError, Note, Opt, Settings, Text};
 use rowtide_rocketmq::{ClientOptions, Credentials, MAX_TOPIC_BYTES, is_name_character, parse_name_servers};
@@ -61,15 +61,13 @@ impl OpenReadback for RocketMqOptions {
 pub(super) fn read(settings: &Settings, _: StreamMode, notes: &mut Vec<Note>) -> Configured {
     let rows = topic(settings, &ROCKETMQ_TOPIC.optional())?;
     let addressing = Addressing {
-        ddl_topic: rows.clone(),
-        topic: rows,
         dead_letter_topic: settings
             .is_set(&DEAD_LETTER_TOPIC)
             .then(|| topic(settings, &DEAD_LETTER_TOPIC))
             .transpose()?,
         key_format: KeyFormat::Plain,
         partition_by: partition_by(settings, notes)?,
-        hash: PartitionHash::Java,
+        ..Addressing::to(rows)
     };
     let group = settings.get(&ROCKETMQ_PRODUCER_GROUP).trim();
     if !(1..=LONGEST_GROUP).contains(&group.len()) || !group.chars().all(is_name_character) {

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::mem;
 use std::time::{Duration, Instant};
 
-use rowtide_change::Template;
+use rowtide_change::{Share, Template};
 use rowtide_rocketmq::Messages;
 use uuid::Uuid;
 
@@ -78,18 +78,21 @@ impl Lane {
         !self.is_empty() && self.request.is_none() && self.retry_at.is_none_or(|time| now >= time)
     }
 
-    /// Packs the oldest messages, which are in flight from now on.
-    pub(super) fn start_request(&mut self, window: &Window, packer: &Packer) -> Messages {
+    /// Packs the oldest messages, which are in flight from now on. `share` is this lane's place in its topic.
+    pub(super) fn start_request(&mut self, window: &Window, packer: &Packer, share: Share) -> Messages {
         let mut messages = Messages::with_capacity(self.batch_bytes.min(self.tickets.len() * TYPICAL_BYTES));
         for &ticket in &self.tickets {
             let message = window.message(ticket);
-            let skeleton = ticket.is_dead_letter.then(|| message.dead_letter(TOO_LARGE));
-            let body = skeleton.as_deref().or(message.body).unwrap_or_default();
+            let own_body = match ticket.is_dead_letter {
+                true => Some(message.dead_letter(TOO_LARGE)),
+                false => ticket.partition.and_then(|_| message.body_with(share)),
+            };
+            let body = own_body.as_deref().or(message.body).unwrap_or_default();
             if !messages.is_empty() && messages.size() + body.len() > self.batch_bytes {
                 break;
             }
             let tag = packer.tags.pieces(&message.subject.name, message.subject.kind).map(|(piece, _)| piece);
-            messages.push(packer.id(window.number(ticket)), message.key, tag, body);
+            messages.push(packer.id(window.number(ticket), ticket), message.key, tag, body);
         }
         self.request = Some((messages.len(), messages.size()));
         messages
@@ -154,11 +157,14 @@ impl Packer {
         Self { tags, origin: Uuid::new_v4().as_u128() >> 80 << 80 }
     }
 
-    /// The same for each copy that this sink sends of a message. RocketMQ's tools take the four bytes before the last
+    /// The same each time that this sink sends a message. RocketMQ's tools take the four bytes before the last
     /// two for a time within the month, and search from then on, so those stay zero.
+    ///
+    /// The shares of a message that fans out differ, or a consumer that drops repeats would see only one of them.
     #[inline]
-    fn id(&self, number: u64) -> u128 {
-        self.origin | u128::from((number >> 16) as u32) << 48 | u128::from(number as u16)
+    fn id(&self, number: u64, ticket: Ticket) -> u128 {
+        let share = u128::from(ticket.topic) << 32 | u128::from(ticket.partition.unwrap_or(0));
+        (self.origin ^ share << 80) | u128::from((number >> 16) as u32) << 48 | u128::from(number as u16)
     }
 }
 

@@ -67,12 +67,8 @@ fn a_refused_dead_letter_stops_the_stream_though_that_of_an_earlier_message_come
         if topic == "earlier" && !has_seen_a_letter { BUSY } else { UNFIT }
     });
     let addressing = Addressing {
-        topic: TopicTemplate::new("%{database}"),
-        ddl_topic: TopicTemplate::new("%{database}"),
         dead_letter_topic: Some(TopicTemplate::new("letters")),
-        key_format: Default::default(),
-        partition_by: Default::default(),
-        hash: Default::default(),
+        ..Addressing::to(TopicTemplate::new("%{database}"))
     };
     let patience = Duration::from_secs(30);
     let options = RocketMqOptions {

@@ -25,6 +25,8 @@ pub(super) struct Topic {
     pub(super) layout: Layout,
     /// One for each queue of `layout`, once that has been compared with a route.
     pub(super) lanes: Vec<Lane>,
+    /// Whether the stream stops if it does not exist. Otherwise its messages are dropped then.
+    pub(super) is_needed: bool,
     phase: Phase,
     /// The messages that have come in any phase but `Open`, in stream order.
     held: Vec<Ticket>,
@@ -56,6 +58,7 @@ impl Topic {
     pub(super) fn new(name: String, layout: Layout) -> Self {
         Self {
             name,
+            is_needed: !layout.is_empty(),
             layout,
             lanes: Vec::new(),
             phase: Phase::Unknown,
@@ -69,11 +72,27 @@ impl Topic {
 
     #[inline]
     pub(super) fn add(&mut self, ticket: Ticket, window: &Window) {
-        if let Phase::Open = self.phase {
-            let lane = window.message(ticket).partition(self.lanes.len().try_into().unwrap_or(i32::MAX));
-            self.lanes[lane as usize].push(ticket);
-        } else {
-            self.held.push(ticket);
+        let Phase::Open = self.phase else {
+            self.is_needed |= !window.is_optional(ticket);
+            return self.held.push(ticket);
+        };
+        let message = window.message(ticket);
+        if message.subject.fan_out.is_some() && !ticket.is_dead_letter {
+            return self.add_to_all_lanes(ticket, window);
+        }
+        let lane = message.partition(self.lanes.len().try_into().unwrap_or(i32::MAX));
+        self.lanes[lane as usize].push(ticket);
+    }
+
+    #[cold]
+    fn add_to_all_lanes(&mut self, ticket: Ticket, window: &Window) {
+        if ticket.partition.is_some() {
+            // Its queue has been removed. In another it would stand behind later rows, and apply to those.
+            return window.count(ticket);
+        }
+        window.replace_by_copies(ticket, self.lanes.len());
+        for (index, lane) in (0..).zip(&mut self.lanes) {
+            lane.push(ticket.copy_for(ticket.topic.into(), Some(index)));
         }
     }
 
@@ -88,7 +107,8 @@ impl Topic {
     /// Whether to start a lookup, which then counts as under way.
     pub(super) fn start_lookup(&mut self, now: Instant) -> bool {
         let is_stuck = |lane: &Lane| !lane.is_empty() && (lane.has_failed() || self.broker_of(lane).is_none());
-        let is_urgent = matches!(self.phase, Phase::Unknown) || self.lanes.iter().any(is_stuck);
+        let is_awaited = matches!(self.phase, Phase::Unknown) && (self.is_needed || !self.held.is_empty());
+        let is_urgent = is_awaited || self.lanes.iter().any(is_stuck);
         let interval = if is_urgent { URGENT_LOOKUP_INTERVAL } else { LOOKUP_INTERVAL };
         self.looked_up.take_if(|last| now >= *last + interval).is_some()
     }
@@ -99,6 +119,10 @@ impl Topic {
 
     /// Takes in what a lookup has found, and returns why messages may have to wait, if they may.
     pub(super) fn learn(&mut self, found: TopicRoute, window: &Window, now: Instant) -> Result<Option<String>, Fault> {
+        if found.remedy.is_some() && !self.is_needed {
+            self.held.drain(..).for_each(|ticket| window.count(ticket));
+            return Ok(None);
+        }
         let absent = found.brokers().into_iter().find(|broker| !found.addresses.contains_key(broker));
         let TopicRoute { basis, layout, addresses, static_brokers, remedy } = found;
         let hint = match (&remedy, absent) {
@@ -175,6 +199,7 @@ impl Topic {
             self.lanes.extend(self.layout.queues().map(|(broker, queue)| Lane::new(broker, queue)));
         }
         self.phase = Phase::Open;
+        self.is_needed = true;
         mem::take(&mut self.held).into_iter().for_each(|ticket| self.add(ticket, window));
     }
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 use std::{io, mem, thread};
 
+use rowtide_change::Share;
 use rowtide_rocketmq::{Client, Destination, Error, ErrorKind};
 use tokio::runtime::Runtime;
 use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
@@ -20,12 +21,12 @@ use super::layout_store::LayoutStore;
 use super::lookup::{self, TopicRoute};
 use super::topic::Topic;
 use crate::broker::{Fate, Halt, RejectionPolicy, Step, Ticket, Transport, Watchdog, Window};
-use crate::{Parcel, SinkError};
+use crate::{Backoff, Parcel, SinkError};
 
 /// How often pauses, lookups and the watchdog are seen to when nothing else happens.
 const TICK: Duration = Duration::from_millis(50);
 /// After a failure to reach the state store, or any name server at the start.
-const RETRY_PAUSE: Duration = Duration::from_secs(1);
+const PAUSES: Backoff = Backoff::new(Duration::from_millis(200), Duration::from_secs(2));
 
 /// The in-flight list bounds the parcels, and each lane, topic and the note have at most one report outstanding.
 pub(super) enum Event {
@@ -64,6 +65,8 @@ pub(super) struct RocketMqTransport<'a> {
     touched: BTreeSet<usize>,
     /// The brokers whose messages count as delivered although they are not confirmed.
     unconfirming: BTreeSet<String>,
+    contact_backoff: Backoff,
+    store_backoff: Backoff,
 }
 
 impl Transport for RocketMqTransport<'_> {
@@ -82,6 +85,10 @@ impl Transport for RocketMqTransport<'_> {
             let subject = self.window.message(ticket).subject;
             let topic = match last {
                 Some((last, topic)) if last == Arc::as_ptr(subject) => topic,
+                _ if subject.fan_out.is_some() => {
+                    self.fan_out(ticket)?;
+                    continue;
+                }
                 _ => {
                     let subject = Arc::clone(subject);
                     let topic = self.topic_named(&subject.topic)?;
@@ -146,10 +153,13 @@ impl<'a> RocketMqTransport<'a> {
             indexes: HashMap::new(),
             touched: BTreeSet::new(),
             unconfirming: BTreeSet::new(),
+            contact_backoff: PAUSES,
+            store_backoff: PAUSES,
         };
         transport.contact_name_server(Duration::ZERO);
         if let Some(name) = options.addressing.topic.literal() {
-            transport.topic_named(name)?;
+            let index = transport.topic_named(name)?;
+            transport.topics[index].is_needed = true;
         }
         Ok(transport)
     }
@@ -167,11 +177,24 @@ impl<'a> RocketMqTransport<'a> {
             }
             Event::Contacted(Err(error)) => {
                 self.watchdog.note(error.to_string());
-                self.contact_name_server(RETRY_PAUSE);
+                let pause = self.contact_backoff.next_pause();
+                self.contact_name_server(pause);
             }
             Event::Found { topic, outcome } => self.found(topic, outcome, now)?,
             Event::Sent { topic, lane, outcome } => self.sent(topic, lane, outcome, now)?,
             Event::Stored(outcome) => self.stored(outcome)?,
+        }
+        Ok(())
+    }
+
+    /// Gives each of a message's topics a copy, which that passes on to all its queues.
+    #[cold]
+    fn fan_out(&mut self, ticket: Ticket) -> Result<(), Fault> {
+        let subject = Arc::clone(self.window.message(ticket).subject);
+        self.window.replace_by_copies(ticket, subject.topics().count());
+        for (place, name) in subject.topics().enumerate() {
+            let index = self.topic_named(name)?;
+            self.topics[index].add(ticket.copy_for(place, None), &self.window);
         }
         Ok(())
     }
@@ -303,7 +326,7 @@ impl<'a> RocketMqTransport<'a> {
         match outcome {
             Err(SinkError::Interrupted(why)) => self.watchdog.note(format!("cannot store a list of queues: {why}")),
             Err(error) => return Err(Halt::Fatal(error.into())),
-            Ok(()) => {}
+            Ok(()) => self.store_backoff.reset(),
         }
         Ok(())
     }
@@ -326,8 +349,9 @@ impl<'a> RocketMqTransport<'a> {
         let Some((broker, address)) = ready.and_then(|lane| topic.broker_of(lane)) else { return };
         let broker = broker.to_owned();
         let address = address.to_owned();
+        let share = Share { index: lane_index as u32, count: topic.lanes.len() as u32 };
         let lane = &mut topic.lanes[lane_index];
-        let messages = lane.start_request(&self.window, &self.packer);
+        let messages = lane.start_request(&self.window, &self.packer, share);
         let name = topic.name.clone();
         let queue = lane.queue;
         let queues = topic.layout.queues_on(&lane.broker);
@@ -359,7 +383,8 @@ impl<'a> RocketMqTransport<'a> {
 
     fn write_note(&mut self) {
         let Some(write) = self.layouts.start_write() else { return };
-        let pausing = || write().inspect_err(|_| thread::sleep(RETRY_PAUSE));
+        let pause = self.store_backoff.next_pause();
+        let pausing = move || write().inspect_err(|_| thread::sleep(pause));
         self.spawn(async move {
             let crashed = |error| Err(Fault::Start(io::Error::from(error)).into());
             Event::Stored(spawn_blocking(pausing).await.unwrap_or_else(crashed))

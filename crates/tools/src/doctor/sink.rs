@@ -32,7 +32,7 @@ pub(super) fn topics(context: &Context) -> CheckResult {
     let absence = format!("{} of {} missing: {}", missing.len(), counted(names.len(), "topic"), quoted(&missing));
     let finding = match creates_topics {
         _ if missing.is_empty() => format!("{} in place", counted(names.len(), "topic")),
-        Some(_) => format!("{absence}. The broker creates each at its first message"),
+        Some(_) => format!("{absence}. Each is created at its first message"),
         None => format!("{absence}. The broker does not tell whether it creates topics; if not, create them"),
     };
     let is_refused = creates_topics == Some(false) && missing.len() > 1;

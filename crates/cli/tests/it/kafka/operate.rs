@@ -63,7 +63,8 @@ fn the_doctor_creates_no_topic_and_fences_no_instance() {
     rowtide.catch_up();
 
     rowtide.set("kafka_topic", "doctor.%{table}").set("kafka_position_topic", &topic);
-    let words = ["2 of 2 topics missing", "doctor.items", "auto.create.topics.enable", "cleanup.policy=compact"];
+    rowtide.set("kafka_create_topics", false);
+    let words = ["2 of 2 topics missing", "doctor.items", "kafka_create_topics", "cleanup.policy=compact"];
     Checks::of(&rowtide).assert_problems(&[("kafka-topics", &words)]);
 
     rowtide.set("kafka.bootstrap.servers", KAFKA.address_of("sasl")).set("kafka.security.protocol", "SASL_PLAINTEXT");

@@ -44,8 +44,12 @@ fn a_missing_permission() {
 
 #[test]
 fn a_topic_that_the_broker_does_not_create() {
-    let options = [("kafka_topic", "absent"), ("kafka.topic.metadata.propagation.max.ms", "100")];
-    assert_refused(&options, [&[r#""absent" does not exist"#, "auto.create.topics.enable"]; 2]);
+    let options = [
+        ("kafka_topic", "absent"),
+        ("kafka_create_topics", "false"),
+        ("kafka.topic.metadata.propagation.max.ms", "100"),
+    ];
+    assert_refused(&options, [&[r#""absent" does not exist"#, "kafka_create_topics"]; 2]);
 }
 
 #[test]

@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use rowtide_change::{Addressing, KeyFormat, PartitionBy, PartitionHash, Template, TopicTemplate};
+use rowtide_change::{Addressing, KeyFormat, Template, TopicTemplate};
 use rowtide_monitor::Diagnostic;
 use rowtide_options::{ConfigError, Opt, Settings, Text};
 
@@ -79,16 +79,14 @@ pub(crate) fn configure<P: Publisher>(
     read_topic: ReadTopic,
 ) -> Configured {
     let addressing = Addressing {
-        ddl_topic: topic.clone(),
-        topic,
         dead_letter_topic: settings
             .is_set(&DEAD_LETTER_TOPIC)
             .then(|| read_topic(settings, &DEAD_LETTER_TOPIC))
             .transpose()?,
-        // These brokers have neither keys nor partitions, so these are the cheapest.
+        // These brokers have no keys, so this is the cheapest.
         key_format: KeyFormat::Plain,
-        partition_by: PartitionBy::Database,
-        hash: PartitionHash::Java,
+        has_partitions: false,
+        ..Addressing::to(topic)
     };
     let shared = SharedOptions {
         addressing,

@@ -1,10 +1,13 @@
 //! All that the Kafka producer is told.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use rowtide_change::Addressing;
 
 use super::KafkaSettings;
+use crate::kafka::compaction::CleanupPolicies;
+use crate::kafka::creation::NewTopics;
 
 /// The options of the Kafka producer. `Debug` shows no secret.
 #[derive(Debug, Clone)]
@@ -13,6 +16,10 @@ pub struct KafkaOptions {
     pub settings: KafkaSettings,
     /// The topic, key and partition of each message.
     pub addressing: Addressing,
+    /// Set if missing topics are created.
+    pub(in crate::kafka) new_topics: Option<NewTopics>,
+    /// What `addressing` asks about compaction.
+    pub(in crate::kafka) policies: Arc<CleanupPolicies>,
     /// Whether messages and position are committed together, in Kafka's transactions.
     pub exactly_once: bool,
     /// Whether instances take turns under `ha`, so that each has to fence the one before.
