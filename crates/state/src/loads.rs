@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use rowtide_schema::TableName;
 use serde::{Deserialize, Serialize};
 
 use crate::requests::{Report, Request, Stage};
@@ -12,6 +13,13 @@ const FORMAT: u32 = 1;
 const _: () = assert!(FORMAT <= crate::store::FORMAT, "raise the format of the state too");
 /// The text of all owed keys, which every checkpoint carries.
 const MAX_OWED_BYTES: usize = 256 << 10;
+/// The numbers of the loads that a stream asks of itself count from here, above those of all requests.
+const FIRST_OWN_ID: u64 = 1 << 63;
+
+/// Whether the stream itself has asked for the load `id`, which thus has no request that shows its progress.
+pub fn is_own(id: u64) -> bool {
+    id >= FIRST_OWN_ID
+}
 
 /// The load at hand, and those that have just ended.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -24,6 +32,9 @@ pub struct Progress {
     /// The loads whose requests do not yet show that they have ended, oldest first.
     #[serde(default)]
     pub ended: Vec<Ended>,
+    /// The loads that the stream has asked of itself and not begun, oldest first. No two are alike.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub queue: Vec<(u64, Request)>,
 }
 
 /// The load at hand.
@@ -107,9 +118,30 @@ impl Progress {
         Arc::new(self.clone())
     }
 
+    /// Adds `request` to the queue, unless it is there. To be followed by a [revision](Self::revise), which numbers the next.
+    pub fn enqueue(&mut self, request: Request) {
+        if self.queue.iter().all(|(_, queued)| *queued != request) {
+            self.queue.push((FIRST_OWN_ID + self.revision, request));
+        }
+    }
+
+    /// Makes the request `id` the load at hand, unless it is.
+    pub fn begin(&mut self, id: u64, request: &Request) {
+        if self.load.as_ref().is_none_or(|load| load.id != id) {
+            self.queue.retain(|(queued, _)| *queued != id);
+            self.load = Some(Load { id, request: request.clone(), rows: 0, total: 0, walk: None });
+        }
+    }
+
+    /// The tables of the loads that the stream has asked of itself.
+    pub fn own_tables(&mut self) -> impl Iterator<Item = &mut TableName> {
+        let current = self.load.iter_mut().filter(|load| is_own(load.id)).map(|load| &mut load.request);
+        current.chain(self.queue.iter_mut().map(|(_, request)| request)).map(|request| &mut request.table)
+    }
+
     /// Ends the load at hand, with a `failure` or else complete.
     pub fn end(&mut self, failure: Option<String>) {
-        if let Some(Load { id, rows, total, .. }) = self.load.take() {
+        if let Some(Load { id, rows, total, .. }) = self.load.take().filter(|load| !is_own(load.id)) {
             let (total, stage) = failure.map_or((rows, Stage::Complete), |why| (total, Stage::Failed(why)));
             self.ended.push(Ended { id, revision: self.revision, report: Report { stage, rows, total } });
         }
@@ -137,7 +169,11 @@ impl Request {
     /// What the log calls the request `id`. The number of a repair means nothing to anyone.
     pub fn title(&self, id: u64) -> String {
         let table = self.table.to_string();
-        if self.repair.is_some() { format!("a repair of {table:?}") } else { format!("bootstrap {id} of {table:?}") }
+        match self.repair {
+            Some(_) => format!("a repair of {table:?}"),
+            None if is_own(id) => format!("a reload of {table:?}"),
+            None => format!("bootstrap {id} of {table:?}"),
+        }
     }
 }
 

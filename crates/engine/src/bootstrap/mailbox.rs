@@ -144,6 +144,11 @@ impl Mailbox {
         Updates { attempt: state.attempt, step, withdrawn: state.withdrawn, reported: state.reported }
     }
 
+    /// The number of the loader's present attempt.
+    pub(crate) fn attempt(&self) -> u64 {
+        self.state.lock().attempt
+    }
+
     /// Gives the progress as of `position`, and ends an attempt with it if there is one to end.
     pub(crate) fn publish(&self, progress: &Progress, position: &Position, ended: Option<u64>) {
         let mut state = self.state.lock();
@@ -267,6 +272,7 @@ impl State {
         let mut pending = self.pending.as_ref().filter(|_| self.withdrawn.is_none())?.iter();
         let is_fresh = |(id, _): &&(u64, Request)| self.progress.ended.iter().all(|ended| ended.id != *id);
         let current = self.progress.load.as_ref().map(|load| (load.id, &load.request));
-        current.or_else(|| pending.find(is_fresh).map(|(id, request)| (*id, request)))
+        let next = self.progress.queue.first().or_else(|| pending.find(is_fresh));
+        current.or(next.map(|(id, request)| (*id, request)))
     }
 }

@@ -34,6 +34,8 @@
 //!
 //! A *repair* is a load of some keys only. The module `repair` has what that adds to the argument.
 //!
+//! The stream may ask for a load itself. That request is a part of [`Progress`], and goes before those in the state.
+//!
 //! **What a crash leaves.** Only the decoder changes [`Progress`], which travels with the batch that earns it and is
 //! stored with that batch's position, by an exactly-once sink too. A restart therefore finds the progress of a place in
 //! the stream, and repeats what came after it. A request is marked complete only from progress that has been stored.

@@ -5,6 +5,7 @@ use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
+use rowtide_state::loads::is_own;
 use rowtide_state::{Report, Requests, Stage, State};
 use tracing::{info, warn};
 
@@ -73,7 +74,7 @@ impl RequestPoller {
     fn round(&mut self, stored: Option<Arc<Progress>>) -> Result<()> {
         let current = self.mailbox.progress(|progress| progress.load.as_ref().map(|it| (it.id, it.request.clone())));
         let mut withdrawn = None;
-        if let Some((id, request)) = current {
+        if let Some((id, request)) = current.filter(|(id, _)| !is_own(*id)) {
             let is_wanted = |(found, report): (_, Report)| found == request && !report.stage.is_final();
             withdrawn = (!self.requests.find(id)?.is_some_and(is_wanted)).then_some(id);
         }
@@ -92,7 +93,8 @@ impl RequestPoller {
                 self.reported = ended.revision + 1;
             }
         }
-        if let Some(&Load { id, rows, total, .. }) = stored.load.as_ref().filter(|load| Some(load.id) != withdrawn) {
+        let requested = stored.load.as_ref().filter(|load| Some(load.id) != withdrawn && !is_own(load.id));
+        if let Some(&Load { id, rows, total, .. }) = requested {
             let total = if total == 0 { 0 } else { total.max(rows) };
             self.requests.report(id, &Report { stage: Stage::Loading, rows, total })?;
         }

@@ -17,6 +17,10 @@ pub(super) trait Observer {
 
     fn note_statement(&mut self, statement: &Statement, applied: &Applied, outbox: &mut Outbox);
 
+    /// Has all rows of `table` loaded, from after the transaction at hand. The request is stored with the checkpoint.
+    #[expect(dead_code)]
+    fn request_load(&mut self, table: &TableName, outbox: &mut Outbox);
+
     /// A row has been inserted into the stream's own `bootstrap` table.
     fn note_request(&mut self);
 }

@@ -80,6 +80,7 @@ impl<E: Encoder> Observer for Merger<E> {
 
     /// Ends the attempt if `statement` concerns its table.
     fn note_statement(&mut self, statement: &Statement, applied: &Applied, outbox: &mut Outbox) {
+        self.follow_renames(applied, outbox);
         let Some(load) = &self.progress.load else { return };
         let name = &load.request.table;
         let case = self.name_case;
@@ -98,6 +99,10 @@ impl<E: Encoder> Observer for Merger<E> {
         {
             self.end_attempt(outbox);
         }
+    }
+
+    fn request_load(&mut self, table: &TableName, outbox: &mut Outbox) {
+        self.reload(table, outbox);
     }
 
     fn note_request(&mut self) {

@@ -5,6 +5,7 @@
 mod changes;
 mod deletions;
 mod load_writer;
+mod reloads;
 mod skipped;
 mod steps;
 mod window;
@@ -24,7 +25,7 @@ pub use load_writer::as_followed;
 use super::Outbox;
 use super::observer::Commit;
 use crate::Config;
-use crate::bootstrap::{Action, Mailbox, Progress, Step, Updates, changes_carry_rows};
+use crate::bootstrap::{Action, Mailbox, Progress, Step, Updates, changes_carry_rows, is_served};
 use crate::config::Bootstrapper;
 use crate::error::{Cause, Result};
 use crate::stop::Stop;
@@ -43,6 +44,7 @@ pub(super) struct Merger<E: Encoder> {
     attempt: Option<Attempt<E>>,
     hold: Hold,
     name_case: NameCase,
+    is_served: bool,
     is_sync: bool,
     loads_excluded: bool,
     /// Whether a row that is left out of its chunk is sent as its last change has left it.
@@ -86,6 +88,7 @@ impl<E: Encoder> Merger<E> {
             attempt: None,
             hold: Hold::None,
             name_case,
+            is_served: is_served(config),
             is_sync: config.bootstrap.mode == Bootstrapper::Sync,
             loads_excluded: config.bootstrap.excluded_tables,
             keeps_rows: !changes_carry_rows(&config.output),

@@ -14,7 +14,7 @@ use super::deletions::Deletions;
 use super::load_writer::{LoadWriter, MergeContext};
 use super::window::{Coverage, Window};
 use super::{Attempt, Hold, Merger, OpenTable};
-use crate::bootstrap::{Action, Load, Part, RepairKeys, Walk};
+use crate::bootstrap::{Action, Part, RepairKeys, Walk};
 use crate::error::Result;
 use crate::selection::is_request_table;
 
@@ -51,9 +51,7 @@ impl<E: Encoder> Merger<E> {
     }
 
     fn begin(&mut self, number: u64, id: u64, request: &Request, context: &MergeContext<'_, E>) -> Result<(), String> {
-        if self.progress.load.as_ref().is_none_or(|load| load.id != id) {
-            self.progress.load = Some(Load { id, request: request.clone(), rows: 0, total: 0, walk: None });
-        }
+        self.progress.begin(id, request);
         self.attempt = Some(Attempt { number, filter: Arc::clone(context.selection.filter()), open: None });
         if request.repair.is_some()
             && let Some(refusal) = E::REPAIR_REFUSAL
