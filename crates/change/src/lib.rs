@@ -12,6 +12,7 @@ mod encoder;
 mod escape;
 mod filter;
 mod plan;
+mod read_back;
 mod routing;
 mod row;
 mod rule;
@@ -27,6 +28,7 @@ pub use edit::{Datum, Draft, DraftColumns, DraftKind, DraftMetadata, EditError, 
 pub use encoder::{BootstrapKind, Ddl, EncodeError, Encoder, Origin, TransactionInfo};
 pub use filter::{ExcludedColumns, ExcludedColumnsError, Filter, FilterError, TableFilter, ValueRule, ValueRules};
 pub use plan::{ColumnReader, TablePlan};
+pub use read_back::{MessageReader, ReadChange, ReadKind, ReadValues, Unreadable};
 pub use row::{KeyValues, RowChange, RowError, RowReader};
 pub use rule::{ColumnRule, Exposure, ValueUse};
 

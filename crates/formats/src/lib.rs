@@ -7,7 +7,7 @@ mod output;
 mod tests;
 pub mod typed;
 
-use rowtide_change::Encoder;
+use rowtide_change::{Encoder, MessageReader};
 use rowtide_options::Group;
 
 pub use output::OutputOptions;
@@ -21,10 +21,10 @@ pub trait WithEncoder {
     fn call<E: Encoder>(self, encoder: E) -> Self::Output;
 }
 
-/// Each line names a format, the type of its own options, the function that makes its encoder, and the groups that
-/// declare its options.
+/// Each line names a format, the type of its own options, the functions that make its encoder and its reader, and the
+/// groups that declare its options.
 macro_rules! formats {
-    ($($(#[$doc:meta])* $name:ident($options:ty) => $new:expr, [$($group:expr),*];)+) => {
+    ($($(#[$doc:meta])* $name:ident($options:ty) => $new:expr, $read:expr, [$($group:expr),*];)+) => {
         /// A format, with the options that only it has.
         #[derive(Debug, Clone)]
         pub enum Format {
@@ -43,13 +43,20 @@ macro_rules! formats {
                     $(Format::$name(own) => work.call($new(self, own)),)+
                 }
             }
+
+            /// Makes the reader of its format, if that can be read back.
+            pub fn reader(&self) -> Option<Box<dyn MessageReader>> {
+                match &self.format {
+                    $(Format::$name(own) => $read(self, own),)+
+                }
+            }
         }
     };
 }
 
 formats! {
     /// Maxwell's JSON, whose options are the common ones.
-    Maxwell(()) => |output, _| maxwell::MaxwellEncoder::new(output), [options::OUTPUT_GROUP];
+    Maxwell(()) => |output, _| maxwell::MaxwellEncoder::new(output), |output, _| maxwell::reader(output), [options::OUTPUT_GROUP];
     /// Typed records, for a program that embeds rowtide.
-    Typed(typed::Options) => typed::TypedEncoder::new, [];
+    Typed(typed::Options) => typed::TypedEncoder::new, |_, _| None, [];
 }

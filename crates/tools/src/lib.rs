@@ -8,6 +8,7 @@ pub mod cluster;
 pub mod doctor;
 pub mod fleet;
 pub mod position;
+mod tables;
 pub mod verify;
 
 use rowtide_options::{Opt, Settings, Text, number};

@@ -9,7 +9,7 @@ mod encryption;
 mod envelope;
 mod naming;
 mod plan;
-pub mod reader;
+mod reader;
 
 use std::ops::Range;
 use std::slice;
@@ -26,6 +26,7 @@ use rowtide_schema::{Change, TableName, Truncation};
 pub use encryption::{Encryption, EncryptionScope};
 pub use naming::Naming;
 pub use plan::Plan;
+pub(crate) use reader::reader;
 
 use crate::OutputOptions;
 use address::Addresser;

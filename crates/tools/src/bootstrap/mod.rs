@@ -4,17 +4,18 @@ mod options;
 
 use std::time::Duration;
 
-use rowtide_change::{Filter, TableFilter};
+use rowtide_change::Filter;
 use rowtide_engine::Config;
 use rowtide_engine::error::{Error, ErrorKind, Result};
 use rowtide_engine::retry::retry;
 use rowtide_engine::stop::Stop;
-use rowtide_mysql::{Connection, quote_name};
-use rowtide_schema::TableName;
+use rowtide_schema::{NameCase, TableName};
 use rowtide_state::{Report, Request, Requests, Stage};
 use tracing::{error, info, warn};
 
 pub use options::{COMMAND, read};
+
+use crate::tables::TableChoice;
 
 const INTERVAL: Duration = Duration::from_millis(250);
 /// After this many looks at a request that waits, the reason is guessed at.
@@ -29,13 +30,7 @@ pub struct Bootstrap {
 
 #[derive(Debug, Clone)]
 enum Action {
-    /// Without a table, all of the database.
-    Load {
-        database: String,
-        table: Option<String>,
-        condition: Option<String>,
-        comment: Option<String>,
-    },
+    Load { tables: TableChoice, condition: Option<String>, comment: Option<String> },
     Monitor(u64),
     Abort(u64),
 }
@@ -70,11 +65,9 @@ impl Bootstrap {
             }
             Action::Abort(id) => return Err(self.no_request(*id)),
             Action::Monitor(id) => vec![requests.find(*id)?.map(|_| *id).ok_or_else(|| self.no_request(*id))?],
-            Action::Load { database, table, condition, comment } => {
-                let tables =
-                    table.clone().map_or_else(|| tables_of(&self.config, database), |table| Ok(vec![table]))?;
-                let add = |table| {
-                    let table = TableName::new(database, table);
+            Action::Load { tables, condition, comment } => {
+                let tables = tables.resolve(&self.config, |name, case| self.may_load(name, case))?;
+                let add = |table: TableName| {
                     let name = table.to_string();
                     let condition = condition.clone();
                     let comment = comment.clone();
@@ -102,6 +95,11 @@ impl Bootstrap {
         }
     }
 
+    fn may_load(&self, name: &TableName, case: NameCase) -> bool {
+        let loads_excluded = self.config.bootstrap.excluded_tables && !Filter::is_system_database(&name.database);
+        loads_excluded || self.config.follows(name, case)
+    }
+
     fn no_request(&self, id: u64) -> Error {
         let client_id = &self.config.client_id;
         Error::new(
@@ -109,25 +107,6 @@ impl Bootstrap {
             format!("client_id {client_id:?} has no bootstrap {id} that could be watched or aborted"),
         )
     }
-}
-
-/// The tables of `database` that may be loaded. There is at least one.
-pub(crate) fn tables_of(config: &Config, database: &str) -> Result<Vec<String>> {
-    let listing = format!("SHOW FULL TABLES FROM {}", quote_name(database));
-    let rows = Connection::open(&config.schema)?.query(&listing)?;
-    let loads_excluded = config.bootstrap.excluded_tables && !Filter::is_system_database(database);
-    let is_followed =
-        |table: &String| loads_excluded || !matches!(config.filter.for_table(database, table), TableFilter::Exclude);
-    let tables = rows.iter().filter(|row| matches!(row.text(1), Some("BASE TABLE" | "SYSTEM VERSIONED")));
-    let tables: Vec<_> = tables.filter_map(|row| row.parse(0)).filter(is_followed).collect();
-    if tables.is_empty() { Err(no_tables(database)) } else { Ok(tables) }
-}
-
-pub(crate) fn no_tables(database: &str) -> Error {
-    Error::new(
-        ErrorKind::Invalid,
-        format!("the database {database:?} has no table that the filter includes and the account may read"),
-    )
 }
 
 /// Waits for a request's end, logs it, and says whether it is complete.

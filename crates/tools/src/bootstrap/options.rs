@@ -4,14 +4,15 @@ use rowtide_engine::Config;
 use rowtide_options::{ConfigError, Note, Opt, Settings, Spec, Subcommand, Text, number, text};
 
 use super::{Action, Bootstrap};
+use crate::tables::TableChoice;
 use crate::unless_blank;
 
 /// Maxwell's column for it holds no more.
 const MAX_COMMENT_CHARS: usize = 255;
 
-const DATABASE: Opt<Option<Text>> = text("database", "The database to load from.");
-const TABLE: Opt<Option<Text>> =
-    text("table", "The table to load. Without it, each table of the database that the filter includes.");
+const DATABASE: Opt<Option<Text>> =
+    text("database", "The databases to load from, with commas between them. `*` stands for any text.");
+const TABLE: Opt<Option<Text>> = text("table", "The table to load. Without it, each one that the filter includes.");
 const WHERE: Opt<Option<Text>> = text("where", "An SQL condition that chooses the rows.");
 const COMMENT: Opt<Option<Text>> = text("comment", "Text for the field `comment` of each message.");
 const MONITOR: Opt<Option<u64>> = number("monitor", 0..=i64::MAX, "Show the progress of the request with this number.");
@@ -20,7 +21,7 @@ const ABORT: Opt<Option<u64>> = number("abort", 0..=i64::MAX, "Withdraw the requ
 /// `rowtide bootstrap`.
 pub const COMMAND: Subcommand = Subcommand {
     name: "bootstrap",
-    summary: "Have a running instance load a table or a database, and show its progress.",
+    summary: "Have a running instance load tables or databases, and show its progress.",
     operands: None,
     options: &[DATABASE.spec, TABLE.spec, WHERE.spec, COMMENT.spec, MONITOR.spec, ABORT.spec],
     letters: &[],
@@ -36,9 +37,8 @@ pub fn read(settings: &Settings, notes: &mut Vec<Note>) -> Result<Bootstrap, Con
     let action = match (settings.get(&ABORT), settings.get(&MONITOR), unless_blank(settings, &DATABASE)) {
         (Some(id), None, None) => Action::Abort(id),
         (None, Some(id), None) => Action::Monitor(id),
-        (None, None, Some(database)) => Action::Load {
-            database,
-            table: unless_blank(settings, &TABLE),
+        (None, None, Some(databases)) => Action::Load {
+            tables: TableChoice { databases, table: unless_blank(settings, &TABLE) },
             condition: unless_blank(settings, &WHERE),
             comment,
         },

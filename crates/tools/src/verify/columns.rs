@@ -1,9 +1,8 @@
 //! A table's columns as messages have them, and the way from a message's `data` to a key and digests.
 
 use foldhash::HashMap;
-use rowtide_change::ValueUse;
+use rowtide_change::{MessageReader, ReadValues, ValueUse};
 use rowtide_formats::OutputOptions;
-use rowtide_formats::maxwell::reader::{unquote, visit_members};
 use rowtide_schema::Table;
 
 use super::digest::{ABSENT, Digest, Digester};
@@ -19,7 +18,7 @@ pub(super) type KeyParts<'a> = [&'a [u8]; MAX_KEY_PARTS];
 pub(super) struct Columns {
     shown: Vec<MessageColumn>,
     /// The place of a column, by any name that a message may have for it.
-    places: HashMap<Box<[u8]>, usize>,
+    places: HashMap<String, usize>,
     /// The places of the key's columns.
     key: Vec<usize>,
 }
@@ -27,8 +26,8 @@ pub(super) struct Columns {
 struct MessageColumn {
     /// As the table has it.
     name: Box<str>,
-    /// As most messages spell it, quotes included.
-    label: Box<[u8]>,
+    /// As most messages spell it.
+    label: String,
     /// Its place in the key.
     part: Option<usize>,
     /// Whether the table is known to have been without it.
@@ -48,13 +47,19 @@ pub(super) struct Data {
 
 impl Columns {
     /// `key` are the names of columns that `options` do not exclude.
-    pub(super) fn new(table: &Table, key: &[String], history: Option<&TableHistory>, options: &OutputOptions) -> Self {
+    pub(super) fn new(
+        table: &Table,
+        key: &[String],
+        history: Option<&TableHistory>,
+        options: &OutputOptions,
+        reader: &dyn MessageReader,
+    ) -> Self {
         let names = table.columns.iter().map(|column| &column.name);
         let names = names.filter(|name| options.exclude_columns.rule(&table.name, name).allows(ValueUse::Body));
         let is_added = |name: &str| history.is_some_and(|history| history.added.contains(name));
         let show = |name: &str| MessageColumn {
             name: name.into(),
-            label: serde_json::json!(options.naming.apply(name)).to_string().into_bytes().into(),
+            label: reader.names_of(name).into_iter().next().unwrap_or_default(),
             part: key.iter().take(MAX_KEY_PARTS).position(|part| part == name),
             is_added: is_added(name),
             is_null_if_absent: !options.nulls && !is_added(name),
@@ -63,10 +68,10 @@ impl Columns {
         let place_of = |name: &str| shown.iter().position(|column| *column.name == *name);
         let renamed = history.into_iter().flat_map(|history| &history.renamed);
         let former = renamed.filter_map(|(former, name)| Some((former, place_of(name)?)));
-        // The later of two wins. Dead letters have the names as they are.
-        let spellings = former.chain(shown.iter().map(|column| &column.name).zip(0..)).flat_map(|(name, place)| {
-            [name.as_bytes().into(), options.naming.apply(name).as_bytes().into()].map(|spelling| (spelling, place))
-        });
+        // The later of two wins.
+        let spellings = former
+            .chain(shown.iter().map(|column| &column.name).zip(0..))
+            .flat_map(|(name, place)| reader.names_of(name).into_iter().map(move |spelling| (spelling, place)));
         let places = spellings.collect();
         let key = key.iter().filter_map(|name| place_of(name)).collect();
         Self { shown, places, key }
@@ -87,7 +92,7 @@ impl Columns {
 
     /// Reads a message's `data` into `data`, and returns the parts of its key.
     #[inline]
-    pub(super) fn read<'a>(&self, object: &'a [u8], digester: &mut Digester, data: &mut Data) -> Option<KeyParts<'a>> {
+    pub(super) fn read<'a>(&self, object: &ReadValues<'a>, digester: &mut Digester, data: &mut Data) -> KeyParts<'a> {
         let mut parts = KeyParts::default();
         let null = digester.null();
         data.digests.clear();
@@ -97,19 +102,19 @@ impl Columns {
             if let Some(part) = self.shown[place].part {
                 parts[part] = value;
             }
-        })?;
-        Some(parts)
+        });
+        parts
     }
 
     /// Reads a message's `old` into the `parts` of the new key, and says whether it has any.
-    pub(super) fn read_old<'a>(&self, object: &'a [u8], parts: &mut KeyParts<'a>) -> Option<bool> {
+    pub(super) fn read_old<'a>(&self, object: &ReadValues<'a>, parts: &mut KeyParts<'a>) -> bool {
         let mut has_moved = false;
         self.visit(object, |place, value| {
             if let Some(part) = self.shown[place].part {
                 has_moved |= std::mem::replace(&mut parts[part], value) != value;
             }
-        })?;
-        Some(has_moved)
+        });
+        has_moved
     }
 
     /// Replaces `key` with the one that has these `parts`. `None` if one is lacking.
@@ -126,17 +131,17 @@ impl Columns {
 
     /// Shows `visit` each member of `object` that is a column.
     #[inline]
-    fn visit<'a>(&self, object: &'a [u8], mut visit: impl FnMut(usize, &'a [u8])) -> Option<()> {
+    fn visit<'a>(&self, object: &ReadValues<'a>, mut visit: impl FnMut(usize, &'a [u8])) {
         let mut next = 0;
-        visit_members(object, |name, value| {
+        for (name, value) in object {
             let place = match self.shown.get(next) {
-                Some(column) if *column.label == *name => Some(next),
-                _ => unquote(name).and_then(|name| self.places.get(&*name).copied()),
+                Some(column) if column.label == **name => Some(next),
+                _ => self.places.get(&**name).copied(),
             };
             if let Some(place) = place {
-                visit(place, value);
+                visit(place, value.as_bytes());
                 next = place + 1;
             }
-        })
+        }
     }
 }

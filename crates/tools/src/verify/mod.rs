@@ -34,6 +34,7 @@ mod comparison;
 mod digest;
 mod fold;
 mod history;
+mod key;
 mod lag;
 mod marks;
 mod messages;
@@ -42,6 +43,7 @@ mod ownership;
 mod record;
 mod repairs;
 mod report;
+mod respell;
 mod select;
 mod sink;
 mod sorter;
@@ -51,7 +53,7 @@ mod target;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use rowtide_change::TableFilter;
+use rowtide_change::MessageReader;
 use rowtide_engine::source::Source;
 use rowtide_engine::stop::Stop;
 use rowtide_engine::{Config, bootstrap};
@@ -62,7 +64,7 @@ use rowtide_state::{State, StoreOptions};
 pub use options::{COMMAND, read};
 pub use report::{Counts, Difference, Sample, TableReport, VerifyReport, VerifyResult};
 
-use crate::bootstrap::{no_tables, tables_of};
+use crate::tables::TableChoice;
 use comparison::Comparison;
 use digest::Digester;
 use history::TableHistories;
@@ -79,9 +81,7 @@ const NO_TABLE: &str = "there is no such table, or the account lacks SELECT on i
 #[derive(Debug, Clone)]
 pub struct Verify {
     config: Config,
-    database: String,
-    /// Without one, all that the filter includes.
-    table: Option<String>,
+    tables: TableChoice,
     repairs: bool,
     /// Whether the operator has said that no other stream sends these tables to the sink.
     is_sole_writer: bool,
@@ -180,7 +180,7 @@ impl Verify {
 impl Run<'_> {
     fn compare(&self, watch: &mut ProgressReporter<'_>) -> Result<Vec<TableReport>> {
         let sorter = Sorter::new(&self.command.spill_dir)?;
-        let names = self.names()?;
+        let names = self.command.tables.resolve(self.config, |name, case| self.config.follows(name, case))?;
         let tables = capture_tables(&mut Connection::open(&self.config.replication)?, &names)?;
         let is_captured =
             |name: &&TableName| tables.iter().any(|it| self.source.info.name_case.same_table(&it.name, name));
@@ -229,7 +229,7 @@ impl Run<'_> {
                 selector.read(slot, target, watch)?;
             }
             lag::await_stream(self, &Vec::from_iter(targets.iter().map(|target| target.shape.table.clone())))?;
-            messages::read(&mut sink, &self.config.output, &marks, &mut targets, &mut sorter, digester, watch)?;
+            messages::read(&mut sink, self.reader()?, &marks, &mut targets, &mut sorter, digester, watch)?;
 
             let null = digester.null();
             let mut repairs = self.command.repairs.then(|| Repairs::new(self, digester));
@@ -240,16 +240,8 @@ impl Run<'_> {
         Ok(reports)
     }
 
-    fn names(&self) -> Result<Vec<TableName>> {
-        let Verify { database, table, .. } = self.command;
-        if let Some(table) = table {
-            return Ok(vec![TableName::new(database, table)]);
-        }
-        let is_followed =
-            |table: &String| !matches!(self.config.filter.for_table(database, table), TableFilter::Exclude);
-        let tables = tables_of(self.config, database)?.into_iter().filter(is_followed);
-        let names: Vec<_> = tables.map(|table| TableName::new(database, table)).collect();
-        if names.is_empty() { Err(no_tables(database).into()) } else { Ok(names) }
+    fn reader(&self) -> Result<Box<dyn MessageReader>> {
+        self.config.output.reader().ok_or_else(|| VerifyError::Failed(support::UNREADABLE_FORMAT.to_owned()))
     }
 
     /// The state as it is now, without its lock.

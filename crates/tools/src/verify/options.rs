@@ -8,11 +8,12 @@ use rowtide_engine::{Config, bootstrap};
 use rowtide_options::{ConfigError, Note, Opt, Settings, Subcommand, Text, count, path, switch, text};
 
 use super::Verify;
+use crate::tables::TableChoice;
 use crate::unless_blank;
 
-const DATABASE: Opt<Option<Text>> = text("database", "The database to compare.");
-const TABLE: Opt<Option<Text>> =
-    text("table", "The table to compare. Without it, each table of the database that the filter includes.");
+const DATABASE: Opt<Option<Text>> =
+    text("database", "The databases to compare, with commas between them. `*` stands for any text.");
+const TABLE: Opt<Option<Text>> = text("table", "The table to compare. Without it, each one that the filter includes.");
 const REPAIR: Opt<bool> =
     switch("repair", "Have the running instance send the right rows, and deletes for its own extra ones.");
 const SOLE_WRITER: Opt<bool> =
@@ -26,7 +27,7 @@ const JSON: Opt<bool> = switch("json", "Print one JSON object.");
 /// `rowtide verify`.
 pub const COMMAND: Subcommand = Subcommand {
     name: "verify",
-    summary: "Compare what the sink holds with a table or a database, and repair it.",
+    summary: "Compare what the sink holds with tables or databases, and repair it.",
     operands: None,
     options: &[DATABASE.spec, TABLE.spec, REPAIR.spec, SOLE_WRITER.spec, WAIT.spec, SPILL_DIR.spec, JSON.spec],
     letters: &[],
@@ -34,7 +35,7 @@ pub const COMMAND: Subcommand = Subcommand {
 
 /// What `settings` ask for.
 pub fn read(settings: &Settings, notes: &mut Vec<Note>) -> Result<Verify, ConfigError> {
-    let database = unless_blank(settings, &DATABASE).ok_or_else(|| settings.invalid(&DATABASE, "is needed"))?;
+    let databases = unless_blank(settings, &DATABASE).ok_or_else(|| settings.invalid(&DATABASE, "is needed"))?;
     let config = Config::from_settings(settings, notes)?;
     let repairs = settings.get(&REPAIR);
     if repairs && !bootstrap::is_served(&config) {
@@ -42,8 +43,7 @@ pub fn read(settings: &Settings, notes: &mut Vec<Note>) -> Result<Verify, Config
     }
     Ok(Verify {
         config,
-        database,
-        table: unless_blank(settings, &TABLE),
+        tables: TableChoice { databases, table: unless_blank(settings, &TABLE) },
         repairs,
         is_sole_writer: settings.get(&SOLE_WRITER),
         wait: Duration::from_secs(settings.get(&WAIT)),

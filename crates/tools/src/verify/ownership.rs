@@ -4,22 +4,20 @@
 //! change that is logged for it leaves a row, with the values of the sink's last version. Unless that version was loaded,
 //! it must have the time of that change too. A key whose changes have been purged cannot be shown to be anyone's.
 
+use std::convert::Infallible;
 use std::ops::ControlFlow::{Break, Continue};
 
 use foldhash::HashMap;
 use rowtide_binlog::{Event, EventError, EventKind, Inflater, Position, RowBuffer, RowsEvent, ServerVersion, TableMap};
-use rowtide_change::{Batch, Encoder, Origin, RowReader, TablePlan, TransactionInfo};
 use rowtide_engine::lookup::{Lookup, Seen};
-use rowtide_formats::OutputOptions;
-use rowtide_formats::maxwell::reader::Fields;
-use rowtide_formats::maxwell::{self, MaxwellEncoder};
 use rowtide_mysql::Connection;
 use rowtide_schema::TableName;
 
 use super::columns::Data;
 use super::digest::{ABSENT, Digest, Digester};
-use super::messages::{kind_of, read_row};
+use super::messages::read_row;
 use super::record::Kind;
+use super::respell::{Respeller, RowsFrom};
 use super::target::Target;
 use super::{Result, Run};
 
@@ -46,6 +44,7 @@ struct Extra {
 pub(super) struct Ownership<'a> {
     run: &'a Run<'a>,
     digester: &'a mut Digester,
+    data: Data,
     /// By the places of their tables.
     extras: HashMap<usize, HashMap<Box<[u8]>, Extra>>,
     bytes: usize,
@@ -53,7 +52,7 @@ pub(super) struct Ownership<'a> {
 
 impl<'a> Ownership<'a> {
     pub(super) fn new(run: &'a Run<'a>, digester: &'a mut Digester) -> Self {
-        Self { run, digester, extras: HashMap::default(), bytes: 0 }
+        Self { run, digester, data: Data::default(), extras: HashMap::default(), bytes: 0 }
     }
 
     pub(super) fn add(&mut self, slot: usize, key: &[u8], Version { digests, logged_at }: Version<'_>) {
@@ -109,7 +108,7 @@ impl<'a> Ownership<'a> {
     fn read_file(&mut self, file: &str, targets: &[Target]) -> Result<(), rowtide_engine::Error> {
         let run = self.run;
         let mut inflater = Inflater::default();
-        let mut row_encoder = RowEncoder::new(&run.config.output);
+        let mut tables = HashMap::default();
         run.source.scan(&Position::in_file(file, Position::FIRST_OFFSET), &mut |Seen { event, log, .. }| {
             if *log.position().file != *file {
                 return Ok(Break(()));
@@ -117,34 +116,34 @@ impl<'a> Ownership<'a> {
             let Some(description) = log.description() else { return Ok(Continue(())) };
             inflater.expand(&event, &mut |event: &Event<'_>| match event.kind {
                 EventKind::TableMap => {
-                    self.note_map(&TableMap::parse(event)?, description.version, targets, &mut row_encoder);
+                    self.note_map(&TableMap::parse(event)?, description.version, targets, &mut tables);
                     Ok(())
                 }
-                EventKind::Rows => self.note_rows(event, targets, &mut row_encoder),
+                EventKind::Rows => self.note_rows(event, targets, &mut tables),
                 _ => Ok(()),
             })?;
             Ok(Continue(()))
         })
     }
 
-    fn note_map(&self, map: &TableMap<'_>, version: ServerVersion, targets: &[Target], row_encoder: &mut RowEncoder) {
+    fn note_map(&self, map: &TableMap<'_>, version: ServerVersion, targets: &[Target], tables: &mut MappedTables) {
         let name = TableName::new(String::from_utf8_lossy(map.database), String::from_utf8_lossy(map.table));
-        if row_encoder.tables.get(&name).is_some_and(|it| it.id == map.table_id && *it.definition == *map.definition) {
+        if tables.get(&name).is_some_and(|it| it.id == map.table_id && *it.definition == *map.definition) {
             return;
         }
-        row_encoder.tables.remove(&name);
+        tables.remove(&name);
         let fitting = self.extras.keys().find_map(|&slot| {
             let mut named = targets[slot].definitions.iter().filter(|table| table.name == name);
             named.find_map(|table| Some((slot, table, table.fit(&map.describe(version).ok()?, version).ok()?)))
         });
         let Some((slot, table, layout)) = fitting else { return };
         let filter = self.run.config.filter.for_table(&name.database, &name.table);
-        let plan = row_encoder.options.table_plan(table, &layout, filter.value_rules());
-        let encoding = row_encoder.writer.plan(&plan);
-        let buffer = RowBuffer::new(&layout.types);
-        row_encoder
-            .tables
-            .insert(name, Mapped { id: map.table_id, definition: map.definition.into(), slot, plan, encoding, buffer });
+        let output = &self.run.config.output;
+        if let Some(respeller) = Respeller::new(output, RowsFrom::Binlog, table, &layout, filter.value_rules()) {
+            let buffer = RowBuffer::new(&layout.types);
+            tables
+                .insert(name, Mapped { id: map.table_id, definition: map.definition.into(), slot, respeller, buffer });
+        }
     }
 
     /// Makes the messages of an event as the stream has, and holds each against the sink's version of its key.
@@ -152,33 +151,24 @@ impl<'a> Ownership<'a> {
         &mut self,
         event: &Event<'_>,
         targets: &[Target],
-        row_encoder: &mut RowEncoder,
+        tables: &mut MappedTables,
     ) -> Result<(), EventError> {
-        let (logged, RowEncoder { options, writer, reader, tables, batch, data }) =
-            (RowsEvent::parse(event)?, row_encoder);
+        let logged = RowsEvent::parse(event)?;
         let Some(mapped) = tables.values_mut().find(|mapped| mapped.id == logged.table_id) else { return Ok(()) };
         let Some(extras) = self.extras.get_mut(&mapped.slot) else { return Ok(()) };
-        let origin = Origin { timestamp: event.timestamp, file: "", offset: 0, schema_id: 0 };
+        let columns = &targets[mapped.slot].columns;
+        let mut compare = |key: &[u8], kind, digests: &[Digest]| {
+            if let Some(extra) = extras.get_mut(key) {
+                extra.is_own = Some(kind != Kind::Gone && extra.agrees_with(digests, event.timestamp));
+            }
+            Ok::<(), Infallible>(())
+        };
         let mut rows = logged.rows(&mut mapped.buffer)?;
         while let Some(row) = rows.next_row()? {
-            batch.truncate(0);
-            writer.begin(TransactionInfo::default());
-            writer.begin_rows(&mut mapped.encoding, logged.operation, &origin);
             // A row that cannot be written is no evidence.
-            let Ok(Some(change)) = mapped.plan.select(logged.operation, &row, reader) else { continue };
-            let Ok(true) = writer.write_row(&mapped.encoding, &change, batch) else { continue };
-            writer.commit(batch);
-            let Some(fields) = Fields::default().read(batch.lines()) else { continue };
-            let Some(kind) = kind_of(&fields, options.nulls) else {
-                continue;
-            };
-            let compare = |key: &[u8], kind, digests: &[Digest]| {
-                if let Some(extra) = extras.get_mut(key) {
-                    extra.is_own = Some(kind != Kind::Gone && extra.agrees_with(digests, event.timestamp));
-                }
-                Ok::<(), EventError>(())
-            };
-            read_row(&fields, kind, &targets[mapped.slot].columns, self.digester, data, compare)?;
+            let _ = mapped.respeller.respell(logged.operation, &row, &mut |change| {
+                let Ok(_) = read_row(change, columns, self.digester, &mut self.data, &mut compare);
+            });
         }
         Ok(())
     }
@@ -191,30 +181,13 @@ impl Extra {
     }
 }
 
-/// Makes the messages of one file's rows.
-struct RowEncoder {
-    options: OutputOptions,
-    writer: MaxwellEncoder,
-    reader: RowReader,
-    /// The tables that have extra keys, as they were last mapped.
-    tables: HashMap<TableName, Mapped>,
-    batch: Batch,
-    data: Data,
-}
+/// The tables that have extra keys, as they were last mapped in the file at hand.
+type MappedTables = HashMap<TableName, Mapped>;
 
 struct Mapped {
     id: u64,
     definition: Box<[u8]>,
     slot: usize,
-    plan: TablePlan,
-    encoding: maxwell::Plan,
+    respeller: Respeller,
     buffer: RowBuffer,
-}
-
-impl RowEncoder {
-    fn new(stream: &OutputOptions) -> Self {
-        let options = OutputOptions { addressing: None, encryption: None, ..stream.clone() };
-        let (reader, tables, batch, data) = Default::default();
-        Self { writer: MaxwellEncoder::new(&options), reader, options, tables, batch, data }
-    }
 }

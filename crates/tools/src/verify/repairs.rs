@@ -5,14 +5,13 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use rowtide_engine::bootstrap;
-use rowtide_formats::maxwell::reader::{key_values, unquote};
 use rowtide_state::{Repair, Report, Request, Requests, Stage};
 use tracing::warn;
 
 use super::digest::Digester;
 use super::ownership::{Ownership, Version};
 use super::target::Target;
-use super::{Result, Run, VerifyError};
+use super::{Result, Run, VerifyError, key};
 
 /// Of one request, which every checkpoint carries while it is served.
 const MAX_KEYS: usize = 1000;
@@ -76,12 +75,8 @@ impl<'a> Repairs<'a> {
         if slot != self.slot || count == MAX_KEYS || self.bytes + key.len() > MAX_KEY_BYTES {
             self.submit(targets)?;
         }
-        let text = |value: &[u8]| match unquote(value) {
-            None if value == b"null" => String::new(),
-            text => String::from_utf8_lossy(text.as_deref().unwrap_or(value)).into_owned(),
-        };
         let keys = if is_extra { &mut self.draft.extra } else { &mut self.draft.wanted };
-        keys.push(key_values(key).iter().map(|value| text(value.get().as_bytes())).collect());
+        keys.push(key::values(key).iter().map(|value| key::unquote(value.get())).collect());
         (self.slot, self.bytes) = (slot, self.bytes + key.len());
         Ok(())
     }

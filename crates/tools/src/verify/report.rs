@@ -1,9 +1,10 @@
 //! What a comparison has found. Serialized, it is the output of `--json`.
 
-use rowtide_formats::maxwell::reader::key_values;
 use rowtide_schema::TableName;
 use serde::Serialize;
 use serde_json::value::RawValue;
+
+use super::key;
 
 /// What a comparison has found.
 #[derive(Debug, Clone, Serialize)]
@@ -172,7 +173,7 @@ impl Sample {
         dead_letter: bool,
     ) -> Self {
         let member = |(name, value)| format!("{}:{value}", serde_json::json!(name));
-        let members: Vec<_> = names.zip(key_values(values)).map(member).collect();
+        let members: Vec<_> = names.zip(key::values(values)).map(member).collect();
         let key = RawValue::from_string(format!("{{{}}}", members.join(","))).unwrap_or_default();
         Self { kind, key, columns, dead_letter }
     }

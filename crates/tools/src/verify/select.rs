@@ -4,11 +4,8 @@ use std::slice;
 use std::time::{Duration, Instant};
 
 use rowtide_binlog::{Image, Operation, RowBuffer};
-use rowtide_change::{Batch, BootstrapKind, EncodeError, Encoder, Origin, RowReader, TableFilter, TablePlan};
+use rowtide_change::{EncodeError, RowReader, TableFilter, TablePlan};
 use rowtide_engine::bootstrap::{LockWatch, Pace};
-use rowtide_formats::OutputOptions;
-use rowtide_formats::maxwell::reader::Fields;
-use rowtide_formats::maxwell::{self, MaxwellEncoder};
 use rowtide_mysql::{
     Connection, Images, KeyReader, PendingWatermark, Selection, TableShape, capture_tables, quote_name,
 };
@@ -17,10 +14,11 @@ use super::columns::Data;
 use super::digest::{Digest, Digester};
 use super::marks::Marks;
 use super::record::{Content, Record};
+use super::respell::{Respeller, RowsFrom};
 use super::sink::Sink;
 use super::sorter::Sorter;
 use super::target::Target;
-use super::{ProgressReporter, Result, Run, VerifyError, VerifyStage};
+use super::{ProgressReporter, Result, Run, VerifyError, VerifyStage, support};
 
 /// Rows are taken in pieces that the socket can hold, so that the server goes on while they are worked on.
 const PIECE_BYTES: usize = 64 << 10;
@@ -50,14 +48,11 @@ pub(super) struct Selector<'a> {
 
 /// Makes keys and digests of one table's rows.
 struct RowEncoder {
-    writer: MaxwellEncoder,
+    respeller: Respeller,
     reader: RowReader,
-    plan: TablePlan,
-    encoding: maxwell::Plan,
-    /// The same with the filter's rules on values, if it has any.
+    /// The table's plan with the filter's rules on values, if it has any.
     filtering: Option<TablePlan>,
     buffer: RowBuffer,
-    batch: Batch,
     data: Data,
 }
 
@@ -113,7 +108,7 @@ impl<'a> Selector<'a> {
             default = Some(data.digests[place]);
             Ok(())
         };
-        RowEncoder::new(self.run, target).spell(&images, target, self.digester, keep).ok()?.ok()?;
+        RowEncoder::new(self.run, target).ok()?.spell(&images, target, self.digester, keep).ok()?.ok()?;
         default
     }
 
@@ -196,7 +191,7 @@ impl<'a> Selector<'a> {
         let Some((key, keys)) = key else { return Ok(Err("it has no key".to_owned())) };
         let total = self.connection.estimate_rows(shape, None, Duration::ZERO)?;
         let mut pace = Pace::new(self.run.config.bootstrap.max_rows_per_second);
-        let mut row_encoder = RowEncoder::new(self.run, target);
+        let mut row_encoder = RowEncoder::new(self.run, target)?;
         let mut images = Images::default();
         let mut after = None;
         let mut done = 0;
@@ -268,19 +263,16 @@ impl<'a> Selector<'a> {
 }
 
 impl RowEncoder {
-    fn new(run: &Run<'_>, target: &Target) -> Self {
-        let OutputOptions { naming, exclude_columns, null_zerodates, .. } = run.config.output.clone();
-        let options = OutputOptions { naming, exclude_columns, null_zerodates, ..OutputOptions::default() };
+    fn new(run: &Run<'_>, target: &Target) -> Result<Self> {
+        let options = &run.config.output;
         let table = &target.followed;
         let layout = &target.shape.layout;
         let filter = run.config.filter.for_table(&table.name.database, &table.name.table);
         let filtering = filter.value_rules().map(|rules| options.table_plan(table, layout, Some(rules)));
-        let plan = options.table_plan(table, layout, None);
-        let mut writer = MaxwellEncoder::new(&options);
-        let mut encoding = writer.plan_bootstrap(BootstrapKind::Insert, &plan);
-        writer.begin_bootstrap(BootstrapKind::Insert, &mut encoding, &Origin::default(), None);
-        let (reader, batch, data) = Default::default();
-        Self { writer, reader, plan, encoding, filtering, buffer: RowBuffer::new(&layout.types), batch, data }
+        let respeller = Respeller::new(options, RowsFrom::Select, table, layout, None)
+            .ok_or_else(|| VerifyError::Failed(support::UNREADABLE_FORMAT.to_owned()))?;
+        let buffer = RowBuffer::new(&layout.types);
+        Ok(Self { respeller, reader: RowReader::default(), filtering, buffer, data: Data::default() })
     }
 
     /// Shows `keep` each row, and whether the filter holds it back. The inner error is about a row.
@@ -291,14 +283,15 @@ impl RowEncoder {
         digester: &mut Digester,
         mut keep: impl FnMut(&Data, bool) -> Result<()>,
     ) -> Result<Result<(), String>> {
-        let Self { writer, reader, plan, encoding, filtering, buffer, batch, data } = self;
+        let Self { respeller, reader, filtering, buffer, data } = self;
         let mut rows = images.all().rows(buffer)?;
         while let Some(row) = rows.next_row()? {
-            batch.truncate(0);
+            let mut has_key = false;
             let mut write = || -> Result<bool, EncodeError> {
-                if let Some(change) = plan.select(Operation::Insert, &row, reader)? {
-                    writer.write_bootstrap(encoding, &change, batch)?;
-                }
+                respeller.respell(Operation::Insert, &row, &mut |change| {
+                    let parts = target.columns.read(change.data, digester, data);
+                    has_key = target.columns.join(&parts, &mut data.key).is_some();
+                })?;
                 let Some(filtering) = filtering else { return Ok(false) };
                 Ok(filtering.select(Operation::Insert, &row, reader)?.is_none())
             };
@@ -306,10 +299,7 @@ impl RowEncoder {
                 Ok(is_filtered) => is_filtered,
                 Err(error) => return Ok(Err(error.to_string())),
             };
-            let parts = Fields::default()
-                .read(batch.lines())
-                .and_then(|fields| target.columns.read(fields.data, digester, data));
-            if parts.and_then(|parts| target.columns.join(&parts, &mut data.key)).is_none() {
+            if !has_key {
                 return Ok(Err("the message of one of its rows would not tell its key".to_owned()));
             }
             keep(data, is_filtered)?;

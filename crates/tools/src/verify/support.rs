@@ -9,6 +9,8 @@ use rowtide_schema::{Table, TableKind};
 
 use super::Run;
 
+pub(super) const UNREADABLE_FORMAT: &str = "messages of this format cannot be read back";
+
 pub(super) fn check_stream(config: &Config) -> Result<(), String> {
     if config.producer.readback().is_none() {
         return Err("only Kafka, RocketMQ and a file can be read back. Give the instance's own --producer".to_owned());

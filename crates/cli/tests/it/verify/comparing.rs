@@ -52,6 +52,28 @@ The sink differs. With --repair, the running instance corrects it.
 }
 
 #[test]
+fn several_databases_are_loaded_and_compared() {
+    let shop = Shop::new(&MARIADB, 2);
+    let db = &*shop.name;
+    for shard in ["1", "2", "x"] {
+        shop.sql(format!("CREATE DATABASE $db_part{shard}"));
+    }
+    shop.sql("CREATE TABLE $db_part1.items (id INT PRIMARY KEY) SELECT 1 AS id");
+    shop.sql("CREATE TABLE $db_part2.more (id INT PRIMARY KEY) SELECT 1 AS id");
+    let daemon =
+        shop.instance().with("filter", format!("exclude: *.*, include: probe.*, include: /^{db}(_|$)/.*")).started();
+    let all = format!("{db}_part*, {db} ,{db}_part1");
+    expect(&daemon, &all, &[], 1, [0, 0, 4, 0]);
+    assert!(
+        daemon.command_line(&["bootstrap", "--database", &all, "--table=more"]).status().unwrap().code() == Some(1)
+    );
+    expect(&daemon, &format!("{db}_part*"), &["--table=more"], 0, [1, 0, 0, 0]);
+    assert!(daemon.command_line(&["bootstrap", "--database", &all]).status().unwrap().success());
+    assert_eq!(expect(&daemon, &all, &[], 0, [4, 0, 0, 0])["tables"].as_array().unwrap().len(), 3);
+    expect_refusal(&daemon, &format!("{db},{db}_none*"), &[], "_none*\" has no table");
+}
+
+#[test]
 fn what_cannot_be_judged_has_its_reason() {
     let shop = Shop::new(&MARIADB, 0);
     let (db, mut daemon) = (&*shop.name, shop.instance());

@@ -1,71 +1,134 @@
-//! Reads messages back, for `verify`.
+//! Reads messages back, for `verify`. Each is checked for UTF-8 once and parsed once, its `data` and `old` included.
 
 mod json;
+#[cfg(test)]
+mod tests;
 
-pub use json::{key_values, unquote, visit_members};
+use rowtide_change::{MessageReader, ReadChange, ReadKind, Unreadable};
+use serde::Deserialize;
+use serde::de::IgnoredAny;
 
-use super::Encryption;
+use super::{Encryption, Naming};
+use crate::OutputOptions;
+use json::{Members, Text};
 
-/// The fields of a message, as they are spelled. Strings have their quotes, and are empty if the message lacks them.
-#[derive(Clone, Copy, Default)]
-pub struct Fields<'a> {
-    /// Its `database`.
-    pub database: &'a [u8],
-    /// Its `table`.
-    pub table: &'a [u8],
-    /// Its `type`.
-    pub kind: &'a [u8],
-    /// Its `ts`.
-    pub time: &'a [u8],
-    /// Whether it stands in for a message that a broker has refused.
-    pub is_dead_letter: bool,
-    /// Whether it is a truncation of some partitions only.
-    pub has_partitions: bool,
-    /// Its `data`.
-    pub data: &'a [u8],
-    /// Its `old`.
-    pub old: Option<&'a [u8]>,
-    /// Its `encrypted`.
-    pub encrypted: Option<&'a [u8]>,
+/// Reads what a [`MaxwellEncoder`](super::MaxwellEncoder) with the same options has written.
+#[derive(Debug)]
+struct MaxwellReader {
+    naming: Naming,
+    has_nulls: bool,
+    encryption: Option<Encryption>,
+    decrypted: Vec<u8>,
+}
+
+/// The fields of a message that say what becomes of rows.
+#[derive(Default, Deserialize)]
+#[serde(default, bound(deserialize = "'de: 'a"))]
+struct Fields<'a> {
+    database: Text<'a>,
+    table: Text<'a>,
+    #[serde(rename = "type")]
+    kind: Text<'a>,
+    ts: u64,
+    data: Members<'a>,
+    old: Members<'a>,
+    encrypted: Option<Encrypted<'a>>,
+    /// Only a dead letter has it.
+    reason: Option<IgnoredAny>,
+    partitions: Option<IgnoredAny>,
+}
+
+#[derive(Deserialize)]
+#[serde(bound(deserialize = "'de: 'a"))]
+struct Encrypted<'a> {
+    iv: Text<'a>,
+    bytes: Text<'a>,
+}
+
+/// The reader for messages that are shaped by `options`.
+pub(crate) fn reader(options: &OutputOptions) -> Option<Box<dyn MessageReader>> {
+    let encryption = options.encryption.clone();
+    Some(Box::new(MaxwellReader {
+        naming: options.naming,
+        has_nulls: options.nulls,
+        encryption,
+        decrypted: Vec::new(),
+    }))
+}
+
+impl MessageReader for MaxwellReader {
+    /// Dead letters have the names as they are.
+    fn names_of(&self, column: &str) -> Vec<String> {
+        vec![self.naming.apply(column).into_owned(), column.to_owned()]
+    }
+
+    fn read(&mut self, _: &[u8], body: &[u8], visit: &mut dyn FnMut(&ReadChange<'_>)) -> Result<(), Unreadable> {
+        if body.is_empty() {
+            return Ok(());
+        }
+        let Some(mut fields) = Fields::parse(body)? else { return Ok(()) };
+        if let Some(encrypted) = fields.encrypted.take() {
+            match self.encryption.as_ref().and_then(|it| encrypted.decrypt(it, &mut self.decrypted)) {
+                // Under `encrypt=data`, the rest has been left in the clear.
+                Some(inner) if inner.table.0.is_empty() => (fields.data, fields.old) = (inner.data, inner.old),
+                Some(inner) => fields = inner,
+                None => {
+                    visit(&fields.change(ReadKind::Undecrypted));
+                    return Ok(());
+                }
+            }
+        }
+        if let Some(kind) = fields.kind(self.has_nulls) {
+            visit(&fields.change(kind));
+        }
+        Ok(())
+    }
 }
 
 impl<'a> Fields<'a> {
-    /// Adds the fields of the object `text`.
+    /// JSON of another shape, such as an outbox's event, gives `None`.
     #[inline]
-    pub fn read(mut self, text: &'a [u8]) -> Option<Self> {
-        visit_members(text, |name, value| match name {
-            br#""database""# => self.database = value,
-            br#""table""# => self.table = value,
-            br#""type""# => self.kind = value,
-            br#""ts""# => self.time = value,
-            br#""data""# => self.data = value,
-            br#""old""# => self.old = Some(value),
-            br#""encrypted""# => self.encrypted = Some(value),
-            br#""reason""# => self.is_dead_letter = true,
-            br#""partitions""# => self.has_partitions = true,
-            _ => {}
-        })?;
-        Some(self)
+    fn parse(body: &'a [u8]) -> Result<Option<Self>, Unreadable> {
+        match serde_json::from_str(str::from_utf8(body).map_err(|_| Unreadable)?) {
+            Ok(fields) => Ok(Some(fields)),
+            Err(error) if error.is_data() => Ok(None),
+            Err(_) => Err(Unreadable),
+        }
     }
 
-    /// When the change was logged, unless the message is of a load.
     #[inline]
-    pub fn logged_at(&self) -> Option<u32> {
-        let seconds =
-            || self.time.iter().fold(0_u32, |sum, digit| sum.wrapping_mul(10).wrapping_add((digit & 15).into()));
-        (self.kind != br#""bootstrap-insert""#).then(seconds)
+    fn kind(&self, has_nulls: bool) -> Option<ReadKind> {
+        let is_dead_letter = self.reason.is_some();
+        Some(match &*self.kind.0 {
+            "insert" | "bootstrap-insert" | "update" | "delete" if is_dead_letter => ReadKind::DeadLetter,
+            _ if is_dead_letter => return None,
+            // A column that an update lacks has been left as it was, unless NULLs are left out.
+            "update" if has_nulls => ReadKind::Patch,
+            "insert" | "bootstrap-insert" | "update" => ReadKind::Put,
+            "delete" => ReadKind::Delete,
+            "truncate" if self.partitions.is_some() => ReadKind::TruncatePartitions,
+            "truncate" => ReadKind::Truncate,
+            "table-drop" | "database-drop" => ReadKind::Drop,
+            _ => return None,
+        })
     }
 
-    /// Decrypts `encrypted` into `text`, and adds the fields there.
-    pub fn decrypt(self, encryption: &Encryption, text: &'a mut Vec<u8>) -> Option<Self> {
-        let mut iv = None;
-        let mut bytes = None;
-        visit_members(self.encrypted?, |name, value| match name {
-            br#""iv""# => iv = unquote(value),
-            br#""bytes""# => bytes = unquote(value),
-            _ => {}
-        })?;
-        encryption.decrypt(&iv?, &bytes?, text)?;
-        self.read(text)
+    #[inline]
+    fn change(&self, kind: ReadKind) -> ReadChange<'_> {
+        ReadChange {
+            kind,
+            database: &self.database.0,
+            table: &self.table.0,
+            logged_at: u32::try_from(self.ts).ok().filter(|_| self.kind.0 != "bootstrap-insert"),
+            data: &self.data.0,
+            old: &self.old.0,
+        }
+    }
+}
+
+impl Encrypted<'_> {
+    fn decrypt<'t>(&self, encryption: &Encryption, text: &'t mut Vec<u8>) -> Option<Fields<'t>> {
+        encryption.decrypt(self.iv.0.as_bytes(), self.bytes.0.as_bytes(), text)?;
+        Fields::parse(text).ok()?
     }
 }
