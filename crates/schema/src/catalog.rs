@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use rowtide_charset::Charset;
 
-use crate::{Edit, NameCase, Table, TableName};
+use crate::{Edit, Lineage, NameCase, Table, TableName};
 
 /// The most temporary tables that are remembered. Beyond it, those of the oldest sessions are forgotten, and later
 /// DDL on one of them marks the real table of that name unknown.
@@ -21,6 +21,7 @@ pub struct Catalog {
     /// Every name that serves as a key, here and below, is in the form of [`NameCase::key`].
     databases: BTreeMap<String, Database>,
     temporary: BTreeSet<(u32, TableName)>,
+    pub(crate) lineages: BTreeMap<TableName, Arc<Lineage>>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -51,7 +52,7 @@ impl Entry {
 impl Catalog {
     /// An empty catalog.
     pub fn new(name_case: NameCase) -> Self {
-        Self { name_case, databases: BTreeMap::new(), temporary: BTreeSet::new() }
+        Self { name_case, databases: BTreeMap::new(), temporary: BTreeSet::new(), lineages: BTreeMap::new() }
     }
 
     /// How the names of databases and tables are compared.
@@ -118,6 +119,7 @@ impl Catalog {
                 self.temporary.remove(&(*thread_id, case.table_key(name)));
             }
             Edit::ForgetTemporaryTables => self.temporary.clear(),
+            Edit::PutLineage { table, lineage } => self.put_lineage(table, lineage),
         }
     }
 
@@ -136,7 +138,10 @@ impl Catalog {
         });
         let temporary =
             self.temporary.iter().cloned().map(|(thread_id, name)| Edit::PutTemporaryTable { thread_id, name });
-        iter::once(Edit::Reset { name_case: self.name_case }).chain(databases).chain(temporary)
+        iter::once(Edit::Reset { name_case: self.name_case })
+            .chain(databases)
+            .chain(temporary)
+            .chain(self.lineage_snapshot())
     }
 
     /// Whether the database exists or may exist.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rowtide_charset::Charset;
 use serde::{Deserialize, Serialize};
 
-use crate::{NameCase, Table, TableName};
+use crate::{Lineage, NameCase, Table, TableName};
 
 /// One step in the history of a catalog.
 ///
@@ -60,6 +60,13 @@ pub enum Edit {
     },
     /// Removes all temporary tables, as a restart of the server does.
     ForgetTemporaryTables,
+    /// Records where a table and its columns have come from.
+    PutLineage {
+        /// The table, which need not exist.
+        table: TableName,
+        /// It replaces what was recorded.
+        lineage: Arc<Lineage>,
+    },
 }
 
 /// The outcome of one statement.

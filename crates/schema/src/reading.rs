@@ -104,6 +104,10 @@ enum Author {
     Either,
 }
 
+pub(crate) fn is_laid_out_by_server(sql: &str, session: &Session) -> bool {
+    !matches!(author(sql, session), Author::Client)
+}
+
 fn author(sql: &str, session: &Session) -> Author {
     let undoes_replacement = sql.starts_with("DROP ") && sql.ends_with("handle failed CREATE OR REPLACE */");
     if sql.starts_with("SAVEPOINT ") || sql.starts_with("ROLLBACK TO ") || undoes_replacement {

@@ -15,6 +15,8 @@ pub struct Statement {
     sql: String,
     pub(crate) session: Session,
     pub(crate) action: Action,
+    /// Whether it is part of a transaction with rows.
+    pub(crate) is_filled: bool,
 }
 
 /// A statement that steers a transaction from within. Savepoint names are unquoted, and their case does not count.
@@ -50,12 +52,17 @@ impl Statement {
 
     fn of_reading(Reading { sql, session, action }: Reading<'_>) -> Self {
         let sql = if action == Action::Other { String::new() } else { sql.into_owned() };
-        Self { sql, session, action }
+        Self { sql, session, action, is_filled: false }
+    }
+
+    /// Says whether it is part of a transaction with rows, as only the `CREATE TABLE` for a `SELECT` can be among DDL.
+    pub fn with_rows(self, is_filled: bool) -> Self {
+        Self { is_filled, ..self }
     }
 
     /// One that has been parsed already, and is never announced.
     pub(crate) fn of_action(action: Action, session: &Session) -> Self {
-        Self { sql: String::new(), session: session.clone(), action }
+        Self { sql: String::new(), session: session.clone(), action, is_filled: false }
     }
 
     /// The text in UTF-8. It is not kept for statements that concern no table or database: they may hold passwords.

@@ -23,13 +23,16 @@ use crate::{Applied, Catalog, Edit, Scope, Session, Statement, TableName};
 impl Catalog {
     /// Follows a statement. What cannot be followed is marked unknown.
     pub fn apply(&mut self, statement: &Statement) -> Applied {
+        let before = self.definitions_in_scope(statement);
         let mut applier = Applier { catalog: self, session: &statement.session, applied: Applied::default() };
         if statement.session.failed {
             applier.apply_failed(&statement.action);
         } else {
             applier.apply(&statement.action);
         }
-        applier.applied
+        let mut applied = applier.applied;
+        self.follow_lineage(statement, &before, &mut applied);
+        applied
     }
 }
 

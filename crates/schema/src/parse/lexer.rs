@@ -3,6 +3,8 @@
 //! The text is decoded before it gets here, so the second byte of a `gbk` or `sjis` character is never mistaken
 //! for a backslash or a backtick.
 
+use std::ops::Range;
+
 use rowtide_charset::Charset;
 
 use crate::session::{Mode, Session};
@@ -87,6 +89,11 @@ impl<'a> Lexer<'a> {
             _ => Previous::Other,
         };
         token
+    }
+
+    /// Where the latest token lies in the whole text, which has this `length`.
+    pub(super) fn latest_place(&self, length: usize) -> Range<usize> {
+        length - self.latest.len()..length - self.rest.len()
     }
 
     /// Reads the latest token again, as a bare name.

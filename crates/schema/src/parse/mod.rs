@@ -16,6 +16,9 @@ mod lexer;
 mod literal;
 mod options;
 mod quoted_name;
+mod redact;
+
+pub use redact::Redaction;
 
 use self::cursor::Cursor;
 use self::lexer::Token;

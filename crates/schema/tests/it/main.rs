@@ -3,6 +3,7 @@
 mod alter;
 mod catalog;
 mod lexing;
+mod lineage;
 mod mariadb;
 mod robustness;
 mod script;
