@@ -126,7 +126,7 @@ fn follow(config: Config, http: Option<&HttpOptions>, control: &Control) -> Exit
         error!("{failure}");
         return ExitCode::FAILURE;
     }
-    match rowtide_engine::run(config, control, &rowtide_takeover::Maxwell) {
+    match rowtide_engine::run(config, control, &rowtide_takeover::Configured) {
         Ok(()) => ExitCode::SUCCESS,
         Err(failure) => {
             error!("{failure}");

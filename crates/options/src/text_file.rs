@@ -13,8 +13,13 @@ pub fn read(path: &Path) -> io::Result<String> {
     if bytes.len() > MOST_BYTES {
         return Err(io::Error::new(io::ErrorKind::FileTooLarge, "it is larger than 1 MiB"));
     }
-    let unless_marked = if str::from_utf8(&bytes).is_ok() { encoding_rs::UTF_8 } else { encoding_rs::WINDOWS_1252 };
-    let (text, _, is_malformed) = unless_marked.decode(&bytes);
+    decode(&bytes)
+}
+
+/// The text of a file's `bytes`, as [`read`] gives it.
+pub fn decode(bytes: &[u8]) -> io::Result<String> {
+    let unless_marked = if str::from_utf8(bytes).is_ok() { encoding_rs::UTF_8 } else { encoding_rs::WINDOWS_1252 };
+    let (text, _, is_malformed) = unless_marked.decode(bytes);
     if is_malformed || text.contains('\0') {
         return Err(io::Error::new(io::ErrorKind::InvalidData, "it is not text; save it as UTF-8"));
     }

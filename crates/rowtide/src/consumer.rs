@@ -40,5 +40,5 @@ use crate::{Config, Control, Error};
 ///
 /// The consumer has been dropped when this returns, so one that never returns from a call holds it up for good.
 pub fn consume(config: Config, control: &Control, consumer: impl Consumer + Send + 'static) -> Result<(), Error> {
-    rowtide_engine::consume(config.0, &control.0, &rowtide_takeover::Maxwell, consumer).map_err(Error)
+    rowtide_engine::consume(config.0, &control.0, &rowtide_takeover::Configured, consumer).map_err(Error)
 }

@@ -38,7 +38,7 @@ pub use replay::Replay;
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub fn run(config: Config, control: &Control) -> Result<(), Error> {
-    rowtide_engine::run(config.0, &control.0, &rowtide_takeover::Maxwell).map_err(Error)
+    rowtide_engine::run(config.0, &control.0, &rowtide_takeover::Configured).map_err(Error)
 }
 
 /// Keeps the guide's programs compiling.

@@ -56,6 +56,8 @@ pub struct Kept<'a> {
     pub offset: u64,
     /// When it was sent; 0 if that is not kept.
     pub time_ms: u64,
+    /// Its key in Kafka, and else empty.
+    pub key: &'a [u8],
     /// The message.
     pub body: &'a [u8],
 }

@@ -14,6 +14,7 @@ mod script;
 mod server_options;
 mod servers;
 pub mod sources;
+mod takeover;
 mod tls;
 
 use std::path::PathBuf;
@@ -40,6 +41,7 @@ use options::{
     PRODUCER, RECAPTURE_SCHEMA, REPLAY, REPLICA_SERVER_ID, SCHEMA_DATABASE, STATE_DIR,
 };
 use servers::Servers;
+pub use takeover::{CanalTakeover, DebeziumTakeover, Storage, Takeover};
 
 /// What to follow and where to deliver it, checked and with every fallback resolved. `Debug` shows no secret.
 #[derive(Debug, Clone)]
@@ -62,6 +64,8 @@ pub struct Config {
     pub gtid_mode: bool,
     /// May be a file and an offset without GTIDs even under `gtid_mode`.
     pub init_position: Option<InitPosition>,
+    /// The tool, other than Maxwell, whose position a first start takes.
+    pub takeover: Option<Takeover>,
     /// Whether to store nothing.
     pub replay: bool,
     pub(crate) recapture_schema: bool,
@@ -180,6 +184,7 @@ impl Config {
             replica_server_id: settings.get(&REPLICA_SERVER_ID),
             gtid_mode,
             init_position,
+            takeover: Takeover::read(settings)?,
             replay: settings.get(&REPLAY),
             recapture_schema: settings.get(&RECAPTURE_SCHEMA),
             max_schemas,

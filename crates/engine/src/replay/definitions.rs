@@ -64,6 +64,11 @@ impl Snapshot {
     }
 }
 
+/// The tables in the output of `mysqldump --no-data`, wherever that was taken.
+pub fn read_schema_file(path: &Path, version: ServerVersion, name_case: NameCase) -> Result<Catalog> {
+    Ok(Snapshot::of_schema_file(path, version, name_case, &Position::in_file("", 0))?.catalog)
+}
+
 /// The catalog at `start`. What a later snapshot can say only of later rows is left with the archive.
 pub(super) fn catalog_at(
     start: &Position,

@@ -28,6 +28,7 @@ use uuid::Uuid;
 
 pub(crate) use archive::Meter;
 pub use bound::Bound;
+pub use definitions::read_schema_file;
 pub(crate) use error::ReplayError;
 pub use options::{COMMAND, Replay};
 

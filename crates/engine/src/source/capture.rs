@@ -129,7 +129,7 @@ impl Source {
     }
 
     /// The catalog at an earlier `position`. Tables that DDL has named since are as in `fallback`, or else unknown.
-    pub(crate) fn capture_past(&self, position: &Position, fallback: Option<&Catalog>) -> Result<Catalog> {
+    pub fn capture_past(&self, position: &Position, fallback: Option<&Catalog>) -> Result<Catalog> {
         let mut catalog = capture_catalog(&mut Connection::open(&self.schema)?)?;
         let mut touched = Touched::default();
         self.scan_statements(position, None, &mut |statement, _| {

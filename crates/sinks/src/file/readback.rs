@@ -47,7 +47,7 @@ impl Readback for FileReadback {
             lines.read_until(b'\n', &mut line).map_err(failed(&self.path))?;
             // A line without its end is being written or torn, and has not been acknowledged.
             let Some(body) = line.strip_suffix(b"\n") else { break };
-            if visit(Kept { lane: 0, offset, time_ms: 0, body }).is_break() {
+            if visit(Kept { lane: 0, offset, time_ms: 0, key: b"", body }).is_break() {
                 break;
             }
             offset += line.len() as u64;

@@ -111,8 +111,9 @@ impl KafkaReadback {
                         Some(&(lane, index)) if offset < lane.offsets.end => {
                             self.has_broker_times |= matches!(time, Timestamp::LogAppendTime(_));
                             let time_ms = time.to_millis().unwrap_or(0).max(0) as u64;
+                            let key = record.key().unwrap_or_default();
                             let body = record.payload().unwrap_or_default();
-                            if visit(Kept { lane: index, offset, time_ms, body }).is_break() {
+                            if visit(Kept { lane: index, offset, time_ms, key, body }).is_break() {
                                 return Ok(Break(()));
                             }
                             silent_since = None;

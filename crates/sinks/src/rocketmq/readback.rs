@@ -134,7 +134,7 @@ impl RocketMqReadback {
                     return Err(garbled("other messages than were asked for"));
                 }
                 for &Pulled { offset, born_ms, body } in messages.iter().take_while(|message| message.offset < end) {
-                    if visit(Kept { lane: index, offset, time_ms: born_ms, body }).is_break() {
+                    if visit(Kept { lane: index, offset, time_ms: born_ms, key: b"", body }).is_break() {
                         return Ok(Break(()));
                     }
                 }

@@ -5,9 +5,7 @@
 //! did not store, which begins a new epoch, but with the tables of Maxwell's history in place of its own.
 
 mod history;
-mod lineage;
 mod position;
-mod repair;
 
 use std::ops::ControlFlow::Break;
 
@@ -26,7 +24,7 @@ use history::{Followed, History, HistoryError, HistoryWriter, MaxwellSchema};
 
 /// Maxwell, whose state is in the database that rowtide's would be in.
 #[derive(Debug, Clone, Copy)]
-pub struct Maxwell;
+pub(crate) struct Maxwell;
 
 impl Predecessor for Maxwell {
     fn adopt_position(
@@ -170,7 +168,7 @@ fn checked(
     let count = tracked.tables().count();
     let id = schema.id;
     info!("read {count} tables from Maxwell's schema {id}; checking them against the server");
-    let catalog = repair::repaired(tracked, start, config, source)?;
+    let catalog = crate::repair::repaired("Maxwell", tracked, start, config, source)?;
     Ok((schema.id_of(&catalog), catalog))
 }
 

@@ -8,7 +8,7 @@ use rowtide_engine::source::Source;
 use rowtide_engine::start;
 use rowtide_engine::stop::Stop;
 use rowtide_state::{State, StoreOptions};
-use rowtide_takeover::Maxwell;
+use rowtide_takeover::Configured;
 use uuid::Uuid;
 
 use super::check::{CheckResult, Failure, Prerequisite, pass_unless};
@@ -78,12 +78,12 @@ pub(super) fn resumption(context: &Context) -> CheckResult<&Option<Resumption>> 
         let mut source = Source::open(config, &Stop::default())?;
         source.use_segments(&config.buffer.directory, *stream_id);
         let mut stored = state.lock().stored()?;
-        Maxwell.adopt_position(config, &source, state, &mut stored)?;
+        Configured.adopt_position(config, &source, state, &mut stored)?;
         // The capture of a first start may make DDL wait.
         if stored.checkpoint.is_none() && stored.elsewhere.is_empty() && config.init_position.is_none() {
             return Ok(None);
         }
-        let (start, _) = start::find(config, &source, &Maxwell, state)?;
+        let (start, _) = start::find(config, &source, &Configured, state)?;
         let position = &start.checkpoint.position;
         let common = source.confirm(position)?;
         let next_timestamp =

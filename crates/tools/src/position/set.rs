@@ -16,7 +16,7 @@ use rowtide_engine::wording::{self, MAX_LISTED, counted, quoted};
 use rowtide_engine::{Config, Predecessor};
 use rowtide_schema::Edit;
 use rowtide_state::{State, StoreOptions, Stored};
-use rowtide_takeover::Maxwell;
+use rowtide_takeover::Configured;
 use serde::Serialize;
 use tracing::subscriber::{NoSubscriber, with_default};
 
@@ -55,7 +55,7 @@ pub(super) fn run(command: &PositionCommand, target: &Target, confirm: Confirm<'
 
     let stored = keeping_lock(&state, || origin(&command.config, &source))?;
     // Its log would say that changes are passed over, before anyone has agreed to that.
-    let (start, update) = with_default(NoSubscriber::new(), || start::find(&config, &source, &Maxwell, &state))?;
+    let (start, update) = with_default(NoSubscriber::new(), || start::find(&config, &source, &Configured, &state))?;
     let to = &start.checkpoint.position;
     let change = keeping_lock(&state, || {
         let next = next_transaction(&source, to)?;
@@ -80,7 +80,7 @@ fn origin(config: &Config, source: &Source) -> Result<Stored> {
     let options = StoreOptions { read_only: true, ..config.store_options(source.info.server_id) };
     let state = Mutex::new(State::open(options)?);
     let mut stored = state.lock().stored()?;
-    let adopt = || Maxwell.adopt_position(config, source, &state, &mut stored);
+    let adopt = || Configured.adopt_position(config, source, &state, &mut stored);
     // That it has been purged may be the reason for the move.
     if_readable(with_default(NoSubscriber::new(), adopt))?;
     Ok(stored)

@@ -41,12 +41,12 @@ pub(super) fn read(
     let mut done = 0;
     let mut outcome = Ok(());
     let mut unreadable = 0_u64;
-    sink.read(&lanes, &mut |Kept { lane, offset, time_ms, body }| {
+    sink.read(&lanes, &mut |Kept { lane, offset, time_ms, key, body }| {
         let time_ms = latest[lane].0.max(time_ms);
         let passed = offset.saturating_sub(latest[lane].1);
         (latest[lane], serial, done) = ((time_ms, offset), serial + 1, done + passed);
         let stamp = Stamp { time_ms, serial, lane: lane as u32, mark: marks::first_after(ends[lane], offset) };
-        let read = format.read(b"", body, &mut |change| {
+        let read = format.read(key, body, &mut |change| {
             if outcome.is_ok() {
                 outcome = reader.take(change, stamp);
             }

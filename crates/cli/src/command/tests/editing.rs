@@ -47,7 +47,7 @@ fn a_consumer_is_refused_both() {
     let (_file, script) = with_file("javascript", "function process_row() {}");
     for (line, option) in [(&*script, "`javascript`"), ("--encrypt=data --secret_key=0123456789abcdef", "`encrypt`")] {
         let error =
-            consume(flags(line).config(), &Control::default(), &rowtide_takeover::Maxwell, Unreached).unwrap_err();
+            consume(flags(line).config(), &Control::default(), &rowtide_takeover::Configured, Unreached).unwrap_err();
         assert_has(&error.to_string(), &[option, "consumer"]);
     }
 }

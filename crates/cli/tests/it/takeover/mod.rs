@@ -1,6 +1,7 @@
-//! Taking over from Maxwell, and leaving the way back open.
+//! Taking over from Maxwell, Debezium and Canal, and leaving the way back to Maxwell open.
 
 mod left_behind;
+mod offsets;
 mod positions;
 mod repairs;
 mod round_trip;
@@ -36,4 +37,14 @@ fn from_stored_rows_on_mysql() {
 #[test]
 fn from_stored_rows_on_mariadb() {
     from_stored_rows(Kind::MariaDb);
+}
+
+#[test]
+fn from_offsets_on_mysql() {
+    offsets::run(&Server::builder(Kind::MySql84).gtids().start());
+}
+
+#[test]
+fn from_offsets_on_mariadb() {
+    offsets::run(&Server::start(Kind::MariaDb));
 }

@@ -59,6 +59,7 @@ pub fn registry(subcommands: Vec<&'static Subcommand>) -> Registry {
         &REPLICATION_GROUP,
         &SCHEMA_GROUP,
         &OPERATION_GROUP,
+        &super::takeover::TAKEOVER_GROUP,
         &BOOTSTRAP_GROUP,
         &BUFFER_GROUP,
     ];

@@ -1,9 +1,9 @@
-//! From what Maxwell believes of the tables at a position to what the server shows of them.
+//! From what another tool believes of the tables at a position to what the server shows of them.
 //!
 //! The server only shows its present. That holds at the position too for a table that no DDL has named since, and for
 //! each part of another table that this DDL leaves alone. A definition that has been mended in that way must lead, through
 //! the same DDL, to the server's present one; if it does not, the table is unknown. Where the server has nothing to
-//! say, as of a table that has been dropped since, Maxwell's word stands.
+//! say, as of a table that has been dropped since, the tool's word stands.
 
 use std::sync::Arc;
 
@@ -15,16 +15,22 @@ use rowtide_mysql::{Connection, quote_name};
 use rowtide_schema::{Catalog, Column, DataType, Edit, Table, TableKind, TableName, UniqueKey};
 use tracing::warn;
 
-use super::lineage::{Lineage, Origin};
+use crate::lineage::{Lineage, Origin};
 
-/// The catalog at `position`, where Maxwell has `tracked`.
-pub(super) fn repaired(tracked: &Catalog, position: &Position, config: &Config, source: &Source) -> Result<Catalog> {
+/// The catalog at `position`, where `tool` has `tracked`.
+pub(crate) fn repaired(
+    tool: &str,
+    tracked: &Catalog,
+    position: &Position,
+    config: &Config,
+    source: &Source,
+) -> Result<Catalog> {
     let (present, mut shown) = source.capture_present()?;
     let lineage = Lineage::trace(tracked, position, &present, source)?;
     lineage.rolled.tables().for_each(|table| restore_labels(&mut shown, table));
 
     let mut catalog = tracked.clone();
-    drop_ghosts(&mut catalog, &shown, &lineage, &mut Connection::open(&config.schema)?)?;
+    drop_ghosts(tool, &mut catalog, &shown, &lineage, &mut Connection::open(&config.schema)?)?;
     take_unchanged(&mut catalog, &shown, &lineage);
     let mut needs_proof = false;
     for (origin, rolled, shown) in lineage.outcomes(&shown) {
@@ -39,14 +45,20 @@ pub(super) fn repaired(tracked: &Catalog, position: &Position, config: &Config, 
     }
     if needs_proof {
         let lineage = Lineage::trace(&catalog, position, &present, source)?;
-        mark_refuted(&mut catalog, &shown, &lineage);
+        mark_refuted(tool, &mut catalog, &shown, &lineage);
     }
-    report(tracked, &catalog);
+    report(tool, tracked, &catalog);
     Ok(catalog)
 }
 
-/// Drops what Maxwell has and the server has not, unless the account just may not see it.
-fn drop_ghosts(catalog: &mut Catalog, shown: &Catalog, lineage: &Lineage, server: &mut Connection) -> Result<()> {
+/// Drops what `tool` has and the server has not, unless the account just may not see it.
+fn drop_ghosts(
+    tool: &str,
+    catalog: &mut Catalog,
+    shown: &Catalog,
+    lineage: &Lineage,
+    server: &mut Connection,
+) -> Result<()> {
     for edit in catalog.snapshot().collect::<Vec<_>>() {
         let (probe, name, remedy) = match edit {
             Edit::PutDatabase { name, .. } | Edit::MarkDatabaseUnknown { name }
@@ -62,7 +74,7 @@ fn drop_ghosts(catalog: &mut Catalog, shown: &Catalog, lineage: &Lineage, server
             Err(error) if error.code().is_none() || error.is_transient() => return Err(error.into()),
             Err(error) if !error.is_missing_table() => {}
             _ => {
-                warn!("Maxwell has {name:?}, which the server has not; it is left out");
+                warn!("{tool} has {name:?}, which the server has not; it is left out");
                 catalog.replay(&remedy);
             }
         }
@@ -131,17 +143,17 @@ fn mended(earlier: &Table, rolled: &Table, shown: &Table) -> Table {
     table
 }
 
-fn mark_refuted(catalog: &mut Catalog, shown: &Catalog, lineage: &Lineage) {
+fn mark_refuted(tool: &str, catalog: &mut Catalog, shown: &Catalog, lineage: &Lineage) {
     for (origin, rolled, shown) in lineage.outcomes(shown) {
         let Some(difference) = difference(rolled, shown) else { continue };
         let name = match origin {
             Origin::Table(name) | Origin::Copy(name) => name,
-            // It may have been there without Maxwell's knowledge, and IF NOT EXISTS has left it alone.
+            // It may have been there without the tool's knowledge, and IF NOT EXISTS has left it alone.
             Origin::Created(name) if !catalog.has_name(&name) => name,
             Origin::Created(_) => continue,
         };
         warn!(
-            "Maxwell has table {:?} wrong, and DDL has changed it since, so it is unknown until its next row: after that \
+            "{tool} has table {:?} wrong, and DDL has changed it since, so it is unknown until its next row: after that \
              DDL, {difference}",
             name.to_string()
         );
@@ -149,13 +161,13 @@ fn mark_refuted(catalog: &mut Catalog, shown: &Catalog, lineage: &Lineage) {
     }
 }
 
-fn report(tracked: &Catalog, repaired: &Catalog) {
+fn report(tool: &str, tracked: &Catalog, repaired: &Catalog) {
     for table in repaired.tables() {
         let name = table.name.to_string();
         match tracked.table(&table.name.database, &table.name.table).map(|tracked| difference(tracked, table)) {
-            Some(Some(difference)) => warn!("repaired table {name:?}, which Maxwell has wrong: {difference}"),
+            Some(Some(difference)) => warn!("repaired table {name:?}, which {tool} has wrong: {difference}"),
             Some(None) => {}
-            None => warn!("took table {name:?} from the server, since Maxwell lacks it"),
+            None => warn!("took table {name:?} from the server, since {tool} lacks it"),
         }
     }
 }

@@ -10,9 +10,9 @@ use rowtide_engine::lookup::Lookup;
 use rowtide_schema::{Catalog, Change, Statement, Table, TableName};
 
 /// Names are kept in the form in which the server compares them.
-pub(super) struct Lineage {
+pub(crate) struct Lineage {
     /// The catalog at the later position.
-    pub(super) rolled: Catalog,
+    pub(crate) rolled: Catalog,
     tables: BTreeSet<TableName>,
     /// Databases that were named with all their tables, as tables without a name.
     databases: BTreeSet<TableName>,
@@ -22,7 +22,7 @@ pub(super) struct Lineage {
 }
 
 #[derive(Clone)]
-pub(super) enum Origin {
+pub(crate) enum Origin {
     /// It is the table that had this name at the earlier position.
     Table(TableName),
     /// It stems from a copy of that table, as after an online schema change.
@@ -32,7 +32,7 @@ pub(super) enum Origin {
 }
 
 impl Lineage {
-    pub(super) fn trace(catalog: &Catalog, from: &Position, to: &Position, log: &dyn Lookup) -> Result<Self> {
+    pub(crate) fn trace(catalog: &Catalog, from: &Position, to: &Position, log: &dyn Lookup) -> Result<Self> {
         let mut lineage = Self {
             rolled: catalog.clone(),
             tables: BTreeSet::new(),
@@ -48,7 +48,7 @@ impl Lineage {
     }
 
     /// Whether any of the DDL may have redefined the table.
-    pub(super) fn names(&self, name: &TableName) -> bool {
+    pub(crate) fn names(&self, name: &TableName) -> bool {
         let key = self.rolled.name_case().table_key(name);
         self.names_everything
             || self.tables.contains(&key)
@@ -58,7 +58,7 @@ impl Lineage {
     /// Each table that the DDL has led to, with the definition that `shown` has of it.
     ///
     /// Copies come first, since a table tells more of its own past than they do. Those of an unchanged one tell nothing.
-    pub(super) fn outcomes<'a>(&'a self, shown: &'a Catalog) -> Vec<(Origin, &'a Arc<Table>, &'a Arc<Table>)> {
+    pub(crate) fn outcomes<'a>(&'a self, shown: &'a Catalog) -> Vec<(Origin, &'a Arc<Table>, &'a Arc<Table>)> {
         let outcome = |table: &'a Arc<Table>| match self.origin(&table.name) {
             Origin::Copy(model) if !self.names(&model) => None,
             origin => Some((origin, table, shown.table(&table.name.database, &table.name.table)?)),
