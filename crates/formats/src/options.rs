@@ -1,15 +1,20 @@
 //! The options of what a message holds.
 
+pub(crate) mod format;
+
 use std::path::PathBuf;
 
 use rowtide_change::ExcludedColumns;
-use rowtide_options::{ConfigError, Note, Settings, Text, choice, group, integer, path, secret, switch, text};
+use rowtide_options::{ConfigError, Note, Settings, Text, choice, group, integer, one_of, path, secret, switch, text};
+
+pub use format::{FormatName, FormatSpec, format_defaults};
 
 use crate::maxwell::{Encryption, EncryptionScope, Naming};
 use crate::{Format, OutputOptions};
 
 group! {
     pub const OUTPUT_GROUP = ("output", "Messages");
+    FORMAT: FormatName = one_of("format", "Whose messages are written.").default("maxwell").own();
     OUTPUT_COMMIT_INFO: bool =
         switch("output_commit_info", "Write `xid`, and `commit` on a transaction's last row.").on();
     OUTPUT_XOFFSET: bool = switch("output_xoffset", "Write `xoffset`, the row's place in its transaction.").on();
@@ -59,7 +64,7 @@ impl OutputOptions {
             }
             None => Naming::AsIs,
         };
-        Ok(Self {
+        let mut output = Self {
             format: Format::Maxwell(()),
             commit_info: settings.get(&OUTPUT_COMMIT_INFO),
             xoffset: settings.get(&OUTPUT_XOFFSET),
@@ -84,7 +89,9 @@ impl OutputOptions {
             editable_topics: false,
             encryption: encryption(settings, notes)?,
             addressing: None,
-        })
+        };
+        format::read_format(settings, &mut output, notes)?;
+        Ok(output)
     }
 }
 

@@ -11,6 +11,7 @@ use rowtide_options::{
 
 use super::options::{
     CONFIG, ENV_CONFIG, ENV_CONFIG_PREFIX, GTID_MODE, HELP, PRODUCER, PROGRAM_GROUP, ROCKETMQ_NAMESRV_ADDR, VERSION,
+    format_defaults,
 };
 
 const DEFAULT_FILE: &str = "config.properties";
@@ -53,6 +54,7 @@ pub fn read(
     };
     let mut settings = Settings::new(scope, [flags, prefixed, json, file], operands)?;
     settings.add_weaker(defaults(&environment, &settings, notes)?)?;
+    settings.add_weaker(format_defaults(&settings)?)?;
     Ok(Request::Run(settings))
 }
 
@@ -65,7 +67,9 @@ pub fn from_pairs(
     if let Some(option) = PROGRAM_GROUP.specs().find(|option| layer.value(option).is_some()) {
         return Err(layer.invalid(&option, "is an option of the rowtide command, not of the library"));
     }
-    Settings::new(scope, [layer], Vec::new())
+    let mut settings = Settings::new(scope, [layer], Vec::new())?;
+    settings.add_weaker(format_defaults(&settings)?)?;
+    Ok(settings)
 }
 
 /// The help or the version, if the flags ask for one.

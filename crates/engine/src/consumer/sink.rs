@@ -78,7 +78,11 @@ impl ConsumerGuard {
         config: &mut Config,
         context: Context,
     ) -> Result<Self, Error> {
-        let unfit = [("javascript", config.script.is_some()), ("encrypt", config.output.encryption.is_some())];
+        let unfit = [
+            ("javascript", config.script.is_some()),
+            ("encrypt", config.output.encryption.is_some()),
+            ("format", !matches!(config.output.format, Format::Maxwell(()) | Format::Typed(_))),
+        ];
         if let Some((option, _)) = unfit.into_iter().find(|(_, is_set)| *is_set) {
             return Err(Cause::NotForConsumers(option).into());
         }
