@@ -6,8 +6,10 @@ use crate::Frame;
 
 /// The longest name of a topic.
 pub const MAX_TOPIC_BYTES: usize = 127;
-/// What keys and tags are cut to. An entry of a batch whose properties pass 32 KiB is acknowledged and never readable.
+/// What keys and tags are cut to.
 const MAX_PROPERTY_BYTES: usize = 1024;
+/// An entry of a batch whose properties pass 32 KiB, with those that the broker adds, is acknowledged and never readable.
+const MAX_BATCHED_PROPERTIES_BYTES: usize = 24 << 10;
 
 const SEND_MESSAGE: i32 = 310;
 const SEND_BATCH: i32 = 320;
@@ -46,6 +48,8 @@ pub struct Messages {
     count: usize,
     /// That of the newest message.
     body_bytes: usize,
+    /// Whether it takes no more messages.
+    is_closed: bool,
 }
 
 impl Messages {
@@ -72,8 +76,21 @@ impl Messages {
     /// Adds a message, whose `id` is what consumers are shown. `key` is UTF-8, and `tag` comes in pieces.
     ///
     /// Both are cut to 1,024 bytes. What would part a property becomes `_`, and so do the spaces that would part a key.
+    ///
+    /// `headers` become properties, and are not cut. If they are too long for a batch, the message has to go alone, so that
+    /// the broker can refuse it: it is then added only as the first, and none is added behind it. Returns whether it is.
     #[inline]
-    pub fn push<'a>(&mut self, id: u128, key: &[u8], tag: impl Iterator<Item = &'a str>, body: &[u8]) {
+    pub fn push<'a>(
+        &mut self,
+        id: u128,
+        key: &[u8],
+        tag: impl Iterator<Item = &'a str>,
+        headers: impl Iterator<Item = (&'a str, &'a [u8])>,
+        body: &[u8],
+    ) -> bool {
+        if self.is_closed {
+            return false;
+        }
         let start = self.entries.len();
         let out = &mut self.entries;
         out.extend_from_slice(&[0; ENTRY_HEAD_BYTES - 4]);
@@ -89,12 +106,19 @@ impl Messages {
         out.extend_from_slice(b"UNIQ_KEY\x01");
         out.extend_from_slice(digits.as_flattened());
         out.push(2);
+        headers.for_each(|(name, value)| write_header(out, name, value));
 
         let end = out.len();
+        self.is_closed = end - properties > MAX_BATCHED_PROPERTIES_BYTES;
+        if self.is_closed && self.count > 0 {
+            out.truncate(start);
+            return false;
+        }
         out[properties - 2..properties].copy_from_slice(&((end - properties) as u16).to_be_bytes());
         out[start..start + 4].copy_from_slice(&((end - start) as u32).to_be_bytes());
         self.count += 1;
         self.body_bytes = body.len();
+        true
     }
 
     /// A lone message does not go as a batch, since only then do all versions say plainly that it is too large.
@@ -128,6 +152,23 @@ impl Messages {
     }
 }
 
+/// Writes nothing for an empty value, which RocketMQ would drop.
+fn write_header(out: &mut Vec<u8>, name: &str, value: &[u8]) {
+    if value.is_empty() {
+        return;
+    }
+    // RocketMQ's own properties, such as `DELAY`, are in upper case or start with two underscores.
+    let is_upper_case =
+        name.starts_with(|letter: char| letter.is_ascii_uppercase()) && !name.contains(char::is_lowercase);
+    if is_upper_case || name.starts_with("__") {
+        out.push(b'_');
+    }
+    for (text, end) in [(name, 1), (&*String::from_utf8_lossy(value), 2)] {
+        out.extend(text.bytes().map(|byte| if matches!(byte, 1 | 2) { b'_' } else { byte }));
+        out.push(end);
+    }
+}
+
 /// Writes nothing for an empty value.
 #[inline]
 fn write_property<'a>(
@@ -157,7 +198,7 @@ mod tests {
 
     fn properties(key: &str, tag: &[&str]) -> String {
         let mut messages = Messages::default();
-        messages.push(0xAB, key.as_bytes(), tag.iter().copied(), b"{}");
+        messages.push(0xAB, key.as_bytes(), tag.iter().copied(), [].into_iter(), b"{}");
         let request = messages.into_request(TO);
         assert_eq!((request.code, &request.body[..]), (SEND_MESSAGE, &b"{}"[..]));
         request.fields["i"].replace('\u{1}', "=").replace('\u{2}', ";")
@@ -170,6 +211,20 @@ mod tests {
             "WAIT=true;KEYS=d.t:a_b_DELAY_3;TAGS=x y_z;UNIQ_KEY=000000000000000000000000000000AB;"
         );
         assert!(!properties("k", &["", ""]).contains("TAGS"));
+    }
+
+    #[test]
+    fn a_header_cannot_become_a_property_of_rocketmqs_and_long_ones_go_alone() {
+        let long = vec![b'x'; 40_000];
+        let push = |messages: &mut Messages, headers: &[(&str, &[u8])]| {
+            messages.push(0, b"", [].into_iter(), headers.iter().copied(), b"{}")
+        };
+        let mut messages = Messages::default();
+        assert!(push(&mut messages, &[("DELAY", b"3"), ("id", b"a\x02DELAY\x013"), ("none", b"")]));
+        assert!(!push(&mut messages, &[("long", &long)]));
+        assert!(messages.into_request(TO).fields["i"].ends_with("\u{2}_DELAY\u{1}3\u{2}id\u{1}a_DELAY_3\u{2}"));
+        let mut messages = Messages::default();
+        assert!(push(&mut messages, &[("long", &long)]) && !push(&mut messages, &[]));
     }
 
     #[test]

@@ -40,6 +40,8 @@ pub struct Addressing {
     pub hash: PartitionHash,
     /// Whether the broker divides a topic into partitions or queues.
     pub has_partitions: bool,
+    /// Whether its messages have headers.
+    pub has_headers: bool,
     /// Which topics it compacts.
     pub compaction: Compaction,
     /// The stream's own table of bootstrap requests, whose messages are not worth a stop for want of a topic.
@@ -93,6 +95,7 @@ impl Addressing {
             partition_by: PartitionBy::default(),
             hash: PartitionHash::default(),
             has_partitions: true,
+            has_headers: true,
             compaction: Compaction::default(),
             request_table: None,
         }

@@ -79,9 +79,14 @@ impl Transport for KafkaTransport {
         self.dispatcher.session.serve()?;
         self.release_finished();
         self.grow_batches()?;
-        let session = &self.dispatcher.session;
-        let is_at_rest =
-            self.window.is_empty() && self.transaction.is_none() && !session.watchdog.awaits_first_answer();
+        let session = &mut self.dispatcher.session;
+        // The tick grows with the wait of the oldest parcel, which must not be one that has just been released.
+        session.watchdog.watch(self.window.waiting_since());
+        if !self.window.is_empty() {
+            // The decoder may be waiting for the room that the next reports make.
+            return Ok(session.tick());
+        }
+        let is_at_rest = self.transaction.is_none() && !session.watchdog.awaits_first_answer();
         Ok(if is_at_rest { LONGEST_TICK } else { session.tick().max(IDLE_TIME) })
     }
 

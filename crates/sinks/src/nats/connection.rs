@@ -2,11 +2,13 @@
 
 use std::time::Duration;
 
+use rowtide_change::Headers;
 use rowtide_tls::{SslMode, TlsOptions};
 use serde::Deserialize;
 use uuid::Uuid;
 
 use super::NatsOptions;
+use super::headers::block_with;
 use super::nkey::Signer;
 use super::wire::Wire;
 use crate::broker::pipelined::{PublishError, Rejection, Socket, quoted};
@@ -111,15 +113,20 @@ impl Connection {
         Ok(connection)
     }
 
-    /// Adds a message, which asks for a reply if it has a number. `headers` are empty, or a whole block.
+    /// Adds a message, which asks for a reply if it has a number. `chain` is empty, or a whole block of headers.
     #[inline]
     pub(super) fn publish(
         &mut self,
         subject: &str,
         number: Option<u64>,
-        headers: &[u8],
+        chain: &[u8],
+        own: Headers<'_>,
         body: &[u8],
     ) -> Result<(), Rejection> {
+        if !own.is_empty() && !self.info.headers {
+            return Err(Rejection::invalid("the server takes no headers. Upgrade it to NATS 2.2 or later".to_owned()));
+        }
+        let headers = if own.is_empty() { chain } else { &block_with(chain, own)? };
         let size = headers.len() + body.len();
         let limit = self.info.max_payload;
         if !NatsOptions::is_subject(subject) {

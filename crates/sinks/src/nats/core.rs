@@ -2,6 +2,8 @@
 
 use std::mem;
 
+use rowtide_change::Headers;
+
 use super::connection::{Connection, Event};
 use crate::broker::pipelined::{PublishError, Rejection, Report};
 
@@ -21,9 +23,15 @@ impl Core {
     }
 
     #[inline]
-    pub(super) fn add(&mut self, connection: &mut Connection, subject: &str, body: &[u8]) -> Result<bool, Rejection> {
+    pub(super) fn add(
+        &mut self,
+        connection: &mut Connection,
+        subject: &str,
+        headers: Headers<'_>,
+        body: &[u8],
+    ) -> Result<bool, Rejection> {
         let number = self.waits_for_subscribers.then_some(self.first + self.count as u64);
-        connection.publish(subject, number, &[], body)?;
+        connection.publish(subject, number, &[], headers, body)?;
         if self.count == 0 {
             subject.clone_into(&mut self.first_subject);
         }

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::mem;
 
+use rowtide_change::Headers;
 use serde::Deserialize;
 use tracing::warn;
 
@@ -99,7 +100,13 @@ impl JetStream {
     }
 
     #[inline]
-    pub(super) fn add(&mut self, connection: &mut Connection, subject: &str, body: &[u8]) -> Result<bool, Rejection> {
+    pub(super) fn add(
+        &mut self,
+        connection: &mut Connection,
+        subject: &str,
+        headers: Headers<'_>,
+        body: &[u8],
+    ) -> Result<bool, Rejection> {
         let stream = self.chain.stream_of(subject);
         let number = self.first + self.answers.len() as u64;
         if self.answers.is_empty() {
@@ -109,11 +116,11 @@ impl JetStream {
             return Ok(false);
         }
         if let Some(stream) = stream.filter(|&stream| !self.chain.is_first(stream)) {
-            connection.publish(subject, Some(number), self.chain.headers(stream, number), body)?;
+            connection.publish(subject, Some(number), self.chain.headers(stream, number), headers, body)?;
         } else {
             // The stream of a subject is not known until a message to it is stored, so one with an open id goes alone.
             let id = self.open_ids.of(subject).map_or_else(|| self.chain.id(number), str::to_owned);
-            connection.publish(subject, Some(number), self.chain.first_headers(&id), body)?;
+            connection.publish(subject, Some(number), self.chain.first_headers(&id), headers, body)?;
             self.unchained.push(Unchained { index: self.answers.len(), subject: subject.to_owned(), id });
         }
         if let Some(stream) = stream {
@@ -218,7 +225,7 @@ impl JetStream {
 /// Fails unless a stream takes some of `subjects`, or the user may not ask.
 pub(super) async fn find_stream(connection: &mut Connection, subjects: &str) -> Result<(), PublishError> {
     let question = serde_json::json!({ "subject": subjects }).to_string();
-    if connection.publish("$JS.API.STREAM.NAMES", Some(1), &[], question.as_bytes()).is_err() {
+    if connection.publish("$JS.API.STREAM.NAMES", Some(1), &[], Headers::default(), question.as_bytes()).is_err() {
         return Ok(());
     }
     let problem = match connection.event().await {

@@ -17,6 +17,7 @@ mod config;
 mod connection;
 mod core;
 mod fence;
+mod headers;
 mod jetstream;
 mod nkey;
 mod options;

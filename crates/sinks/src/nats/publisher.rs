@@ -1,5 +1,7 @@
 //! Rounds, with or without JetStream.
 
+use rowtide_change::Headers;
+
 use super::NatsOptions;
 use super::connection::Connection;
 use super::core::Core;
@@ -58,10 +60,10 @@ impl Publisher for NatsPublisher {
     }
 
     #[inline]
-    fn add(&mut self, subject: &str, body: &[u8]) -> Result<bool, Rejection> {
+    fn add(&mut self, subject: &str, headers: Headers<'_>, body: &[u8]) -> Result<bool, Rejection> {
         match &mut self.mode {
-            Mode::Core(core) => core.add(&mut self.connection, subject, body),
-            Mode::JetStream(jetstream) => jetstream.add(&mut self.connection, subject, body),
+            Mode::Core(core) => core.add(&mut self.connection, subject, headers, body),
+            Mode::JetStream(jetstream) => jetstream.add(&mut self.connection, subject, headers, body),
         }
     }
 

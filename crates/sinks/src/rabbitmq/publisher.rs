@@ -9,8 +9,9 @@ use futures_util::StreamExt;
 use futures_util::future::{Either, select};
 use futures_util::stream::BoxStream;
 use lapin::options::ConfirmSelectOptions;
-use lapin::types::{ShortString, is_sendable_short_string};
+use lapin::types::{AMQPValue, FieldTable, ShortString, is_sendable_short_string};
 use lapin::{ConnectionState, ErrorKind, Event};
+use rowtide_change::Headers;
 use tokio::time::{Instant, sleep_until, timeout};
 use tracing::warn;
 
@@ -19,7 +20,9 @@ use super::round::{Refusals, Round};
 use super::session::{
     ACCESS_REFUSED, CLOSED_AFTER, NOT_FOUND, PRECONDITION_FAILED, RESOURCE_LOCKED, Session, code, explain, words,
 };
-use crate::broker::pipelined::{Attempt, PublishError, Publisher, Rejection, Report, WaitReason, quoted};
+use crate::broker::pipelined::{
+    Attempt, PublishError, Publisher, Rejection, Report, WaitReason, quoted, size_of_headers, unreserved,
+};
 
 /// A larger message leads its round. If it is too large the broker closes the channel, and would confirm none before it.
 const LARGE_BYTES: usize = 64 << 10;
@@ -101,7 +104,7 @@ impl Publisher for RabbitPublisher {
     }
 
     #[inline]
-    fn add(&mut self, key: &str, body: &[u8]) -> Result<bool, Rejection> {
+    fn add(&mut self, key: &str, headers: Headers<'_>, body: &[u8]) -> Result<bool, Rejection> {
         if !is_sendable_short_string(key) {
             let why = "that has more than 255 bytes, or a NUL. Shorten rabbitmq_routing_key_template";
             return Err(Rejection::invalid_topic(why.to_owned()));
@@ -109,7 +112,8 @@ impl Publisher for RabbitPublisher {
         if body.len() > LARGE_BYTES && self.round.len() > 0 {
             return Ok(false);
         }
-        self.round.add(ShortString::truncated(key), body);
+        let table = if headers.is_empty() { None } else { Some(self.header_table(headers)?) };
+        self.round.add(ShortString::truncated(key), table, body);
         Ok(true)
     }
 
@@ -147,6 +151,27 @@ impl Publisher for RabbitPublisher {
 }
 
 impl RabbitPublisher {
+    fn header_table(&self, headers: Headers<'_>) -> Result<FieldTable, Rejection> {
+        /// More than the rest of the frame takes.
+        const FRAME_BYTES: usize = 64;
+        /// More than the lengths and the type of one header take.
+        const ENTRY_BYTES: usize = 8;
+        // The broker would close the connection. A limit of 0 is none.
+        let limit = self.session.connection.configuration().frame_max() as usize;
+        if (1..FRAME_BYTES + headers.count() * ENTRY_BYTES + size_of_headers(headers)).contains(&limit) {
+            return Err(Rejection::too_large(format!(
+                "its headers have to fit the broker's frame_max of {limit} bytes"
+            )));
+        }
+        let mut table = FieldTable::default();
+        for (name, value) in headers {
+            // These two name further routing keys.
+            let name = unreserved(name, matches!(name, "CC" | "BCC")).replace('\0', "_");
+            table.insert(ShortString::truncated(&name), AMQPValue::LongString(value.into()));
+        }
+        Ok(table)
+    }
+
     /// Nothing counts as confirmed from the first message on that has not arrived, or may not have.
     fn settle(&mut self, round: &Round, refusals: &Refusals, report: &mut Report) -> Result<(), PublishError> {
         let mut problem = None;

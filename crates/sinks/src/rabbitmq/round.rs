@@ -5,7 +5,7 @@ use std::ops::Range;
 use futures_util::FutureExt;
 use futures_util::future::maybe_done;
 use lapin::options::BasicPublishOptions;
-use lapin::types::ShortString;
+use lapin::types::{FieldTable, ShortString};
 use lapin::{BasicProperties, Channel, Confirmation};
 
 use super::RabbitMqOptions;
@@ -14,8 +14,8 @@ const PERSISTENT: u8 = 2;
 
 #[derive(Default)]
 pub(super) struct Round {
-    /// Each routing key, and where its body is in `bodies`.
-    messages: Vec<(ShortString, Range<usize>)>,
+    /// Each routing key, the headers if there are any, and where the body is in `bodies`.
+    messages: Vec<(ShortString, Option<FieldTable>, Range<usize>)>,
     bodies: Vec<u8>,
 }
 
@@ -35,18 +35,18 @@ impl Round {
     }
 
     #[inline]
-    pub(super) fn add(&mut self, key: ShortString, body: &[u8]) {
+    pub(super) fn add(&mut self, key: ShortString, headers: Option<FieldTable>, body: &[u8]) {
         let start = self.bodies.len();
         self.bodies.extend_from_slice(body);
-        self.messages.push((key, start..self.bodies.len()));
+        self.messages.push((key, headers, start..self.bodies.len()));
     }
 
     pub(super) fn position_of_key(&self, key: &ShortString) -> Option<usize> {
-        self.messages.iter().position(|(other, _)| other == key)
+        self.messages.iter().position(|(other, ..)| other == key)
     }
 
     pub(super) fn position_of_size(&self, bytes: usize) -> Option<usize> {
-        self.messages.iter().position(|(_, body)| body.len() == bytes)
+        self.messages.iter().position(|(.., body)| body.len() == bytes)
     }
 
     /// Publishes all, and waits for every confirm.
@@ -58,9 +58,13 @@ impl Round {
             properties = properties.with_delivery_mode(PERSISTENT);
         }
         let mut writes = Vec::with_capacity(self.len());
-        for (key, body) in &self.messages {
+        for (key, headers, body) in &self.messages {
             let body = &self.bodies[body.clone()];
-            let write = channel.basic_publish(exchange.clone(), key.clone(), flags, body, properties.clone());
+            let properties = match headers {
+                Some(headers) => properties.clone().with_headers(headers.clone()),
+                None => properties.clone(),
+            };
+            let write = channel.basic_publish(exchange.clone(), key.clone(), flags, body, properties);
             let mut write = Box::pin(maybe_done(write));
             // The first poll queues the message, and so settles the order. Awaiting it would cost a write for each.
             write.as_mut().now_or_never();

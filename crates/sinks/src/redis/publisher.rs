@@ -5,6 +5,7 @@ use std::mem;
 
 use redis::Cmd;
 use redis::cluster_routing::Slot;
+use rowtide_change::Headers;
 
 use super::cluster::Cluster;
 use super::master::{Fencing, Master};
@@ -12,7 +13,7 @@ use super::sentinel::{self, while_master};
 use super::transaction::{Results, Transaction};
 use super::{RedisCommand, RedisOptions, RedisServer};
 use crate::Endpoint;
-use crate::broker::pipelined::{Attempt, PublishError, Publisher, Rejection, Report, WaitReason};
+use crate::broker::pipelined::{Attempt, PublishError, Publisher, Rejection, Report, WaitReason, unreserved};
 
 pub(crate) struct RedisPublisher {
     options: RedisOptions,
@@ -50,6 +51,11 @@ impl Publisher for RedisPublisher {
         options.waits_for_subscribers && options.command == RedisCommand::Publish
     }
 
+    /// They are further fields of a stream's entry.
+    fn has_headers(options: &RedisOptions) -> bool {
+        matches!(options.command, RedisCommand::Append { .. })
+    }
+
     async fn connect(options: &RedisOptions, attempt: Attempt<'_, Vec<Endpoint>>) -> Result<Self, PublishError> {
         let fencing = Fencing { name: attempt.name.to_owned(), warns: attempt.turn == 0 };
         let servers = Servers::open(options, attempt.fence, attempt.turn, Some(fencing)).await?;
@@ -64,13 +70,13 @@ impl Publisher for RedisPublisher {
     }
 
     #[inline]
-    fn add(&mut self, key: &str, body: &[u8]) -> Result<bool, Rejection> {
+    fn add(&mut self, key: &str, headers: Headers<'_>, body: &[u8]) -> Result<bool, Rejection> {
         if self.count == 0 {
             key.clone_into(&mut self.first_key);
         } else if !self.options.uses_transactions {
             return Ok(false);
         }
-        let command = self.command(key, body);
+        let command = self.command(key, headers, body);
         let transaction = match &mut self.servers {
             Servers::One(_, transaction) => transaction,
             Servers::Cluster(_, transactions) => transactions.entry(Slot::for_key(key)).or_default(),
@@ -112,7 +118,7 @@ impl Publisher for RedisPublisher {
 
 impl RedisPublisher {
     #[inline]
-    fn command(&self, key: &str, body: &[u8]) -> Cmd {
+    fn command(&self, key: &str, headers: Headers<'_>, body: &[u8]) -> Cmd {
         const MAX_WORDS: usize = 5;
         // Enough for the command's name, and a field of the usual length.
         const OTHER_BYTES: usize = 32;
@@ -126,6 +132,11 @@ impl RedisPublisher {
             (RedisCommand::Append { field }, _) => command.arg("XADD").arg(key).arg("*").arg(field),
         };
         command.arg(body);
+        if let RedisCommand::Append { field } = &self.options.command {
+            for (name, value) in headers {
+                command.arg(&*unreserved(name, name == field)).arg(value);
+            }
+        }
         command
     }
 

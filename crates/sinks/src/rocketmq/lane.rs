@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::mem;
 use std::time::{Duration, Instant};
 
-use rowtide_change::{Share, Template};
+use rowtide_change::{Headers, Share, Template};
 use rowtide_rocketmq::Messages;
 use uuid::Uuid;
 
@@ -92,7 +92,10 @@ impl Lane {
                 break;
             }
             let tag = packer.tags.pieces(&message.subject.name, message.subject.kind).map(|(piece, _)| piece);
-            messages.push(packer.id(window.number(ticket), ticket), message.key, tag, body);
+            let headers = if ticket.is_dead_letter { Headers::default() } else { message.headers };
+            if !messages.push(packer.id(window.number(ticket), ticket), message.key, tag, headers, body) {
+                break;
+            }
         }
         self.request = Some((messages.len(), messages.size()));
         messages

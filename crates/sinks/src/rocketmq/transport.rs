@@ -288,7 +288,7 @@ impl<'a> RocketMqTransport<'a> {
         // Its key and values stay out of the log.
         let description = format!(
             "a message of {} bytes ({} on {:?}) to the RocketMQ topic {:?}, as {error}. It has to fit the broker's \
-             maxMessageSize",
+             maxMessageSize, and its headers 32 KiB",
             message.body.unwrap_or_default().len(),
             subject.kind,
             subject.name.to_string(),

@@ -86,6 +86,7 @@ pub(crate) fn configure<P: Publisher>(
         // These brokers have no keys, so this is the cheapest.
         key_format: KeyFormat::Plain,
         has_partitions: false,
+        has_headers: P::has_headers(&broker),
         ..Addressing::to(topic)
     };
     let shared = SharedOptions {

@@ -24,6 +24,7 @@ pub(crate) mod config;
 mod diagnostic;
 mod endpoint;
 mod error;
+mod headers;
 mod pace;
 mod publisher;
 mod queue;
@@ -34,5 +35,6 @@ mod transport;
 
 pub use endpoint::{Endpoint, Login};
 pub(crate) use error::{PublishError, quoted};
+pub(crate) use headers::{size_of_headers, unreserved};
 pub(crate) use publisher::{Attempt, Publisher, Rejection, Report, WaitReason};
 pub(crate) use socket::{Socket, SocketIo};

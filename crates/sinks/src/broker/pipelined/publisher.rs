@@ -3,6 +3,8 @@
 use std::cell::Cell;
 use std::fmt::Debug;
 
+use rowtide_change::Headers;
+
 use super::PublishError;
 use crate::broker::TOO_LARGE;
 
@@ -37,6 +39,11 @@ pub(crate) trait Publisher: Sized + 'static {
     /// Whether a message that nobody receives has to wait, while the broker would pass later ones on.
     fn waits_for_receivers(options: &Self::Options) -> bool;
 
+    /// Whether messages have headers under these options. If not, [`add`](Self::add) leaves them out.
+    fn has_headers(_options: &Self::Options) -> bool {
+        true
+    }
+
     /// Connects, logs in, fences the stream's earlier connections, and prepares all that messages need.
     async fn connect(options: &Self::Options, attempt: Attempt<'_, Self::Fence>) -> Result<Self, PublishError>;
 
@@ -44,7 +51,7 @@ pub(crate) trait Publisher: Sized + 'static {
     async fn check(options: &Self::Options) -> Result<(), PublishError>;
 
     /// Adds a message to the next round, or returns `false` if it has to wait for another. The first never has to.
-    fn add(&mut self, place: &str, body: &[u8]) -> Result<bool, Rejection>;
+    fn add(&mut self, place: &str, headers: Headers<'_>, body: &[u8]) -> Result<bool, Rejection>;
 
     /// Sends the round and waits for its answers. `report` counts even if this fails.
     async fn send(&mut self, report: &mut Report, wait_reason: &WaitReason) -> Result<(), PublishError>;
@@ -83,6 +90,10 @@ pub(crate) struct Rejection {
 impl Rejection {
     pub(crate) fn too_large(why: String) -> Self {
         Self { reason: TOO_LARGE, why }
+    }
+
+    pub(crate) fn invalid(why: String) -> Self {
+        Self { reason: "InvalidRecordException", why }
     }
 
     pub(crate) fn invalid_topic(why: String) -> Self {

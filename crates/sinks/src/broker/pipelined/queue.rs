@@ -1,15 +1,16 @@
 //! The messages that the broker has yet to confirm, oldest first.
 
 use std::collections::VecDeque;
-
 use std::time::Instant;
 
+use rowtide_change::Headers;
+
 use super::receivers::Receivers;
-use super::{Publisher, Rejection, Report};
+use super::{Publisher, Rejection, Report, size_of_headers};
 use crate::Parcel;
 use crate::broker::{DeliveryError, Fate, RejectionPolicy, Ticket, Window};
 
-/// Of the bodies in a round. A larger message goes alone.
+/// Of the bodies and headers in a round. A larger message goes alone.
 const ROUND_BYTES: usize = 512 << 10;
 
 pub(super) struct Queue {
@@ -50,14 +51,15 @@ impl Queue {
             let message = self.window.message(ticket);
             let skeleton = reason.map(|reason| message.dead_letter(reason));
             let body = skeleton.as_deref().or(message.body).unwrap_or_default();
-            bytes += body.len();
+            let headers = if skeleton.is_some() { Headers::default() } else { message.headers };
+            bytes += body.len() + size_of_headers(headers);
             let place = self.place(ticket);
             let is_unknown = |known: &Receivers| last_place.replace(place) != Some(place) && !known.knows(place);
             let goes_alone = receivers.as_deref().is_some_and(is_unknown);
             if index > 0 && (goes_alone || bytes > ROUND_BYTES) {
                 break;
             }
-            match publisher.add(place, body) {
+            match publisher.add(place, headers, body) {
                 Ok(true) if goes_alone => {
                     if let Some(receivers) = receivers {
                         receivers.try_place(place);
