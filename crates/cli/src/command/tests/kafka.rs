@@ -14,7 +14,7 @@ fn kafka(line: &str) -> Start {
 pub(super) fn options(start: &Start) -> KafkaOptions {
     let config = start.config();
     let options: &KafkaOptions = (&*config.producer as &dyn Any).downcast_ref().unwrap();
-    assert_eq!(config.output.addressing.as_ref(), Some(&options.addressing));
+    assert_eq!(config.output.addressing.as_ref().map(|of| &of.topic), Some(&options.addressing.topic));
     options.clone()
 }
 
