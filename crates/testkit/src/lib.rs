@@ -48,7 +48,7 @@ pub use brokers::{BrokerNode, BrokerPrograms, Delivery, Inbox, Nats, NatsOperato
 pub use certificates::{Certificates, Identity};
 #[cfg(feature = "kafka")]
 pub use debezium::Connect;
-pub use debezium::{Debezium, Registry};
+pub use debezium::{ConfluentReader, Debezium, Flink, Registry};
 pub use forwarder::Forwarder;
 #[cfg(feature = "kafka")]
 pub use kafka::{JavaStores, Kafka, KafkaBuilder, KafkaPrograms, Protocol, Record, TopicReader};
@@ -64,7 +64,7 @@ pub use rocketmq::{
     ACCESS_KEY, RocketBroker, RocketBrokerBuilder, RocketMq, RocketMqPrograms, RocketMqVersion, RocketNode,
     RocketReader, RocketRecord,
 };
-pub use rowtide::{Rowtide, peak_memory};
+pub use rowtide::{Rowtide, cpu_time, peak_memory};
 pub use rustix::process::Signal;
 pub use server::{PASSWORD, Server, ServerBuilder, USER};
 pub use shellcheck::shellcheck;

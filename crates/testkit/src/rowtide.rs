@@ -351,10 +351,7 @@ impl<'s> Rowtide<'s> {
 
     /// The processor time that the running process has used, to a hundredth of a second. Linux only.
     pub fn cpu_time(&mut self) -> Duration {
-        let stat = fs::read_to_string(format!("/proc/{}/stat", self.id())).expect("rowtide runs");
-        // The user's and the system's share are the 12th and 13th fields behind the name, which may have spaces.
-        let fields = stat.rsplit_once(')').expect("a name in brackets").1.split_whitespace();
-        Duration::from_millis(10 * fields.skip(11).take(2).flat_map(str::parse::<u64>).sum::<u64>())
+        cpu_time(self.id()).expect("rowtide runs")
     }
 
     /// Makes its writes fail beyond this size of a file, as on a full disk, or lifts that. Does nothing but on Linux.
@@ -388,6 +385,14 @@ pub fn peak_memory(id: u32) -> Option<u64> {
     let status = fs::read_to_string(format!("/proc/{id}/status")).ok()?;
     let kibibytes = status.split_whitespace().skip_while(|word| *word != "VmHWM:").nth(1)?;
     Some(kibibytes.parse::<u64>().ok()? * 1024)
+}
+
+/// The processor time that the process `id` has used, to a hundredth of a second, unless it has ended. Linux only.
+pub fn cpu_time(id: u32) -> Option<Duration> {
+    let stat = fs::read_to_string(format!("/proc/{id}/stat")).ok()?;
+    // The user's and the system's share are the 12th and 13th fields behind the name, which may have spaces.
+    let fields = stat.rsplit_once(')')?.1.split_whitespace();
+    Some(Duration::from_millis(10 * fields.skip(11).take(2).flat_map(str::parse::<u64>).sum::<u64>()))
 }
 
 fn append_to(path: &Path) -> File {

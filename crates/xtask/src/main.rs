@@ -5,6 +5,7 @@ mod cargo;
 mod demo;
 mod dist;
 mod licences;
+mod peers;
 mod storm;
 mod test;
 
@@ -22,12 +23,14 @@ fn main() -> ExitCode {
         .subcommand(Command::new("test").about("Check format, lints and docs, and run every test"))
         .subcommand(bench::command())
         .subcommand(storm::command())
+        .subcommand(peers::command())
         .subcommand(dist::command())
         .get_matches();
     let outcome = match task.subcommand() {
         Some(("demo", flags)) => demo::run(flags.get_flag("kafka")),
         Some(("bench", flags)) => bench::run(flags),
         Some(("storm", flags)) => storm::run(flags),
+        Some(("peers", flags)) => peers::run(flags),
         Some(("dist", flags)) => dist::run(flags),
         _ => test::run(),
     };

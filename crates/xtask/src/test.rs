@@ -7,8 +7,8 @@ use std::{env, thread};
 
 use anyhow::{Context, Result, ensure};
 use rowtide_testkit::{
-    BrokerPrograms, Chromium, Connect, KafkaPrograms, Kind, Maxwell, Programs, Promtool, Registry, RocketMqPrograms,
-    ScriptTools, shellcheck,
+    BrokerPrograms, Chromium, ConfluentReader, Connect, Flink, KafkaPrograms, Kind, Maxwell, Programs, Promtool,
+    Registry, RocketMqPrograms, ScriptTools, shellcheck,
 };
 
 use crate::cargo;
@@ -44,6 +44,8 @@ pub(crate) fn run() -> Result<()> {
     Maxwell::obtain()?;
     Connect::obtain()?;
     Registry::obtain()?;
+    // Only `cargo xtask peers` runs it. Installing it lints its Java.
+    Flink::obtain()?;
     Promtool::obtain()?;
     Chromium::obtain()?;
     let tools = ScriptTools::obtain()?;
@@ -60,7 +62,8 @@ pub(crate) fn run() -> Result<()> {
     let threads = env::var(THREADS).unwrap_or_else(|_| threads.min(MOST_THREADS).to_string());
     // One failed check does not hide the others.
     let mut failed = Vec::new();
-    for (check, mut command) in of_scripts.into_iter().chain([("shellcheck".to_owned(), of_shell)]).chain(of_crates) {
+    let of_scripts = of_scripts.into_iter().chain(ConfluentReader::obtain()?.checks());
+    for (check, mut command) in of_scripts.chain([("shellcheck".to_owned(), of_shell)]).chain(of_crates) {
         eprintln!("\n$ {check}");
         let started = Instant::now();
         let status = command.env("RUSTDOCFLAGS", "--deny warnings").env(THREADS, &threads).status();

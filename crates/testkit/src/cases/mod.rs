@@ -68,10 +68,16 @@ pub fn run(program: &Path, folder: &Path, kind: Kind) {
 
 /// The text of each case in `folder` that can run on `kind`.
 pub fn scripts(folder: &Path, kind: Kind) -> Vec<Vec<u8>> {
+    named_scripts(folder, kind).into_iter().map(|(_, script)| script).collect()
+}
+
+/// The same, each after its name.
+pub fn named_scripts(folder: &Path, kind: Kind) -> Vec<(String, Vec<u8>)> {
     let mut cases = Case::read_all(folder).expect("the cases are readable");
     cases.retain(|case| case.servers.iter().any(|&wanted| kind.fits(wanted)));
     cases.retain(|case| case.unfit_servers.iter().all(|(unfit, _)| *unfit != kind));
-    cases.iter().map(|case| fs::read(folder.join(format!("{}.sql", case.name))).expect("it has been read")).collect()
+    let read = |name: &str| fs::read(folder.join(format!("{name}.sql"))).expect("it has been read");
+    cases.iter().map(|case| (case.name.clone(), read(&case.name))).collect()
 }
 
 /// The settings under which the cases run, one after the other. The first is the server's default.

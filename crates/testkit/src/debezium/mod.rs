@@ -3,6 +3,7 @@
 #[cfg(feature = "kafka")]
 mod connect;
 mod http;
+mod readers;
 mod registry;
 
 use std::path::PathBuf;
@@ -12,6 +13,7 @@ use anyhow::Result;
 
 #[cfg(feature = "kafka")]
 pub use self::connect::Connect;
+pub use self::readers::{ConfluentReader, Flink};
 pub use self::registry::Registry;
 use crate::java::Java;
 use crate::{Folder, Rowtide};

@@ -15,7 +15,7 @@ use super::outlet::{Outlet, PARTITIONS};
 use super::{Setup, median};
 
 /// Of every producer. Debezium's runner has the same.
-const BATCHING: [(&str, &str); 3] = [("acks", "all"), ("linger.ms", "5"), ("batch.size", "262144")];
+pub(super) const BATCHING: [(&str, &str); 3] = [("acks", "all"), ("linger.ms", "5"), ("batch.size", "262144")];
 
 struct Figures {
     rate: f64,
@@ -63,7 +63,7 @@ pub(super) fn run(setup: &Setup, workload: &Workload) -> Result<()> {
     };
     let mut limits = Vec::new();
     if let Some(kafka) = kafka.as_ref().filter(|_| messages.exists()) {
-        limits.push(("kcat sending ready-made messages", rate_of(&|| send(kafka, &messages))?));
+        limits.push(("kcat sending ready-made messages", rate_of(&|| send(kafka, &messages, "\n"))?));
     }
     let dump = || {
         let (connection, began) = (server.connect(), Instant::now());
@@ -104,10 +104,10 @@ fn drain(contender: &mut Contender<'_>, changes: u64, mark: &str) -> Result<Figu
     Ok(figures)
 }
 
-/// How many seconds `kcat` takes to send the lines of `messages`, without keys.
-fn send(kafka: &Kafka, messages: &Path) -> Result<f64> {
+/// How many seconds `kcat` takes to send `messages`, each of which ends in `delimiter`, without keys.
+pub(super) fn send(kafka: &Kafka, messages: &Path, delimiter: &str) -> Result<f64> {
     let (topic, mut sender) = (kafka.new_topic(PARTITIONS), kcat()?);
-    sender.args(["-P", "-b", &kafka.address(), "-t", &topic, "-X", "enable.idempotence=true"]);
+    sender.args(["-P", "-b", &kafka.address(), "-t", &topic, "-D", delimiter, "-X", "enable.idempotence=true"]);
     sender.args(BATCHING.map(|(name, value)| format!("-X{name}={value}"))).arg("-l").arg(messages);
     let began = Instant::now();
     ensure!(sender.status()?.success(), "kcat could not send");

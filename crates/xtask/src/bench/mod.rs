@@ -9,6 +9,7 @@ mod chart;
 mod contender;
 mod drain;
 mod endurance;
+mod formats;
 mod latency;
 mod orders;
 mod outlet;
@@ -25,6 +26,7 @@ use clap::{Arg, ArgMatches, Command, value_parser};
 use rowtide_testkit::{Kind, Port};
 
 use self::contender::Sink;
+pub(crate) use self::formats::avro_flags;
 use crate::cargo;
 
 /// What every benchmark is given.
@@ -53,6 +55,7 @@ const BENCHMARKS: &[Benchmark] = &[
     ("wide", |setup| backlog::run(setup, &orders::WIDE)),
     ("large", |setup| backlog::run(setup, &orders::LARGE)),
     ("tables", |setup| backlog::run(setup, &orders::TABLES)),
+    ("formats", formats::run),
     ("latency", latency::run),
     ("catalog", catalog::run),
     ("endurance", endurance::run),
