@@ -31,11 +31,8 @@ pub trait Encoder: Send + 'static {
     /// Starts a transaction.
     fn begin(&mut self, transaction: TransactionInfo);
 
-    /// Sets the statement that the following rows come from. An empty one is none.
-    fn set_query(&mut self, _text: &[u8]) {}
-
-    /// Says that this statement may hold values which must not be sent.
-    fn withhold_query(&mut self);
+    /// Sets the statement that the following rows come from.
+    fn set_query(&mut self, _query: Query<'_>) {}
 
     /// Starts the rows of one event, which are `logged` so.
     fn begin_rows(&mut self, plan: &mut Self::Plan, logged: Operation, origin: &Origin<'_>);
@@ -121,6 +118,30 @@ pub struct TransactionInfo {
     pub thread_id: Option<u32>,
 }
 
+/// The statement that rows come from, unless it may hold values which must not be sent. The default is none.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Query<'a> {
+    text: &'a str,
+    pub(crate) for_editor: &'a str,
+}
+
+impl<'a> Query<'a> {
+    /// One that may be sent.
+    pub fn new(text: &'a str) -> Self {
+        Self { text, for_editor: text }
+    }
+
+    /// One that only a script may see.
+    pub fn for_editor_only(text: &'a str) -> Self {
+        Self { text: "", for_editor: text }
+    }
+
+    /// Its text, if there is one to send.
+    pub fn text(&self) -> Option<&'a str> {
+        Some(self.text).filter(|text| !text.is_empty())
+    }
+}
+
 /// The event that a message comes from.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Origin<'a> {
@@ -137,13 +158,13 @@ pub struct Origin<'a> {
 /// A statement that has been applied to a catalog.
 #[derive(Debug, Clone, Copy)]
 pub struct Ddl<'a> {
-    /// Its text.
+    /// Its text, without the values of masked columns.
     pub sql: &'a str,
     /// Its event.
     pub origin: Origin<'a>,
     /// Its global id.
     pub gtid: Option<Gtid>,
-    /// What it did.
+    /// What it did. The definitions in its changes lack those values too.
     pub applied: &'a Applied,
     /// The catalog that it left.
     pub catalog: &'a Catalog,

@@ -12,6 +12,7 @@ mod encoder;
 mod escape;
 mod filter;
 mod image;
+mod mask_key;
 mod plan;
 mod read_back;
 mod routing;
@@ -26,13 +27,16 @@ pub use address::{
 };
 pub use batch::Batch;
 pub use edit::{Datum, Draft, DraftColumns, DraftKind, DraftMetadata, EditError, Editing, Editor, Fields};
-pub use encoder::{BootstrapKind, Ddl, EncodeError, Encoder, Origin, TransactionInfo};
-pub use filter::{ExcludedColumns, ExcludedColumnsError, Filter, FilterError, TableFilter, ValueRule, ValueRules};
+pub use encoder::{BootstrapKind, Ddl, EncodeError, Encoder, Origin, Query, TransactionInfo};
+pub use filter::{
+    ColumnRules, ColumnRulesError, Coverage, Filter, FilterError, IdleRule, TableFilter, ValueRule, ValueRules,
+};
 pub use image::{RowImage, ValueReader};
+pub use mask_key::MaskKey;
 pub use plan::{ColumnReader, TablePlan};
 pub use read_back::{MessageReader, ReadChange, ReadKind, ReadValues, Unreadable};
 pub use row::{KeyValues, RowChange, RowError, RowReader};
-pub use rule::{ColumnRule, Exposure, ValueUse};
+pub use rule::{ColumnRule, Exposure, Mask, PathRule, ValueUse};
 
 /// Appending JSON to a buffer.
 pub mod json {

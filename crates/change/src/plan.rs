@@ -2,24 +2,29 @@
 
 use std::sync::Arc;
 
-use ring::hmac;
 use rowtide_binlog::{Cell, ColumnType, Operation, Row};
-use rowtide_schema::{Layout, Table, TableName};
+use rowtide_schema::{Catalog, Layout, Table, TableName};
 
 use crate::block::Snippet;
+use crate::filter::without_values;
 use crate::routing::TableRoute;
-use crate::value::ValueWriter;
-use crate::{ColumnRule, ExcludedColumns, Exposure, RowChange, RowError, RowReader, ValueRule, ValueRules, ValueUse};
+use crate::value::{Shape, ValueWriter};
+use crate::{
+    ColumnRule, ColumnRules, Exposure, MaskKey, RowChange, RowError, RowReader, ValueRule, ValueRules, ValueUse,
+};
 
 /// Which rows of one table are delivered, and what becomes of each column. It is the same for every format.
 #[derive(Debug)]
 pub struct TablePlan {
+    /// The definition as an encoder may see it.
     table: Arc<Table>,
+    /// The whole definition.
+    definition: Arc<Table>,
     pub(crate) route: TableRoute,
     types: Box<[ColumnType]>,
     /// One for each of the table's columns.
     pub(crate) rules: Box<[ColumnRule]>,
-    digest_key: hmac::Key,
+    mask_key: MaskKey,
     null_zerodates: bool,
     /// The filter's rules on values, the last first.
     tests: Box<[(ValueRule, ColumnReader)]>,
@@ -59,26 +64,31 @@ impl ColumnReader {
         match cell {
             Cell::Value(bytes) => self.value.is_null(bytes),
             Cell::Null | Cell::Absent => true,
-            Cell::JsonDiffs(_) => false,
+            Cell::JsonDiffs(_) => self.value.shape() == Shape::Null,
         }
     }
 }
 
 impl TablePlan {
-    /// For rows of `table` that are laid out as [`Table::fit`] found, and of which `filter` chooses.
+    /// For rows of `table` that are laid out as [`Table::fit`] found, and of which `filter` chooses. `catalog` has
+    /// the former names by which `rules` may know its columns.
     pub fn new(
         table: &Arc<Table>,
         layout: &Layout,
         filter: Option<&ValueRules>,
-        excluded: &ExcludedColumns,
+        rules: &ColumnRules,
+        catalog: &Catalog,
         null_zerodates: bool,
     ) -> Self {
+        let mask_key = rules.key().clone();
+        let rules = rules.of_table(table, catalog);
         let mut plan = Self {
-            table: Arc::clone(table),
+            table: without_values(table, &rules),
+            definition: Arc::clone(table),
             route: TableRoute::plain(table),
             types: layout.types.as_slice().into(),
-            rules: excluded.rules(table),
-            digest_key: excluded.digest_key(),
+            rules,
+            mask_key,
             null_zerodates,
             tests: Box::default(),
             included_by_default: filter.is_none_or(|filter| filter.default),
@@ -93,7 +103,7 @@ impl TablePlan {
         plan
     }
 
-    /// The table's definition.
+    /// The table's definition, without the labels and defaults of masked columns.
     #[inline]
     pub fn table(&self) -> &Arc<Table> {
         &self.table
@@ -109,6 +119,11 @@ impl TablePlan {
     #[inline]
     pub fn key(&self) -> &[usize] {
         &self.route.key
+    }
+
+    /// The rule for each of the table's columns.
+    pub fn rules(&self) -> &[ColumnRule] {
+        &self.rules
     }
 
     /// Whether an editor may see the table's rows.
@@ -140,11 +155,12 @@ impl TablePlan {
     }
 
     fn reader(&self, index: usize, usage: ValueUse, label: &[u8]) -> Option<ColumnReader> {
-        let column = self.table.columns.get(index)?;
+        let column = self.definition.columns.get(index)?;
         let stored = *self.types.get(index)?;
         let value = match self.rules[index].exposure(usage) {
             Exposure::Omitted => return None,
-            Exposure::Digest => ValueWriter::for_digest(stored, &column.data_type, self.digest_key.clone()),
+            // A hash is the same in a key as in the row, and keys have to tell zero dates apart.
+            Exposure::Masked(mask) => ValueWriter::new(stored, &column.data_type, false).masked(mask, &self.mask_key),
             Exposure::Clear if matches!(usage, ValueUse::MessageKey | ValueUse::Partition) => {
                 ValueWriter::for_key(stored, &column.data_type, self.null_zerodates)
             }

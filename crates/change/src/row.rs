@@ -409,6 +409,7 @@ fn write_value(
         }
         Cell::JsonDiffs(diffs) => match row.previous.cell(column.index) {
             Cell::Value(base) => column.value.write_patched(base, diffs, out, scratch),
+            _ if column.value.is_constant() => column.value.write_uninlined(diffs, out, scratch),
             _ => return Err(row_error(column, RowFault::DiffWithoutBase)),
         },
     };

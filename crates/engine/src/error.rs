@@ -344,11 +344,6 @@ pub(crate) enum Fault {
     )]
     UnknownTable { table: TableName, why: String, doubt: String },
     #[error(
-        "after a rename, exclude_columns no longer covers {columns} of table {table:?}. Add the new names to it, and keep \
-         the old ones until the stream has passed the rename"
-    )]
-    ExclusionRenamed { table: String, columns: String },
-    #[error(
         "table {table:?} was changed by DDL that is not in the binlog ({difference}), and nothing shows whether that was \
          before these rows. If it was, start once with --recapture_schema. If it was later, start once with \
          --ignore_missed_changes, which delivers them under the stored names"

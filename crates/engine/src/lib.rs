@@ -2,6 +2,7 @@
 
 pub mod bootstrap;
 mod checkpoint;
+pub mod column_check;
 pub mod config;
 pub mod consumer;
 mod decoder;

@@ -33,8 +33,8 @@ impl Config {
 
     /// The shape of messages on the server that `catalog` describes.
     pub fn output_on(&self, catalog: &Catalog) -> OutputOptions {
-        let exclude_columns = self.output.exclude_columns.clone().on_server(catalog);
-        OutputOptions { exclude_columns, ..self.output.clone() }
+        let column_rules = self.output.column_rules.clone().on_server(catalog);
+        OutputOptions { column_rules, ..self.output.clone() }
     }
 
     /// The followed tables that hold users' data.

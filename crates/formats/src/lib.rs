@@ -1,5 +1,6 @@
 //! The formats of messages. Each is a folder with an [`Encoder`], and a line in the list below.
 
+mod column_rules;
 pub mod maxwell;
 pub mod options;
 mod output;
@@ -10,6 +11,7 @@ pub mod typed;
 use rowtide_change::{Encoder, MessageReader};
 use rowtide_options::Group;
 
+pub use column_rules::read_mask_key;
 pub use output::OutputOptions;
 
 /// Something that is to be done with whichever encoder the options choose. It is compiled once for each.
@@ -56,7 +58,7 @@ macro_rules! formats {
 
 formats! {
     /// Maxwell's JSON, whose options are the common ones.
-    Maxwell(()) => |output, _| maxwell::MaxwellEncoder::new(output), |output, _| maxwell::reader(output), [options::OUTPUT_GROUP];
+    Maxwell(()) => |output, _| maxwell::MaxwellEncoder::new(output), |output, _| maxwell::reader(output), [options::OUTPUT_GROUP, column_rules::MASK_GROUP];
     /// Typed records, for a program that embeds rowtide.
     Typed(typed::Options) => typed::TypedEncoder::new, |_, _| None, [];
 }

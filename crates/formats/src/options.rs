@@ -4,13 +4,12 @@ pub(crate) mod format;
 
 use std::path::PathBuf;
 
-use rowtide_change::ExcludedColumns;
 use rowtide_options::{ConfigError, Note, Settings, Text, choice, group, integer, one_of, path, secret, switch, text};
 
 pub use format::{FormatName, FormatSpec, format_defaults};
 
 use crate::maxwell::{Encryption, EncryptionScope, Naming};
-use crate::{Format, OutputOptions};
+use crate::{Format, OutputOptions, column_rules};
 
 group! {
     pub const OUTPUT_GROUP = ("output", "Messages");
@@ -39,11 +38,6 @@ group! {
         switch("output_truncate", "Send a message for TRUNCATE, and for dropped or truncated partitions.").own();
     OUTPUT_NAMING_STRATEGY: Option<Text> =
         text("output_naming_strategy", "`underscore_to_camelcase` renames fields and columns.");
-    EXCLUDE_COLUMNS: Option<Text> =
-        text("exclude_columns", "Columns to leave out, as `[[database.]table.]column`, between commas.");
-    MASK_KEY: Option<Text> =
-        secret("mask_key", "Key for the digests that stand in for excluded columns of a primary key.").own();
-    MASK_KEY_FILE: Option<PathBuf> = path("mask_key_file", "File that holds that key.").own();
     ENCRYPT: Text =
         choice("encrypt", &["none", "data", "all"], "Encrypt `data` and `old`, or all of a row's message.")
             .default("none");
@@ -84,7 +78,7 @@ impl OutputOptions {
             // To Maxwell, a negative length is no limit too.
             row_query_max_length: settings.get(&ROW_QUERY_MAX_LENGTH).try_into().unwrap_or(0),
             naming,
-            exclude_columns: excluded_columns(settings)?,
+            column_rules: column_rules::read(settings)?,
             edits_rows: false,
             editable_topics: false,
             encryption: encryption(settings, notes)?,
@@ -93,15 +87,6 @@ impl OutputOptions {
         format::read_format(settings, &mut output, notes)?;
         Ok(output)
     }
-}
-
-fn excluded_columns(settings: &Settings) -> Result<ExcludedColumns, ConfigError> {
-    let excluded = ExcludedColumns::parse(settings.get(&EXCLUDE_COLUMNS).unwrap_or_default())
-        .map_err(|error| settings.invalid(&EXCLUDE_COLUMNS, format!("cannot be read: {error}")))?;
-    Ok(match settings.secret(&MASK_KEY, &MASK_KEY_FILE, "key")? {
-        None => excluded,
-        Some(key) => excluded.with_digest_key(key.as_bytes()),
-    })
 }
 
 fn encryption(settings: &Settings, notes: &mut Vec<Note>) -> Result<Option<Encryption>, ConfigError> {

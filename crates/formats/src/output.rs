@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use rowtide_change::{Addressing, ExcludedColumns, TablePlan, ValueRules};
-use rowtide_schema::{Layout, Table};
+use rowtide_change::{Addressing, ColumnRules, TablePlan, ValueRules};
+use rowtide_schema::{Catalog, Layout, Table};
 
 use crate::Format;
 use crate::maxwell::{Encryption, Naming};
@@ -47,8 +47,8 @@ pub struct OutputOptions {
     pub row_query_max_length: usize,
     /// How fields and columns are named.
     pub naming: Naming,
-    /// Columns to leave out of messages.
-    pub exclude_columns: ExcludedColumns,
+    /// Which columns are masked or left out.
+    pub column_rules: ColumnRules,
     /// How to give each message a topic, key and partition, for a sink that needs them.
     pub addressing: Option<Addressing>,
     /// Have the encoder's [`Editor`](rowtide_change::Editor) see each row.
@@ -80,7 +80,7 @@ impl Default for OutputOptions {
             truncate: false,
             row_query_max_length: 0,
             naming: Naming::AsIs,
-            exclude_columns: ExcludedColumns::default(),
+            column_rules: ColumnRules::default(),
             addressing: None,
             edits_rows: false,
             editable_topics: false,
@@ -90,8 +90,15 @@ impl Default for OutputOptions {
 }
 
 impl OutputOptions {
-    /// For rows of `table` that are laid out as [`Table::fit`] found, and of which `filter` chooses.
-    pub fn table_plan(&self, table: &Arc<Table>, layout: &Layout, filter: Option<&ValueRules>) -> TablePlan {
-        TablePlan::new(table, layout, filter, &self.exclude_columns, self.null_zerodates)
+    /// For rows of `table` that are laid out as [`Table::fit`] found, and of which `filter` chooses. `catalog`
+    /// is the stream's, and has the former names of tables and columns.
+    pub fn table_plan(
+        &self,
+        table: &Arc<Table>,
+        layout: &Layout,
+        filter: Option<&ValueRules>,
+        catalog: &Catalog,
+    ) -> TablePlan {
+        TablePlan::new(table, layout, filter, &self.column_rules, catalog, self.null_zerodates)
     }
 }

@@ -5,11 +5,11 @@ use std::sync::Arc;
 use rowtide_binlog::{ColumnType, Operation, Row, RowBuffer, RowsEvent};
 use rowtide_change::typed::Part;
 use rowtide_change::{
-    Addressing, Batch, BootstrapKind, Datum, Draft, EditError, Editor, Encoder, ExcludedColumns, KeyFormat, Origin,
+    Addressing, Batch, BootstrapKind, ColumnRules, Datum, Draft, EditError, Editor, Encoder, KeyFormat, Origin,
     PartitionBy, RowReader, TopicTemplate, TransactionInfo,
 };
 use rowtide_charset::Charset;
-use rowtide_schema::{Column, DataType, Layout, Table, TableName};
+use rowtide_schema::{Catalog, Column, DataType, Layout, NameCase, Table, TableName};
 
 use crate::{Format, OutputOptions, WithEncoder, typed};
 
@@ -43,7 +43,7 @@ impl WithEncoder for EachChange<'_> {
             ["card", "pin", "name"].map(|name| Column::new(name, DataType::VarChar { charset: Charset::UTF8MB4 }));
         let table = Arc::new(Table::new(TableName::new("shop", "cards"), Charset::UTF8MB4, columns.into(), vec![0]));
         let layout = Layout { types: vec![ColumnType::VarChar { max_bytes: 80, compressed: false }; 3], row_end: None };
-        let table = self.options.table_plan(&table, &layout, None);
+        let table = self.options.table_plan(&table, &layout, None, &Catalog::new(NameCase::Sensitive));
         let images = [["secret 1", "secret old", "Ann"], ["secret 2", self.pin, "Bea"]].map(|values| {
             let mut image = vec![0];
             for value in values {
@@ -78,7 +78,7 @@ impl WithEncoder for EachChange<'_> {
 }
 
 fn options(excluded: &str) -> OutputOptions {
-    OutputOptions { exclude_columns: ExcludedColumns::parse(excluded).unwrap(), ..OutputOptions::default() }
+    OutputOptions { column_rules: ColumnRules::default().excluding(excluded).unwrap(), ..OutputOptions::default() }
 }
 
 /// All that a broker can get: each body, key, dead letter and partition.
@@ -115,7 +115,7 @@ fn no_part_of_a_message_has_an_excluded_value() {
                 assert!([body, key, dead_letter].iter().all(|part| part.contains("secret")));
             }
 
-            let excluding = OutputOptions { exclude_columns: options("card, pin").exclude_columns, ..clear };
+            let excluding = OutputOptions { column_rules: options("card, pin").column_rules, ..clear };
             let messages = sent(&excluding, "secret a");
             assert!(!format!("{messages:?}").contains("secret"), "{messages:?}");
             assert_eq!(messages, sent(&excluding, "secret b"), "something depends on the excluded value");

@@ -4,6 +4,7 @@
 //! lineage therefore says too much. It is kept by name beside the definitions, so it outlasts a definition that becomes
 //! unknown or is replaced, and a table that is dropped and made again, as the restore of a dump does.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::iter;
 use std::sync::Arc;
@@ -78,6 +79,17 @@ impl Catalog {
     /// Where the table `name` has come from, unless it has always been what it is.
     pub fn lineage(&self, name: &TableName) -> Option<&Lineage> {
         self.lineages.get(&self.name_case().table_key(name)).map(Arc::as_ref)
+    }
+
+    /// The lineage of `table`, which need not be the catalog's own definition.
+    pub fn lineage_of(&self, table: &Table) -> Option<Cow<'_, Lineage>> {
+        let is_own = self.table(&table.name.database, &table.name.table).is_some_and(|own| std::ptr::eq(&**own, table));
+        if !is_own && let Some(Edit::PutLineage { lineage, .. }) = self.lineage_of_replacement(table) {
+            return Some(Cow::Owned(Arc::unwrap_or_clone(lineage)));
+        }
+        // A shadow table that was there before the first start has none of its own.
+        let of_origin = || table.name.shadow_origins().find_map(|origin| self.lineage(&origin));
+        self.lineage(&table.name).or_else(of_origin).map(Cow::Borrowed)
     }
 
     /// The edit that has to go with `new`, if that replaces a definition for a reason which the log does not show. Any column

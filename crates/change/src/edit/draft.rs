@@ -7,7 +7,7 @@ use rowtide_schema::TableName;
 use super::Fields;
 use crate::TransactionInfo;
 
-/// A message before it is written. Columns have their own names, and excluded ones are still there.
+/// A message before it is written. Columns have their own names and their masks, and those of `exclude_columns` are still there.
 #[derive(Debug, Clone, Default)]
 pub struct Draft {
     /// Where it comes from. Changing these has no effect.

@@ -9,7 +9,7 @@ use rowtide_schema::TableName;
 use super::fields::{Stored, parse};
 use super::{Datum, Draft, DraftColumns, DraftKind, EditError, Editor};
 use crate::row::Entries;
-use crate::{EncodeError, ExcludedColumns, Exposure, Origin, RowChange, RowReader, TransactionInfo, ValueUse};
+use crate::{ColumnRules, EncodeError, Origin, Query, RowChange, RowReader, TransactionInfo};
 
 /// Kafka's limit.
 const MAX_TOPIC_BYTES: usize = 249;
@@ -21,20 +21,20 @@ pub struct Editing {
     draft: Draft,
     /// The statement that the rows at hand come from.
     query: Option<Arc<str>>,
-    /// The rules apply to the names that an editor adds, too.
-    excluded: ExcludedColumns,
+    /// `exclude_columns` applies to the names that an editor adds, too.
+    rules: ColumnRules,
     has_topics: bool,
 }
 
 impl Editing {
     /// A topic that `editor` names counts only if the sink `has_topics`.
-    pub fn new(editor: Box<dyn Editor>, excluded: ExcludedColumns, has_topics: bool) -> Self {
-        Self { editor, draft: Draft::default(), query: None, excluded, has_topics }
+    pub fn new(editor: Box<dyn Editor>, rules: ColumnRules, has_topics: bool) -> Self {
+        Self { editor, draft: Draft::default(), query: None, rules, has_topics }
     }
 
-    /// Sets the statement that the following rows come from. An empty one is none.
-    pub fn set_query(&mut self, text: &[u8]) {
-        self.query = (!text.is_empty()).then(|| String::from_utf8_lossy(text).into());
+    /// Sets the statement that the following rows come from.
+    pub fn set_query(&mut self, query: Query<'_>) {
+        self.query = (!query.for_editor.is_empty()).then(|| query.for_editor.into());
     }
 
     /// Notes where the following messages come from. A bootstrap has no `transaction`.
@@ -112,12 +112,12 @@ impl Editing {
 
     /// Appends the entries of `data`. `write_label` is for the names that the editor has added.
     pub fn write_data(&self, nulls: bool, write_label: impl Fn(&mut Vec<u8>, &str), out: &mut Vec<u8>) {
-        self.draft.data.write_columns(nulls, |name| self.is_clear(name, ValueUse::Body), write_label, out);
+        self.draft.data.write_columns(nulls, |name| self.is_shown(name), write_label, out);
     }
 
     /// The same for `old`. Returns whether it has any entry, even a NULL that is not written.
     pub fn write_old(&self, nulls: bool, write_label: impl Fn(&mut Vec<u8>, &str), out: &mut Vec<u8>) -> bool {
-        self.draft.old.write_columns(nulls, |name| self.is_clear(name, ValueUse::Body), write_label, out)
+        self.draft.old.write_columns(nulls, |name| self.is_shown(name), write_label, out)
     }
 
     /// The JSON of the entry `name` of `data`, unless the editor has left it alone. One that is removed is NULL.
@@ -144,13 +144,14 @@ impl Editing {
 
     /// Appends the text of a partition column that only the editor can have given the row.
     pub(crate) fn append_added_partition_text(&self, name: &str, text: &mut String) {
-        if self.is_clear(name, ValueUse::Partition) {
+        if self.is_shown(name) {
             text.push_str(&self.edited_text(name).unwrap_or_default());
         }
     }
 
-    fn is_clear(&self, name: &str, usage: ValueUse) -> bool {
-        self.excluded.rule(&self.draft.metadata.name, name).exposure(usage) == Exposure::Clear
+    /// Whether an entry that the editor has added may be sent. It cannot have seen what a mask hides.
+    fn is_shown(&self, name: &str) -> bool {
+        !self.draft.data.has_hidden_column(name) && !self.rules.excludes_name(&self.draft.metadata.name, name)
     }
 }
 

@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use rowtide_binlog::Cell as RowCell;
-use rowtide_schema::TableName;
+use rowtide_schema::{TableName, same_identifier};
 
 use super::EditError;
 use crate::escape::write_string;
@@ -51,7 +51,7 @@ impl DraftColumns {
     /// For the table of `plan`. Each column is written behind the `label` that is made of its name.
     pub fn new(plan: &TablePlan, label: impl Fn(&str) -> Vec<u8>) -> Arc<Self> {
         let readers = plan.readers(0..plan.table().columns.len(), ValueUse::Script, label);
-        let rules = readers.iter().map(|reader| plan.rules[reader.index]);
+        let rules = readers.iter().map(|reader| &plan.rules[reader.index]);
         let is_hidden = rules.map(|rule| rule.exposure(ValueUse::Script) != rule.exposure(ValueUse::Body)).collect();
         Arc::new(Self { table: Arc::new(plan.table().name.clone()), readers, is_hidden })
     }
@@ -228,6 +228,12 @@ impl Fields {
 
     fn column(&self, nth: usize) -> Option<&ColumnReader> {
         self.columns.as_ref()?.readers.get(nth)
+    }
+
+    /// Whether the row's table has a column `name` that an editor sees and a message may not have.
+    pub(super) fn has_hidden_column(&self, name: &str) -> bool {
+        let readers = self.columns.iter().flat_map(|columns| &columns.readers);
+        readers.filter(|reader| self.is_hidden(reader.nth)).any(|reader| same_identifier(&reader.name, name))
     }
 
     fn is_hidden(&self, nth: usize) -> bool {

@@ -16,7 +16,8 @@ use std::sync::Arc;
 
 use rowtide_schema::{Change, TableName};
 
-pub use columns::{ExcludedColumns, ExcludedColumnsError};
+pub(crate) use columns::without_values;
+pub use columns::{ColumnRules, ColumnRulesError, Coverage, IdleRule};
 pub use parse::FilterError;
 use pattern::Pattern;
 

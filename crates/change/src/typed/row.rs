@@ -33,7 +33,7 @@ impl<'a> Row<'a> {
         let error = |kind, problem: &str| FieldError::new(self.change, name, kind, problem);
         let found = self.change.table().find(name);
         let (nth, column) =
-            found.ok_or_else(|| error(FieldErrorKind::NoSuchColumn, "does not exist, or is in exclude_columns"))?;
+            found.ok_or_else(|| error(FieldErrorKind::NoSuchColumn, "does not exist, or a rule leaves it out"))?;
         let absent = || error(FieldErrorKind::Absent, "is not in this row's image; see binlog_row_image");
         self.at(nth, column).ok_or_else(absent)?.get()
     }
@@ -178,7 +178,7 @@ pub struct FieldError {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum FieldErrorKind {
-    /// The table has no such column, or `exclude_columns` leaves it out.
+    /// The table has no such column, or a rule leaves it out.
     NoSuchColumn,
     /// A partial row image leaves it out.
     Absent,

@@ -4,11 +4,14 @@ use std::fmt;
 use std::sync::Arc;
 
 use rowtide_charset::Charset;
-use rowtide_schema::{self as schema, DataType, same_identifier};
+use rowtide_schema::{self as schema, DataType, IntSize, TextSize, same_identifier};
 
-use crate::{ColumnRule, ValueUse};
+use crate::filter::without_values;
+use crate::{ColumnRule, Mask, ValueUse};
 
-/// A table's definition at one point of the stream, without the columns in `exclude_columns`.
+/// A table's definition at one point of the stream, without the columns that rules leave out.
+///
+/// A masked column has the type of the values that stand in for its own.
 ///
 /// It is cheap to clone and may be kept. It is displayed as `database.table`.
 #[derive(Clone, PartialEq, Eq)]
@@ -22,7 +25,23 @@ impl Table {
     /// `rules` has one for each column.
     pub(super) fn new(definition: &Arc<schema::Table>, rules: &[ColumnRule]) -> Self {
         let shown = (0..rules.len()).filter(|&index| rules[index].allows(ValueUse::Body));
-        Self { definition: Arc::clone(definition), shown: shown.collect() }
+        let mut definition = without_values(definition, rules);
+        for (index, rule) in rules.iter().enumerate() {
+            let data_type = match rule {
+                ColumnRule::Mask(Mask::Integer(_)) => DataType::Int { size: IntSize::Big, unsigned: false },
+                ColumnRule::Mask(Mask::Text(_) | Mask::Hash | Mask::First(_) | Mask::Last(_)) => {
+                    DataType::Text { size: TextSize::Normal, charset: Charset::UTF8MB4 }
+                }
+                _ => continue,
+            };
+            Arc::make_mut(&mut definition).columns[index].data_type = data_type;
+        }
+        let tells_rows_apart =
+            |index: &usize| matches!(rules.get(*index), Some(ColumnRule::Keep | ColumnRule::Mask(Mask::Hash)));
+        if !definition.primary_key.iter().all(tells_rows_apart) {
+            Arc::make_mut(&mut definition).primary_key.clear();
+        }
+        Self { definition, shown: shown.collect() }
     }
 
     /// The name of its database.
@@ -48,11 +67,9 @@ impl Table {
 
     /// The columns of its primary key, in key order.
     ///
-    /// There are none if it has no such key, or if one of them is excluded: the rest would not tell rows apart.
+    /// There are none if it has no such key, or if a rule other than `hash` keeps it from telling rows apart.
     pub fn primary_key(&self) -> impl Iterator<Item = Column<'_>> {
-        let key = &self.definition.primary_key;
-        let is_whole = key.iter().all(|index| self.shown.contains(index));
-        key.iter().filter(move |_| is_whole).filter_map(|&index| self.definition.columns.get(index).map(Column))
+        self.definition.primary_key.iter().filter_map(|&index| self.definition.columns.get(index).map(Column))
     }
 
     /// A column, with its place among those that are shown.

@@ -12,13 +12,13 @@ use rowtide_schema::{self as schema, Catalog, Change, Edit, TableKind, TableName
 
 use super::schema_change::Statement;
 use super::{Gtid, Position, SchemaChange, SchemaChangeKind, Table};
-use crate::{Ddl, ExcludedColumns, Origin};
+use crate::{ColumnRules, Ddl, Origin};
 
 /// The tables that a consumer knows.
 #[derive(Debug)]
 pub struct SchemaTracker {
     known: BTreeMap<TableName, Table>,
-    excluded: ExcludedColumns,
+    rules: ColumnRules,
     pending: Vec<SchemaChange>,
     /// How many schema changes have been taken.
     taken: usize,
@@ -26,8 +26,8 @@ pub struct SchemaTracker {
 
 impl SchemaTracker {
     /// For a consumer that knows nothing yet.
-    pub fn new(excluded: ExcludedColumns) -> Self {
-        Self { known: BTreeMap::new(), excluded, pending: Vec::new(), taken: 0 }
+    pub fn new(rules: ColumnRules) -> Self {
+        Self { known: BTreeMap::new(), rules, pending: Vec::new(), taken: 0 }
     }
 
     /// Goes up with every schema change.
@@ -42,14 +42,20 @@ impl SchemaTracker {
         std::mem::take(&mut self.pending)
     }
 
-    /// Makes a schema change of `definition`, unless the consumer has it already.
-    pub fn note(&mut self, definition: &Arc<schema::Table>) {
-        match self.known.get(&definition.name).map(|known| known.definition == *definition) {
+    /// Makes a schema change of `table`, unless the consumer has it already.
+    pub fn note(&mut self, table: &Table) {
+        let name = &table.definition.name;
+        match self.known.get(name).map(|known| known == table) {
             Some(true) => {}
-            Some(false) => self.put(SchemaChangeKind::Altered, Some(&definition.name), definition),
-            None if definition.kind == TableKind::Sequence => {}
-            None => self.put(SchemaChangeKind::Known, None, definition),
+            Some(false) => self.put(SchemaChangeKind::Altered, Some(name), table.clone()),
+            None if table.definition.kind == TableKind::Sequence => {}
+            None => self.put(SchemaChangeKind::Known, None, table.clone()),
         }
+    }
+
+    /// The same for a `definition` of `catalog`.
+    pub fn note_definition(&mut self, definition: &Arc<schema::Table>, catalog: &Catalog) {
+        self.note(&self.view(definition, catalog));
     }
 
     /// Makes schema changes of what a statement did to the tables that the consumer knows, or that it `follows`.
@@ -64,14 +70,14 @@ impl SchemaTracker {
             match edit {
                 Edit::DropTable(name) if present(name).is_none() => self.remove(name),
                 Edit::PutTable(table) if follows(&table.name) && present(&table.name) == Some(table) => {
-                    self.note(table);
+                    self.note_definition(table, ddl.catalog);
                 }
                 _ => {}
             }
         }
         let Origin { timestamp, file, offset, .. } = ddl.origin;
         let position = Position { file: file.into(), offset };
-        let sql = self.excluded.without_defaults(ddl.sql, &ddl.applied.changes).into_owned();
+        let sql = ddl.sql.to_owned();
         let statement = Arc::new(Statement { sql, position, gtid: ddl.gtid.map(Gtid), timestamp });
         self.pending.iter_mut().skip(start).for_each(|change| change.statement = Some(Arc::clone(&statement)));
     }
@@ -84,12 +90,15 @@ impl SchemaTracker {
 
     fn follow_change(&mut self, change: &Change, catalog: &Catalog, follows: impl Fn(&TableName) -> bool) {
         match change {
-            Change::TableCreate(table) if follows(&table.name) => self.put(SchemaChangeKind::Created, None, table),
+            Change::TableCreate(table) if follows(&table.name) => {
+                self.put(SchemaChangeKind::Created, None, self.view(table, catalog));
+            }
             Change::TableAlter { old, new } => {
+                let table = self.view(new, catalog);
                 match (self.known.contains_key(&old.name), follows(&new.name), old.name == new.name) {
-                    (true, true, true) => self.put(SchemaChangeKind::Altered, Some(&old.name), new),
-                    (true, true, false) => self.put(SchemaChangeKind::Renamed, Some(&old.name), new),
-                    (false, true, _) => self.put(SchemaChangeKind::Known, None, new),
+                    (true, true, true) => self.put(SchemaChangeKind::Altered, Some(&old.name), table),
+                    (true, true, false) => self.put(SchemaChangeKind::Renamed, Some(&old.name), table),
+                    (false, true, _) => self.put(SchemaChangeKind::Known, None, table),
                     (_, false, false) => self.remove(&old.name),
                     // A new filter has left it out. Should it come back, its first row brings the definition.
                     (_, false, true) => {}
@@ -106,12 +115,15 @@ impl SchemaTracker {
         }
     }
 
-    /// Puts `definition` in the place of the table `replaced`. Any other table of its name is gone.
-    fn put(&mut self, kind: SchemaChangeKind, replaced: Option<&TableName>, definition: &Arc<schema::Table>) {
+    fn view(&self, definition: &Arc<schema::Table>, catalog: &Catalog) -> Table {
+        Table::new(definition, &self.rules.of_table(definition, catalog))
+    }
+
+    /// Puts `table` in the place of the one called `replaced`. Any other table of its name is gone.
+    fn put(&mut self, kind: SchemaChangeKind, replaced: Option<&TableName>, table: Table) {
         let previous = replaced.and_then(|name| self.known.remove(name));
-        self.remove(&definition.name);
-        let table = Table::new(definition, &self.excluded.rules(definition));
-        self.known.insert(definition.name.clone(), table.clone());
+        self.remove(&table.definition.name);
+        self.known.insert(table.definition.name.clone(), table.clone());
         self.pending.push(SchemaChange { kind, table, previous, statement: None });
     }
 

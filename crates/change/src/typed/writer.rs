@@ -29,6 +29,11 @@ impl RecordPlan {
         let readers = plan.readers(table.shown.iter().copied(), ValueUse::Body, |_| Vec::new());
         Self(Arc::new(Plan { table, readers, keep_binary }))
     }
+
+    /// The table as a consumer sees it.
+    pub fn table(&self) -> &Table {
+        &self.0.table
+    }
 }
 
 /// Writes the records of one transaction after another.
@@ -183,6 +188,9 @@ impl ImageWriter<'_> {
     }
 
     fn patched(&mut self, reader: &ValueWriter, before: Option<&[u8]>, diffs: &[u8]) -> Result<Slot, RowFault> {
+        if reader.is_constant() {
+            return self.value(reader, diffs);
+        }
         let before = before.ok_or(RowFault::DiffWithoutBase)?;
         Ok(keep(reader.patch(before, diffs, self.scratch)?, self.records, self.start))
     }

@@ -6,12 +6,12 @@
 
 mod binary;
 mod decimal;
-mod digest;
 mod digits;
 mod float;
 mod geometry;
 mod json;
 mod labels;
+mod masked;
 mod reader;
 mod string;
 mod temporal;
@@ -76,7 +76,7 @@ pub(crate) struct Scratch {
     text: string::TextScratch,
     open_groups: Vec<geometry::OpenGroup>,
     spelled: Vec<u8>,
-    digested: String,
+    mask: masked::MaskScratch,
 }
 
 /// Appends `items` as a JSON array.

@@ -7,9 +7,10 @@ use rowtide_binlog::value::{self, CellError};
 use rowtide_charset::Charset;
 
 use super::json::write_json;
+use super::masked::Source;
 use super::string::{Content, Storage};
 use super::writer::Kind;
-use super::{Scratch, ValueError, ValueWriter};
+use super::{Scratch, Shape, ValueError, ValueWriter};
 use crate::typed::{Date, DateTime, Decimal, Geometry, Set, Time, Value, Vector};
 
 impl ValueWriter {
@@ -35,7 +36,7 @@ impl ValueWriter {
             Kind::String(column) if column.charset == Charset::BINARY && matches!(column.storage, Storage::Whole) => {
                 Value::Bytes(cell)
             }
-            Kind::String(_) | Kind::Json | Kind::Digest(_) => return Ok(None),
+            Kind::String(_) | Kind::Json | Kind::Masked(_) => return Ok(None),
             Kind::Enum(labels) => match value::unsigned(cell) {
                 0 => Value::Null,
                 number => Value::Enum(labels.text(number)?),
@@ -57,8 +58,8 @@ impl ValueWriter {
 
     /// What a cell holds that [`read`](Self::read) has passed on.
     pub(crate) fn convert<'a>(&self, cell: &'a [u8], scratch: &'a mut Scratch) -> Result<Content<'a>, ValueError> {
-        if !self.is_clear() {
-            return self.spell(scratch, |out, scratch| self.write_uninlined(cell, out, scratch));
+        if let Kind::Masked(masked) = &self.kind {
+            return masked.text(Source::Cell(cell), scratch).map(Content::Text);
         }
         let Scratch { text, spelled, .. } = scratch;
         spelled.clear();
@@ -78,23 +79,14 @@ impl ValueWriter {
         diffs: &[u8],
         scratch: &'a mut Scratch,
     ) -> Result<Content<'a>, ValueError> {
-        self.spell(scratch, |out, scratch| self.write_patched(before, diffs, out, scratch))
-    }
-
-    /// The JSON that `write` appends. What stands in for a value is a string, and loses its quotes.
-    fn spell<'a>(
-        &self,
-        scratch: &'a mut Scratch,
-        write: impl FnOnce(&mut Vec<u8>, &mut Scratch) -> Result<(), ValueError>,
-    ) -> Result<Content<'a>, ValueError> {
+        if let Kind::Masked(masked) = &self.kind {
+            return masked.text(Source::Patch { before, diffs }, scratch).map(Content::Text);
+        }
         let mut spelled = std::mem::take(&mut scratch.spelled);
         spelled.clear();
-        write(&mut spelled, scratch)?;
+        self.write_patched(before, diffs, &mut spelled, scratch)?;
         scratch.spelled = spelled;
-        match &scratch.spelled[..] {
-            [b'"', bare @ .., b'"'] if !self.is_clear() => json_content(bare),
-            json => json_content(json),
-        }
+        json_content(&scratch.spelled)
     }
 
     /// The value that converted `content` stands for in this column.
@@ -104,6 +96,11 @@ impl ValueWriter {
             (Content::Bytes(bytes), _) => Value::Bytes(bytes),
             (Content::Text(text), Kind::Json) => Value::Json(text),
             (Content::Text(text), Kind::String(column)) if column.json => Value::Json(text),
+            (Content::Text(text), Kind::Masked(masked)) => match masked.shape() {
+                Shape::Json => Value::Json(text),
+                Shape::Integer => text.parse().map_or(Value::Null, Value::Int),
+                _ => Value::Text(text),
+            },
             (Content::Text(text), _) => Value::Text(text),
         }
     }

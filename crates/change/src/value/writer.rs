@@ -1,6 +1,5 @@
 //! The choice of a spelling, made once for each column.
 
-use ring::hmac;
 use rowtide_binlog::value::{self, Date, DateTime, Decimal, Json, ShortDecimalFormat, TemporalFormat};
 use rowtide_binlog::{ColumnType, TemporalKind};
 use rowtide_charset::Charset;
@@ -8,15 +7,16 @@ use rowtide_schema::DataType;
 
 use super::binary::{write_inet4, write_inet6, write_uuid};
 use super::decimal::{write_decimal, write_short_decimal};
-use super::digest::Digest;
 use super::digits::{write_signed, write_unsigned};
 use super::float::{write_double, write_float};
 use super::geometry::write_geometry;
 use super::json::write_json;
 use super::labels::Labels;
+use super::masked::{Masked, Source};
 use super::string::{StringColumn, write_ascii_based};
 use super::temporal::{write_date, write_date_time, write_time};
 use super::{Scratch, ValueError, write_array, write_patched_json};
+use crate::{Mask, MaskKey};
 
 /// Writes the cells of one column.
 #[derive(Debug, Clone)]
@@ -59,7 +59,7 @@ pub(super) enum Kind {
     Uuid,
     Inet4,
     Inet6,
-    Digest(Box<Digest>),
+    Masked(Box<Masked>),
 }
 
 /// What a piece of JSON stands for.
@@ -95,16 +95,21 @@ impl ValueWriter {
         Self { kind, null_zerodates }
     }
 
-    /// The writer for a key's column that is excluded.
-    pub(crate) fn for_digest(stored: ColumnType, declared: &DataType, key: hmac::Key) -> Self {
-        let digest = Digest { value: Self::new(stored, declared, false), key };
-        Self { kind: Kind::Digest(Box::new(digest)), null_zerodates: false }
+    /// The writer that puts `mask` over its values.
+    pub(crate) fn masked(self, mask: &Mask, key: &MaskKey) -> Self {
+        let masked = Masked { clear: self, mask: mask.clone(), key: key.clone() };
+        Self { kind: Kind::Masked(Box::new(masked)), null_zerodates: false }
     }
 
     /// Whether it gives the values themselves, and nothing in their place.
     #[inline]
     pub(crate) fn is_clear(&self) -> bool {
-        !matches!(self.kind, Kind::Digest(_))
+        !matches!(self.kind, Kind::Masked(_))
+    }
+
+    /// Whether it gives the same for all values, and so never reads a cell.
+    pub(crate) fn is_constant(&self) -> bool {
+        matches!(&self.kind, Kind::Masked(masked) if masked.is_constant())
     }
 
     /// That of all values but NULL.
@@ -118,6 +123,7 @@ impl ValueWriter {
             Kind::Decimal { .. } | Kind::ShortDecimal(_) => Shape::Decimal,
             Kind::Set(_) => Shape::Set,
             Kind::Json | Kind::Vector | Kind::String(StringColumn { json: true, .. }) => Shape::Json,
+            Kind::Masked(ref masked) => masked.shape(),
             _ => Shape::Text,
         }
     }
@@ -129,6 +135,7 @@ impl ValueWriter {
         match self.kind {
             Kind::Enum(_) => value::unsigned(cell) == 0,
             Kind::Geometry => cell.is_empty(),
+            Kind::Masked(ref masked) => masked.is_null(cell),
             _ => self.null_zerodates && self.is_zero_date(cell),
         }
     }
@@ -171,11 +178,10 @@ impl ValueWriter {
         out: &mut Vec<u8>,
         scratch: &mut Scratch,
     ) -> Result<(), ValueError> {
-        let Kind::Digest(digest) = &self.kind else { return write_patched_json(before, diffs, out, scratch) };
-        let mut text = Vec::new();
-        write_patched_json(before, diffs, &mut text, scratch)?;
-        digest.write_of_text(&text, out);
-        Ok(())
+        match &self.kind {
+            Kind::Masked(masked) => masked.write(Source::Patch { before, diffs }, out, scratch),
+            _ => write_patched_json(before, diffs, out, scratch),
+        }
     }
 
     #[inline(always)]
@@ -218,7 +224,7 @@ impl ValueWriter {
             Kind::Uuid => write_uuid(out, value::padded(cell)?),
             Kind::Inet4 => write_inet4(out, value::padded(cell)?),
             Kind::Inet6 => write_inet6(out, value::padded(cell)?),
-            Kind::Digest(digest) => digest.write(cell, out, scratch)?,
+            Kind::Masked(masked) => masked.write(Source::Cell(cell), out, scratch)?,
         }
         Ok(())
     }
@@ -233,6 +239,7 @@ impl ValueWriter {
             Kind::Set(labels) => return labels.write_set_text(out, value::unsigned(cell)),
             Kind::AsciiBased(charset) => Some(charset.decode(cell, &mut scratch.text.decoded)),
             Kind::String(column) => column.text(cell, &mut scratch.text)?,
+            Kind::Masked(masked) => Some(masked.text(Source::Cell(cell), scratch)?),
             _ => None,
         };
         if let Some(text) = text {

@@ -172,7 +172,6 @@ impl Decoder {
         context: Context,
     ) -> Result<Self> {
         let options = &config.output_on(&start.catalog);
-        options.exclude_columns.warn_of_doubts(&start.catalog, options.primary_keys || options.addressing.is_some());
         options.with_encoder(Setup { config, options, lookup, start, loads, outbox, context })
     }
 

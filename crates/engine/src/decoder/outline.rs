@@ -17,6 +17,8 @@ use super::savepoints::Savepoints;
 pub(super) struct Outline {
     pub(super) info: TransactionInfo,
     pub(super) ending: Ending,
+    /// Whether it is a transaction that has statements, and rows or an XID besides.
+    pub(super) mixes_rows: bool,
     /// Runs of events, by their place in the group, whose rows were rolled back. In order, and apart.
     ///
     /// A server logs such rows when it cannot just cut them from its cache, as after a write to a MyISAM table. The
@@ -68,6 +70,7 @@ impl Outline {
                 }
                 _ => {}
             }
+            outline.mixes_rows |= matches!(event.kind, EventKind::Rows | EventKind::Xid);
             index += 1;
             Ok(())
         })?;

@@ -1,6 +1,6 @@
-//! Whether a statement's text may hold values that are excluded.
+//! Holds a statement's text, and gives it to the encoder only if it can hold no value that is masked or excluded.
 //!
-//! A table is *restricted* if any of its rows or columns is left out. A view may show any table under any names, so it
+//! A table is *restricted* if any of its rows or columns is left out or masked. A view may show any table under any names, so it
 //! counts as restricted too, and so does a table that is not known.
 //!
 //! The text may hold such values if the statement writes to a restricted table, also where the rows at hand are those of
@@ -9,20 +9,23 @@
 
 use foldhash::{HashMap, HashSet};
 use rowtide_binlog::TableMap;
-use rowtide_change::{ExcludedColumns, Filter, TableFilter};
+use rowtide_change::{ColumnRules, Filter, Query, TableFilter};
 use rowtide_formats::OutputOptions;
 use rowtide_schema::{Catalog, Edit, TableName};
 
 use super::routes::Selection;
 
 pub(super) struct QueryGuard {
-    excluded: ExcludedColumns,
-    /// The text of the statement at hand, in lower case.
+    rules: ColumnRules,
+    /// Whether any table can be restricted.
+    checks: bool,
+    /// The text of the statement at hand.
     text: String,
+    is_withheld: bool,
+    /// Whether the encoder has yet to be told of the text, or that it is withheld.
+    has_news: bool,
     /// The tables that have been mapped since the last rows.
     mapped: Vec<TableName>,
-    /// For the statement of the last rows.
-    withholds: bool,
     /// Whether each table that has been mapped is restricted.
     known: HashMap<TableName, bool>,
     /// The databases that have a restricted table, by the first word of its name. All is in lower case.
@@ -30,24 +33,27 @@ pub(super) struct QueryGuard {
 }
 
 impl QueryGuard {
-    /// `None` unless messages have statements, and something is excluded.
+    /// `None` unless messages or a script get statements.
     pub(super) fn new(options: &OutputOptions, filter: &Filter) -> Option<Box<Self>> {
-        if !options.row_query || (options.exclude_columns.is_empty() && filter.is_empty()) {
-            return None;
-        }
-        Some(Box::new(Self {
-            excluded: options.exclude_columns.clone(),
-            text: String::new(),
-            mapped: Vec::new(),
-            withholds: false,
-            known: HashMap::default(),
-            restricted: None,
-        }))
+        let rules = &options.column_rules;
+        (options.row_query || options.edits_rows).then(|| {
+            Box::new(Self {
+                rules: rules.clone(),
+                checks: rules.has_masks() || options.row_query && !(rules.is_empty() && filter.is_empty()),
+                text: String::new(),
+                is_withheld: false,
+                has_news: false,
+                mapped: Vec::new(),
+                known: HashMap::default(),
+                restricted: None,
+            })
+        })
     }
 
     pub(super) fn begin_transaction(&mut self) {
         self.mapped.clear();
         self.text = String::new();
+        self.has_news = false;
     }
 
     /// To be called when definitions may have changed.
@@ -57,31 +63,53 @@ impl QueryGuard {
     }
 
     pub(super) fn note_query(&mut self, text: &[u8]) {
-        self.text = String::from_utf8_lossy(text).to_lowercase();
+        self.text = String::from_utf8_lossy(text).into_owned();
+        self.is_withheld = false;
+        self.has_news = true;
     }
 
     pub(super) fn note(&mut self, map: &TableMap<'_>) {
-        let name = super::routes::name_of(map);
-        if !self.mapped.contains(&name) {
-            self.mapped.push(name);
+        if self.checks {
+            let name = super::routes::name_of(map);
+            if !self.mapped.contains(&name) {
+                self.mapped.push(name);
+            }
         }
     }
 
-    /// Whether the statement of the rows that follow must be left out.
-    pub(super) fn withholds(&mut self, catalog: &Catalog, selection: &Selection) -> bool {
-        let Self { excluded, text, mapped, withholds, known, restricted } = self;
-        if mapped.is_empty() {
-            return *withholds;
+    /// To be called before each rows event, also one that gives no message.
+    pub(super) fn check(&mut self, catalog: &Catalog, selection: &Selection) {
+        let Self { rules, text, mapped, known, restricted, .. } = self;
+        if mapped.is_empty() || text.is_empty() {
+            return mapped.clear();
         }
         let is_restricted = |name: &TableName| {
             !matches!(selection.rows_of(name), TableFilter::Include)
-                || catalog.table(&name.database, &name.table).is_none_or(|table| excluded.affects(table))
+                || catalog.table(&name.database, &name.table).is_none_or(|table| rules.affects(table, catalog))
         };
         let restricted = restricted.get_or_insert_with(|| index(catalog, is_restricted));
         let writes_to_one = mapped.iter().any(|name| *known.entry(name.clone()).or_insert_with_key(is_restricted));
-        *withholds = writes_to_one || names_one_of(restricted, text, mapped);
+        let may_hold_values = writes_to_one || {
+            let text = text.to_lowercase();
+            rules.is_mentioned_in(&text) || names_one_of(restricted, &text, mapped)
+        };
         mapped.clear();
-        *withholds
+        if may_hold_values {
+            self.withhold();
+        }
+    }
+
+    pub(super) fn withhold(&mut self) {
+        self.has_news |= !std::mem::replace(&mut self.is_withheld, true);
+    }
+
+    /// The statement of the rows that follow, unless the encoder has it already.
+    pub(super) fn take_news(&mut self) -> Option<Query<'_>> {
+        std::mem::take(&mut self.has_news).then(|| match self.is_withheld {
+            false => Query::new(&self.text),
+            true if self.rules.has_masks() => Query::default(),
+            true => Query::for_editor_only(&self.text),
+        })
     }
 }
 

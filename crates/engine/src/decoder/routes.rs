@@ -8,7 +8,7 @@ use rowtide_binlog::{Position, RowBuffer, ServerVersion, TableMap};
 use rowtide_change::{Encoder, Filter, TableFilter, ValueRules};
 use rowtide_formats::OutputOptions;
 use rowtide_monitor::{Metrics, TableLabel};
-use rowtide_schema::{Change, Layout, NameCase, Table, TableKind, TableName};
+use rowtide_schema::{Catalog, Change, Layout, NameCase, Table, TableKind, TableName};
 use rowtide_state::stored_client_id;
 
 use super::Failure;
@@ -35,8 +35,6 @@ pub(super) enum Route<E: Encoder> {
 pub(super) struct Delivery<E: Encoder> {
     pub(super) layout: Layout,
     pub(super) plans: Plans<E>,
-    /// Whether the statement of the rows at hand may hold values that must not be sent.
-    pub(super) withholds_query: bool,
     pub(super) rows: RowBuffer,
     pub(super) purpose: Purpose,
     pub(super) label: TableLabel,
@@ -106,7 +104,8 @@ struct Mapped<E: Encoder> {
 
 /// What it takes to make a route.
 pub(super) struct RouteContext<'a, E, F> {
-    pub(super) encoder: &'a E,
+    /// It is told the statement of the rows.
+    pub(super) encoder: &'a mut E,
     pub(super) definitions: &'a mut Definitions,
     pub(super) version: ServerVersion,
     /// Gives the end of the transaction, which is too costly to work out for every event.
@@ -204,17 +203,19 @@ impl<E: Encoder> Routes<E> {
         let RouteContext { encoder, definitions, version, end, known_wrong } = context;
         if mapped.generation != Some(definitions.generation()) || known_wrong.is_some() {
             let map = TableMap::from_definition(table_id, &mapped.definition)?;
-            mapped.route = self.builder.make(&map, encoder, definitions, version, &end(), known_wrong)?;
+            mapped.route = self.builder.make(&map, &*encoder, definitions, version, &end(), known_wrong)?;
             mapped.generation = Some(definitions.generation());
             if let Route::Deliver(delivery) = &mapped.route {
                 self.columns += delivery.layout.types.len();
             }
         }
         if let Some(guard) = &mut self.query_guard {
-            let withholds = guard.withholds(definitions.catalog(), &self.builder.selection);
-            if let Route::Deliver(delivery) = &mut mapped.route {
-                delivery.withholds_query = withholds || delivery.purpose == Purpose::BootstrapRequests;
+            guard.check(definitions.catalog(), &self.builder.selection);
+            // One statement may make requests of several clients.
+            if matches!(&mapped.route, Route::Deliver(delivery) if delivery.purpose == Purpose::BootstrapRequests) {
+                guard.withhold();
             }
+            guard.take_news().into_iter().for_each(|query| encoder.set_query(query));
         }
         Ok(Some(&mut mapped.route))
     }
@@ -246,7 +247,7 @@ impl RouteBuilder {
                 .describe(version)
                 .ok()
                 .and_then(known)
-                .and_then(|(table, layout)| self.own_table(encoder, &table, &layout));
+                .and_then(|(table, layout)| self.own_table(encoder, &table, &layout, definitions.catalog()));
             return Ok(route.unwrap_or(Route::Skip));
         }
         let rules = match self.selection.rows_of(name) {
@@ -260,16 +261,22 @@ impl RouteBuilder {
         Ok(if table.kind == TableKind::Sequence || is_request_table(&table) {
             Route::Skip
         } else {
-            self.deliver(encoder, &table, &layout, rules.as_ref(), purpose)
+            self.deliver(encoder, &table, &layout, rules.as_ref(), purpose, definitions.catalog())
         })
     }
 
-    fn own_table<E: Encoder>(&self, encoder: &E, table: &Arc<Table>, layout: &Layout) -> Option<Route<E>> {
+    fn own_table<E: Encoder>(
+        &self,
+        encoder: &E,
+        table: &Arc<Table>,
+        layout: &Layout,
+        catalog: &Catalog,
+    ) -> Option<Route<E>> {
         match table.name.table.as_str() {
             "bootstrap" => {
                 let own = self.selection.filter.for_table(&table.name.database, &table.name.table);
                 let own = own.requiring("client_id", &self.client_id);
-                Some(self.deliver(encoder, table, layout, Some(&own), Purpose::BootstrapRequests))
+                Some(self.deliver(encoder, table, layout, Some(&own), Purpose::BootstrapRequests, catalog))
             }
             "heartbeats" => Heartbeats::new(table, layout, &self.client_id).map(Route::Heartbeats),
             _ => None,
@@ -283,20 +290,19 @@ impl RouteBuilder {
         layout: &Layout,
         rules: Option<&ValueRules>,
         purpose: Purpose,
+        catalog: &Catalog,
     ) -> Route<E> {
-        let mut plan = self.options.table_plan(table, layout, rules);
+        let mut plan = self.options.table_plan(table, layout, rules, catalog);
         if purpose == Purpose::BootstrapRequests {
             plan.forbid_editing();
             // A condition may quote values of a table, row or column that is excluded.
-            if !self.selection.filter.is_empty() || !self.options.exclude_columns.is_empty() {
+            if !self.selection.filter.is_empty() || !self.options.column_rules.is_empty() {
                 plan.exclude("where_clause");
             }
         }
         Route::Deliver(Box::new(Delivery {
             layout: layout.clone(),
             plans: Plans { encoding: encoder.plan(&plan), table: plan },
-            // One statement may make requests of several clients.
-            withholds_query: purpose == Purpose::BootstrapRequests || self.options.exclude_columns.affects(table),
             rows: RowBuffer::new(&layout.types),
             purpose,
             label: self.metrics.label(&table.name.database, &table.name.table),

@@ -13,7 +13,7 @@ use super::body::{self, Body, Visit};
 use super::gaps::Disposition;
 use super::outbox::Effects;
 use super::outline::Outline;
-use super::prepared::{self, Redaction, Unpacked};
+use super::prepared::{self, Unpacked};
 use super::transaction::Transaction;
 use super::{DecodeLoop, DecodeState, Failure};
 use crate::error::{Gap, if_readable};
@@ -33,8 +33,16 @@ impl<E: Encoder> DecodeLoop<E> {
     ) -> Result<Effects, Failure> {
         let transaction = match keep.filter(|_| prepared::is_large(body)) {
             None => {
-                let redaction = Redaction::of(body, &mut self.inflater, |name| self.state.follows(name))?;
-                prepared::pack(file, body, &redaction, &mut self.inflater)?
+                let state = &self.state;
+                let rules = &state.routes.options().column_rules;
+                prepared::pack(
+                    file,
+                    body,
+                    |name| state.follows(name),
+                    |name| state.is_clear(name),
+                    rules,
+                    &mut self.inflater,
+                )?
             }
             Some(keep) => {
                 let transaction = prepared::pack_head(id, file, body);
@@ -92,9 +100,10 @@ impl<E: Encoder> DecodeLoop<E> {
 
     /// Returns `None` for a large one whose copy cannot be used, and for one that lacks a table which is now followed.
     fn deliver_held(&mut self, held: &PreparedTransaction, commit: &Group<'_>) -> Result<Option<Effects>, Failure> {
-        let Unpacked { file, group, large, left_out } = prepared::unpack(held)?;
+        let unsealed = prepared::unseal(held, self.state.routes.options().column_rules.key());
+        let Unpacked { file, group, large, left_out, .. } = prepared::unpack(unsealed.as_ref().unwrap_or(held))?;
         if let Some(table) = left_out.iter().find(|name| self.state.follows(name)) {
-            info!("an XA transaction was prepared while the filter excluded {:?}", table.to_string());
+            info!("a prepared XA transaction lacks the rows of {:?}, which were excluded or masked", table.to_string());
             return Ok(None);
         }
         if large.is_none() {
@@ -127,5 +136,12 @@ impl<E: Encoder> DecodeState<E> {
     /// For a name as a table map or a statement spells it.
     fn follows(&self, name: &TableName) -> bool {
         self.routes.selection().follows(&self.definitions.catalog().stored_name(name))
+    }
+
+    /// Whether the table is known to have no column that is masked or left out.
+    fn is_clear(&self, name: &TableName) -> bool {
+        let catalog = self.definitions.catalog();
+        let rules = &self.routes.options().column_rules;
+        catalog.table(&name.database, &name.table).is_some_and(|table| !rules.affects(table, catalog))
     }
 }

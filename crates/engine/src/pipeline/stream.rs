@@ -25,7 +25,7 @@ use crate::retry::{Retries, retry};
 use crate::source::Source;
 use crate::stop::Stop;
 use crate::threads::{first_failure, first_lasting_failure, keeping_lock};
-use crate::{Config, Predecessor, skips, start};
+use crate::{Config, Predecessor, column_check, skips, start};
 
 pub(super) struct Stream<'a> {
     input: ServerInput<'a>,
@@ -81,6 +81,7 @@ impl<'a> Stream<'a> {
         let (start, update) = start::find(config, &source, predecessor, &state)?;
         let position = &start.checkpoint.position;
         keeping_lock(&state, || source.check_logged_tables(config, &start.catalog))?;
+        keeping_lock(&state, || column_check::at_start(config, &start, &source, || Ok(state.lock().history()?)))?;
         if is_first_start {
             keeping_lock(&state, || bootstrap::request_at_first_start(config, &start.catalog))?;
         }

@@ -90,6 +90,8 @@ impl Replay {
         let mut archive = Archive::open(&self.inputs, self.start.as_ref(), Arc::clone(&self.meter), reading.clone())?;
         let (start, state) = start::find(self, &mut archive)?;
         let state = state.map(|state| Arc::new(Mutex::new(state)));
+        let history = || state.as_ref().map_or(Ok(Vec::new()), |state| Ok(state.lock().history()?));
+        crate::column_check::at_start(&self.config, &start, &archive, history)?;
         let archive = Arc::new(archive);
         let from = start.checkpoint.position.clone();
 

@@ -137,6 +137,7 @@ impl Source {
             Continue(())
         })?;
         touched.withdraw_from(&mut catalog, fallback);
+        fallback.into_iter().for_each(|earlier| catalog.inherit_lineages(earlier));
         Ok(catalog)
     }
 

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use rowtide_change::json::{write_string, write_unsigned};
-use rowtide_change::{Editing, Origin, TransactionInfo};
+use rowtide_change::{Editing, Origin, Query, TransactionInfo};
 use rowtide_schema::TableName;
 
 use crate::OutputOptions;
@@ -58,19 +58,11 @@ impl Envelope {
         self.query.clear();
     }
 
-    pub(super) fn set_query(&mut self, text: &[u8]) {
-        if self.options.row_query {
-            self.query.clear();
-            let text = String::from_utf8_lossy(text);
-            if !text.is_empty() && !self.options.exclude_columns.is_mentioned_in(&text) {
-                write_query(&mut self.query, &text, &self.options);
-            }
-        }
-    }
-
-    #[inline]
-    pub(super) fn forget_query(&mut self) {
+    pub(super) fn set_query(&mut self, query: Query<'_>) {
         self.query.clear();
+        if let Some(text) = query.text().filter(|_| self.options.row_query) {
+            write_query(&mut self.query, text, &self.options);
+        }
     }
 
     /// Gives the envelope that has just been written, whose table ends at `after_table`, the editor's query and extra

@@ -12,14 +12,13 @@ mod plan;
 mod reader;
 
 use std::ops::Range;
-use std::slice;
 use std::sync::Arc;
 
 use rowtide_binlog::Operation;
 use rowtide_change::json::{enclose, write_string};
 use rowtide_change::{
     Batch, BootstrapKind, Ddl, DraftColumns, DraftKind, EditError, Editing, Editor, EncodeError, Encoder, Origin,
-    RowChange, RowError, RowReader, TablePlan, TransactionInfo,
+    Query, RowChange, RowError, RowReader, TablePlan, TransactionInfo,
 };
 use rowtide_schema::{Change, TableName, Truncation};
 
@@ -66,7 +65,7 @@ impl Encoder for MaxwellEncoder {
 
     fn edit_with(&mut self, editor: Box<dyn Editor>) -> Result<(), EditError> {
         let options = &self.envelope.options;
-        self.editing = Some(Box::new(Editing::new(editor, options.exclude_columns.clone(), options.editable_topics)));
+        self.editing = Some(Box::new(Editing::new(editor, options.column_rules.clone(), options.editable_topics)));
         Ok(())
     }
 
@@ -78,20 +77,15 @@ impl Encoder for MaxwellEncoder {
     fn begin(&mut self, transaction: TransactionInfo) {
         self.envelope.begin(transaction);
         if let Some(editing) = &mut self.editing {
-            editing.set_query(b"");
+            editing.set_query(Query::default());
         }
     }
 
-    fn set_query(&mut self, text: &[u8]) {
-        self.envelope.set_query(text);
+    fn set_query(&mut self, query: Query<'_>) {
+        self.envelope.set_query(query);
         if let Some(editing) = &mut self.editing {
-            editing.set_query(text);
+            editing.set_query(query);
         }
-    }
-
-    #[inline]
-    fn withhold_query(&mut self) {
-        self.envelope.forget_query();
     }
 
     #[inline]
@@ -124,10 +118,9 @@ impl Encoder for MaxwellEncoder {
             return Ok(false);
         }
         let Origin { timestamp, file, offset, schema_id } = ddl.origin;
-        let sql = &options.exclude_columns.without_defaults(ddl.sql, slice::from_ref(change));
         let gtid = ddl.gtid.map(|gtid| gtid.to_string());
         let timestamp_ms = u64::from(timestamp) * 1000;
-        let context = DdlContext { sql, timestamp_ms, file, offset, gtid: gtid.as_deref(), schema_id };
+        let context = DdlContext { sql: ddl.sql, timestamp_ms, file, offset, gtid: gtid.as_deref(), schema_id };
         let editing = self.editing.as_deref();
         ddl::write_ddl(batch.bodies(), change, &context, options, |out| {
             if let Some(editing) = editing {

@@ -1,13 +1,11 @@
 //! Typed records for a program's own consumer, which is also told the definition of each table before its rows.
 
-use std::sync::Arc;
-
 use rowtide_binlog::Operation;
 use rowtide_change::typed::{ChangeKind, RecordPlan, RecordWriter, SchemaChange, SchemaTracker};
 use rowtide_change::{
     Batch, BootstrapKind, Ddl, EditError, EncodeError, Encoder, Origin, RowChange, TablePlan, TransactionInfo,
 };
-use rowtide_schema::{Catalog, Change, Table, TableName, Truncation};
+use rowtide_schema::{Catalog, Change, TableName, Truncation};
 
 use crate::OutputOptions;
 
@@ -31,9 +29,8 @@ pub struct TypedEncoder {
 /// How to record the rows of one table.
 #[derive(Debug)]
 pub struct Plan {
-    table: Arc<Table>,
     records: RecordPlan,
-    /// The tracker's revision at which the consumer was known to have `table`. A bootstrap may tell it another definition.
+    /// The tracker's revision at which the consumer was known to have the table. A bootstrap may tell it another definition.
     known_at: Option<usize>,
 }
 
@@ -43,7 +40,7 @@ impl TypedEncoder {
         Self {
             keep_binary: options.keep_binary,
             writer: RecordWriter::default(),
-            tracker: SchemaTracker::new(output.exclude_columns.clone()),
+            tracker: SchemaTracker::new(output.column_rules.clone()),
             bootstrap: BootstrapKind::Insert,
         }
     }
@@ -52,7 +49,7 @@ impl TypedEncoder {
     #[inline]
     fn introduce(&mut self, plan: &mut Plan) {
         if plan.known_at != Some(self.tracker.revision()) {
-            self.tracker.note(&plan.table);
+            self.tracker.note(plan.records.table());
             plan.known_at = Some(self.tracker.revision());
         }
     }
@@ -64,16 +61,13 @@ impl Encoder for TypedEncoder {
     const REPAIR_REFUSAL: Option<&str> = Some("the stream goes to a program's own consumer, which takes no repairs");
 
     fn plan(&self, table: &TablePlan) -> Plan {
-        Plan { table: Arc::clone(table.table()), records: RecordPlan::new(table, self.keep_binary), known_at: None }
+        Plan { records: RecordPlan::new(table, self.keep_binary), known_at: None }
     }
 
     #[inline]
     fn begin(&mut self, transaction: TransactionInfo) {
         self.writer.begin(transaction);
     }
-
-    /// Records have no statement.
-    fn withhold_query(&mut self) {}
 
     #[inline]
     fn begin_rows(&mut self, plan: &mut Plan, _: Operation, origin: &Origin<'_>) {
@@ -125,7 +119,7 @@ impl Encoder for TypedEncoder {
 
     fn note_catalog(&mut self, catalog: &Catalog, follows: impl Fn(&TableName) -> bool) {
         for table in catalog.tables().filter(|table| follows(&table.name)) {
-            self.tracker.note(table);
+            self.tracker.note_definition(table, catalog);
         }
     }
 
@@ -133,7 +127,7 @@ impl Encoder for TypedEncoder {
         self.tracker.follow(ddl, &follows);
         for Truncation { table: name, .. } in &ddl.applied.truncated {
             if let Some(table) = ddl.catalog.table(&name.database, &name.table).filter(|_| follows(name)) {
-                self.tracker.note(table);
+                self.tracker.note_definition(table, ddl.catalog);
             }
         }
     }

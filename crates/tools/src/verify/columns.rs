@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 use rowtide_change::{MessageReader, ReadValues, ValueUse};
 use rowtide_formats::OutputOptions;
-use rowtide_schema::Table;
+use rowtide_schema::{Catalog, Table};
 
 use super::digest::{ABSENT, Digest, Digester};
 use super::history::TableHistory;
@@ -52,10 +52,11 @@ impl Columns {
         key: &[String],
         history: Option<&TableHistory>,
         options: &OutputOptions,
+        catalog: &Catalog,
         reader: &dyn MessageReader,
     ) -> Self {
-        let names = table.columns.iter().map(|column| &column.name);
-        let names = names.filter(|name| options.exclude_columns.rule(&table.name, name).allows(ValueUse::Body));
+        let ruled = table.columns.iter().zip(options.column_rules.of_table(table, catalog));
+        let names = ruled.filter(|(_, rule)| rule.allows(ValueUse::Body)).map(|(column, _)| &column.name);
         let is_added = |name: &str| history.is_some_and(|history| history.added.contains(name));
         let show = |name: &str| MessageColumn {
             name: name.into(),

@@ -138,6 +138,8 @@ struct Run<'a> {
     config: &'a Config,
     stop: &'a Stop,
     source: Source,
+    /// The stream's, once its history has been read.
+    catalog: &'a Catalog,
 }
 
 /// Shows progress, and looks for a stop.
@@ -166,7 +168,9 @@ impl Verify {
     ) -> Option<VerifyReport> {
         let stop = &control.stop;
         let compared = support::check_stream(&self.config).map_err(VerifyError::Failed).and_then(|()| {
-            let run = Run { command: self, config: &self.config, stop, source: Source::open(&self.config, stop)? };
+            let source = Source::open(&self.config, stop)?;
+            let catalog = &Catalog::new(source.info.name_case);
+            let run = Run { command: self, config: &self.config, stop, source, catalog };
             run.compare(&mut ProgressReporter { stop, show: &mut watch })
         });
         match compared {
@@ -195,7 +199,7 @@ impl Run<'_> {
         history.iter().flatten().for_each(|edit| catalog.replay(edit));
         let mut config = self.config.clone();
         config.output = config.output_on(&catalog);
-        let run = Run { config: &config, source: self.source.clone(), ..*self };
+        let run = Run { config: &config, source: self.source.clone(), catalog: &catalog, ..*self };
         reports.extend(run.compare_tables(tables, &TableHistories::trace(&history), state, sorter, watch)?);
         reports.sort_by(|one, other| one.table.cmp(&other.table));
         Ok(reports)

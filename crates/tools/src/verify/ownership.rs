@@ -139,7 +139,9 @@ impl<'a> Ownership<'a> {
         let Some((slot, table, layout)) = fitting else { return };
         let filter = self.run.config.filter.for_table(&name.database, &name.table);
         let output = &self.run.config.output;
-        if let Some(respeller) = Respeller::new(output, RowsFrom::Binlog, table, &layout, filter.value_rules()) {
+        if let Some(respeller) =
+            Respeller::new(output, RowsFrom::Binlog, table, &layout, filter.value_rules(), self.run.catalog)
+        {
             let buffer = RowBuffer::new(&layout.types);
             tables
                 .insert(name, Mapped { id: map.table_id, definition: map.definition.into(), slot, respeller, buffer });

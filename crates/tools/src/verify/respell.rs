@@ -8,7 +8,7 @@ use rowtide_change::{
     TransactionInfo, ValueRules,
 };
 use rowtide_formats::{OutputOptions, WithEncoder};
-use rowtide_schema::{Layout, Table};
+use rowtide_schema::{Catalog, Layout, Table};
 
 /// Where rows come from.
 #[derive(Clone, Copy)]
@@ -36,9 +36,10 @@ impl Respeller {
         table: &Arc<Table>,
         layout: &Layout,
         filter: Option<&ValueRules>,
+        catalog: &Catalog,
     ) -> Option<Self> {
         let options = OutputOptions { addressing: None, encryption: None, nulls: true, ..stream.clone() };
-        let plan = options.table_plan(table, layout, filter);
+        let plan = options.table_plan(table, layout, filter, catalog);
         let writer = options.with_encoder(NewWriter { from, table: &plan });
         Some(Self { plan, rows: RowReader::default(), writer, batch: Batch::default(), reader: options.reader()? })
     }

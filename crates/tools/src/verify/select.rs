@@ -268,8 +268,8 @@ impl RowEncoder {
         let table = &target.followed;
         let layout = &target.shape.layout;
         let filter = run.config.filter.for_table(&table.name.database, &table.name.table);
-        let filtering = filter.value_rules().map(|rules| options.table_plan(table, layout, Some(rules)));
-        let respeller = Respeller::new(options, RowsFrom::Select, table, layout, None)
+        let filtering = filter.value_rules().map(|rules| options.table_plan(table, layout, Some(rules), run.catalog));
+        let respeller = Respeller::new(options, RowsFrom::Select, table, layout, None, run.catalog)
             .ok_or_else(|| VerifyError::Failed(support::UNREADABLE_FORMAT.to_owned()))?;
         let buffer = RowBuffer::new(&layout.types);
         Ok(Self { respeller, reader: RowReader::default(), filtering, buffer, data: Data::default() })

@@ -46,16 +46,16 @@ pub(super) fn check_table(run: &Run<'_>, shape: &TableShape) -> Result<Vec<Strin
         }
         .to_owned());
     };
-    if let Some(name) =
-        key.iter().find(|name| config.output.exclude_columns.rule(&table.name, name) != ColumnRule::Keep)
+    let rules = config.output.column_rules.of_table(table, run.catalog);
+    if let Some(name) = key.iter().find(|name| table.column_index(name).is_some_and(|at| rules[at] != ColumnRule::Keep))
     {
-        return Err(format!("exclude_columns leaves out {name:?}, which is a part of its key"));
+        return Err(format!("a rule masks or leaves out {name:?}, which is a part of its key"));
     }
     if !info.full_row_image && !config.output.nulls {
         return Err("under partial row images and output_nulls=false, a NULL looks like no change".to_owned());
     }
     let partition_by = config.output.addressing.as_ref().map(|addressing| &addressing.partition_by);
-    match partition_by.and_then(|by| reordering(by, table, &key, config)) {
+    match partition_by.and_then(|by| reordering(by, table, &key, &rules)) {
         Some(by) => Err(format!(
             "it is partitioned {by}, so a row's messages are in no order. Set producer_partition_by to database, table \
              or primary_key, or name only columns of the key"
@@ -65,7 +65,7 @@ pub(super) fn check_table(run: &Run<'_>, shape: &TableShape) -> Result<Vec<Strin
 }
 
 /// What can send two messages of one key to different partitions, if anything.
-fn reordering(by: &PartitionBy, table: &Table, key: &[String], config: &Config) -> Option<String> {
+fn reordering(by: &PartitionBy, table: &Table, key: &[String], rules: &[ColumnRule]) -> Option<String> {
     match by {
         PartitionBy::Database | PartitionBy::Table | PartitionBy::PrimaryKey => None,
         PartitionBy::TransactionId => Some("by transaction".to_owned()),
@@ -73,13 +73,13 @@ fn reordering(by: &PartitionBy, table: &Table, key: &[String], config: &Config) 
         PartitionBy::Random => Some("at random".to_owned()),
         PartitionBy::Columns { names, fallback } => {
             let is_used = |name: &&String| {
-                table.columns.iter().any(|column| *column.name == ***name)
-                    && config.output.exclude_columns.rule(&table.name, name).allows(ValueUse::Partition)
+                let mut ruled = table.columns.iter().zip(rules);
+                ruled.any(|(column, rule)| *column.name == ***name && rule.allows(ValueUse::Partition))
             };
             match names.iter().filter(is_used).find(|name| !key.contains(name)) {
                 Some(name) => Some(format!("by the column {name:?}")),
                 None if names.iter().any(|name| is_used(&name)) => None,
-                None => reordering(fallback, table, key, config),
+                None => reordering(fallback, table, key, rules),
             }
         }
     }

@@ -92,7 +92,7 @@ impl Target {
         Ok(Ok(Self {
             definitions: [&followed].into_iter().chain(former).cloned().collect(),
             followed,
-            columns: Columns::new(&shape.table, &key, history, &run.config.output, &*run.reader()?),
+            columns: Columns::new(&shape.table, &key, history, &run.config.output, run.catalog, &*run.reader()?),
             names,
             defaults: Vec::new(),
             topics: Vec::new(),

@@ -1,145 +1,255 @@
-//! Which columns are delivered: `exclude_columns`.
+//! Which rule each column has: `mask`, `include_columns` and `exclude_columns`.
+//!
+//! A column is known by all names that it and its table have had, which the catalog's lineage holds. For each pair of such
+//! names the last mask that matches counts, as in the filter, and of all those the strictest. So no rename or copy can
+//! uncover a value. Only a `keep` for the present names undoes what former ones bring.
 
-mod defaults;
+mod coverage;
+mod ddl;
 mod entry;
+mod parse;
 #[cfg(test)]
 mod tests;
 
-use std::sync::{Arc, OnceLock};
+use std::borrow::Cow;
+use std::iter;
+use std::sync::Arc;
 
-use ring::hmac;
-use rowtide_schema::{Catalog, NameCase, Statement, Table, TableName};
-use tracing::warn;
+use rowtide_schema::{Catalog, Lineage, NameCase, Table, TableName};
 
 use super::java::Budget;
-use crate::ColumnRule;
-use entry::Entry;
+use crate::{ColumnRule, Mask, MaskKey};
+pub use coverage::{Coverage, IdleRule};
+pub(crate) use ddl::without_values;
+use entry::{Effect, Entry, Part};
+pub use parse::ColumnRulesError;
 
-/// Columns to leave out of messages. The default leaves out none.
+/// The rules for all columns. The default keeps each as it is. It is cheap to clone.
 #[derive(Debug, Clone, Default)]
-pub struct ExcludedColumns {
-    entries: Vec<Entry>,
-    /// For the digests that stand in for excluded columns of a primary key.
-    digest_key: Option<hmac::Key>,
-    /// A stream meets its tables again whenever its sink is opened anew.
-    warned: Arc<OnceLock<()>>,
+pub struct ColumnRules {
+    entries: Arc<Vec<Entry>>,
+    key: MaskKey,
+    budget: Budget,
 }
 
-/// An entry of the list given to [`ExcludedColumns::parse`] that cannot be used.
-#[derive(Debug, thiserror::Error)]
-pub enum ExcludedColumnsError {
-    /// An entry opens a pattern or a quoted name and does not close it.
-    #[error("the entry {0} has no closing `{1}` (a comma ends an entry, even inside a pattern)")]
-    Unclosed(String, char),
-    /// A pattern is not a regular expression.
-    #[error("the pattern {0} is not a regular expression that rowtide can use: {1}")]
-    Pattern(String, String),
-    /// An entry has too many parts, or an empty one.
-    #[error("the entry {0} is not COLUMN, TABLE.COLUMN or DATABASE.TABLE.COLUMN; put a name with a dot in backticks")]
-    Shape(String),
-    /// A name has a `*` in it.
-    #[error("in the entry {0}, `*` can stand only for a whole database or table; write a pattern such as /card_.*/")]
-    Wildcard(String),
-}
-
-impl ExcludedColumns {
-    /// Reads a comma-separated list of `[[DATABASE.]TABLE.]COLUMN`.
-    ///
-    /// Each part is a name or a `/pattern/`, which is Java's and must match a whole name. Letter case does not count.
-    pub fn parse(list: &str) -> Result<Self, ExcludedColumnsError> {
-        let mut budget = Budget::default();
-        let texts = list.split(',').map(str::trim).filter(|text| !text.is_empty());
-        let entries = texts.map(|text| Entry::parse(text, &mut budget)).collect::<Result<_, _>>()?;
-        Ok(Self { entries, ..Self::default() })
+impl ColumnRules {
+    /// Adds `exclude_columns`: a list of `[[DATABASE.]TABLE.]COLUMN`, each part of which is a name or a `/pattern/`.
+    pub fn excluding(mut self, list: &str) -> Result<Self, ColumnRulesError> {
+        Arc::make_mut(&mut self.entries).extend(parse::columns(list, &Effect::Exclude, &mut self.budget)?);
+        Ok(self)
     }
 
-    /// Has the digests of excluded key columns made under a secret, so that a guess at a value cannot be checked.
-    pub fn with_digest_key(self, secret: &[u8]) -> Self {
-        Self { digest_key: Some(hmac::Key::new(hmac::HMAC_SHA256, secret)), ..self }
+    /// Adds `include_columns`: such a list of the only columns to deliver of the tables that it names.
+    pub fn including(mut self, list: &str) -> Result<Self, ColumnRulesError> {
+        Arc::make_mut(&mut self.entries).extend(parse::columns(list, &Effect::Include, &mut self.budget)?);
+        Ok(self)
     }
 
-    /// The same columns on the server that `catalog` describes.
+    /// Adds `mask`: a list of `[[DATABASE.]TABLE.]COLUMN[->PATH]=ACTION`.
+    pub fn masking(mut self, list: &str) -> Result<Self, ColumnRulesError> {
+        Arc::make_mut(&mut self.entries).extend(parse::masks(list, &mut self.budget)?);
+        Ok(self)
+    }
+
+    /// Has hashes made under `key`.
+    pub fn with_key(self, key: MaskKey) -> Self {
+        Self { key, ..self }
+    }
+
+    /// The key of its hashes.
+    pub fn key(&self) -> &MaskKey {
+        &self.key
+    }
+
+    /// The same rules on the server that `catalog` describes.
     ///
     /// Where that server tells tables apart by letter case, so does each entry that names one of them exactly.
     pub fn on_server(mut self, catalog: &Catalog) -> Self {
         if catalog.name_case() == NameCase::Sensitive {
-            for entry in &mut self.entries {
-                entry.minds_case = catalog.tables().any(|table| entry.names_exactly(&table.name));
+            for entry in Arc::make_mut(&mut self.entries) {
+                let is_plain = [&entry.database, &entry.table].iter().any(|part| matches!(part, Part::Name(_)));
+                entry.minds_case = is_plain && catalog.tables().any(|table| entry.names_exactly(&table.name));
             }
         }
         self
     }
 
-    /// Warns, once, of entries that match no column in `catalog`, and of digests that can be guessed if `sends_keys`.
-    pub fn warn_of_doubts(&self, catalog: &Catalog, sends_keys: bool) {
-        let warn = || self.doubts(catalog, sends_keys).iter().for_each(|doubt| warn!("exclude_columns: {doubt}"));
-        self.warned.get_or_init(warn);
-    }
-
-    fn doubts(&self, catalog: &Catalog, sends_keys: bool) -> Vec<String> {
-        let is_used = |entry: &&Entry| {
-            catalog.tables().any(|table| table.columns.iter().any(|column| entry.matches(&table.name, &column.name)))
-        };
-        // A replay may start with no table at all, and meet each in its files.
-        let idle = self.entries.iter().filter(|entry| catalog.tables().next().is_some() && !is_used(entry));
-        let mut doubts: Vec<_> = idle
-            .map(|entry| format!("{:?} matches no column, so it leaves nothing out; check its spelling", entry.written))
-            .collect();
-        let has_digest = |table: &&Arc<Table>| {
-            let mut key = table.primary_key.iter().filter_map(|&index| table.columns.get(index));
-            key.any(|column| self.covers(&table.name, &column.name))
-        };
-        if let Some(table) = catalog.tables().filter(|_| sends_keys && self.digest_key.is_none()).find(has_digest) {
-            doubts.push(format!(
-                "a column in the key of {:?} is left out, so keys hold its digest. Set mask_key_file, or a guess at a \
-                 value can be checked against that",
-                table.name.to_string()
-            ));
-        }
-        doubts
-    }
-
-    pub(crate) fn digest_key(&self) -> hmac::Key {
-        self.digest_key.clone().unwrap_or_else(|| hmac::Key::new(hmac::HMAC_SHA256, b""))
-    }
-
-    /// Whether it leaves out nothing.
+    /// Whether there is no rule.
     pub fn is_empty(&self) -> bool {
         self.entries.is_empty()
     }
 
-    /// The rule for `column` of `table`.
-    pub fn rule(&self, table: &TableName, column: &str) -> ColumnRule {
-        if self.covers(table, column) { ColumnRule::Exclude } else { ColumnRule::Keep }
+    /// Whether any rule keeps values from scripts too, as those of `exclude_columns` do not.
+    pub fn has_masks(&self) -> bool {
+        self.entries.iter().any(|entry| !matches!(entry.effect, Effect::Exclude | Effect::Rule(ColumnRule::Keep)))
     }
 
-    /// The rule for each of the columns of `table`.
-    pub(crate) fn rules(&self, table: &Table) -> Box<[ColumnRule]> {
-        table.columns.iter().map(|column| self.rule(&table.name, &column.name)).collect()
+    /// Whether any rule asks for a hash.
+    pub fn has_hashes(&self) -> bool {
+        self.entries.iter().any(|entry| match &entry.effect {
+            Effect::Rule(rule) | Effect::Path(crate::PathRule { rule, .. }) => *rule == ColumnRule::Mask(Mask::Hash),
+            Effect::Exclude | Effect::Include => false,
+        })
     }
 
-    fn covers(&self, table: &TableName, column: &str) -> bool {
-        self.entries.iter().any(|entry| entry.matches(table, column))
+    /// The rule for each column of `table`, whose former names are in `catalog`.
+    pub fn of_table(&self, table: &Table, catalog: &Catalog) -> Box<[ColumnRule]> {
+        let named = NamedTable::new(self, table, catalog);
+        let mut rules = named.rules();
+        if named.may_copy_any_table() {
+            self.add_possible_sources(&named, catalog, &mut rules);
+        }
+        rules
     }
 
     /// Whether any column of `table` has a rule that keeps its values back.
-    pub fn affects(&self, table: &Table) -> bool {
-        table.columns.iter().any(|column| self.rule(&table.name, &column.name) != ColumnRule::Keep)
+    pub fn affects(&self, table: &Table, catalog: &Catalog) -> bool {
+        !self.is_empty() && self.of_table(table, catalog).iter().any(|rule| *rule != ColumnRule::Keep)
     }
 
-    /// The columns of `new` that were left out until `statement` made it of `old`, and would not be under their new names.
-    pub fn uncovered_by<'a>(&self, statement: &Statement, old: &Table, new: &'a Table) -> Vec<&'a str> {
-        let excluded = old.columns.iter().filter(|column| self.covers(&old.name, &column.name));
-        let new_names = excluded.map(|column| statement.new_column_name(&column.name).unwrap_or(&column.name));
-        let kept = new_names.filter_map(|name| new.columns.get(new.column_index(name)?));
-        kept.map(|column| &*column.name).filter(|name| !self.covers(&new.name, name)).collect()
+    /// Whether `exclude_columns` covers `name`, which a script has given to an entry of a row of `table`.
+    pub(crate) fn excludes_name(&self, table: &TableName, name: &str) -> bool {
+        let mut excluding = self.entries.iter().filter(|entry| entry.effect == Effect::Exclude);
+        excluding.any(|entry| entry.is_for_column(name) && entry.is_for_table(table) || entry.is_dotted_name(name))
     }
 
-    /// Whether the statement `sql` may name an excluded column. Words in its strings and comments count too.
+    /// Whether the statement `sql` may name a column that has a rule. Words in its strings and comments count too.
+    ///
+    /// `sql` is in lower case.
     pub fn is_mentioned_in(&self, sql: &str) -> bool {
-        !self.is_empty() && {
-            let sql = sql.to_lowercase();
-            self.entries.iter().any(|entry| entry.is_mentioned_in(&sql))
+        self.entries.iter().any(|entry| entry.withholds() && entry.is_mentioned_in(sql))
+    }
+
+    /// A table that a query has filled may have got each column from any table that has one of that name.
+    fn add_possible_sources(&self, copy: &NamedTable<'_>, catalog: &Catalog, rules: &mut [ColumnRule]) {
+        let is_by_name = |entry: &&Entry| entry.withholds() && matches!(entry.column, Part::Name(_));
+        let by_name = NamedTable {
+            entries: self.entries.iter().filter(is_by_name).map(|it| vec![it]).collect(),
+            lineage: copy.lineage.clone(),
+            ..*copy
+        };
+        let mut add = |index: usize, rule: &ColumnRule| {
+            if !copy.is_kept(&copy.table.columns[index].name) {
+                rules[index] = NamedTable::joined(&rules[index], rule);
+            }
+        };
+        by_name.rules().iter().enumerate().for_each(|(index, rule)| add(index, rule));
+        if self.entries.iter().all(|entry| is_by_name(&entry)) {
+            return;
+        }
+        for source in catalog.tables().map(|table| NamedTable::new(self, table, catalog)).filter(NamedTable::is_named) {
+            for (column, rule) in source.table.columns.iter().zip(source.rules()) {
+                copy.table.column_index(&column.name).into_iter().for_each(|index| add(index, &rule));
+            }
         }
     }
+}
+
+/// A table with the entries that are for it.
+struct NamedTable<'a> {
+    all: &'a [Entry],
+    table: &'a Table,
+    lineage: Option<Cow<'a, Lineage>>,
+    /// For each name of the table, its present one first.
+    entries: Vec<Vec<&'a Entry>>,
+}
+
+impl<'a> NamedTable<'a> {
+    fn new(rules: &'a ColumnRules, table: &'a Table, catalog: &'a Catalog) -> Self {
+        let all = &rules.entries[..];
+        let lineage = if all.is_empty() { None } else { catalog.lineage_of(table) };
+        let names = iter::once(&table.name).chain(lineage.iter().flat_map(|lineage| lineage.ancestors()));
+        let entries = names.map(|name| all.iter().filter(|entry| entry.is_for_table(name)).collect()).collect();
+        Self { all, table, lineage, entries }
+    }
+
+    fn may_copy_any_table(&self) -> bool {
+        self.lineage.as_deref().is_some_and(Lineage::may_copy_any_table)
+    }
+
+    fn is_named(&self) -> bool {
+        self.entries.iter().any(|entries| !entries.is_empty())
+    }
+
+    fn rules(&self) -> Box<[ColumnRule]> {
+        let is_listed = self.listed();
+        let rule = |(index, column): (usize, &rowtide_schema::Column)| match self.rule(&column.name) {
+            _ if self.is_kept(&column.name) => ColumnRule::Keep,
+            _ if is_listed.as_ref().is_some_and(|is_listed| !is_listed[index]) => ColumnRule::Drop,
+            rule => rule,
+        };
+        self.table.columns.iter().enumerate().map(rule).collect()
+    }
+
+    /// The present name of a column, then its former ones.
+    fn names_of<'n>(&'n self, column: &'n str) -> impl Iterator<Item = &'n str> {
+        iter::once(column).chain(self.lineage.iter().flat_map(|lineage| lineage.former_names(column)))
+    }
+
+    /// Whether the last mask for the present names is `keep`, with the column's name spelled out.
+    fn is_kept(&self, column: &str) -> bool {
+        let last = self.entries.first().and_then(|entries| last_mask(entries, column));
+        last.is_some_and(|entry| !entry.withholds() && matches!(entry.column, Part::Name(_)))
+    }
+
+    /// What `mask` and `exclude_columns` say of `column`.
+    fn rule(&self, column: &str) -> ColumnRule {
+        let mut rule = ColumnRule::Keep;
+        for name in self.names_of(column) {
+            if self.all.iter().any(|entry| entry.is_dotted_name(name)) {
+                rule = Self::joined(&rule, &ColumnRule::Exclude);
+            }
+            for entries in &self.entries {
+                let others =
+                    entries.iter().filter(|it| !matches!(it.effect, Effect::Rule(_)) && it.is_for_column(name));
+                for entry in others.copied().chain(last_mask(entries, name)) {
+                    rule = match &entry.effect {
+                        Effect::Include => continue,
+                        Effect::Exclude => Self::joined(&rule, &ColumnRule::Exclude),
+                        Effect::Rule(own) => Self::joined(&rule, own),
+                        Effect::Path(path) => {
+                            Self::joined(&rule, &ColumnRule::Mask(Mask::Paths([path.clone()].into())))
+                        }
+                    };
+                }
+            }
+        }
+        rule
+    }
+
+    fn joined(one: &ColumnRule, other: &ColumnRule) -> ColumnRule {
+        match (one, other) {
+            (ColumnRule::Mask(Mask::Paths(known)), ColumnRule::Mask(Mask::Paths(more))) => {
+                let more = more.iter().filter(|path| !known.contains(path));
+                ColumnRule::Mask(Mask::Paths(known.iter().chain(more).cloned().collect()))
+            }
+            _ => one.stricter(other).clone(),
+        }
+    }
+
+    /// For each column, whether `include_columns` lists it, unless that is not for this table.
+    fn listed(&self) -> Option<Vec<bool>> {
+        let mut is_listed = None;
+        for entry in self.entries.iter().flatten().filter(|entry| entry.effect == Effect::Include) {
+            let is_listed = is_listed.get_or_insert_with(|| vec![false; self.table.columns.len()]);
+            self.columns_of(entry).into_iter().for_each(|index| is_listed[index] = true);
+        }
+        is_listed
+    }
+
+    /// The columns that `entry` names. One of `include_columns` goes by former names only if no column has its name now.
+    fn columns_of(&self, entry: &Entry) -> Vec<usize> {
+        let matching = |is_for: &dyn Fn(&str) -> bool| -> Vec<usize> {
+            (0..self.table.columns.len()).filter(|&index| is_for(&self.table.columns[index].name)).collect()
+        };
+        let present = matching(&|name| entry.is_for_column(name));
+        if entry.effect == Effect::Include && !present.is_empty() {
+            return present;
+        }
+        matching(&|name| self.names_of(name).any(|name| entry.is_for_column(name)))
+    }
+}
+
+fn last_mask<'a>(entries: &[&'a Entry], column: &str) -> Option<&'a Entry> {
+    entries.iter().rev().find(|entry| matches!(entry.effect, Effect::Rule(_)) && entry.is_for_column(column)).copied()
 }

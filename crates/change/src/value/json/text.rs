@@ -82,7 +82,7 @@ impl Copier<'_> {
     }
 }
 
-fn after_string(text: &[u8]) -> Option<&[u8]> {
+pub(super) fn after_string(text: &[u8]) -> Option<&[u8]> {
     let mut text = text.strip_prefix(b"\"")?;
     loop {
         text = match text {

@@ -1,7 +1,6 @@
 //! What single options mean.
 
 use rowtide_binlog::GtidSet;
-use rowtide_change::ColumnRule;
 use rowtide_formats::maxwell::Naming;
 use tracing::Level;
 
@@ -48,7 +47,7 @@ fn values_reach_the_configuration() {
     let line = "--output_naming_strategy=underscore_to_camelcase --exclude_columns=a --row_query_max_length=40";
     let config = flags(line).words(["--max_schemas=0", "--replica_server_id=4294967295"]).config();
     assert_eq!((config.output.naming, config.output.row_query_max_length), (Naming::CamelCase, 40));
-    assert!(config.output.exclude_columns.rule(&rowtide_schema::TableName::new("d", "t"), "a") == ColumnRule::Exclude);
+    assert!(config.output.column_rules.is_mentioned_in("a") && !config.output.column_rules.has_masks());
     assert_eq!((config.max_schemas, config.replica_server_id), (None, Some(u32::MAX)));
     flags("--output_naming_strategy=camel").logs(&["WARN", "underscore_to_camelcase"]);
 }

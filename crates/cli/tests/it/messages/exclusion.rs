@@ -112,24 +112,20 @@ fn query_is_left_out_if_its_statement_touches_what_is_excluded() {
 }
 
 #[test]
-fn a_rename_that_would_uncover_an_excluded_column_is_a_stop() {
+fn an_excluded_column_stays_so_under_new_names() {
     let server = Server::start(Kind::MariaDb);
-    server.script("CREATE DATABASE shop; CREATE TABLE shop.people (id INT PRIMARY KEY, phone TEXT, fax TEXT);");
-    let mut list = "shop.people.phone, shop.people.fax".to_owned();
-    let mut rowtide = rowtide(&server).with_state_dir().with("exclude_columns", &list).started();
-    server.sql("ALTER TABLE shop.people DROP fax, ADD city TEXT, MODIFY phone VARCHAR(20)");
-    rowtide.catch_up();
-    for (id, rename, table, column) in [
-        (1, "ALTER TABLE shop.people CHANGE phone tel TEXT", "people", "tel"),
-        (2, "ALTER TABLE shop.people RENAME COLUMN tel TO mobile", "people", "mobile"),
-        (3, "RENAME TABLE shop.people TO shop.folk", "folk", "mobile"),
+    server.script("CREATE DATABASE shop; CREATE TABLE shop.people (id INT PRIMARY KEY, phone TEXT, city TEXT);");
+    let mut rowtide = rowtide(&server).with_state_dir().with("exclude_columns", "shop.people.phone").started();
+    for (id, rename, table) in [
+        (1, "ALTER TABLE shop.people CHANGE phone tel TEXT", "people"),
+        (2, "ALTER TABLE shop.people RENAME COLUMN tel TO mobile", "people"),
+        (3, "RENAME TABLE shop.people TO shop.folk", "folk"),
     ] {
-        server.sql_all([rename, &format!("INSERT INTO shop.{table} VALUES ({id}, '555-0100', 'York')")]);
-        rowtide.assert_fails_naming(&[&format!(r#"no longer covers "{column}" of table "shop.{table}""#)]);
-        list += &format!(", shop.{table}.{column}");
-        rowtide.set("exclude_columns", &list).start();
+        server.sql(rename);
+        rowtide.catch_up().stop().start();
+        server.sql(format!("INSERT INTO shop.{table} VALUES ({id}, '555-0100', 'York')"));
     }
-    assert_eq!(rowtide.rows("shop"), json!([1, 2, 3].map(|id| json!({"id": id, "city": "York"}))));
+    assert_eq!(rowtide.catch_up().rows("shop"), json!([1, 2, 3].map(|id| json!({"id": id, "city": "York"}))));
 }
 
 #[test]

@@ -151,6 +151,11 @@ impl Definitions {
     }
 
     fn edit(&mut self, edit: Edit) {
+        if let Edit::PutTable(table) = &edit
+            && let Some(lineage) = self.catalog.lineage_of_replacement(table)
+        {
+            self.edit(lineage);
+        }
         self.catalog.replay(&edit);
         self.edits.push(edit);
         self.generation += 1;

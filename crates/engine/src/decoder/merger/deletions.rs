@@ -32,7 +32,7 @@ impl<E: Encoder> Deletions<E> {
         let (table, layout) = key_alone(table, layout, columns)?;
         let table = Arc::new(table);
         // The sink has these rows, whatever the filter's rules on values would say of them.
-        let plan = context.options.table_plan(&table, &layout, None);
+        let plan = context.options.table_plan(&table, &layout, None, context.definitions.catalog());
         Some(Self {
             extra: Arc::clone(extra),
             keys: KeyReader::new(columns, &table, &layout)?,

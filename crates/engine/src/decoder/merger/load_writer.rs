@@ -70,7 +70,7 @@ impl<E: Encoder> LoadWriter<E> {
         comment: Option<String>,
         context: &MergeContext<'_, E>,
     ) -> Self {
-        let plan = context.options.table_plan(&table, &layout, rules.as_ref());
+        let plan = context.options.table_plan(&table, &layout, rules.as_ref(), context.definitions.catalog());
         Self {
             plans: Plans { encoding: context.writer.encoder.plan_bootstrap(BootstrapKind::Insert, &plan), table: plan },
             buffer: RowBuffer::new(&layout.types),

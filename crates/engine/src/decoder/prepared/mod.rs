@@ -7,6 +7,9 @@
 //! The changes of tables that are not followed are left out, and the line names those tables. If one of them is followed
 //! by the time of the commit, the transaction is read from the binlog again.
 //!
+//! So are the changes of tables with masked or excluded columns, but the line then holds all followed changes, sealed
+//! under the mask's key. The binlog is read only if that cannot be opened.
+//!
 //! Of a large one, only the first event is stored there. All are in a file in the buffer's folder, which is synced
 //! before that checkpoint. Like a segment it is a copy of the server's log, which is asked if the copy fails.
 
@@ -16,13 +19,12 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use rowtide_binlog::{Description, Event, Group, Inflater, Position, XaId};
+use rowtide_change::{ColumnRules, MaskKey};
 use rowtide_schema::TableName;
 use rowtide_state::PreparedTransaction;
 use serde::{Deserialize, Serialize};
 use tracing::info;
 use uuid::Uuid;
-
-pub(super) use redaction::Redaction;
 
 use super::Failure;
 use super::body::Body;
@@ -30,6 +32,7 @@ use super::observer::Commit;
 use super::outline::{Ending, Outline};
 use crate::error::{Cause, Result};
 use crate::lookup::Lookup;
+use redaction::Redaction;
 
 /// The formats of one that is stored whole, of a large one, and of one that lacks some tables.
 const WHOLE: u32 = 1;
@@ -47,12 +50,23 @@ struct Header {
     large: Option<Large>,
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     left_out: BTreeSet<TableName>,
+    /// The transaction as it would be stored without rules for columns.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    sealed: Option<String>,
 }
 
 impl Header {
     fn new(format: u32, file: &Arc<str>, group: &Group<'_>) -> Self {
         let Group { offset, description, .. } = *group;
-        Self { format, file: Arc::clone(file), offset, description, large: None, left_out: BTreeSet::new() }
+        Self {
+            format,
+            file: Arc::clone(file),
+            offset,
+            description,
+            large: None,
+            left_out: BTreeSet::new(),
+            sealed: None,
+        }
     }
 
     fn line(&self) -> Vec<u8> {
@@ -77,6 +91,7 @@ pub(super) struct Unpacked<'a> {
     pub(super) large: Option<XaId>,
     /// The tables whose changes `group` lacks.
     pub(super) left_out: BTreeSet<TableName>,
+    sealed: Option<String>,
 }
 
 /// The transactions that are prepared at the decoder's position.
@@ -136,14 +151,44 @@ pub(super) fn is_large(group: &Group<'_>) -> bool {
     group.end_offset.saturating_sub(group.offset) > MAX_WHOLE_BYTES
 }
 
+/// Keeps the changes of the tables that the stream `follows`, with those that are not `open` sealed under the key of `rules`.
 pub(super) fn pack(
     file: &Arc<str>,
     body: &Body<'_>,
-    redaction: &Redaction,
+    follows: impl Fn(&TableName) -> bool,
+    is_open: impl Fn(&TableName) -> bool,
+    rules: &ColumnRules,
     inflater: &mut Inflater,
 ) -> Result<PreparedTransaction, Failure> {
-    if !redaction.tables.is_empty() {
-        let mut bytes = Header { left_out: redaction.tables.clone(), ..Header::new(REDACTED, file, body) }.line();
+    let followed = Redaction::of(body, inflater, &follows)?;
+    let whole = pack_redacted(file, body, &followed, None, inflater)?;
+    if rules.is_empty() {
+        return Ok(whole);
+    }
+    // A statement may quote a masked value, whichever table it writes to.
+    let open = Redaction::of(body, inflater, |name| follows(name) && is_open(name))?.without_texts();
+    if open == followed {
+        return Ok(whole);
+    }
+    pack_redacted(file, body, &open, Some(rules.key().seal(&whole.bytes)), inflater)
+}
+
+/// What `transaction` holds sealed, if `key` opens it.
+pub(super) fn unseal(transaction: &PreparedTransaction, key: &MaskKey) -> Option<PreparedTransaction> {
+    let bytes = key.unseal(&unpack(transaction).ok()?.sealed?)?;
+    Some(PreparedTransaction { key: transaction.key.clone(), bytes: bytes.into() })
+}
+
+fn pack_redacted(
+    file: &Arc<str>,
+    body: &Body<'_>,
+    redaction: &Redaction,
+    sealed: Option<String>,
+    inflater: &mut Inflater,
+) -> Result<PreparedTransaction, Failure> {
+    if !redaction.tables.is_empty() || sealed.is_some() {
+        let mut bytes =
+            Header { left_out: redaction.tables.clone(), sealed, ..Header::new(REDACTED, file, body) }.line();
         redaction.write(body, inflater, &mut bytes)?;
         return Ok(with_new_key(bytes));
     }
@@ -165,14 +210,14 @@ pub(super) fn pack_head(id: &XaId, file: &Arc<str>, group: &Group<'_>) -> Prepar
 pub(super) fn unpack(transaction: &PreparedTransaction) -> Result<Unpacked<'_>> {
     let read = || {
         let mut parts = transaction.bytes.splitn(2, |&byte| byte == b'\n');
-        let Header { format, file, offset, description, large, left_out } =
+        let Header { format, file, offset, description, large, left_out, sealed } =
             serde_json::from_slice(parts.next()?).ok()?;
         let group = match (format, &large) {
             (WHOLE | REDACTED, None) => Group::split_off(&mut parts.next()?, offset, description),
             (LARGE, Some(large)) => Group::head(parts.next()?, offset..large.end_offset, description),
             _ => return None,
         };
-        Some(Unpacked { file, group: group.ok()?, large: large.map(|large| large.id), left_out })
+        Some(Unpacked { file, group: group.ok()?, large: large.map(|large| large.id), left_out, sealed })
     };
     read().ok_or_else(|| Cause::UnreadablePrepared(transaction.key.clone()).into())
 }

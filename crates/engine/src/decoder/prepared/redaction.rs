@@ -1,4 +1,5 @@
-//! What of a prepared transaction is kept out of the state: the rows and statements of tables that are not followed.
+//! What of a prepared transaction is kept out of the state: the rows and statements of tables that are not followed, or
+//! that have rules for their columns.
 
 use std::collections::{BTreeSet, HashSet};
 
@@ -9,8 +10,8 @@ use crate::decoder::Failure;
 use crate::decoder::body::Body;
 use crate::decoder::routes::name_of;
 
-#[derive(Default)]
-pub(in crate::decoder) struct Redaction {
+#[derive(Default, PartialEq)]
+pub(super) struct Redaction {
     /// The tables whose changes are left out.
     pub(super) tables: BTreeSet<TableName>,
     /// One for each event.
@@ -20,34 +21,42 @@ pub(in crate::decoder) struct Redaction {
     /// The event with the text of the statement at hand. It is kept only for the sake of a row that is, and only if
     /// the statement writes to none of those tables.
     text: Option<usize>,
+    /// All such events that are kept.
+    kept_texts: BTreeSet<usize>,
 }
 
 impl Redaction {
-    pub(in crate::decoder) fn of(
+    pub(super) fn of(
         body: &Body<'_>,
         inflater: &mut Inflater,
-        follows: impl Fn(&TableName) -> bool,
+        is_stored: impl Fn(&TableName) -> bool,
     ) -> Result<Self, Failure> {
         let mut redaction = Self::default();
         body.walk(inflater, |event| {
-            let fate = redaction.judge(event, body, &follows)?;
+            let fate = redaction.judge(event, body, &is_stored)?;
             redaction.fates.push(fate);
             Ok(())
         })?;
         Ok(redaction)
     }
 
+    /// The same, and the text of no statement.
+    pub(super) fn without_texts(mut self) -> Self {
+        self.kept_texts.iter().for_each(|&text| self.fates[text] = ExcerptAction::Emptied);
+        self
+    }
+
     fn judge(
         &mut self,
         event: &Event<'_>,
         group: &Group<'_>,
-        follows: impl Fn(&TableName) -> bool,
+        is_stored: impl Fn(&TableName) -> bool,
     ) -> Result<ExcerptAction, Failure> {
         Ok(match event.kind {
             EventKind::TableMap => {
                 let map = TableMap::parse(event)?;
                 let name = name_of(&map);
-                if follows(&name) {
+                if is_stored(&name) {
                     self.ids.remove(&map.table_id);
                     return Ok(ExcerptAction::Kept);
                 }
@@ -60,6 +69,7 @@ impl Redaction {
             EventKind::Rows => {
                 if let Some(text) = self.text {
                     self.fates[text] = ExcerptAction::Kept;
+                    self.kept_texts.insert(text);
                 }
                 ExcerptAction::Kept
             }
@@ -71,7 +81,7 @@ impl Redaction {
             EventKind::Query => {
                 let statement = Statement::from_event(&QueryEvent::parse(event)?, group.description.version);
                 match statement.row_changes() {
-                    Some(tables) if !tables.is_empty() && !tables.iter().any(follows) => {
+                    Some(tables) if !tables.is_empty() && !tables.iter().any(is_stored) => {
                         self.tables.extend(tables.iter().cloned());
                         ExcerptAction::Dropped
                     }

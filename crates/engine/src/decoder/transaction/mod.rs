@@ -61,14 +61,11 @@ impl<'a, E: Encoder, O: Observer> Transaction<'a, E, O> {
                 EventKind::TableMap if outline.is_in_doubt(index) => self.doubtful_map(event)?,
                 EventKind::TableMap => self.state.routes.note(&TableMap::parse(event)?),
                 EventKind::Rows if is_delivered && !outline.is_undone(index) => self.rows(event, version)?,
-                EventKind::RowsQuery => {
-                    self.state.routes.note_query(event.rows_query());
-                    self.state.writer.encoder.set_query(event.rows_query());
-                }
+                EventKind::RowsQuery => self.state.routes.note_query(event.rows_query()),
                 EventKind::Query if !event.is_begin() => {
                     let query = QueryEvent::parse(event)?;
                     if !query.is_transaction_control() {
-                        self.statement(event, &query, version)?;
+                        self.statement(event, &query, version, outline.mixes_rows)?;
                     }
                 }
                 EventKind::Incident => {
@@ -134,7 +131,7 @@ impl<'a, E: Encoder, O: Observer> Transaction<'a, E, O> {
             position.pass(self.commit.end_offset, self.commit.gtid.as_ref());
             position
         };
-        let context = RouteContext { encoder: &writer.encoder, definitions, version, end, known_wrong };
+        let context = RouteContext { encoder: &mut writer.encoder, definitions, version, end, known_wrong };
         let delivery = match routes.route(rows.table_id, context)? {
             Some(Route::Deliver(delivery)) => delivery,
             Some(Route::Heartbeats(heartbeats)) => {
@@ -163,7 +160,7 @@ impl<'a, E: Encoder, O: Observer> Transaction<'a, E, O> {
                 }
             }
         }
-        let Delivery { layout, plans, withholds_query, rows: buffer, label, .. } = &mut **delivery;
+        let Delivery { layout, plans, rows: buffer, label, .. } = &mut **delivery;
         if self.observer.watches(&plans.table.table().name) {
             let commit = Commit::of(self.commit, &writer.outbox.position().file);
             let observed =
@@ -175,9 +172,6 @@ impl<'a, E: Encoder, O: Observer> Transaction<'a, E, O> {
         let origin = origin(event, self.file, definitions.schema_id());
         let logged = rows.operation;
         let mut rows = rows.rows(buffer)?;
-        if *withholds_query {
-            writer.encoder.withhold_query();
-        }
         writer.encoder.begin_rows(&mut plans.encoding, logged, &origin);
         writer.announce_schema_changes()?;
         for _ in 0..*written {

@@ -5,8 +5,7 @@ use std::time::Instant;
 use rowtide_binlog::{Event, Position, QueryEvent, ServerVersion};
 use rowtide_change::{Ddl, Encoder};
 use rowtide_monitor::SchemaNote;
-use rowtide_schema::{Applied, Change, Statement};
-use tracing::warn;
+use rowtide_schema::{Applied, Statement};
 
 use super::{Transaction, origin, script_fault};
 use crate::decoder::gaps::Disposition;
@@ -14,9 +13,8 @@ use crate::decoder::housekeeping::is_housekeeping;
 use crate::decoder::observer::Observer;
 use crate::decoder::writer::Writer;
 use crate::decoder::{DecodeState, Failure, schema_notes};
-use crate::error::{Fault, Gap};
+use crate::error::Gap;
 use crate::place::place;
-use crate::wording::quoted;
 
 impl<E: Encoder, O: Observer> Transaction<'_, E, O> {
     pub(super) fn statement(
@@ -24,10 +22,11 @@ impl<E: Encoder, O: Observer> Transaction<'_, E, O> {
         event: &Event<'_>,
         query: &QueryEvent<'_>,
         version: ServerVersion,
+        has_rows: bool,
     ) -> Result<(), Failure> {
         let began = Instant::now();
         let generation = self.state.definitions.generation();
-        let statement = Statement::from_event(query, version);
+        let statement = Statement::from_event(query, version).with_rows(has_rows);
         if let Some(tables) = statement.row_changes() {
             let DecodeState { definitions, routes, .. } = &*self.state;
             let catalog = definitions.catalog();
@@ -50,7 +49,6 @@ impl<E: Encoder, O: Observer> Transaction<'_, E, O> {
         if self.disposition == Disposition::AlreadyDelivered {
             return Ok(());
         }
-        self.require_exclusions_kept(&statement, &applied)?;
         let base = SchemaNote { time: event.timestamp, place: place(&at), ..SchemaNote::default() };
         for note in schema_notes::of(&applied, self.state.routes.selection(), &base) {
             self.state.metrics.note_schema_change(note);
@@ -59,28 +57,12 @@ impl<E: Encoder, O: Observer> Transaction<'_, E, O> {
         if self.disposition == Disposition::Skipped { Ok(()) } else { self.announce(&applied, &statement, event) }
     }
 
-    /// Stops at a rename after which the values of an excluded column would be delivered.
-    fn require_exclusions_kept(&self, statement: &Statement, applied: &Applied) -> Result<(), Fault> {
-        for change in &applied.changes {
-            let Change::TableAlter { old, new } = change else { continue };
-            let columns = self.state.routes.options().exclude_columns.uncovered_by(statement, old, new);
-            if columns.is_empty() {
-                continue;
-            }
-            let fault = Fault::ExclusionRenamed { table: new.name.to_string(), columns: quoted(&columns) };
-            if self.state.routes.selection().follows(&new.name) && self.disposition != Disposition::Skipped {
-                return Err(fault);
-            }
-            warn!("{fault}");
-        }
-        Ok(())
-    }
-
     fn announce(&mut self, applied: &Applied, statement: &Statement, event: &Event<'_>) -> Result<(), Failure> {
         let DecodeState { definitions, routes, writer, .. } = &mut *self.state;
         let selection = routes.selection();
         let origin = origin(event, self.file, definitions.schema_id());
-        let ddl = Ddl { sql: statement.sql(), origin, gtid: self.commit.gtid, applied, catalog: definitions.catalog() };
+        let (sql, applied) = &routes.options().column_rules.redact(statement, applied, definitions.catalog());
+        let ddl = Ddl { sql, origin, gtid: self.commit.gtid, applied, catalog: definitions.catalog() };
         writer.encoder.note_ddl(&ddl, |name| selection.follows(name));
         writer.announce_schema_changes()?;
         let Writer { encoder, outbox, .. } = writer;

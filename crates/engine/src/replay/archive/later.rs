@@ -51,6 +51,8 @@ impl Later {
         self.catalog.snapshot().filter(move |edit| match edit {
             Edit::PutTable(table) => !self.changed.contains_key(&table.name),
             Edit::PutDatabase { name, .. } => !self.changed_databases.iter().any(|changed| case.same(changed, name)),
+            // One from later says more, and never less.
+            Edit::PutLineage { .. } => true,
             _ => false,
         })
     }

@@ -1,0 +1,77 @@
+//! Refuses a rule for columns that matches nothing, since a slip in a name would let values through.
+
+use std::ops::ControlFlow::{Break, Continue};
+
+use rowtide_change::{ColumnRules, IdleRule};
+use rowtide_schema::Edit;
+use tracing::warn;
+
+use crate::Config;
+use crate::error::{Error, ErrorKind, Result, if_readable};
+use crate::lookup::Lookup;
+use crate::progress::Start;
+
+/// Fails if a rule is refused, and warns of lesser doubts. `history` gives the edits that have led to `start`.
+pub(crate) fn at_start(
+    config: &Config,
+    start: &Start,
+    log: &dyn Lookup,
+    history: impl FnOnce() -> Result<Vec<Vec<Edit>>>,
+) -> Result<()> {
+    let output = config.output_on(&start.catalog);
+    let rules = &output.column_rules;
+    let idle = idle_rules(rules, start, log, history)?;
+    // A replay may start with no table at all, and meet each in its files.
+    idle.tolerated.iter().filter(|_| start.catalog.tables().next().is_some()).for_each(|rule| warn!("{rule}"));
+    let sends_keys = output.primary_keys || output.addressing.is_some();
+    rules.doubts(&start.catalog, sends_keys).iter().for_each(|doubt| warn!("{doubt}"));
+    idle.refusal().map_or(Ok(()), |refusal| Err(Error::new(ErrorKind::Invalid, refusal)))
+}
+
+/// The rules that match no column at a stream's position.
+#[derive(Debug, Default)]
+pub struct IdleRules {
+    /// Those that keep it from starting.
+    pub refused: Vec<IdleRule>,
+    /// The others.
+    pub tolerated: Vec<IdleRule>,
+}
+
+impl IdleRules {
+    /// Why the stream does not start, if so.
+    pub fn refusal(&self) -> Option<String> {
+        let problems: Vec<_> = self.refused.iter().map(IdleRule::to_string).collect();
+        (!problems.is_empty()).then(|| {
+            format!(
+                "{}. Name each column as it is called at the stream's position, since a rule follows later renames. For \
+                 one that is yet to be made, write a part of the rule as `*` or a /pattern/",
+                problems.join(". ")
+            )
+        })
+    }
+}
+
+/// A rule is not refused if its column has been dropped, or is made by DDL that the stream has yet to read.
+pub fn idle_rules(
+    rules: &ColumnRules,
+    start: &Start,
+    log: &dyn Lookup,
+    history: impl FnOnce() -> Result<Vec<Vec<Edit>>>,
+) -> Result<IdleRules> {
+    let (mut refused, mut tolerated): (Vec<_>, Vec<_>) =
+        rules.idle(&start.catalog).into_iter().partition(IdleRule::is_refused);
+    if !refused.is_empty() {
+        let history = history()?;
+        tolerated.extend(refused.extract_if(.., |rule| rule.was_dropped_in(history.iter().flatten())));
+    }
+    if !refused.is_empty() {
+        let mut catalog = start.catalog.clone();
+        if_readable(log.scan_statements(&start.checkpoint.position, None, &mut |statement, _| {
+            for change in catalog.apply(statement).changes {
+                refused.retain(|rule| !rule.is_met_by(&change, statement, rules, &catalog));
+            }
+            if refused.is_empty() { Break(()) } else { Continue(()) }
+        }))?;
+    }
+    Ok(IdleRules { refused, tolerated })
+}
