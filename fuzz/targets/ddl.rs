@@ -26,7 +26,7 @@ fuzz_target!(|input: &[u8]| {
         ..Session::new(ServerVersion::parse(pick(&VERSIONS, version)).unwrap(), (flags & 4 == 0).then_some("d"))
     };
     let mut catalog = Catalog::new(pick(&NAME_CASES, name_case));
-    catalog.replay(&Edit::PutDatabase { name: "d".into(), charset: Charset::LATIN1 });
+    catalog.replay(&Edit::PutDatabase { name: "d".into(), charset: Charset::LATIN1, collation: None });
     let (mut replayed, mut output) = (catalog.clone(), Output::new(flags));
     for text in fields(script) {
         let statement = Statement::new(text, &session);
@@ -55,10 +55,11 @@ fn check_tables(catalog: &Catalog, before: &Catalog, statement: &Statement) {
     for table in catalog.tables() {
         let row_end = if let TableKind::Versioned { row_end } = &table.kind { row_end.as_ref() } else { None };
         let keys = table.unique_keys.iter().flat_map(|key| &key.columns).chain(&table.primary_key);
+        let keys = keys.chain(table.foreign_keys.iter().flat_map(|key| &key.columns));
         assert!(keys.chain(row_end).all(|&index| index < table.columns.len()), "{table:?}");
 
         let old = before.table(&table.name.database, &table.name.table);
-        let is_same = old.is_some_and(|old| old.columns == table.columns && old.primary_key == table.primary_key);
+        let is_same = old.is_some_and(|old| old.difference_from(table).is_none());
         assert!(is_same || statement.may_redefine(&table.name, catalog.name_case()), "{statement:?} made {table:?}");
     }
 }

@@ -18,3 +18,4 @@ mod legacy;
 mod unicode;
 
 pub use charset::Charset;
+pub use collation::Collation;

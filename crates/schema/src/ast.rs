@@ -1,10 +1,24 @@
-//! What the parser keeps of a statement: only what bears on names, columns, keys and character sets.
+//! What the parser keeps of a statement: only what bears on a table's definition, or on its rows.
 //!
 //! Nothing here depends on a catalog; inherited character sets and `IF EXISTS` are settled when it is applied.
 
 use rowtide_charset::Charset;
 
-use crate::{Control, DataType, NotUnderstood, Scope, TableName, TextSize};
+use crate::partition::Partition;
+use crate::{
+    Control, DataType, Expression, Generated, NotUnderstood, Partitioning, ReferentialAction, Scope, TableName,
+    TextSize,
+};
+
+/// A part that does not decide how rows are read. Two readings of a statement that differ only in such parts agree.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Detail<T>(pub(crate) T);
+
+impl<T> PartialEq for Detail<T> {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
 
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) enum Action {
@@ -16,11 +30,11 @@ pub(crate) enum Action {
     CreateDatabase {
         name: String,
         if_present: IfPresent,
-        charset: CharsetOption,
+        encoding: Encoding,
     },
     AlterDatabase {
         name: String,
-        charset: CharsetOption,
+        encoding: Encoding,
     },
     DropDatabase {
         name: String,
@@ -62,6 +76,17 @@ pub(crate) enum IfPresent {
 }
 
 /// What the `CHARACTER SET` and `COLLATE` options of a table or database come to.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub(crate) struct Encoding {
+    pub(crate) charset: CharsetOption,
+    /// In lower case.
+    pub(crate) collation: Option<String>,
+}
+
+impl Encoding {
+    pub(crate) const UNCLEAR: Self = Self { charset: CharsetOption::Unclear, collation: None };
+}
+
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub(crate) enum CharsetOption {
     #[default]
@@ -90,20 +115,39 @@ pub(crate) struct Alter {
     pub(crate) if_exists: bool,
     /// Whether it gives a DDL message, which the index statements do not.
     pub(crate) announced: bool,
+    /// `ALTER IGNORE`, which drops the rows that do not fit.
+    pub(crate) ignores_errors: bool,
     pub(crate) clauses: Clauses,
     pub(crate) new_name: Option<TableName>,
     pub(crate) partitions: Option<PartitionChange>,
 }
 
+/// What happens to partitions or a tablespace. An empty list of names stands for the whole table.
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) enum PartitionChange {
-    /// Truncated or dropped; all of them if the list is empty.
-    Emptied(Vec<String>),
+    Truncate(Vec<String>),
+    Drop(Vec<String>),
+    /// `DISCARD TABLESPACE`.
+    Discard(Vec<String>),
+    /// `IMPORT TABLESPACE`.
+    Import(Vec<String>),
+    Add(Detail<Vec<Partition>>),
+    Reorganize {
+        old: Vec<String>,
+        new: Detail<Vec<Partition>>,
+    },
+    Exchange {
+        partition: String,
+        table: TableName,
+    },
     ToTable {
         partition: String,
         table: TableName,
     },
-    FromTable(TableName),
+    FromTable {
+        table: TableName,
+        partition: Detail<Partition>,
+    },
 }
 
 /// The parts of a definition. `CREATE TABLE` is treated as these clauses applied to a table without columns.
@@ -117,10 +161,17 @@ pub(crate) struct Clauses {
     pub(crate) dropped_keys: Vec<String>,
     pub(crate) renamed_keys: Vec<(String, String)>,
     pub(crate) periods: Vec<Period>,
-    pub(crate) charset: CharsetOption,
-    /// Also true for a collation that implies no character set.
-    pub(crate) has_charset_option: bool,
-    pub(crate) convert_to: CharsetOption,
+    /// `ALTER COLUMN`, with the new default or none.
+    pub(crate) defaults: Detail<Vec<(String, Option<Expression>)>>,
+    pub(crate) foreign_keys: Detail<Vec<DeclaredForeignKey>>,
+    pub(crate) dropped_constraints: Detail<Vec<DroppedConstraint>>,
+    /// The new partitioning, which is `None` unless it goes by RANGE or LIST.
+    pub(crate) partitioning: Detail<Option<Option<Partitioning>>>,
+    pub(crate) engine: Option<String>,
+    /// A foreign key or the partitioning was passed over, since it could not be read.
+    pub(crate) has_unread_detail: Detail<bool>,
+    pub(crate) encoding: Encoding,
+    pub(crate) convert_to: Encoding,
     pub(crate) versioned: Option<bool>,
     pub(crate) sequence: Option<bool>,
 }
@@ -158,6 +209,24 @@ pub(crate) struct DeclaredColumn {
     /// The column's own check is `json_valid` of itself.
     pub(crate) json_check: bool,
     pub(crate) row_end: bool,
+    /// The arguments of a number's type.
+    pub(crate) sizes: Vec<u32>,
+    pub(crate) attributes: Detail<Attributes>,
+}
+
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Attributes {
+    /// In lower case. The attribute `BINARY` is `bin`.
+    pub(crate) collation: Option<String>,
+    pub(crate) nullable: Option<bool>,
+    pub(crate) default: Option<Expression>,
+    pub(crate) generated: Option<Generated>,
+    pub(crate) unsigned: bool,
+    pub(crate) zerofill: bool,
+    pub(crate) auto_increment: bool,
+    pub(crate) on_update_now: bool,
+    /// `AS ROW START` or `AS ROW END`.
+    pub(crate) is_row_time: bool,
 }
 
 /// A type whose final form may depend on the character set. Lengths count characters.
@@ -190,6 +259,35 @@ pub(crate) struct Key {
     /// The period of a last part `WITHOUT OVERLAPS`.
     pub(crate) period: Option<String>,
     pub(crate) using_hash: bool,
+    /// The length of each column's prefix, if it has one.
+    pub(crate) prefixes: Vec<Option<u32>>,
+    pub(crate) has_expression: bool,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct DeclaredForeignKey {
+    /// The name after `CONSTRAINT`.
+    pub(crate) name: Option<String>,
+    /// The name after `FOREIGN KEY`.
+    pub(crate) index_name: Option<String>,
+    pub(crate) if_not_exists: bool,
+    pub(crate) columns: Vec<String>,
+    /// `None`: that of the child.
+    pub(crate) parent_database: Option<String>,
+    pub(crate) parent_table: String,
+    /// Empty if the server is to choose them.
+    pub(crate) parent_columns: Vec<String>,
+    pub(crate) on_delete: ReferentialAction,
+    pub(crate) on_update: ReferentialAction,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct DroppedConstraint {
+    pub(crate) name: String,
+    /// `DROP FOREIGN KEY` without `IF EXISTS`, so that the table is sure to have had such a key.
+    pub(crate) is_foreign_key: bool,
+    /// `DROP CONSTRAINT`, which may also mean a unique key.
+    pub(crate) may_be_unique: bool,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -213,7 +311,15 @@ impl Action {
 impl Alter {
     /// One that changes nothing and is not announced.
     pub(crate) fn new(name: TableName) -> Self {
-        Self { name, if_exists: false, announced: false, clauses: Clauses::default(), new_name: None, partitions: None }
+        Self {
+            name,
+            if_exists: false,
+            announced: false,
+            ignores_errors: false,
+            clauses: Clauses::default(),
+            new_name: None,
+            partitions: None,
+        }
     }
 }
 
@@ -222,13 +328,21 @@ impl Clauses {
         self.dropped_keys.iter().any(|name| name.eq_ignore_ascii_case("PRIMARY"))
     }
 
-    /// Whether they can change anything but unique keys.
+    /// The old and the new name of each column whose name they change, if it exists.
+    pub(crate) fn column_renames(&self) -> Vec<(&str, &str)> {
+        let renamed = self.renamed_columns.iter().map(|(old, new)| (&*old.name, &**new));
+        let changed =
+            self.columns.iter().filter_map(|clause| Some((clause.replaces.as_deref()?, &*clause.column.name)));
+        renamed.chain(changed).filter(|(old, new)| old != new).collect()
+    }
+
+    /// Whether they can change how rows are read.
     pub(crate) fn redefine(&self) -> bool {
         !(self.columns.is_empty() && self.dropped_columns.is_empty() && self.renamed_columns.is_empty())
             || self.keys.iter().any(|key| key.primary)
             || self.drops_primary_key()
-            || self.charset != CharsetOption::Absent
-            || self.convert_to != CharsetOption::Absent
+            || self.encoding.charset != CharsetOption::Absent
+            || self.convert_to.charset != CharsetOption::Absent
             || self.versioned.is_some()
             || self.sequence.is_some()
     }

@@ -19,7 +19,7 @@ impl Table {
             if was.name != is.name || was.data_type.name() != is.data_type.name() {
                 return Some(format!("the stored column {} is {} on the server", describe(was), describe(is)));
             }
-            if let Some(what) = other_detail(&was.data_type, &is.data_type) {
+            if let Some(what) = type_difference(&was.data_type, &is.data_type) {
                 return Some(format!("the column {} has another {what} on the server", describe(is)));
             }
         }
@@ -37,7 +37,7 @@ impl Table {
 }
 
 /// What tells two types of the same name apart.
-fn other_detail(was: &DataType, is: &DataType) -> Option<&'static str> {
+fn type_difference(was: &DataType, is: &DataType) -> Option<&'static str> {
     match (was.charset(), is.charset()) {
         (Some(old), Some(new)) if !old.same_encoding(new) => Some("character set"),
         (Some(_), Some(_)) => (!labels_agree(was, is)).then_some("list of labels"),

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use rowtide_charset::Charset;
+use rowtide_charset::{Charset, Collation};
 use serde::{Deserialize, Serialize};
 
-use crate::{Lineage, NameCase, Table, TableName};
+use crate::{Bounds, Lineage, NameCase, Table, TableName};
 
 /// One step in the history of a catalog.
 ///
@@ -25,6 +25,9 @@ pub enum Edit {
         name: String,
         /// The default for new tables.
         charset: Charset,
+        /// Their collation, if known.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        collation: Option<Collation>,
     },
     /// Records that a database may exist, with a default character set that is not known.
     MarkDatabaseUnknown {
@@ -40,7 +43,7 @@ pub enum Edit {
     PutTable(Arc<Table>),
     /// Records a view. It matters only in that no table can have its name.
     PutView(TableName),
-    /// Removes a table or a view.
+    /// Removes a table or a view. The catalog remembers that a table has had the name.
     DropTable(TableName),
     /// Records that a table may exist, with a definition that is not known.
     MarkUnknown(TableName),
@@ -76,8 +79,10 @@ pub struct Applied {
     pub edits: Vec<Edit>,
     /// The DDL messages, in order.
     pub changes: Vec<Change>,
-    /// Rows that were removed without row events.
+    /// Rows that were removed without row events. That includes those of an earlier table whose name is used again.
     pub truncated: Vec<Truncation>,
+    /// Tables that have rows which no row event has shown as they are now.
+    pub reloads: Vec<Reload>,
     /// The tables that were marked unknown, each with the reason.
     pub unknown: Vec<(TableName, String)>,
 }
@@ -137,4 +142,38 @@ pub struct Truncation {
     pub table: TableName,
     /// The partitions that were truncated or dropped; empty for the whole table.
     pub partitions: Vec<String>,
+    /// The rows of those partitions, if that can be told.
+    pub bounds: Option<Bounds>,
+}
+
+impl Truncation {
+    /// That of a whole table.
+    pub fn whole(table: TableName) -> Self {
+        Self { table, partitions: Vec::new(), bounds: None }
+    }
+}
+
+/// A table that has to be read again for a copy of it to be right.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Reload {
+    /// The table, under its new name.
+    pub table: TableName,
+    /// What has happened to its rows.
+    pub cause: ReloadCause,
+}
+
+/// What DDL has done to a table's rows.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum ReloadCause {
+    /// Rows have come, within these bounds if there are any. Those that have gone for them are among the truncations.
+    Arrived(Option<Bounds>),
+    /// The table of this name has been renamed, to a name that no table has had before.
+    Renamed(TableName),
+    /// Some rows may be gone, and nothing tells which.
+    RowsLost,
+    /// Columns have been filled, or their values converted.
+    ValuesChanged {
+        /// Whether that may have changed the rows' keys.
+        in_key: bool,
+    },
 }

@@ -203,8 +203,12 @@ impl Tracer<'_> {
         }
         match partitions {
             Some(PartitionChange::ToTable { table, .. }) => self.inherit(table, name),
-            Some(PartitionChange::FromTable(table)) => self.inherit(name, table),
-            Some(PartitionChange::Emptied(_)) | None => {}
+            Some(PartitionChange::FromTable { table, .. }) => self.inherit(name, table),
+            Some(PartitionChange::Exchange { table, .. }) => {
+                self.inherit(table, name);
+                self.inherit(name, table);
+            }
+            _ => {}
         }
     }
 

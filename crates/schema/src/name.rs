@@ -19,13 +19,6 @@ impl TableName {
     pub fn new(database: impl Into<String>, table: impl Into<String>) -> Self {
         Self { database: database.into(), table: table.into() }
     }
-
-    /// The tables of which this may be the copy that gh-ost or pt-online-schema-change makes, such as `_people_gho`.
-    pub fn shadow_origins(&self) -> impl Iterator<Item = Self> {
-        let stem = ["_gho", "_del", "_new", "_old"].iter().find_map(|suffix| self.table.strip_suffix(suffix));
-        let names = std::iter::successors(stem, |stem| stem.strip_prefix('_')).skip(1);
-        names.map(|table| Self::new(&self.database, table))
-    }
 }
 
 impl fmt::Display for TableName {

@@ -46,6 +46,7 @@ impl<'a> Reading<'a> {
             sql_mode: session.sql_mode & !(Mode::NoBackslashEscapes as u64),
             client_charset: Charset::UTF8MB4,
             connection_charset: Charset::UTF8MB4,
+            is_description: true,
             ..session.clone()
         };
         Self { action: parse::statement(sql, &session), sql: sql.into(), session }
@@ -178,7 +179,7 @@ fn unless_lossy(mut reading: Reading<'_>) -> Reading<'_> {
     // The one for a `LIKE` of a temporary table differs from the one for a `SELECT` in that it always names the engine.
     let names_engine = sql.split_once("\n)").is_some_and(|(_, options)| options.contains(" ENGINE="));
     let copies_temporary = session.thread_specific && names_engine && !starts_transaction(sql);
-    if clauses.charset == CharsetOption::Absent && (copies_temporary || session.hides_charsets()) {
+    if clauses.encoding.charset == CharsetOption::Absent && (copies_temporary || session.hides_charsets()) {
         *body = Body::Unclear(NotUnderstood::Outcome("the log omits the character set of the copy"));
     } else if clauses.columns.iter().any(|clause| may_have_lost_label(&clause.column, None)) {
         *body = Body::Unclear(NotUnderstood::Outcome("the log may have put ? for a character of a label"));

@@ -69,8 +69,8 @@ impl Scope {
 fn altered_tables(alter: &Alter) -> Vec<TableName> {
     let itself = (alter.clauses.redefine() || alter.new_name.is_some()).then_some(&alter.name);
     let converted = match &alter.partitions {
-        Some(PartitionChange::ToTable { table, .. } | PartitionChange::FromTable(table)) => Some(table),
-        Some(PartitionChange::Emptied(_)) | None => None,
+        Some(PartitionChange::ToTable { table, .. } | PartitionChange::FromTable { table, .. }) => Some(table),
+        _ => None,
     };
     [itself, alter.new_name.as_ref(), converted].into_iter().flatten().cloned().collect()
 }

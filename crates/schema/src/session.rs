@@ -1,7 +1,7 @@
 //! The state of the session that ran a statement.
 
 use rowtide_binlog::{QueryEvent, ServerVersion};
-use rowtide_charset::Charset;
+use rowtide_charset::{Charset, Collation};
 
 /// What decides the meaning of a statement, besides its text.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -18,6 +18,18 @@ pub struct Session {
     pub connection_charset: Charset,
     /// `character_set_server`: the default of a new database.
     pub server_charset: Option<Charset>,
+    /// `collation_server`.
+    pub server_collation: Option<Collation>,
+    /// The collations that are their character sets' defaults here, in place of the usual ones.
+    pub default_collations: Vec<Collation>,
+    /// `explicit_defaults_for_timestamp`.
+    pub explicit_timestamp_defaults: bool,
+    /// `foreign_key_checks`.
+    pub checks_foreign_keys: bool,
+    /// The time zone is known to be UTC.
+    pub is_in_utc: bool,
+    /// The text is a server's description of a table, which has `?` for some characters.
+    pub is_description: bool,
     /// The owner of any temporary tables.
     pub thread_id: u32,
     /// The server flagged the statement as depending on its session, as it does when a temporary table is used.
@@ -36,6 +48,12 @@ impl Session {
             client_charset: Charset::UTF8MB4,
             connection_charset: Charset::UTF8MB4,
             server_charset: Some(Charset::UTF8MB4),
+            server_collation: None,
+            default_collations: Vec::new(),
+            explicit_timestamp_defaults: true,
+            checks_foreign_keys: true,
+            is_in_utc: false,
+            is_description: false,
             thread_id: 0,
             thread_specific: false,
             failed: false,
@@ -47,6 +65,7 @@ impl Session {
         let charset = |collation: Option<u32>| collation.and_then(Charset::from_collation_id);
         // In an unknown character set, only a statement that is all ASCII is followed.
         let client_charset = charset(settings.client_collation).unwrap_or(Charset::ASCII);
+        let default_collations = settings.default_collations.iter().take_while(|&&id| id != 0);
         Self {
             version,
             database: (!query.database.is_empty()).then(|| String::from_utf8_lossy(query.database).into_owned()),
@@ -54,10 +73,32 @@ impl Session {
             client_charset,
             connection_charset: charset(settings.connection_collation).unwrap_or(client_charset),
             server_charset: charset(settings.server_collation).map(|charset| spelled_by(version, charset)),
+            server_collation: settings.server_collation.and_then(Collation::from_id),
+            default_collations: default_collations.filter_map(|&id| Collation::from_id(id.into())).collect(),
+            explicit_timestamp_defaults: settings.explicit_timestamp_defaults,
+            checks_foreign_keys: !settings.skips_foreign_key_checks,
+            is_in_utc: false,
+            is_description: false,
             thread_id: query.thread_id,
             thread_specific: query.thread_specific,
             failed: query.error_code != 0,
         }
+    }
+
+    /// The collation of `charset` that a statement means by `name`, or by none. A name may leave the character set out.
+    pub(crate) fn collation(&self, charset: Charset, name: Option<&str>) -> Option<Collation> {
+        let fits = |collation: &Collation| collation.charset().same_encoding(charset);
+        let collation = match name {
+            _ if charset == Charset::BINARY => None,
+            None | Some("default") => match self.default_collations.iter().copied().find(fits) {
+                None if charset == Charset::UTF8MB4 && self.version.is_mysql_since(80000) => {
+                    Collation::from_name("utf8mb4_0900_ai_ci")
+                }
+                chosen => chosen.or_else(|| Collation::default_of(charset)),
+            },
+            Some(name) => Collation::from_name(name).or_else(|| Collation::from_name(&format!("{charset}_{name}"))),
+        };
+        collation.filter(fits)
     }
 
     /// Whether the server leaves character sets out when it writes a table's definition.

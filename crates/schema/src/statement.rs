@@ -81,6 +81,27 @@ impl Statement {
         Scope::of(&self.action)
     }
 
+    /// The table that it alters, even if only in details such as foreign keys, unique keys, defaults or partitions.
+    pub fn altered_table(&self) -> Option<&TableName> {
+        match &self.action {
+            Action::AlterTable(alter) => Some(&alter.name),
+            _ => None,
+        }
+    }
+
+    /// The tables whose own foreign keys it may change, or those that refer to them.
+    pub fn foreign_key_scope(&self) -> Scope {
+        let Action::AlterTable(alter) = &self.action else { return self.scope() };
+        let clauses = &alter.clauses;
+        let keeps_keys = clauses.foreign_keys.0.is_empty()
+            && clauses.dropped_constraints.0.is_empty()
+            && !clauses.has_unread_detail.0
+            && clauses.column_renames().is_empty()
+            && alter.new_name.is_none();
+        let names = [&alter.name].into_iter().chain(&alter.new_name).filter(|_| !keeps_keys);
+        Scope { tables: names.cloned().collect(), ..Scope::default() }
+    }
+
     /// The table that it copies with `CREATE TABLE … LIKE`, unless `IF NOT EXISTS` leaves that in doubt.
     pub fn copied_table(&self) -> Option<&TableName> {
         match &self.action {

@@ -44,6 +44,12 @@ pub struct QuerySession {
     pub server_collation: Option<u32>,
     /// Whether it comes with the databases that it has written to. MySQL lists them for each statement of a client's.
     pub lists_databases: bool,
+    /// The ids of the collations that are their character sets' defaults in this session, and then zeros.
+    pub default_collations: [u16; 8],
+    /// `explicit_defaults_for_timestamp`. MySQL logs it only where it counts.
+    pub explicit_timestamp_defaults: bool,
+    /// Whether `foreign_key_checks` is off.
+    pub skips_foreign_key_checks: bool,
 }
 
 impl Event<'_> {
@@ -108,7 +114,7 @@ impl<'a> QueryEvent<'a> {
     }
 }
 
-/// Returns whether to go on. Settings have no lengths, so only known ones can be passed; ours come before the rest.
+/// Returns whether to go on. Settings have no lengths, so only known ones can be passed. Ours come before the rest.
 fn read_setting(status: &mut Cursor<'_>, session: &mut QuerySession) -> Result<bool, EventError> {
     const FLAGS: u8 = 0;
     const SQL_MODE: u8 = 1;
@@ -122,24 +128,49 @@ fn read_setting(status: &mut Cursor<'_>, session: &mut QuerySession) -> Result<b
     const SOURCE_BYTES: u8 = 10;
     const INVOKER: u8 = 11;
     const DATABASES: u8 = 12;
+    const MICROSECONDS: u8 = 13;
+    const EXPLICIT_TIMESTAMP_DEFAULTS: u8 = 16;
+    const DDL_XID: u8 = 17;
+    const UTF8MB4_COLLATION: u8 = 18;
     /// `character_set_collations`, which MariaDB logs ahead of the charsets from 11.2 on.
     const DEFAULT_COLLATIONS: u8 = 131;
+    /// MariaDB keeps `explicit_defaults_for_timestamp` among the flags.
+    const EXPLICIT_TIMESTAMP_FLAG: u32 = 1 << 24;
+    const NO_FOREIGN_KEY_CHECKS_FLAG: u32 = 1 << 26;
+    /// Stands for the count of databases if there are too many to be listed.
+    const TOO_MANY_DATABASES: u8 = 254;
 
     match status.u8()? {
         TIME_NAMES | DATABASE_CHARSET => _ = status.u16()?,
-        FLAGS | AUTO_INCREMENT | SOURCE_BYTES => _ = status.u32()?,
-        TABLES_FOR_UPDATE => _ = status.u64()?,
+        MICROSECONDS => _ = status.take(3)?,
+        AUTO_INCREMENT | SOURCE_BYTES => _ = status.u32()?,
+        TABLES_FOR_UPDATE | DDL_XID => _ = status.u64()?,
+        FLAGS => {
+            let flags = status.u32()?;
+            session.explicit_timestamp_defaults = flags & EXPLICIT_TIMESTAMP_FLAG != 0;
+            session.skips_foreign_key_checks = flags & NO_FOREIGN_KEY_CHECKS_FLAG != 0;
+        }
+        EXPLICIT_TIMESTAMP_DEFAULTS => session.explicit_timestamp_defaults = status.u8()? != 0,
+        UTF8MB4_COLLATION => session.default_collations[0] = status.u16()?,
         INVOKER => {
             let _user = status.short_bytes()?;
             let _host = status.short_bytes()?;
         }
         DEFAULT_COLLATIONS => {
-            let pairs = status.u8()?;
-            status.take(usize::from(pairs) * 4)?;
+            for index in 0..usize::from(status.u8()?) {
+                let _charset = status.u16()?;
+                let collation = status.u16()?;
+                if let Some(slot) = session.default_collations.get_mut(index) {
+                    *slot = collation;
+                }
+            }
         }
         DATABASES => {
             session.lists_databases = true;
-            return Ok(false);
+            let count = Some(status.u8()?).filter(|&count| count != TOO_MANY_DATABASES);
+            for _ in 0..count.unwrap_or(0) {
+                while status.u8()? != 0 {}
+            }
         }
         TIME_ZONE | CATALOG => _ = status.short_bytes()?,
         SQL_MODE => session.sql_mode = status.u64()?,

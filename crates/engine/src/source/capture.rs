@@ -55,8 +55,9 @@ impl Touched {
             }
         }
         for name in self.databases.into_iter().chain(self.database_defaults) {
+            let collation = fallback.and_then(|fallback| fallback.database_collation(&name));
             catalog.replay(&match fallback.and_then(|fallback| fallback.database_charset(&name)) {
-                Some(charset) => Edit::PutDatabase { name, charset },
+                Some(charset) => Edit::PutDatabase { name, charset, collation },
                 None => Edit::MarkDatabaseUnknown { name },
             });
         }

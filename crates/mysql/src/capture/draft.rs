@@ -1,8 +1,14 @@
 //! One table, put together from rows that come in any order.
 
-use rowtide_charset::Charset;
-use rowtide_schema::{Column, Table, TableKind, TableName, UniqueKey};
+use std::collections::BTreeMap;
+use std::sync::Arc;
 
+use rowtide_charset::{Charset, Collation};
+use rowtide_schema::{
+    Column, ForeignKey, PartitionMethod, Partitioning, ReferentialAction, Table, TableKind, TableName, UniqueKey,
+};
+
+use super::text_collation;
 use crate::quote::quote_name;
 
 /// Why a table's definition is not known.
@@ -29,6 +35,21 @@ pub(super) struct KeyPart {
     /// `None` for an expression.
     pub(super) column: Option<Box<str>>,
     pub(super) is_hashed: bool,
+    pub(super) is_prefix: bool,
+}
+
+/// One column of a foreign key.
+pub(super) struct ForeignKeyPart {
+    pub(super) key: Box<str>,
+    pub(super) position: u32,
+    pub(super) column: Box<str>,
+    pub(super) parent: TableName,
+    pub(super) parent_column: Box<str>,
+}
+
+pub(super) struct PartitionRow {
+    pub(super) name: String,
+    pub(super) values: String,
 }
 
 pub(super) struct Draft {
@@ -40,6 +61,16 @@ pub(super) struct Draft {
     key_parts: Vec<KeyPart>,
     /// MySQL keeps each in a hidden column, which has a position but is not in the binlog.
     key_expressions: usize,
+    collation: Option<Collation>,
+    pub(super) ignores_foreign_keys: bool,
+    pub(super) foreign_key_parts: Vec<ForeignKeyPart>,
+    /// Each foreign key's name, with what it does on delete and on update.
+    pub(super) actions: Vec<(String, ReferentialAction, ReferentialAction)>,
+    pub(super) is_partitioned: bool,
+    /// The method and the expression, for RANGE and LIST.
+    pub(super) partition_key: Option<(PartitionMethod, String)>,
+    /// By their positions.
+    pub(super) partitions: BTreeMap<u32, PartitionRow>,
 }
 
 impl Draft {
@@ -51,6 +82,13 @@ impl Draft {
             columns: Vec::new(),
             key_parts: Vec::new(),
             key_expressions: 0,
+            collation: text_collation(collation),
+            ignores_foreign_keys: false,
+            foreign_key_parts: Vec::new(),
+            actions: Vec::new(),
+            is_partitioned: false,
+            partition_key: None,
+            partitions: BTreeMap::new(),
         }
     }
 
@@ -104,21 +142,62 @@ impl Draft {
         }
         let mut columns: Vec<_> = self.columns.into_iter().map(|(_, column)| column).collect();
         columns.shrink_to_fit();
-        let mut table = Table { kind: self.kind, ..Table::new(name, charset, columns, Vec::new()) };
+        let partitions = self.partitions.values().map(|row| (&*row.name, &*row.values));
+        let partitioning = self.partition_key.map(|(method, key)| Partitioning::described(method, &key, partitions));
+        let mut table = Table {
+            kind: self.kind,
+            collation: self.collation,
+            ignores_foreign_keys: self.ignores_foreign_keys,
+            partitioning: partitioning.map(Arc::new),
+            is_detailed: true,
+            ..Table::new(name, charset, columns, Vec::new())
+        };
 
         self.key_parts.sort_by(|left, right| (&left.key, left.position).cmp(&(&right.key, right.position)));
         for parts in self.key_parts.chunk_by(|left, right| left.key == right.key) {
             let columns = key_columns(&table, parts)?;
             match parts.first() {
                 Some(part) if &*part.key != "PRIMARY" => {
-                    let name = Some(part.key.clone());
-                    table.unique_keys.push(UniqueKey { name, columns, using_hash: part.is_hashed });
+                    table.unique_keys.push(UniqueKey {
+                        name: Some(part.key.clone()),
+                        columns,
+                        using_hash: part.is_hashed,
+                        is_certain: true,
+                        is_partial: parts.iter().any(|part| part.is_prefix || part.column.is_none()),
+                        named_after: None,
+                    });
                 }
                 _ => table.primary_key = columns,
             }
         }
+
+        self.foreign_key_parts.sort_by(|left, right| (&left.key, left.position).cmp(&(&right.key, right.position)));
+        for parts in self.foreign_key_parts.chunk_by(|left, right| left.key == right.key) {
+            match foreign_key(&table, parts, &self.actions) {
+                Some(key) => table.foreign_keys.push(key),
+                None => table.is_detailed = false,
+            }
+        }
         Ok(table)
     }
+}
+
+/// `None` if the table has been altered between the queries.
+fn foreign_key(
+    table: &Table,
+    parts: &[ForeignKeyPart],
+    actions: &[(String, ReferentialAction, ReferentialAction)],
+) -> Option<ForeignKey> {
+    let first = parts.first()?;
+    let &(_, on_delete, on_update) = actions.iter().find(|(name, ..)| **name == *first.key)?;
+    Some(ForeignKey {
+        name: first.key.clone(),
+        columns: parts.iter().map(|part| table.column_index(&part.column)).collect::<Option<_>>()?,
+        parent: first.parent.clone(),
+        parent_columns: parts.iter().map(|part| part.parent_column.clone()).collect(),
+        on_delete,
+        on_update,
+    })
 }
 
 fn key_columns(table: &Table, parts: &[KeyPart]) -> Result<Vec<usize>, Flaw> {
@@ -146,6 +225,7 @@ mod tests {
                 position,
                 column: Some(name.into()),
                 is_hashed: false,
+                is_prefix: false,
             });
         }
         draft.finish(TableName::new("d", "t"))

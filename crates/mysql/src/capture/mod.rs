@@ -6,6 +6,7 @@
 //! The queries see different moments. A table that DDL touches meanwhile comes out in either shape, as a mixture, or
 //! as unknown, and never fails the capture. The caller finds that DDL in the binlog, and captures such tables again.
 
+mod constraints;
 mod draft;
 mod labels;
 mod review;
@@ -14,7 +15,7 @@ mod views;
 use std::sync::Arc;
 use std::time::Duration;
 
-use rowtide_charset::Charset;
+use rowtide_charset::{Charset, Collation};
 use rowtide_schema::{Catalog, Edit, Table, TableName};
 
 use self::draft::Flaw;
@@ -47,9 +48,9 @@ pub fn capture_catalog(connection: &mut Connection) -> Result<Catalog> {
 fn read_catalog(connection: &mut Connection) -> Result<Catalog> {
     capturing(connection, |connection| {
         let mut catalog = Catalog::new(connection.server_info()?.name_case);
-        for (name, charset) in views::databases(connection)? {
+        for (name, charset, collation) in views::databases(connection)? {
             catalog.replay(&match Charset::from_name(&charset) {
-                Some(charset) => Edit::PutDatabase { name, charset },
+                Some(charset) => Edit::PutDatabase { name, charset, collation: text_collation(Some(&collation)) },
                 None => Edit::MarkDatabaseUnknown { name },
             });
         }
@@ -146,6 +147,11 @@ fn capturing<T>(connection: &mut Connection, capture: impl FnOnce(&mut Connectio
         connection.execute("SET show_gipk_in_create_table_and_information_schema = ON")?;
     }
     connection.with_patience(PATIENCE, capture)
+}
+
+/// The collation called `name`, unless that is `binary`.
+fn text_collation(name: Option<&str>) -> Option<Collation> {
+    name.and_then(Collation::from_name).filter(|collation| collation.charset() != Charset::BINARY)
 }
 
 fn complete(connection: &mut Connection, name: &TableName, definition: Definition) -> Result<Option<Table>> {

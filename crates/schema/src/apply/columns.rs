@@ -5,12 +5,17 @@
 //! dropped and added again in either order. Only then are new and moved columns placed, in the order written, and
 //! `AFTER` names a column of the new table.
 
-use rowtide_charset::Charset;
+use std::sync::Arc;
+
+use rowtide_charset::{Charset, Collation};
 
 use super::convert;
 use crate::ast::{Clauses, ColumnClause, ColumnPlacement, ColumnReference, DeclaredColumn};
 use crate::error::{Result, quoted};
-use crate::{Column, DataType, IntSize, NotUnderstood, Session, Table, TableKind, same_identifier};
+use crate::{
+    Column, DataType, DefaultValue, Generated, IntSize, NotUnderstood, Session, Table, TableKind, default,
+    same_identifier,
+};
 
 /// The servers allow 4,096 columns. Twice that leaves room, and bounds the quadratic searches here.
 const MAX_CLAUSES: usize = 8192;
@@ -21,6 +26,10 @@ pub(super) struct Charsets {
     pub(super) default: Charset,
     /// From `CONVERT TO`: for all columns that are not binary, whatever they declare.
     pub(super) conversion: Option<Charset>,
+    /// The collation that goes with `default`.
+    pub(super) collation: Option<Collation>,
+    /// The one that goes with `conversion`.
+    pub(super) converted_collation: Option<Collation>,
 }
 
 /// The new columns, each with where it came from.
@@ -34,6 +43,8 @@ struct Slot {
     /// Its index in the old table.
     origin: Option<usize>,
     declared_row_end: bool,
+    /// It is a `TIMESTAMP` that this statement declares while `explicit_defaults_for_timestamp` is off.
+    takes_implicit_default: bool,
 }
 
 impl<'a> Layout<'a> {
@@ -54,6 +65,7 @@ impl<'a> Layout<'a> {
             let origin = replaced.filter(is_free).and_then(|name| old.column_index(name));
             layout.place(clause, origin, charsets, session)?;
         }
+        layout.settle_defaults(clauses, session);
         if session.version.is_mysql_since(80030) {
             layout.keep_generated_key_first(clauses)?;
         }
@@ -77,19 +89,26 @@ impl<'a> Layout<'a> {
         if let Some(missing) = references.find(|old| !old.if_exists && self.old.column_index(&old.name).is_none()) {
             return Err(mismatch(&missing.name));
         }
+        let renames = clauses.column_renames();
         for (index, old) in self.old.columns.iter().enumerate() {
             let is_old = |reference: &ColumnReference| same_identifier(&reference.name, &old.name);
             if clauses.dropped_columns.iter().any(is_old) {
                 continue;
             }
-            let mut column = match effective.iter().find(|clause| replaces(clause, &old.name)) {
-                Some(clause) => declare(&clause.column, Some(old), charsets, session)?,
-                None => charsets.conversion.map_or_else(|| Ok(old.clone()), |to| convert::column(old, to, session))?,
+            let declared = effective.iter().find(|clause| replaces(clause, &old.name)).map(|clause| &clause.column);
+            let mut column = match (declared, charsets.conversion) {
+                (Some(declared), _) => declare(declared, Some(old), charsets, session)?,
+                (None, Some(to)) => convert::column(old, to, charsets.converted_collation, session)?,
+                (None, None) => old.clone(),
             };
+            if declared.is_none() && !renames.is_empty() {
+                rename_in_expressions(&mut column, &renames);
+            }
+            let takes_implicit_default = declared.is_some_and(|it| it.has_implicit_timestamp_rules(session));
             if let Some((_, name)) = clauses.renamed_columns.iter().find(|(reference, _)| is_old(reference)) {
                 column.name = name.as_str().into();
             }
-            self.slots.push(Slot { column, origin: Some(index), declared_row_end: false });
+            self.slots.push(Slot { column, origin: Some(index), declared_row_end: false, takes_implicit_default });
         }
         Ok(())
     }
@@ -115,7 +134,8 @@ impl<'a> Layout<'a> {
                 self.slots.remove(index);
             }
             let column = declare(&clause.column, None, charsets, session)?;
-            Slot { column, origin: None, declared_row_end: clause.column.row_end }
+            let takes_implicit_default = clause.column.has_implicit_timestamp_rules(session);
+            Slot { column, origin: None, declared_row_end: clause.column.row_end, takes_implicit_default }
         };
         let index = match &clause.place {
             None => self.slots.len(),
@@ -124,6 +144,29 @@ impl<'a> Layout<'a> {
         };
         self.slots.insert(index, slot);
         Ok(())
+    }
+
+    /// Applies `ALTER COLUMN`, and the defaults that the server gives to `TIMESTAMP` columns unasked.
+    fn settle_defaults(&mut self, clauses: &Clauses, session: &Session) {
+        for (name, declared) in &clauses.defaults.0 {
+            let of_old_table = self.old.column_index(name).and_then(|origin| self.successor(origin));
+            let Some(index) = of_old_table.or_else(|| self.position(name)) else { continue };
+            let column = &mut self.slots[index].column;
+            column.default = declared.as_ref().and_then(|declared| default::resolve(declared, column, session));
+        }
+        let mut is_first = true;
+        for Slot { column, takes_implicit_default, .. } in &mut self.slots {
+            let DataType::Timestamp { fraction } = column.data_type else { continue };
+            if *takes_implicit_default && column.nullable == Some(false) && column.default.is_none() {
+                let is_promoted = is_first && !column.on_update_now;
+                column.on_update_now |= is_promoted;
+                column.default = match is_promoted {
+                    true => Some(Arc::new(DefaultValue::CurrentTimestamp)),
+                    false => default::zero_timestamp(fraction),
+                };
+            }
+            is_first = false;
+        }
     }
 
     /// MySQL lets no column go before its generated invisible primary key. A key of the user's may look the same, but
@@ -163,6 +206,10 @@ impl<'a> Layout<'a> {
             Some(origin) => origin == old_index,
             None => same_identifier(&slot.column.name, name),
         })
+    }
+
+    pub(super) fn column(&self, index: usize) -> &Column {
+        &self.slots[index].column
     }
 
     pub(super) fn declared_row_end(&self) -> Option<usize> {
@@ -215,9 +262,28 @@ fn declare(declared: &DeclaredColumn, old: Option<&Column>, charsets: Charsets, 
     let conversion = charsets.conversion.filter(|_| declared.charset != Some(Charset::BINARY));
     let charset = conversion.unwrap_or(own);
     declared.check_labels(charset, session)?;
-    match old.filter(|_| charsets.conversion.is_some()) {
-        Some(old) => convert::redeclared_column(declared, old, charset, session),
-        None => Ok(declared.resolve(charset, session)),
+    let mut column = match old.filter(|_| charsets.conversion.is_some()) {
+        Some(old) => convert::redeclared_column(declared, old, charset, session)?,
+        None => declared.resolve_type(charset, session),
+    };
+    let collation = match declared.attributes.0.collation.as_deref() {
+        named @ Some("bin") => session.collation(charset, named),
+        _ if conversion.is_some() => charsets.converted_collation,
+        None if declared.charset.is_none() => charsets.collation,
+        named => session.collation(charset, named),
+    };
+    declared.resolve_attributes(&mut column, collation, session);
+    Ok(column)
+}
+
+/// MariaDB renames a column in the expressions that use it. MySQL refuses to rename such a column.
+fn rename_in_expressions(column: &mut Column, renames: &[(&str, &str)]) {
+    if let Some(generated) = &mut column.generated {
+        *generated =
+            Arc::new(Generated { expression: generated.expression.renamed(renames), stored: generated.stored });
+    }
+    if let Some(DefaultValue::Expression(expression)) = column.default.as_deref() {
+        column.default = Some(Arc::new(DefaultValue::Expression(expression.renamed(renames))));
     }
 }
 

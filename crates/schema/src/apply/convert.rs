@@ -1,13 +1,15 @@
 //! What `CONVERT TO CHARACTER SET` makes of a column: one that holds as many characters as before.
 
-use rowtide_charset::Charset;
+use std::sync::Arc;
 
-use crate::ast::{DeclaredColumn, DeclaredType};
+use rowtide_charset::{Charset, Collation};
+
+use crate::ast::{DeclaredColumn, DeclaredType, Detail};
 use crate::error::Result;
-use crate::{Column, DataType, Labels, NotUnderstood, Session, TextSize};
+use crate::{Column, DataType, DefaultValue, Labels, NotUnderstood, Session, TextSize};
 
 /// A column that the statement does not mention.
-pub(super) fn column(old: &Column, to: Charset, session: &Session) -> Result<Column> {
+pub(super) fn column(old: &Column, to: Charset, collation: Option<Collation>, session: &Session) -> Result<Column> {
     let Some(from) = old.data_type.charset().filter(|&from| from != Charset::BINARY) else { return Ok(old.clone()) };
     let unknown_length = || NotUnderstood::Outcome("the length of a converted column is not known");
     let is_exact = old.data_type.doubtful_labels().is_empty();
@@ -20,13 +22,27 @@ pub(super) fn column(old: &Column, to: Charset, session: &Session) -> Result<Col
         }
         DataType::Enum { labels, .. } => DeclaredType::Final(DataType::Enum { labels: kept(labels), charset: to }),
         DataType::Set { labels, .. } => DeclaredType::Final(DataType::Set { labels: kept(labels), charset: to }),
-        DataType::Char { .. } => DeclaredType::Char(capacity(old).ok_or_else(unknown_length)?),
-        DataType::VarChar { .. } => DeclaredType::VarChar(capacity(old).ok_or_else(unknown_length)?),
-        _ => DeclaredType::TextFor(capacity(old).ok_or_else(unknown_length)?),
+        DataType::Char { .. } => DeclaredType::Char(old.capacity().ok_or_else(unknown_length)?),
+        DataType::VarChar { .. } => DeclaredType::VarChar(old.capacity().ok_or_else(unknown_length)?),
+        _ => DeclaredType::TextFor(old.capacity().ok_or_else(unknown_length)?),
     };
     let json_check = matches!(old.data_type, DataType::JsonText { .. });
-    let declared = DeclaredColumn { name: old.name.to_string(), data_type, charset: None, json_check, row_end: false };
-    Ok(declared.resolve(to, session))
+    let declared = DeclaredColumn {
+        name: old.name.to_string(),
+        data_type,
+        charset: None,
+        json_check,
+        row_end: false,
+        sizes: Vec::new(),
+        attributes: Detail::default(),
+    };
+    let Column { data_type, length, .. } = declared.resolve_type(to, session);
+    // The bytes of a default's text are another kind of value.
+    let default = old
+        .default
+        .as_ref()
+        .map(|kept| if to == Charset::BINARY { Arc::new(DefaultValue::Unknown) } else { Arc::clone(kept) });
+    Ok(Column { data_type, length, collation, default, ..old.clone() })
 }
 
 /// A column that the statement also declares anew. Short of `LONGTEXT` and `LONGBLOB`, MySQL 8 then ignores the
@@ -39,20 +55,10 @@ pub(super) fn redeclared_column(
 ) -> Result<Column> {
     let resizable = matches!(declared.data_type, DeclaredType::Text(size) if size != TextSize::Long);
     if !resizable || !session.version.is_mysql_since(80000) {
-        return Ok(declared.resolve(to, session));
+        return Ok(declared.resolve_type(to, session));
     }
-    let length = capacity(old).ok_or(NotUnderstood::Outcome("the size of a converted text column is not known"))?;
-    Ok(DeclaredColumn { data_type: DeclaredType::TextFor(length), ..declared.clone() }.resolve(to, session))
-}
-
-/// How many characters a string column is sure to hold.
-fn capacity(column: &Column) -> Option<u32> {
-    match column.data_type {
-        DataType::Text { size, charset } | DataType::JsonText { size, charset } => {
-            (size.bytes() / u64::from(charset.max_char_bytes())).try_into().ok()
-        }
-        _ => column.length.map(u32::from),
-    }
+    let length = old.capacity().ok_or(NotUnderstood::Outcome("the size of a converted text column is not known"))?;
+    Ok(DeclaredColumn { data_type: DeclaredType::TextFor(length), ..declared.clone() }.resolve_type(to, session))
 }
 
 /// The servers do not convert labels: they keep the bytes, and read them in the new character set.

@@ -1,12 +1,14 @@
 //! The definition that a statement's clauses make of an old one, or of none.
 
+use std::sync::Arc;
+
 use rowtide_charset::Charset;
 
 use super::columns::{Charsets, Layout};
-use super::keys;
-use crate::ast::{CharsetOption, Clauses};
+use super::{foreign_keys, keys, partitions};
+use crate::ast::{CharsetOption, Clauses, Encoding};
 use crate::error::Result;
-use crate::{NotUnderstood, Session, Table, TableKind, TableName};
+use crate::{Catalog, NotUnderstood, Session, Table, TableKind, TableName};
 
 const UNKNOWN_DEFAULT: NotUnderstood = NotUnderstood::Outcome("the character set of its database is not known");
 const UNKNOWN_CONVERSION: NotUnderstood = NotUnderstood::Outcome("the log does not say what DEFAULT converts it to");
@@ -20,45 +22,88 @@ pub(super) struct Defaults {
     pub(super) conversion: Option<Charset>,
 }
 
-/// A new table, in a database whose default is `inherited`.
-pub(super) fn created(
-    name: TableName,
-    clauses: &Clauses,
-    inherited: Option<Charset>,
-    session: &Session,
-) -> Result<Table> {
-    let charset = chosen(clauses.charset, inherited)?.or(inherited).ok_or(UNKNOWN_DEFAULT)?;
-    altered(
-        &Table::new(name, charset, Vec::new(), Vec::new()),
-        clauses,
-        Defaults { inherited, conversion: None },
-        session,
-    )
+/// A new table, whose database is in `catalog`.
+pub(super) fn created(name: TableName, clauses: &Clauses, catalog: &Catalog, session: &Session) -> Result<Table> {
+    let inherited = catalog.database_charset(&name.database);
+    let charset = chosen(clauses.encoding.charset, inherited)?.or(inherited).ok_or(UNKNOWN_DEFAULT)?;
+    let collation = catalog.database_collation(&name.database);
+    let empty = Table { collation, is_detailed: true, ..Table::new(name, charset, Vec::new(), Vec::new()) };
+    let place = Place { catalog, name: &empty.name, defaults: Defaults { inherited, conversion: None } };
+    altered(&empty, clauses, place, session)
+}
+
+/// Where a table is after a statement.
+#[derive(Clone, Copy)]
+pub(super) struct Place<'a> {
+    pub(super) catalog: &'a Catalog,
+    /// Its name then, as the server keeps it.
+    pub(super) name: &'a TableName,
+    pub(super) defaults: Defaults,
 }
 
 /// The table after an `ALTER`, still under its old name.
-pub(super) fn altered(old: &Table, clauses: &Clauses, defaults: Defaults, session: &Session) -> Result<Table> {
-    let option = chosen(clauses.charset, defaults.inherited)?;
-    let conversion = chosen(clauses.convert_to, defaults.conversion).or(Err(UNKNOWN_CONVERSION))?;
-    let new_default = match session.version {
-        version if version.is_mariadb() && clauses.has_charset_option => option,
-        version if version.is_mysql57() => option.or(conversion),
-        _ => conversion.or(option),
-    };
-    let charset = new_default.unwrap_or(old.charset);
-    let layout = Layout::new(old, clauses, Charsets { default: charset, conversion }, session)?;
+pub(super) fn altered(old: &Table, clauses: &Clauses, place: Place<'_>, session: &Session) -> Result<Table> {
+    let charsets = charsets(old, clauses, place.defaults, session)?;
+    let layout = Layout::new(old, clauses, charsets, session)?;
     let kind = kind(old, clauses, &layout)?;
     if session.version.is_mariadb() {
         keys::refuse_lone_period(old, clauses, &layout)?;
     }
-    Ok(Table {
+    let partitioning = match (&clauses.partitioning.0, &old.partitioning) {
+        (Some(new), _) => new.clone().map(Arc::new),
+        (None, kept) => kept.as_ref().map(|kept| partitions::after_renames(kept, &clauses.column_renames())),
+    };
+    let mut table = Table {
         name: old.name.clone(),
-        charset,
+        charset: charsets.default,
+        collation: charsets.collation,
         primary_key: keys::primary_key(old, clauses, &layout, kind)?,
-        unique_keys: keys::unique_keys(old, clauses, &layout)?,
+        unique_keys: keys::unique_keys(old, clauses, &layout, kind)?,
         kind,
+        ignores_foreign_keys: clauses
+            .engine
+            .as_deref()
+            .map_or(old.ignores_foreign_keys, Table::engine_ignores_foreign_keys),
+        partitioning,
+        is_detailed: old.is_detailed && !clauses.has_unread_detail.0,
+        foreign_keys: foreign_keys::carried_over(old, &layout),
         columns: layout.into_columns(),
-    })
+    };
+    let periods = clauses.periods.iter().flat_map(|period| [&period.start, &period.end]);
+    let never_null: Vec<_> =
+        periods.filter_map(|name| table.column_index(name)).chain(table.primary_key.clone()).collect();
+    for index in never_null {
+        let column = &mut table.columns[index];
+        column.nullable = column.nullable.and(Some(false));
+    }
+    foreign_keys::alter(&mut table, clauses, place, session);
+    Ok(table)
+}
+
+fn charsets(old: &Table, clauses: &Clauses, defaults: Defaults, session: &Session) -> Result<Charsets> {
+    let Clauses { encoding, convert_to, .. } = clauses;
+    let option = chosen(encoding.charset, defaults.inherited)?;
+    let conversion = chosen(convert_to.charset, defaults.conversion).or(Err(UNKNOWN_CONVERSION))?;
+    let conversion_sets_default = match session.version {
+        version if version.is_mariadb() => *encoding == Encoding::default(),
+        version if version.is_mysql57() => option.is_none(),
+        _ => true,
+    };
+    // The servers differ in the collation that comes with `DEFAULT`, and the comparison with the server tells it.
+    let collation_of = |charset, encoding: &Encoding| match (encoding.charset, encoding.collation.as_deref()) {
+        (CharsetOption::Absent, None) => old.collation,
+        (CharsetOption::Inherited, None) => None,
+        (_, name) => session.collation(charset, name),
+    };
+    let converted_collation = conversion.and_then(|charset| collation_of(charset, convert_to));
+    let (default, collation) = match conversion.filter(|_| conversion_sets_default) {
+        Some(charset) => (charset, converted_collation),
+        None => {
+            let charset = option.unwrap_or(old.charset);
+            (charset, collation_of(charset, encoding))
+        }
+    };
+    Ok(Charsets { default, conversion, collation, converted_collation })
 }
 
 fn chosen(option: CharsetOption, inherited: Option<Charset>) -> Result<Option<Charset>> {

@@ -37,7 +37,12 @@ pub(super) fn refuse_lone_period(old: &Table, clauses: &Clauses, layout: &Layout
     Ok(())
 }
 
-pub(super) fn unique_keys(old: &Table, clauses: &Clauses, layout: &Layout<'_>) -> Result<Vec<UniqueKey>> {
+pub(super) fn unique_keys(
+    old: &Table,
+    clauses: &Clauses,
+    layout: &Layout<'_>,
+    kind: TableKind,
+) -> Result<Vec<UniqueKey>> {
     let mut keys = Vec::new();
     for key in &old.unique_keys {
         let columns = carried_over(&key.columns, layout);
@@ -45,7 +50,8 @@ pub(super) fn unique_keys(old: &Table, clauses: &Clauses, layout: &Layout<'_>) -
         if !emptied && !clauses.dropped_keys.iter().any(|name| is_called(key, name)) {
             let renamed = clauses.renamed_keys.iter().find(|(name, _)| is_called(key, name));
             let name = renamed.map(|(_, name)| name.as_str().into()).or_else(|| key.name.clone());
-            keys.push(UniqueKey { name, columns, using_hash: key.using_hash });
+            let is_certain = key.is_certain && !may_be_gone(key, clauses);
+            keys.push(UniqueKey { name, columns, is_certain, ..key.clone() });
         }
     }
     for key in clauses.keys.iter().filter(|key| !key.primary) {
@@ -55,9 +61,12 @@ pub(super) fn unique_keys(old: &Table, clauses: &Clauses, layout: &Layout<'_>) -
             Err(_) if key.if_not_exists => continue,
             columns => columns?,
         };
-        let new = UniqueKey { name: name.map(Box::from), columns, using_hash: key.using_hash };
+        let new = declared(key, columns, layout, kind);
         let namesake = keys.iter().position(|other| name.is_some_and(|name| is_called(other, name)));
-        if key.if_not_exists && (namesake.is_some() || keys.contains(&new)) {
+        let is_alike = |other: &UniqueKey| {
+            (&other.name, &other.columns, other.using_hash) == (&new.name, &new.columns, new.using_hash)
+        };
+        if key.if_not_exists && (namesake.is_some() || keys.iter().any(is_alike)) {
             continue;
         }
         if let Some(stale) = namesake {
@@ -69,6 +78,41 @@ pub(super) fn unique_keys(old: &Table, clauses: &Clauses, layout: &Layout<'_>) -
         keys.push(new);
     }
     Ok(keys)
+}
+
+fn declared(key: &Key, mut columns: Vec<usize>, layout: &Layout<'_>, kind: TableKind) -> UniqueKey {
+    let is_prefix = |(&index, prefix): (&usize, &Option<u32>)| {
+        prefix.is_some_and(|prefix| layout.column(index).length.is_none_or(|length| prefix < length.into()))
+    };
+    let is_partial = key.has_expression || key.period.is_some() || columns.iter().zip(&key.prefixes).any(is_prefix);
+    let named_after = columns.first().filter(|_| key.name.is_none()).map(|&first| layout.column(first).name.clone());
+    kind.trim_key(&mut columns);
+    UniqueKey {
+        name: key.name.as_deref().map(Box::from),
+        columns,
+        using_hash: key.using_hash,
+        // An index that is not unique may have had the name.
+        is_certain: !key.if_not_exists,
+        is_partial,
+        named_after,
+    }
+}
+
+/// Whether `clauses` drop or rename an index that may be `key`. Once renamed, it could be dropped unnoticed.
+fn may_be_gone(key: &UniqueKey, clauses: &Clauses) -> bool {
+    let constraints = clauses.dropped_constraints.0.iter().filter(|it| it.may_be_unique).map(|it| &it.name);
+    let renamed = clauses.renamed_keys.iter().map(|(old, _)| old).filter(|_| key.name.is_none());
+    let mut names = clauses.dropped_keys.iter().chain(constraints).chain(renamed);
+    names
+        .any(|name| is_called(key, name) || key.named_after.as_deref().is_some_and(|column| is_made_from(name, column)))
+}
+
+/// Whether the server may have given this `name` to an index on `column`. It shortens a long name to add a number.
+fn is_made_from(name: &str, column: &str) -> bool {
+    const SHORTENED_BYTES: usize = 58;
+    let numbered = name.rsplit_once('_').filter(|(_, number)| number.parse::<u8>().is_ok());
+    same_identifier(name, column)
+        || numbered.is_some_and(|(stem, _)| same_identifier(stem, column) || stem.len() >= SHORTENED_BYTES)
 }
 
 fn is_called(key: &UniqueKey, name: &str) -> bool {

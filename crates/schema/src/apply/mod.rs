@@ -11,7 +11,10 @@ mod columns;
 mod convert;
 mod database;
 mod definition;
+mod foreign_keys;
 mod keys;
+mod partitions;
+mod reloads;
 mod table;
 
 use std::fmt::Display;
@@ -58,13 +61,16 @@ impl Applier<'_> {
     fn apply(&mut self, action: &Action) {
         match action {
             Action::Other | Action::Control(_) | Action::WriteRows(_) => {}
-            Action::CreateDatabase { name, if_present, charset } => self.create_database(name, *if_present, *charset),
-            Action::AlterDatabase { name, charset } => self.alter_database(name, *charset),
+            Action::CreateDatabase { name, if_present, encoding } => self.create_database(name, *if_present, encoding),
+            Action::AlterDatabase { name, encoding } => self.alter_database(name, encoding),
             Action::DropDatabase { name, if_exists } => self.drop_database(name, *if_exists),
             Action::CreateTable { name, if_present, body } => self.create_table(name, *if_present, body),
             Action::AlterTable(alter) => self.alter_table(alter),
             Action::RenameTables { pairs, if_exists } => {
-                pairs.iter().for_each(|(old, new)| self.rename_table(old, new, *if_exists));
+                let before = self.before_renames(pairs.iter().map(|(old, new)| (old, new)));
+                let moved = pairs.iter().filter(|(old, new)| self.rename_table(old, new, *if_exists));
+                let moved: Vec<_> = moved.map(|(old, new)| (old, new)).collect();
+                self.report_renames(&moved, &before);
             }
             Action::DropTables { names, if_exists, only_sequences } => {
                 names.iter().for_each(|name| self.drop_table(name, *if_exists, *only_sequences));
@@ -123,7 +129,7 @@ impl Applier<'_> {
         }
         names.iter().for_each(|name| self.mark_unknown(name, &reason));
         for database in scope.databases.iter().chain(&scope.database_defaults) {
-            self.put_database(database, None);
+            self.put_database(database, None, None);
         }
     }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use rowtide_charset::Charset;
 
-use super::{Applier, MAYBE_TEMPORARY, Target, definition};
+use super::{Applier, MAYBE_TEMPORARY, Target, definition, foreign_keys};
 use crate::ast::{Body, IfPresent};
 use crate::catalog::Entry;
 use crate::error::Result;
@@ -38,31 +38,36 @@ impl Applier<'_> {
     fn new_table(&mut self, name: TableName, body: &Body) -> Result<Table> {
         let inherited = self.catalog.database_charset(&name.database);
         match body {
-            Body::Clauses(clauses) => definition::created(name, clauses, inherited, self.session),
+            Body::Clauses(clauses) => definition::created(name, clauses, self.catalog, self.session),
             Body::Like(model) if self.target(model) == Target::Real => self.copy(model, name),
             Body::Like(_) => Err(NotUnderstood::Outcome("it may be a copy of a temporary table")),
             Body::Sequence => {
                 let column = |(name, size, unsigned)| Column::new(name, DataType::Int { size, unsigned });
                 let columns = SEQUENCE_COLUMNS.map(column).into();
                 let table = Table::new(name, inherited.unwrap_or(Charset::BINARY), columns, Vec::new());
-                Ok(Table { kind: TableKind::Sequence, ..table })
+                Ok(Table { kind: TableKind::Sequence, is_detailed: true, ..table })
             }
             Body::Query => Err(NotUnderstood::Outcome("CREATE TABLE … SELECT was logged as a statement")),
             Body::Unclear(reason) => Err(reason.clone()),
         }
     }
 
+    /// A table like `model`, which does not get its foreign keys.
     pub(super) fn copy(&self, model: &TableName, name: TableName) -> Result<Table> {
         match self.catalog.entry(model) {
-            Entry::Known(model) => Ok(Table { name, ..Table::clone(&model) }),
+            Entry::Known(model) => Ok(Table { name, foreign_keys: Vec::new(), ..Table::clone(&model) }),
             _ => Err(NotUnderstood::Outcome("it is a copy of a table that is not known")),
         }
     }
 
     pub(super) fn put_new_table(&mut self, name: &TableName, table: Result<Table>) {
+        let is_sequence = table.as_ref().is_ok_and(|table| table.kind == TableKind::Sequence);
+        if self.catalog.is_former_name(name) && !is_sequence {
+            self.applied.truncated.push(Truncation::whole(self.stored(name)));
+        }
         match table.map(Arc::new) {
             Ok(table) => {
-                if table.kind != TableKind::Sequence {
+                if !is_sequence {
                     self.applied.changes.push(Change::TableCreate(Arc::clone(&table)));
                 }
                 self.edit(Edit::PutTable(table));
@@ -71,27 +76,36 @@ impl Applier<'_> {
         }
     }
 
-    /// One pair of a `RENAME TABLE`. On MariaDB it renames a temporary table too, and no flag says so.
-    pub(super) fn rename_table(&mut self, old: &TableName, new: &TableName, if_exists: bool) {
+    /// One pair of a `RENAME TABLE`. Returns whether it has moved a real table, or may have.
+    ///
+    /// On MariaDB it renames a temporary table too, and no flag says so.
+    pub(super) fn rename_table(&mut self, old: &TableName, new: &TableName, if_exists: bool) -> bool {
         if self.session.version.is_mariadb() && self.catalog.is_temporary(self.session.thread_id, old) {
-            return self.rename_temporary(old, new);
+            self.rename_temporary(old, new);
+            return false;
         }
-        let taken = !matches!(self.catalog.entry(new), Entry::Absent) && !self.catalog.name_case().same_table(old, new);
+        let case = self.catalog.name_case();
+        let taken = !matches!(self.catalog.entry(new), Entry::Absent) && !case.same_table(old, new);
         match self.catalog.entry(old) {
-            Entry::Absent if if_exists => {}
-            Entry::Absent if !taken => {}
+            Entry::Absent if if_exists || !taken => return false,
             Entry::View if !taken => {
                 self.remove(old);
                 self.create_view(new);
+                return false;
             }
             Entry::Known(table) if !taken || !self.session.version.is_mariadb() => {
-                let renamed = Table { name: self.stored(new), ..Table::clone(&table) };
+                self.update_children(old, new, &[], true);
+                let renamed = foreign_keys::renamed(Table::clone(&table), self.stored(new), case);
                 self.replace(table, renamed, true);
             }
             // A real table cannot take a name that is in use.
             Entry::Known(_) => [old, new].into_iter().for_each(|name| self.mark_unknown(name, MAYBE_TEMPORARY)),
-            _ => self.move_unknown(old, new, "a table that is not known took its name"),
+            _ => {
+                self.update_children(old, new, &[], true);
+                self.move_unknown(old, new, "a table that is not known took its name");
+            }
         }
+        true
     }
 
     /// Puts `new` in the place of `old`, whose name may differ.
@@ -154,11 +168,7 @@ impl Applier<'_> {
             Target::Either => !matches!(self.catalog.entry(name), Entry::Absent),
         };
         if is_real {
-            self.report_truncation(name, Vec::new());
+            self.empty_partitions(name, &[]);
         }
-    }
-
-    pub(super) fn report_truncation(&mut self, name: &TableName, partitions: Vec<String>) {
-        self.applied.truncated.push(Truncation { table: self.catalog.stored_name(name), partitions });
     }
 }

@@ -1,31 +1,29 @@
 //! `ALTER` statements.
 
-use super::column::column_clause;
+use super::column::{column_clause, default_value};
 use super::cursor::Cursor;
 use super::element::element;
 use super::lexer::Token;
 use super::options::{charset_option, database_options, table_option};
 use super::other_object;
-use crate::TableName;
-use crate::ast::{Action, Alter, CharsetOption, Clauses, ColumnReference, PartitionChange};
+use super::partition::partition_change;
+use crate::ast::{Action, Alter, Clauses, ColumnReference, DroppedConstraint, Encoding};
 use crate::error::Result;
+use crate::{Expression, TableName};
 
 /// Whole clauses that have no bearing on a row's shape.
 #[rustfmt::skip]
 const PLAIN_CLAUSES: &[&str] = &[
-    "DISABLE KEYS", "ENABLE KEYS", "FORCE", "WITH VALIDATION", "WITHOUT VALIDATION", "REMOVE PARTITIONING",
-    "UPGRADE PARTITIONING", "DISCARD TABLESPACE", "IMPORT TABLESPACE",
+    "DISABLE KEYS", "ENABLE KEYS", "FORCE", "WITH VALIDATION", "WITHOUT VALIDATION", "UPGRADE PARTITIONING",
 ];
 
-/// Beginnings of such clauses, which reach to the next comma. `ALTER` sets defaults, visibility or enforcement.
-const SKIPPED_CLAUSES: &[&str] =
-    &["ALTER", "DROP FOREIGN KEY", "DROP CHECK", "DROP PERIOD FOR", "DROP PERIOD IF EXISTS FOR"];
+/// Beginnings of such clauses, which reach to the next comma. `ALTER` sets visibility or enforcement.
+const SKIPPED_CLAUSES: &[&str] = &["ALTER", "DROP CHECK", "DROP PERIOD FOR", "DROP PERIOD IF EXISTS FOR"];
 
 /// Beginnings of such clauses, which no other clause may follow.
 #[rustfmt::skip]
 const FINAL_CLAUSES: &[&str] = &[
-    "ORDER BY", "ADD PARTITION", "ANALYZE PARTITION", "CHECK PARTITION", "COALESCE PARTITION", "DISCARD PARTITION",
-    "EXCHANGE PARTITION", "IMPORT PARTITION", "OPTIMIZE PARTITION", "REBUILD PARTITION", "REORGANIZE PARTITION",
+    "ANALYZE PARTITION", "CHECK PARTITION", "COALESCE PARTITION", "OPTIMIZE PARTITION", "REBUILD PARTITION",
     "REPAIR PARTITION", "SECONDARY_LOAD", "SECONDARY_UNLOAD",
 ];
 
@@ -34,12 +32,14 @@ pub(super) fn alter(cursor: &mut Cursor<'_>) -> Result<Action> {
     if cursor.eat_any(&["DATABASE", "SCHEMA"]) {
         return database(cursor);
     }
-    while cursor.eat_any(&["ONLINE", "IGNORE"]) {}
+    cursor.eat("ONLINE");
+    let ignores_errors = cursor.eat("IGNORE");
+    cursor.eat("ONLINE");
     if !cursor.eat("TABLE") {
         return other_object(cursor);
     }
     let if_exists = cursor.eat("IF EXISTS");
-    let mut alter = Alter { if_exists, announced: true, ..Alter::new(cursor.table_name()?) };
+    let mut alter = Alter { if_exists, announced: true, ignores_errors, ..Alter::new(cursor.table_name()?) };
     let start = *cursor;
     Ok(match all_clauses(cursor, &mut alter) {
         Ok(()) => Action::AlterTable(Box::new(alter)),
@@ -49,12 +49,12 @@ pub(super) fn alter(cursor: &mut Cursor<'_>) -> Result<Action> {
 
 fn database(cursor: &mut Cursor<'_>) -> Result<Action> {
     // The name is optional, and may itself be a word such as `charset`.
-    if let Ok(charset) = database_options(*cursor) {
-        return Ok(Action::AlterDatabase { name: cursor.default_database()?, charset });
+    if let Ok(encoding) = database_options(*cursor) {
+        return Ok(Action::AlterDatabase { name: cursor.default_database()?, encoding });
     }
     let nameless = cursor.at_any(&["DEFAULT", "CHARACTER", "CHAR", "COLLATE"]);
     let name = if nameless { cursor.default_database()? } else { cursor.name()? };
-    Ok(Action::AlterDatabase { name, charset: database_options(*cursor).unwrap_or(CharsetOption::Unclear) })
+    Ok(Action::AlterDatabase { name, encoding: database_options(*cursor).unwrap_or(Encoding::UNCLEAR) })
 }
 
 fn all_clauses(cursor: &mut Cursor<'_>, alter: &mut Alter) -> Result<()> {
@@ -78,8 +78,14 @@ fn clause(cursor: &mut Cursor<'_>, clauses: &mut Clauses) -> Result<()> {
     if cursor.eat_any(PLAIN_CLAUSES) {
         return Ok(());
     }
-    if cursor.eat_any(SKIPPED_CLAUSES) {
-        cursor.skip_item()?;
+    if let Some(default) = new_default(cursor) {
+        clauses.defaults.0.push(default?);
+    } else if cursor.eat("REMOVE PARTITIONING") {
+        clauses.partitioning.0 = Some(None);
+    } else if cursor.eat("ORDER BY") {
+        cursor.list(Cursor::skip_clause)?;
+    } else if cursor.eat_any(SKIPPED_CLAUSES) {
+        cursor.skip_clause()?;
     } else if cursor.eat_any(FINAL_CLAUSES) {
         cursor.skip_rest()?;
     } else if cursor.eat("ADD") {
@@ -105,7 +111,7 @@ fn clause(cursor: &mut Cursor<'_>, clauses: &mut Clauses) -> Result<()> {
     } else if cursor.eat("CONVERT TO") {
         if cursor.session().version.is_mysql57() {
             // Of a conversion and an option, the later one sets the table's default.
-            clauses.charset = CharsetOption::Absent;
+            clauses.encoding = Encoding::default();
         }
         charset_option(cursor, &mut clauses.convert_to)?;
         // The collation may settle the character set if that is DEFAULT; a default collation adds nothing.
@@ -137,11 +143,17 @@ fn drop(cursor: &mut Cursor<'_>, clauses: &mut Clauses) -> Result<()> {
         clauses.versioned = Some(false);
     } else if cursor.eat_any(&["PRIMARY KEY", "CONSTRAINT PRIMARY KEY"]) {
         clauses.dropped_keys.push("PRIMARY".to_owned());
-    } else if cursor.eat("CONSTRAINT IF EXISTS") {
-        // In this form MariaDB passes over a hashed key. Keeping any unique key only loosens the bound on those.
+    } else if cursor.eat("FOREIGN KEY") {
+        let is_foreign_key = !cursor.eat("IF EXISTS");
         let name = cursor.unqualified_name()?;
-        clauses.dropped_keys.extend(name.eq_ignore_ascii_case("PRIMARY").then_some(name));
-    } else if cursor.eat_any(&["INDEX", "KEY", "CONSTRAINT"]) {
+        clauses.dropped_constraints.0.push(DroppedConstraint { name, is_foreign_key, may_be_unique: false });
+    } else if cursor.eat("CONSTRAINT") {
+        let if_exists = cursor.eat("IF EXISTS");
+        let name = cursor.unqualified_name()?;
+        // With IF EXISTS, MariaDB passes over a hashed key. Keeping any unique key only loosens the bound on those.
+        clauses.dropped_keys.extend((!if_exists || name.eq_ignore_ascii_case("PRIMARY")).then(|| name.clone()));
+        clauses.dropped_constraints.0.push(DroppedConstraint { name, is_foreign_key: false, may_be_unique: true });
+    } else if cursor.eat_any(&["INDEX", "KEY"]) {
         cursor.eat("IF EXISTS");
         clauses.dropped_keys.push(cursor.unqualified_name()?);
     } else {
@@ -149,6 +161,19 @@ fn drop(cursor: &mut Cursor<'_>, clauses: &mut Clauses) -> Result<()> {
         cursor.eat_any(&["RESTRICT", "CASCADE"]);
     }
     Ok(())
+}
+
+/// Reads a clause that sets or drops a column's default, if one comes next.
+fn new_default(cursor: &mut Cursor<'_>) -> Option<Result<(String, Option<Expression>)>> {
+    let mut rest = *cursor;
+    let column = rest.eat("ALTER").then(|| column_reference(&mut rest).ok())??.name;
+    let default = if rest.eat("SET DEFAULT") {
+        default_value(&mut rest).map(Some)
+    } else {
+        rest.eat("DROP DEFAULT").then_some(Ok(None))?
+    };
+    *cursor = rest;
+    Some(default.and_then(|default| cursor.skip_clause().map(|()| (column, default))))
 }
 
 fn column_reference(cursor: &mut Cursor<'_>) -> Result<ColumnReference> {
@@ -165,22 +190,6 @@ fn new_table_name(cursor: &mut Cursor<'_>) -> Option<Result<TableName>> {
         cursor.eat_symbol('=');
     }
     Some(cursor.table_name())
-}
-
-fn partition_change(cursor: &mut Cursor<'_>) -> Result<Option<PartitionChange>> {
-    Ok(Some(if cursor.eat("TRUNCATE PARTITION ALL") {
-        PartitionChange::Emptied(Vec::new())
-    } else if cursor.eat_any(&["TRUNCATE PARTITION", "DROP PARTITION IF EXISTS", "DROP PARTITION"]) {
-        PartitionChange::Emptied(cursor.list(Cursor::name)?)
-    } else if cursor.eat("CONVERT PARTITION") {
-        let partition = cursor.name()?;
-        cursor.expect("TO TABLE")?;
-        PartitionChange::ToTable { partition, table: cursor.table_name()? }
-    } else if cursor.eat("CONVERT TABLE") {
-        PartitionChange::FromTable(cursor.table_name()?)
-    } else {
-        return Ok(None);
-    }))
 }
 
 /// The altered table, and every other that clauses which were not understood seem to name.

@@ -6,24 +6,27 @@ use rowtide_charset::Charset;
 
 use super::cursor::Cursor;
 use super::data_type::typed_column;
+use super::expression::{between, in_parentheses};
+use super::foreign_key::reference;
 use super::lexer::Token;
-use super::options::{charset_name, collation_charset, eat_charset_keyword};
-use crate::ast::{Clauses, ColumnClause, ColumnPlacement, DeclaredColumn, DeclaredType, Key};
+use super::options::{charset_name, collation, eat_charset_keyword};
+use crate::ast::{
+    Attributes, Clauses, ColumnClause, ColumnPlacement, DeclaredColumn, DeclaredForeignKey, DeclaredType, Key,
+};
 use crate::error::Result;
-use crate::{DataType, same_identifier};
+use crate::{DataType, Expression, Generated, same_identifier};
 
-/// Attributes that have no bearing on a row's shape, and take no value.
+/// Attributes that the catalog does not keep, and that take no value.
 #[rustfmt::skip]
 const PLAIN_ATTRIBUTES: &[&str] = &[
-    "NOT NULL", "NULL", "AUTO_INCREMENT", "SIGNED", "BINARY", "VISIBLE", "INVISIBLE", "GENERATED ALWAYS", "VIRTUAL",
-    "STORED", "PERSISTENT", "ENFORCED", "NOT ENFORCED", "NOT SECONDARY", "ENABLE", "AS ROW START",
-    "WITHOUT SYSTEM VERSIONING", "MATCH FULL", "MATCH PARTIAL", "MATCH SIMPLE",
+    "SIGNED", "VISIBLE", "INVISIBLE", "GENERATED ALWAYS", "VIRTUAL", "ENFORCED", "NOT ENFORCED", "NOT SECONDARY",
+    "ENABLE", "WITHOUT SYSTEM VERSIONING",
 ];
 
 /// The same, with a value. The table map says which columns are compressed.
 #[rustfmt::skip]
 const VALUED_ATTRIBUTES: &[&str] = &[
-    "COMMENT", "AS", "SRID", "STORAGE", "COLUMN_FORMAT", "ENGINE_ATTRIBUTE", "SECONDARY_ENGINE_ATTRIBUTE",
+    "COMMENT", "SRID", "STORAGE", "COLUMN_FORMAT", "ENGINE_ATTRIBUTE", "SECONDARY_ENGINE_ATTRIBUTE",
 ];
 
 /// Reads a column with its place, and adds it to `clauses` with the keys that it declares.
@@ -40,6 +43,14 @@ pub(super) fn column_clause(
         |primary| Key { primary, if_not_exists: conditional, columns: vec![column.name.clone()], ..Key::default() };
     if attributes.primary || attributes.unique || serial {
         clauses.keys.push(key(attributes.primary));
+    }
+    // Older releases of MySQL accept `REFERENCES` here, and ignore it.
+    let version = cursor.session().version;
+    if version.is_mariadb() || version.is_mysql_since(90000) {
+        clauses
+            .foreign_keys
+            .0
+            .extend(attributes.foreign_key.map(|key| DeclaredForeignKey { if_not_exists: conditional, ..key }));
     }
     if attributes.versioned {
         clauses.versioned.get_or_insert(true);
@@ -61,20 +72,34 @@ pub(super) struct TableAttributes {
     primary: bool,
     unique: bool,
     versioned: bool,
+    foreign_key: Option<DeclaredForeignKey>,
 }
 
 /// Reads a type and all the attributes that follow it. What comes next is for the caller to judge.
 pub(super) fn definition(cursor: &mut Cursor<'_>, name: String) -> Result<(DeclaredColumn, TableAttributes)> {
     let mut column = typed_column(cursor, name)?;
     let mut table = TableAttributes::default();
+    let mut constraint_name = None;
     while !cursor.at_item_end() {
         if cursor.eat_any(&["PRIMARY KEY", "KEY"]) {
             table.primary = true;
-        } else if cursor.eat_any(&["UNIQUE KEY", "UNIQUE", "SERIAL DEFAULT VALUE"]) {
+        } else if cursor.eat_any(&["UNIQUE KEY", "UNIQUE"]) {
             table.unique = true;
+        } else if cursor.eat("SERIAL DEFAULT VALUE") {
+            table.unique = true;
+            set_auto_increment(&mut column.attributes.0);
+        } else if cursor.eat("CONSTRAINT") {
+            constraint_name = (!cursor.at_any(&["CHECK", "REFERENCES"])).then(|| cursor.name()).transpose()?;
+        } else if cursor.eat("REFERENCES") {
+            let key = reference(cursor, vec![column.name.clone()])?;
+            let name = constraint_name.take().filter(|_| cursor.session().version.is_mariadb());
+            table.foreign_key = Some(DeclaredForeignKey { name, ..key });
         } else if cursor.eat("WITH SYSTEM VERSIONING") {
             table.versioned = true;
-        } else if !(shaping_attribute(cursor, &mut column)? || skip_attribute(cursor)?) {
+        } else if !(shaping_attribute(cursor, &mut column)?
+            || value_attribute(cursor, &mut column.attributes.0)?
+            || skip_attribute(cursor)?)
+        {
             break;
         }
     }
@@ -82,22 +107,32 @@ pub(super) fn definition(cursor: &mut Cursor<'_>, name: String) -> Result<(Decla
 }
 
 fn shaping_attribute(cursor: &mut Cursor<'_>, column: &mut DeclaredColumn) -> Result<bool> {
-    if cursor.eat_any(&["UNSIGNED", "ZEROFILL"]) {
+    if cursor.at_any(&["UNSIGNED", "ZEROFILL"]) {
+        column.attributes.0.zerofill |= cursor.at_any(&["ZEROFILL"]);
+        column.attributes.0.unsigned = true;
+        cursor.advance();
         if let DeclaredType::Final(DataType::Int { unsigned, .. }) = &mut column.data_type {
             *unsigned = true;
         }
     } else if eat_charset_keyword(cursor) {
         column.charset = Some(charset_name(cursor)?);
     } else if cursor.eat("COLLATE") {
-        column.charset = column.charset.or(collation_charset(cursor)?);
+        let (name, charset) = collation(cursor)?;
+        column.charset = column.charset.or(charset);
+        column.attributes.0.collation = Some(name);
+    } else if cursor.eat("BINARY") {
+        column.attributes.0.collation = Some("bin".to_owned());
     } else if cursor.eat("ASCII") {
         column.charset = Some(Charset::LATIN1);
     } else if cursor.eat("UNICODE") {
         column.charset = Some(Charset::UCS2);
     } else if cursor.eat("BYTE") {
         column.charset = Some(Charset::BINARY);
-    } else if cursor.eat("AS ROW END") {
-        column.row_end = true;
+    } else if cursor.eat("AS ROW") {
+        column.row_end = cursor.at_any(&["END"]);
+        cursor.advance();
+        column.attributes.0.is_row_time = true;
+        column.attributes.0.nullable = Some(false);
     } else if cursor.eat("CHECK") {
         // A column has one check at most, so this one replaces the one that MariaDB's JSON implies.
         column.json_check = cursor.session().version.is_mariadb() && is_json_check(*cursor, &column.name);
@@ -108,6 +143,40 @@ fn shaping_attribute(cursor: &mut Cursor<'_>, column: &mut DeclaredColumn) -> Re
     Ok(true)
 }
 
+/// Reads an attribute that says which values the column gets, if one comes next.
+fn value_attribute(cursor: &mut Cursor<'_>, attributes: &mut Attributes) -> Result<bool> {
+    if cursor.eat("NOT NULL") {
+        attributes.nullable = Some(false);
+    } else if cursor.eat("NULL") {
+        attributes.nullable = Some(true);
+    } else if cursor.eat("AUTO_INCREMENT") {
+        set_auto_increment(attributes);
+    } else if cursor.eat("DEFAULT") {
+        attributes.default = Some(default_value(cursor)?);
+    } else if cursor.eat("ON UPDATE") {
+        skip_operand(cursor)?;
+        attributes.on_update_now = true;
+    } else if cursor.eat("AS") {
+        let expression = in_parentheses(cursor)?;
+        attributes.generated = Some(Generated { expression, stored: cursor.eat_any(&["STORED", "PERSISTENT"]) });
+    } else {
+        return Ok(false);
+    }
+    Ok(true)
+}
+
+fn set_auto_increment(attributes: &mut Attributes) {
+    attributes.auto_increment = true;
+    attributes.nullable = Some(false);
+}
+
+/// Reads what follows `DEFAULT`.
+pub(super) fn default_value(cursor: &mut Cursor<'_>) -> Result<Expression> {
+    let start = *cursor;
+    skip_operand(cursor)?;
+    Ok(between(start, cursor))
+}
+
 fn skip_attribute(cursor: &mut Cursor<'_>) -> Result<bool> {
     if cursor.eat_any(PLAIN_ATTRIBUTES) {
         return Ok(true);
@@ -115,19 +184,6 @@ fn skip_attribute(cursor: &mut Cursor<'_>) -> Result<bool> {
     if cursor.eat_any(VALUED_ATTRIBUTES) {
         cursor.eat_symbol('=');
         cursor.skip()?;
-    } else if cursor.eat_any(&["ON DELETE", "ON UPDATE"]) {
-        if !cursor.eat_any(&["SET NULL", "SET DEFAULT", "NO ACTION"]) {
-            skip_operand(cursor)?;
-        }
-    } else if cursor.eat("DEFAULT") {
-        skip_operand(cursor)?;
-    } else if cursor.eat("CONSTRAINT") {
-        if !cursor.at_any(&["CHECK"]) {
-            cursor.name()?;
-        }
-    } else if cursor.eat("REFERENCES") {
-        cursor.unqualified_name()?;
-        skip_arguments(cursor)?;
     } else if cursor.session().version.is_mariadb() && cursor.ahead().at_symbol('=') {
         // An attribute that a storage engine defines, REF_SYSTEM_ID, or COMPRESSED with a method.
         *cursor = cursor.ahead().ahead();

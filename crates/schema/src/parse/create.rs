@@ -6,7 +6,7 @@ use super::lexer::Token;
 use super::options::{database_options, table_option};
 use super::other_object;
 use crate::TableName;
-use crate::ast::{Action, Alter, Body, CharsetOption, Clauses, IfPresent, Key};
+use crate::ast::{Action, Alter, Body, Clauses, Encoding, IfPresent, Key};
 use crate::error::Result;
 
 /// Reads what follows `CREATE`.
@@ -26,8 +26,8 @@ pub(super) fn create(cursor: &mut Cursor<'_>) -> Result<Action> {
     if cursor.eat_any(&["DATABASE", "SCHEMA"]) {
         let if_present = if_present(cursor, replace);
         let name = cursor.name()?;
-        let charset = database_options(*cursor).unwrap_or(CharsetOption::Unclear);
-        return Ok(Action::CreateDatabase { name, if_present, charset });
+        let encoding = database_options(*cursor).unwrap_or(Encoding::UNCLEAR);
+        return Ok(Action::CreateDatabase { name, if_present, encoding });
     }
     let unique = cursor.eat("UNIQUE INDEX");
     if unique || cursor.eat_any(&["INDEX", "FULLTEXT INDEX", "SPATIAL INDEX", "VECTOR INDEX"]) {

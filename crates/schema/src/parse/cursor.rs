@@ -39,6 +39,16 @@ impl<'a> Cursor<'a> {
         self
     }
 
+    /// Whether a space or a comment precedes the next token.
+    pub(super) fn is_spaced(&self) -> bool {
+        self.lexer.is_spaced
+    }
+
+    /// Whether `other`, which reads the same text, is further on.
+    pub(super) fn is_before(&self, other: &Self) -> bool {
+        self.lexer.remaining() > other.lexer.remaining()
+    }
+
     pub(super) fn at_end(&self) -> bool {
         matches!(self.token, Token::End | Token::Symbol(';'))
     }
@@ -201,6 +211,18 @@ impl<'a> Cursor<'a> {
     /// Skips to the end of the current item of a list.
     pub(super) fn skip_item(&mut self) -> Result<()> {
         while !self.at_item_end() {
+            self.skip()?;
+        }
+        Ok(())
+    }
+
+    /// Whether a clause of `ALTER TABLE` ends here. Partitioning follows the last one without a comma.
+    pub(super) fn at_clause_end(&self) -> bool {
+        self.at_item_end() || self.at_any(&["PARTITION BY", "REMOVE PARTITIONING"])
+    }
+
+    pub(super) fn skip_clause(&mut self) -> Result<()> {
+        while !self.at_clause_end() {
             self.skip()?;
         }
         Ok(())

@@ -5,7 +5,7 @@ use rowtide_charset::Charset;
 use super::cursor::Cursor;
 use super::lexer::Token;
 use super::literal;
-use crate::ast::{DeclaredColumn, DeclaredType, Label};
+use crate::ast::{Attributes, DeclaredColumn, DeclaredType, Detail, Label};
 use crate::error::{NotUnderstood, Result, quoted};
 use crate::session::Mode;
 use crate::{DataType, GeometryKind, IntSize, TextSize};
@@ -37,12 +37,15 @@ const PHRASES: [(&str, &str); 16] = [
 pub(super) fn typed_column(cursor: &mut Cursor<'_>, name: String) -> Result<DeclaredColumn> {
     let type_name = type_name(cursor)?;
     let mariadb_json = type_name == "json" && cursor.session().version.is_mariadb();
+    let mut sizes = if matches!(&*type_name, "bool" | "boolean") { vec![1] } else { Vec::new() };
     let data_type = match type_name.as_str() {
         "enum" => DeclaredType::Enum(cursor.list_in_parentheses(label)?),
         "set" => DeclaredType::Set(cursor.list_in_parentheses(label)?),
         _ if mariadb_json => DeclaredType::Text(TextSize::Long),
         _ => {
-            let sizes = if cursor.at_symbol('(') { cursor.list_in_parentheses(Cursor::number)? } else { Vec::new() };
+            if cursor.at_symbol('(') {
+                sizes = cursor.list_in_parentheses(Cursor::number)?;
+            }
             string_type(&type_name, sizes.first().copied(), cursor)
                 .or_else(|| final_type(&type_name, &sizes, cursor).map(DeclaredType::Final))
                 .ok_or_else(|| NotUnderstood::Type(quoted(&type_name)))?
@@ -53,7 +56,14 @@ pub(super) fn typed_column(cursor: &mut Cursor<'_>, name: String) -> Result<Decl
         "nchar" | "nvarchar" => Some(Charset::UTF8),
         _ => mariadb_json.then_some(Charset::UTF8MB4),
     };
-    Ok(DeclaredColumn { name, data_type, charset, json_check: mariadb_json, row_end: false })
+    let is_serial = type_name == "serial";
+    let attributes = Detail(Attributes {
+        collation: mariadb_json.then(|| "bin".to_owned()),
+        nullable: is_serial.then_some(false),
+        auto_increment: is_serial,
+        ..Attributes::default()
+    });
+    Ok(DeclaredColumn { name, data_type, charset, json_check: mariadb_json, row_end: false, sizes, attributes })
 }
 
 /// The type as one word in lower case, after MariaDB's schemas of types have mapped it.

@@ -2,6 +2,7 @@
 
 use super::column::column_clause;
 use super::cursor::Cursor;
+use super::foreign_key::foreign_key;
 use crate::ast::{Clauses, Key, Period};
 use crate::error::Result;
 
@@ -30,8 +31,14 @@ pub(super) fn element(cursor: &mut Cursor<'_>, if_not_exists: bool, clauses: &mu
         key_head(cursor, &mut key)?;
         key_body(cursor, &mut key)?;
         clauses.keys.push(key);
+    } else if cursor.eat("FOREIGN KEY") {
+        match foreign_key(&mut { *cursor }, key.name, key.if_not_exists) {
+            Ok(key) => clauses.foreign_keys.0.push(key),
+            Err(_) => clauses.has_unread_detail.0 = true,
+        }
+        cursor.skip_clause()?;
     } else if cursor.at_any(CONSTRAINTS) || cursor.at_any(INDEXES) || vector_index {
-        cursor.skip_item()?;
+        cursor.skip_clause()?;
     } else if cursor.eat_any(&["PERIOD FOR", "PERIOD IF NOT EXISTS FOR"]) {
         clauses.periods.push(period(cursor)?);
     } else {
@@ -54,17 +61,20 @@ pub(super) fn key_head(cursor: &mut Cursor<'_>, key: &mut Key) -> Result<()> {
 /// Reads a key's parts and options.
 pub(super) fn key_body(cursor: &mut Cursor<'_>, key: &mut Key) -> Result<()> {
     cursor.list_in_parentheses(|cursor| {
-        if !cursor.at_symbol('(') {
+        if cursor.at_symbol('(') {
+            key.has_expression = true;
+        } else {
             let name = cursor.name()?;
             if cursor.eat("WITHOUT OVERLAPS") {
                 key.period = Some(name);
             } else {
                 key.columns.push(name);
+                key.prefixes.push(cursor.at_symbol('(').then(|| cursor.ahead().number().unwrap_or(0)));
             }
         }
         cursor.skip_item()
     })?;
-    while !cursor.at_item_end() {
+    while !cursor.at_clause_end() {
         if !eat_index_type(cursor, key) {
             cursor.skip()?;
         }

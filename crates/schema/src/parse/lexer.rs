@@ -47,6 +47,8 @@ pub(super) struct Lexer<'a> {
     /// Whether this is a `DROP` that the server rewrote. Its names have been read once already, and its comments
     /// executed: MariaDB copies a comment into it, and what that stood for as well.
     pub(super) is_rewritten: bool,
+    /// Whether a space or a comment precedes the latest token.
+    pub(super) is_spaced: bool,
     in_executable_comment: bool,
     previous: Previous,
 }
@@ -67,6 +69,7 @@ impl<'a> Lexer<'a> {
             latest: text,
             session,
             is_rewritten,
+            is_spaced: false,
             in_executable_comment: false,
             previous: Previous::Other,
         }
@@ -75,7 +78,8 @@ impl<'a> Lexer<'a> {
     pub(super) fn next_token(&mut self) -> Token<'a> {
         let length = self.rest.len();
         let closed = self.skip_blanks().is_some();
-        if self.rest.len() != length {
+        self.is_spaced = self.rest.len() != length;
+        if self.is_spaced {
             self.previous = Previous::Other;
         }
         self.latest = self.rest;
@@ -94,6 +98,11 @@ impl<'a> Lexer<'a> {
     /// Where the latest token lies in the whole text, which has this `length`.
     pub(super) fn latest_place(&self, length: usize) -> Range<usize> {
         length - self.latest.len()..length - self.rest.len()
+    }
+
+    /// How much of the text is left, with the latest token.
+    pub(super) fn remaining(&self) -> usize {
+        self.latest.len()
     }
 
     /// Reads the latest token again, as a bare name.

@@ -1,8 +1,8 @@
 //! The DDL parser: text to an [`Action`].
 //!
 //! Only statements that a server accepted reach the log, so the parser need not tell valid from invalid. It must
-//! only never misread a valid one. Hence two rules: what cannot change a row's shape (expressions, partitions,
-//! plain indexes) is skipped by balanced tokens, and any other word that it does not know makes the statement
+//! only never misread a valid one. Hence two rules: what cannot change a row's shape (expressions, checks,
+//! plain indexes) is passed by balanced tokens, and any other word that it does not know makes the statement
 //! unclear for the tables that it names. Nothing here recurses, so nesting has no limit.
 
 mod alter;
@@ -12,16 +12,21 @@ mod cursor;
 mod data_type;
 mod dml;
 mod element;
+mod expression;
+mod foreign_key;
 mod lexer;
 mod literal;
 mod options;
+mod partition;
 mod quoted_name;
 mod redact;
 
 pub use redact::Redaction;
 
 use self::cursor::Cursor;
+pub(crate) use self::expression::{backticked, constant, described_expression, quoted_text, replace_names};
 use self::lexer::Token;
+pub(crate) use self::partition::{limits, partition_key};
 use crate::ast::{Action, Alter, DeclaredColumn};
 use crate::error::Result;
 use crate::{Control, Scope, Session, TableName};

@@ -1,17 +1,18 @@
-//! The options of tables and databases, of which little matters but the character set.
+//! The options of tables and databases, of which little matters but the character set and the engine.
 
 use rowtide_charset::Charset;
 
 use super::cursor::Cursor;
 use super::lexer::Token;
-use crate::ast::{CharsetOption, Clauses};
+use super::partition::partitioning;
+use crate::ast::{CharsetOption, Clauses, Encoding};
 use crate::error::{NotUnderstood, Result, quoted};
 use crate::session::spelled_by;
 
 /// Table options that take one value, with or without `=`, and have no bearing on a row's shape.
 #[rustfmt::skip]
 const TABLE_OPTIONS: &[&str] = &[
-    "ENGINE", "COMMENT", "AUTO_INCREMENT", "ROW_FORMAT", "AUTOEXTEND_SIZE", "AVG_ROW_LENGTH", "CHECKSUM",
+    "COMMENT", "AUTO_INCREMENT", "ROW_FORMAT", "AUTOEXTEND_SIZE", "AVG_ROW_LENGTH", "CHECKSUM",
     "COMPRESSION", "CONNECTION", "DATA DIRECTORY", "DELAY_KEY_WRITE", "ENCRYPTION", "ENGINE_ATTRIBUTE",
     "INDEX DIRECTORY", "INSERT_METHOD", "KEY_BLOCK_SIZE", "MAX_ROWS", "MIN_ROWS", "PACK_KEYS", "PAGE_CHECKSUM",
     "PASSWORD", "SECONDARY_ENGINE", "SECONDARY_ENGINE_ATTRIBUTE", "STATS_AUTO_RECALC", "STATS_PERSISTENT",
@@ -20,9 +21,16 @@ const TABLE_OPTIONS: &[&str] = &[
 
 /// Reads one table option, or the partitioning that ends a statement.
 pub(super) fn table_option(cursor: &mut Cursor<'_>, clauses: &mut Clauses) -> Result<()> {
-    if charset_option(cursor, &mut clauses.charset)? {
-        clauses.has_charset_option = true;
+    if charset_option(cursor, &mut clauses.encoding)? {
+        return Ok(());
+    }
+    if cursor.eat("ENGINE") {
+        cursor.eat_symbol('=');
+        clauses.engine = Some(name_or_text(cursor)?);
     } else if cursor.eat("PARTITION BY") {
+        let read = partitioning(*cursor);
+        clauses.has_unread_detail.0 |= read.is_err();
+        clauses.partitioning.0 = Some(read.unwrap_or_default());
         cursor.skip_rest()?;
     } else if cursor.eat("WITH SYSTEM VERSIONING") {
         clauses.versioned = Some(true);
@@ -45,8 +53,8 @@ pub(super) fn table_option(cursor: &mut Cursor<'_>, clauses: &mut Clauses) -> Re
 }
 
 /// Reads the options of a database, to the end of the statement.
-pub(super) fn database_options(mut cursor: Cursor<'_>) -> Result<CharsetOption> {
-    let mut charset = CharsetOption::Absent;
+pub(super) fn database_options(mut cursor: Cursor<'_>) -> Result<Encoding> {
+    let mut encoding = Encoding::default();
     while !cursor.at_end() {
         if cursor.eat_any(&["COMMENT", "ENCRYPTION", "DEFAULT ENCRYPTION"]) {
             cursor.eat_symbol('=');
@@ -54,15 +62,16 @@ pub(super) fn database_options(mut cursor: Cursor<'_>) -> Result<CharsetOption> 
         } else if cursor.eat("READ ONLY") {
             cursor.eat_symbol('=');
             cursor.skip()?;
-        } else if !charset_option(&mut cursor, &mut charset)? {
+        } else if !charset_option(&mut cursor, &mut encoding)? {
             return Err(cursor.unexpected());
         }
     }
-    Ok(charset)
+    Ok(encoding)
 }
 
-/// Reads `[DEFAULT] CHARACTER SET` or `[DEFAULT] COLLATE`, if one comes next, and merges it into `option`.
-pub(super) fn charset_option(cursor: &mut Cursor<'_>, option: &mut CharsetOption) -> Result<bool> {
+/// Reads `[DEFAULT] CHARACTER SET` or `[DEFAULT] COLLATE`, if one comes next, and merges it into `encoding`.
+pub(super) fn charset_option(cursor: &mut Cursor<'_>, encoding: &mut Encoding) -> Result<bool> {
+    let option = &mut encoding.charset;
     let mut rest = *cursor;
     rest.eat("DEFAULT");
     let is_charset = eat_charset_keyword(&mut rest);
@@ -75,10 +84,12 @@ pub(super) fn charset_option(cursor: &mut Cursor<'_>, option: &mut CharsetOption
         *option = CharsetOption::Inherited;
     } else if is_charset {
         *option = CharsetOption::Named(charset_name(&mut rest)?);
-    } else if let Some(charset) = collation_charset(&mut rest)?
-        && !matches!(option, CharsetOption::Named(_))
-    {
-        *option = CharsetOption::Named(charset);
+    } else {
+        let (name, charset) = collation(&mut rest)?;
+        if let Some(charset) = charset.filter(|_| !matches!(option, CharsetOption::Named(_))) {
+            *option = CharsetOption::Named(charset);
+        }
+        encoding.collation = Some(name);
     }
     *cursor = rest;
     Ok(true)
@@ -94,14 +105,14 @@ pub(super) fn charset_name(cursor: &mut Cursor<'_>) -> Result<Charset> {
     Ok(spelled_by(cursor.session().version, charset))
 }
 
-/// The character set that a collation implies; `None` for those of MariaDB's that fit several.
-pub(super) fn collation_charset(cursor: &mut Cursor<'_>) -> Result<Option<Charset>> {
+/// A collation's name in lower case, and the character set that it implies. Some of MariaDB's fit several.
+pub(super) fn collation(cursor: &mut Cursor<'_>) -> Result<(String, Option<Charset>)> {
     let name = name_or_text(cursor)?.to_ascii_lowercase();
     if name == "default" || name.starts_with("uca") {
-        return Ok(None);
+        return Ok((name, None));
     }
     let charset = Charset::from_collation_name(&name).ok_or_else(|| NotUnderstood::Charset(quoted(&name)))?;
-    Ok(Some(spelled_by(cursor.session().version, charset)))
+    Ok((name, Some(spelled_by(cursor.session().version, charset))))
 }
 
 fn name_or_text(cursor: &mut Cursor<'_>) -> Result<String> {

@@ -51,7 +51,7 @@ impl Script {
     pub fn read(text: &str, version: ServerVersion, name_case: NameCase) -> Result<Self, ScriptError> {
         let mut reader = Reader {
             script: Self { catalog: Catalog::new(name_case), unknown: BTreeMap::new(), position: None },
-            session: Session { server_charset: None, ..Session::new(version, None) },
+            session: Session { server_charset: None, is_description: true, ..Session::new(version, None) },
             is_dump: false,
         };
         let text = text.replace("\r\n", "\n").replace('\r', "\n");
@@ -97,6 +97,7 @@ impl Reader {
 
     fn statement(&mut self, sql: &str, line: usize) -> Result<(), Problem> {
         self.note_position(sql);
+        self.session.is_in_utc |= sql.contains("SET TIME_ZONE='+00:00'");
         if let Some(database) = parse::used_database(sql, &self.session) {
             self.session.database = Some(database);
             return Ok(());
@@ -123,10 +124,10 @@ impl Reader {
             }
             _ => false,
         });
-        let charset = if let CharsetOption::Named(charset) = clauses.charset { Some(charset) } else { None };
+        let charset = if let CharsetOption::Named(charset) = clauses.encoding.charset { Some(charset) } else { None };
         let why = if has_garbled_text {
             "a name or a label is not in UTF-8"
-        } else if self.is_dump && clauses.charset == CharsetOption::Absent {
+        } else if self.is_dump && clauses.encoding.charset == CharsetOption::Absent {
             "the dump omits its character set, as it does under --skip-opt and --skip-create-options"
         } else if columns.any(|column| may_have_lost_label(column, charset)) {
             "a dump puts ? for some characters of a label; write that label in hexadecimal, as x'F09F9880'"

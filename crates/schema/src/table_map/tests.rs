@@ -57,7 +57,7 @@ fn each_thing_that_a_map_says_is_compared() {
 #[test]
 fn a_trailing_bigint_is_a_hash_only_where_mariadb_may_have_made_one() {
     let (mut hashed, mapped) = (table(), map(&[INT, VARCHAR, BIGINT]));
-    hashed.unique_keys.push(UniqueKey { name: None, columns: vec![1], using_hash: true });
+    hashed.unique_keys.push(UniqueKey { name: None, columns: vec![1], using_hash: true, ..UniqueKey::default() });
     assert!(hashed.fit(&mapped, MARIADB).is_ok());
     assert!(hashed.fit(&mapped, MYSQL).is_err() && table().fit(&mapped, MARIADB).is_err());
     assert!(hashed.fit(&map(&[INT, VARCHAR, BIGINT, BIGINT]), MARIADB).is_err());

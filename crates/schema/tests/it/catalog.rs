@@ -26,7 +26,8 @@ fn names_follow_lower_case_table_names() {
 fn a_statement_that_changes_nothing_gives_no_edits() {
     let mut follower = Follower::new(MYSQL84);
     follower.run("CREATE TABLE t (a INT)");
-    for sql in ["ALTER TABLE t MODIFY a INT NOT NULL", "ALTER DATABASE d CHARSET utf8mb4", "DROP TABLE IF EXISTS u"] {
+    for sql in ["ALTER TABLE t MODIFY a INT COMMENT 'c'", "ALTER DATABASE d CHARSET utf8mb4", "DROP TABLE IF EXISTS u"]
+    {
         assert_eq!(follower.apply(sql).edits, [], "{sql}");
     }
 }

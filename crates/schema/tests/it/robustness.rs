@@ -14,6 +14,11 @@ const SEEDS: &[&str] = &[
     "ALTER TABLE t DROP PRIMARY KEY , ADD PRIMARY KEY ( b , a ) , CONVERT TO CHARSET utf8 , ADD UNIQUE ( c )",
     "ALTER TABLE t RENAME COLUMN a TO b , RENAME COLUMN b TO a /*!50100 PARTITION BY KEY ( a ) */",
     "SET STATEMENT sql_mode = '' FOR ALTER TABLE t CONVERT PARTITION p TO TABLE u",
+    "ALTER TABLE t ADD FOREIGN KEY f ( b ) REFERENCES t ( a ) ON DELETE CASCADE , DROP FOREIGN KEY t_ibfk_1",
+    "ALTER TABLE t ADD g INT AS ( a + b ) , ALTER b SET DEFAULT - 1.50 , ADD h TIME ( 2 ) DEFAULT '01:02:03.4'",
+    "ALTER TABLE t PARTITION BY RANGE ( a ) ( PARTITION p VALUES LESS THAN ( TO_DAYS ( '2020-01-01' ) ) )",
+    "ALTER TABLE t REORGANIZE PARTITION p INTO ( PARTITION q VALUES IN ( 1 , NULL ) , PARTITION p VALUES IN ( 2 ) )",
+    "ALTER TABLE t EXCHANGE PARTITION p WITH TABLE u",
     "CREATE TABLE IF NOT EXISTS u LIKE t",
     "CREATE TEMPORARY TABLE t ( a INT )",
     "RENAME TABLE t TO T , u TO t",
@@ -43,7 +48,15 @@ fn text() -> impl Strategy<Value = Vec<u8>> {
 
 fn indexes(table: &Table) -> impl Iterator<Item = usize> {
     let row_end = if let TableKind::Versioned { row_end } = table.kind { row_end } else { None };
-    table.unique_keys.iter().flat_map(|key| &key.columns).chain(&table.primary_key).copied().chain(row_end)
+    let foreign = table.foreign_keys.iter().flat_map(|key| &key.columns);
+    table
+        .unique_keys
+        .iter()
+        .flat_map(|key| &key.columns)
+        .chain(foreign)
+        .chain(&table.primary_key)
+        .copied()
+        .chain(row_end)
 }
 
 fn config() -> Config {
@@ -73,7 +86,7 @@ proptest! {
             for table in follower.catalog.tables() {
                 prop_assert!(indexes(table).all(|index| index < table.columns.len()));
                 let old = before.table(&table.name.database, &table.name.table);
-                let same = old.is_some_and(|old| old.columns == table.columns && old.primary_key == table.primary_key);
+                let same = old.is_some_and(|old| old.difference_from(table).is_none());
                 prop_assert!(same || statement.may_redefine(&table.name, name_case));
             }
         }

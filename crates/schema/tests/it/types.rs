@@ -2,7 +2,7 @@
 
 use rowtide_binlog::ServerVersion;
 use rowtide_charset::Charset;
-use rowtide_schema::{Column, NotUnderstood};
+use rowtide_schema::{DescribedColumn, NotUnderstood};
 
 use crate::support::*;
 
@@ -175,8 +175,11 @@ fn conversion_keeps_room_for_every_character() {
 
 #[test]
 fn reads_the_types_of_information_schema() {
-    let read =
-        |text, charset| Column::from_information_schema("c", text, charset, MARIADB).map(|column| type_of(&column));
+    let read = |column_type, charset| {
+        DescribedColumn { name: "c", column_type, charset, ..DescribedColumn::default() }
+            .resolve(MARIADB)
+            .map(|column| type_of(&column))
+    };
     assert_eq!(read("int(10) unsigned zerofill", None).unwrap(), "int unsigned");
     assert_eq!(read("varchar(300) /*M!100301 COMPRESSED*/", Some(Charset::LATIN1)).unwrap(), "varchar latin1");
     assert_eq!(read("datetime(3) /* mariadb-5.3 */", None).unwrap(), "datetime(3)");

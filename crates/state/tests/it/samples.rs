@@ -74,9 +74,14 @@ fn format_1() -> Update {
     let mut table = Table::new(name("All"), charset, columns, vec![0, 6]);
     table.columns[11].length = Some(20);
     table.kind = TableKind::Versioned { row_end: Some(9) };
-    table.unique_keys.push(UniqueKey { name: Some("long".into()), columns: vec![12], using_hash: true });
+    table.unique_keys.push(UniqueKey {
+        name: Some("long".into()),
+        columns: vec![12],
+        using_hash: true,
+        ..UniqueKey::default()
+    });
 
-    let database = |name: &str| Edit::PutDatabase { name: name.into(), charset };
+    let database = |name: &str| Edit::PutDatabase { name: name.into(), charset, collation: None };
     let first = vec![
         Edit::Reset { name_case: NameCase::Insensitive },
         database("shop"),

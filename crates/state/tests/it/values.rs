@@ -40,7 +40,7 @@ pub(crate) fn put_table(name: &str, columns: usize) -> Edit {
 
 pub(crate) fn snapshot(id: u64, position: Position) -> HistoryEntry {
     let reset = Edit::Reset { name_case: NameCase::Sensitive };
-    let shop = Edit::PutDatabase { name: "shop".into(), charset: Charset::UTF8MB4 };
+    let shop = Edit::PutDatabase { name: "shop".into(), charset: Charset::UTF8MB4, collation: None };
     HistoryEntry { id, position, edits: vec![reset, shop, put_table(&format!("t{id}"), 2)] }
 }
 

@@ -52,7 +52,7 @@ impl Delta {
             Self::DatabaseAlter { charset: None, .. } => return,
             Self::DatabaseCreate { database: name, charset } | Self::DatabaseAlter { database: name, charset } => {
                 match charset.as_deref().and_then(Charset::from_name) {
-                    Some(charset) => Edit::PutDatabase { name, charset },
+                    Some(charset) => Edit::PutDatabase { name, charset, collation: None },
                     None => Edit::MarkDatabaseUnknown { name },
                 }
             }

@@ -80,7 +80,7 @@ impl<'a> Difference<'a> {
             true => Delta::DatabaseAlter { database, charset: spelt },
             false => Delta::DatabaseCreate { database, charset: spelt },
         });
-        self.theirs.replay(&Edit::PutDatabase { name: name.to_owned(), charset });
+        self.theirs.replay(&Edit::PutDatabase { name: name.to_owned(), charset, collation: None });
     }
 
     /// A view or an unknown table stays as Maxwell has it.
