@@ -21,8 +21,8 @@ mod zlib;
 pub use column::{ColumnType, TemporalKind, Width};
 pub use error::EventError;
 pub use event::{
-    Cell, Description, Event, EventKind, Image, MappedColumn, MappedTable, Operation, QueryEvent, QuerySession, Row,
-    RowBuffer, Rows, RowsEvent, TableMap, XaId, XaOutcome, XaPrepare,
+    Cell, Description, Event, EventKind, Image, ImageBuffer, MappedColumn, MappedTable, Operation, QueryEvent,
+    QuerySession, Row, RowBuffer, Rows, RowsEvent, TableMap, XaId, XaOutcome, XaPrepare,
 };
 pub use file::{ENCRYPTED_FILE_MAGIC, FILE_MAGIC};
 pub use fingerprint::{FileSample, Fingerprint, Sampler, TransactionSample};

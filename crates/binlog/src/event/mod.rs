@@ -12,7 +12,7 @@ pub(crate) use description::CRC32;
 pub use description::Description;
 pub(crate) use gtid::GtidEvent;
 pub use query::{QueryEvent, QuerySession};
-pub use rows::{Cell, Image, Operation, Row, RowBuffer, Rows, RowsEvent};
+pub use rows::{Cell, Image, ImageBuffer, Operation, Row, RowBuffer, Rows, RowsEvent};
 pub use table_map::TableMap;
 pub use table_metadata::{MappedColumn, MappedTable};
 pub use xa::{XaId, XaOutcome, XaPrepare};

@@ -5,7 +5,7 @@ use super::table_map::table_id_and_flags;
 use crate::cursor::Cursor;
 use crate::inflate::inflate_mariadb;
 use crate::value::unsigned;
-use crate::{ColumnType, EventError, Width};
+use crate::{ColumnType, EventError, ServerVersion, Width};
 
 const PARTIAL_UPDATE: u8 = 39;
 const FIRST_COMPRESSED: u8 = 166;
@@ -66,6 +66,18 @@ impl<'a> RowsEvent<'a> {
         const STATEMENT_END: u64 = 1 << 48;
         let id_and_flags = Cursor(event.body).u64()?;
         Ok((id_and_flags & (STATEMENT_END - 1), id_and_flags & STATEMENT_END != 0))
+    }
+
+    /// Whether the storage engine may have changed further rows for these, through foreign keys, without logging them.
+    ///
+    /// It has not if the session made no checks of foreign keys, or if MySQL's SQL layer has made them, as it does from
+    /// 9.6 on. MariaDB has no such flag.
+    pub fn hides_cascades(event: &Event<'_>, version: ServerVersion) -> Result<bool, EventError> {
+        const NO_FOREIGN_KEY_CHECKS: u64 = 1 << 49;
+        const USE_SQL_FOREIGN_KEY: u64 = 1 << 52;
+        let flags =
+            if version.is_mariadb() { NO_FOREIGN_KEY_CHECKS } else { NO_FOREIGN_KEY_CHECKS | USE_SQL_FOREIGN_KEY };
+        Ok(Cursor(event.body).u64()? & flags == 0)
     }
 
     /// An event that inserts whole `images` of this many `columns`, for rows that come from elsewhere than a log.
@@ -230,6 +242,39 @@ impl<'a> Image<'a> {
                 Cell::JsonDiffs(&self.data[(diffs.start & !Span::NO_VALUE) as usize..diffs.end as usize])
             }
         }
+    }
+}
+
+/// An image that is put together from cells, for a row that no event holds.
+#[derive(Debug, Clone, Default)]
+pub struct ImageBuffer {
+    data: Vec<u8>,
+    spans: Vec<Span>,
+}
+
+impl ImageBuffer {
+    /// Begins an image of this many `columns`, which are all absent.
+    #[inline]
+    pub fn reset(&mut self, columns: usize) {
+        self.data.clear();
+        self.spans.clear();
+        self.spans.resize(columns, Span::ABSENT);
+    }
+
+    /// Gives a column a value, or NULL.
+    #[inline]
+    pub fn set(&mut self, column: usize, value: Option<&[u8]>) {
+        let start = self.data.len() as u32;
+        self.data.extend_from_slice(value.unwrap_or_default());
+        if let Some(span) = self.spans.get_mut(column) {
+            *span = if value.is_some() { Span { start, end: self.data.len() as u32 } } else { Span::NULL };
+        }
+    }
+
+    /// The image so far.
+    #[inline]
+    pub fn image(&self) -> Image<'_> {
+        Image { data: &self.data, spans: &self.spans }
     }
 }
 
