@@ -4,7 +4,7 @@ use rowtide_binlog::{Gtid, Operation};
 use rowtide_schema::{Applied, Catalog, Change, TableName, Truncation};
 
 use crate::typed::SchemaChange;
-use crate::{Batch, EditError, Editor, RowChange, RowError, TablePlan};
+use crate::{Batch, Cascade, EditError, Editor, RowChange, RowError, TablePlan};
 
 /// Turns changes into the messages of one format.
 ///
@@ -50,6 +50,17 @@ pub trait Encoder: Send + 'static {
         origin: &Origin<'_>,
         batch: &mut Batch,
     ) -> Result<bool, EditError>;
+
+    /// Adds a message that stands for the unknown rows of a `cascade`, in the place of rows that have been
+    /// [begun](Self::begin_rows), and says whether it did. It has to reach all who have rows of the table.
+    fn write_cascade(
+        &mut self,
+        table: &TablePlan,
+        plan: &Self::Plan,
+        cascade: &Cascade<'_>,
+        origin: &Origin<'_>,
+        batch: &mut Batch,
+    ) -> Result<bool, EncodeError>;
 
     /// Is told of the stream's own heartbeat.
     fn pass_heartbeat(&mut self, _heartbeat: u64, _origin: &Origin<'_>) -> Result<(), EditError> {

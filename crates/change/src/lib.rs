@@ -7,6 +7,7 @@
 mod address;
 mod batch;
 mod block;
+mod cascade;
 mod edit;
 mod encoder;
 mod escape;
@@ -26,6 +27,7 @@ pub use address::{
     TopicTemplate,
 };
 pub use batch::Batch;
+pub use cascade::{Cascade, Reference};
 pub use edit::{Datum, Draft, DraftColumns, DraftKind, DraftMetadata, EditError, Editing, Editor, Fields};
 pub use encoder::{BootstrapKind, Ddl, EncodeError, Encoder, Origin, Query, TransactionInfo};
 pub use filter::{

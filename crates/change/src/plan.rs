@@ -126,6 +126,11 @@ impl TablePlan {
         &self.rules
     }
 
+    /// The columns that the filter's rules on values test.
+    pub fn tested_columns(&self) -> impl Iterator<Item = usize> {
+        self.tests.iter().map(|(_, column)| column.index)
+    }
+
     /// Whether an editor may see the table's rows.
     pub fn is_editable(&self) -> bool {
         self.is_editable

@@ -10,6 +10,7 @@ use std::time::SystemTime;
 use super::records::{Record, Records, Source};
 use super::temporal::event_time;
 use super::{Row, Table};
+use crate::Reference;
 
 /// A batch of at least one [`Change`], in stream order. A clone goes over them again.
 ///
@@ -81,6 +82,14 @@ pub enum ChangeKind {
     Delete,
     /// The table, or some of its [partitions](Change::partitions), has been emptied. The binlog has no rows for that.
     Truncate,
+    /// A foreign key has deleted all rows that have the values in [`Change::before`]. The rows themselves are not known.
+    CascadeDelete,
+    /// A foreign key has given all such rows the values in [`Change::after`].
+    CascadeUpdate,
+    /// A foreign key has deleted the rows whose [parent](Change::references) is gone. Their values cannot be told.
+    OrphansDeleted,
+    /// A foreign key has changed such rows, to NULL or to their parent's new values.
+    OrphansUpdated,
     /// A bootstrap of the table begins. Its rows follow as inserts for which [`Change::is_bootstrap`] holds.
     BootstrapStart,
     /// That bootstrap has given all its rows.
@@ -134,6 +143,11 @@ impl<'a> Change<'a> {
         self.source.partitions.as_deref().unwrap_or_default().iter().map(String::as_str)
     }
 
+    /// The columns of the foreign key, for [`ChangeKind::OrphansDeleted`] and [`ChangeKind::OrphansUpdated`].
+    pub fn references(&self) -> &'a [Reference] {
+        self.source.references.as_deref().unwrap_or_default()
+    }
+
     /// Whether it comes from a bootstrap, and not from the binlog. Such an insert may be of a row that the consumer has.
     ///
     /// Each part of the table that is read at once counts as a transaction, at the stream's position and the present
@@ -185,9 +199,15 @@ impl<'a> Change<'a> {
         let first = self.record.start.slots;
         match self.kind() {
             ChangeKind::Insert => (None, Some(first)),
-            ChangeKind::Update => (Some(first), Some(first + self.source.plan.0.readers.len())),
-            ChangeKind::Delete => (Some(first), None),
-            ChangeKind::Truncate | ChangeKind::BootstrapStart | ChangeKind::BootstrapComplete => (None, None),
+            ChangeKind::Update | ChangeKind::CascadeUpdate => {
+                (Some(first), Some(first + self.source.plan.0.readers.len()))
+            }
+            ChangeKind::Delete | ChangeKind::CascadeDelete => (Some(first), None),
+            ChangeKind::Truncate
+            | ChangeKind::OrphansDeleted
+            | ChangeKind::OrphansUpdated
+            | ChangeKind::BootstrapStart
+            | ChangeKind::BootstrapComplete => (None, None),
         }
     }
 }

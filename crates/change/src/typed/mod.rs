@@ -20,6 +20,7 @@ mod tracker;
 mod value;
 mod writer;
 
+pub use crate::Reference;
 pub use change::{Change, ChangeKind, Changes, Gtid, Position};
 pub use convert::FromValue;
 pub use decimal::Decimal;

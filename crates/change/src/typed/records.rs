@@ -8,8 +8,8 @@ use std::sync::{Arc, OnceLock};
 use std::{fmt, iter, mem};
 
 use super::{ChangeKind, Changes, Position, RecordPlan, SchemaChange};
-use crate::TransactionInfo;
 use crate::value::{Content, Scratch, ValueError};
+use crate::{Reference, TransactionInfo};
 
 /// What a schema change is taken to weigh, besides its statement.
 const SCHEMA_CHANGE_BYTES: usize = 1 << 10;
@@ -60,6 +60,7 @@ pub(super) struct Source {
     pub(super) timestamp: u32,
     pub(super) transaction: TransactionInfo,
     pub(super) partitions: Option<Arc<[String]>>,
+    pub(super) references: Option<Arc<[Reference]>>,
     pub(super) is_bootstrap: bool,
 }
 

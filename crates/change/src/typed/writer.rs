@@ -8,7 +8,7 @@ use super::records::{Record, Records, Slot, Source, Start};
 use super::{ChangeKind, Position, Table, Value};
 use crate::row::{RowFault, row_error};
 use crate::value::{Content, Scratch, ValueWriter};
-use crate::{Batch, ColumnReader, Origin, RowChange, RowError, TablePlan, TransactionInfo, ValueUse};
+use crate::{Batch, Cascade, ColumnReader, Origin, RowChange, RowError, TablePlan, TransactionInfo, ValueUse};
 
 /// How to record the rows of one table, and how to read them back. It is cheap to clone.
 #[derive(Debug, Clone)]
@@ -94,6 +94,32 @@ impl RecordWriter {
         self.write_rowless(ChangeKind::Truncate, batch);
     }
 
+    /// Adds a `cascade` to `batch`, in the place of the rows of an event.
+    pub fn write_cascade(
+        &mut self,
+        plan: &RecordPlan,
+        cascade: &Cascade<'_>,
+        batch: &mut Batch,
+    ) -> Result<(), RowError> {
+        match cascade {
+            Cascade::Named(row) => {
+                self.write_row(plan, row, batch)?;
+                if let Some(record) = batch.records.changes.last_mut() {
+                    record.kind =
+                        if cascade.is_delete() { ChangeKind::CascadeDelete } else { ChangeKind::CascadeUpdate };
+                }
+            }
+            Cascade::Unnamed { references, .. } => {
+                if let Some(source) = &mut self.source {
+                    source.references = Some((*references).into());
+                }
+                let kind = if cascade.is_delete() { ChangeKind::OrphansDeleted } else { ChangeKind::OrphansUpdated };
+                self.write_rowless(kind, batch);
+            }
+        }
+        Ok(())
+    }
+
     /// Starts a transaction of a bootstrap's own.
     pub fn begin_bootstrap(&mut self, plan: &RecordPlan, origin: &Origin<'_>) {
         self.begin(TransactionInfo::default());
@@ -123,6 +149,7 @@ impl RecordWriter {
             timestamp: origin.timestamp,
             transaction: self.transaction,
             partitions: None,
+            references: None,
             is_bootstrap: false,
         }
     }

@@ -4,6 +4,7 @@
 //! way of a row allocates, unless an editor does.
 
 mod address;
+mod cascade;
 mod ddl;
 mod encryption;
 mod envelope;
@@ -17,8 +18,8 @@ use std::sync::Arc;
 use rowtide_binlog::Operation;
 use rowtide_change::json::{enclose, write_string};
 use rowtide_change::{
-    Batch, BootstrapKind, Ddl, DraftColumns, DraftKind, EditError, Editing, Editor, EncodeError, Encoder, Origin,
-    Query, RowChange, RowError, RowReader, TablePlan, TransactionInfo,
+    Batch, BootstrapKind, Cascade, Ddl, DraftColumns, DraftKind, EditError, Editing, Editor, EncodeError, Encoder,
+    Origin, Query, RowChange, RowError, RowReader, TablePlan, TransactionInfo,
 };
 use rowtide_schema::{Change, TableName, Truncation};
 
@@ -172,6 +173,17 @@ impl Encoder for MaxwellEncoder {
         }
         self.end_row(Parts { start, marker, data }, batch);
         Ok(true)
+    }
+
+    fn write_cascade(
+        &mut self,
+        table: &TablePlan,
+        plan: &Plan,
+        cascade: &Cascade<'_>,
+        origin: &Origin<'_>,
+        batch: &mut Batch,
+    ) -> Result<bool, EncodeError> {
+        self.write_cascade_message(table, plan, cascade, origin, batch)
     }
 
     fn pass_heartbeat(&mut self, heartbeat: u64, origin: &Origin<'_>) -> Result<(), EditError> {

@@ -3,7 +3,7 @@
 use rowtide_binlog::Operation;
 use rowtide_change::typed::{ChangeKind, RecordPlan, RecordWriter, SchemaChange, SchemaTracker};
 use rowtide_change::{
-    Batch, BootstrapKind, Ddl, EditError, EncodeError, Encoder, Origin, RowChange, TablePlan, TransactionInfo,
+    Batch, BootstrapKind, Cascade, Ddl, EditError, EncodeError, Encoder, Origin, RowChange, TablePlan, TransactionInfo,
 };
 use rowtide_schema::{Catalog, Change, TableName, Truncation};
 
@@ -93,6 +93,18 @@ impl Encoder for TypedEncoder {
         batch: &mut Batch,
     ) -> Result<bool, EditError> {
         self.writer.write_truncation(self.tracker.table(&truncation.table), &truncation.partitions, origin, batch);
+        Ok(true)
+    }
+
+    fn write_cascade(
+        &mut self,
+        _: &TablePlan,
+        plan: &Plan,
+        cascade: &Cascade<'_>,
+        _: &Origin<'_>,
+        batch: &mut Batch,
+    ) -> Result<bool, EncodeError> {
+        self.writer.write_cascade(&plan.records, cascade, batch)?;
         Ok(true)
     }
 
