@@ -7,7 +7,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use hmac::{Hmac, KeyInit, Mac};
 use ring::aead::{Aad, CHACHA20_POLY1305, LessSafeKey, NONCE_LEN, Nonce, UnboundKey};
-use sha2::Sha256;
+use sha2::{Digest, Sha256};
 use uuid::Uuid;
 
 /// No text starts with this byte, so no hash in a message is the key for encryption.
@@ -43,6 +43,11 @@ impl MaskKey {
         let mut digits = [0; 64];
         hex::encode_to_slice(self.sign(text.as_bytes()), &mut digits).expect("SHA-256 has 32 bytes");
         digits
+    }
+
+    /// The plain SHA-256 of `text`, in hexadecimal.
+    pub fn unkeyed_hash(text: &str) -> String {
+        hex::encode(Sha256::digest(text))
     }
 
     /// Encrypts `clear`, as base64.

@@ -3,7 +3,7 @@
 use std::ops::ControlFlow::{Break, Continue};
 
 use rowtide_change::{ColumnRules, IdleRule};
-use rowtide_schema::Edit;
+use rowtide_schema::{Catalog, Edit};
 use tracing::warn;
 
 use crate::Config;
@@ -18,14 +18,21 @@ pub(crate) fn at_start(
     log: &dyn Lookup,
     history: impl FnOnce() -> Result<Vec<Vec<Edit>>>,
 ) -> Result<()> {
-    let output = config.output_on(&start.catalog);
-    let rules = &output.column_rules;
-    let idle = idle_rules(rules, start, log, history)?;
+    if config.output.column_rules.is_empty() {
+        return Ok(());
+    }
+    let idle = idle_rules(&config.output_on(&start.catalog).column_rules, start, log, history)?;
     // A replay may start with no table at all, and meet each in its files.
     idle.tolerated.iter().filter(|_| start.catalog.tables().next().is_some()).for_each(|rule| warn!("{rule}"));
-    let sends_keys = output.primary_keys || output.addressing.is_some();
-    rules.doubts(&start.catalog, sends_keys).iter().for_each(|doubt| warn!("{doubt}"));
+    doubts(config, &start.catalog).iter().for_each(|doubt| warn!("{doubt}"));
     idle.refusal().map_or(Ok(()), |refusal| Err(Error::new(ErrorKind::Invalid, refusal)))
+}
+
+/// The ways in which a value that a rule keeps back may still get out of the followed tables of `catalog`.
+pub fn doubts(config: &Config, catalog: &Catalog) -> Vec<String> {
+    let output = config.output_on(catalog);
+    let followed: Vec<_> = config.user_tables(catalog).map(|table| &**table).collect();
+    output.column_rules.doubts(&followed, catalog, output.primary_keys || output.addressing.is_some())
 }
 
 /// The rules that match no column at a stream's position.
@@ -38,6 +45,12 @@ pub struct IdleRules {
 }
 
 impl IdleRules {
+    /// For a stream that begins with `catalog`, and has neither a past nor a backlog.
+    pub fn of(rules: &ColumnRules, catalog: &Catalog) -> Self {
+        let (refused, tolerated) = rules.idle(catalog).into_iter().partition(IdleRule::is_refused);
+        Self { refused, tolerated }
+    }
+
     /// Why the stream does not start, if so.
     pub fn refusal(&self) -> Option<String> {
         let problems: Vec<_> = self.refused.iter().map(IdleRule::to_string).collect();
@@ -58,18 +71,18 @@ pub fn idle_rules(
     log: &dyn Lookup,
     history: impl FnOnce() -> Result<Vec<Vec<Edit>>>,
 ) -> Result<IdleRules> {
-    let (mut refused, mut tolerated): (Vec<_>, Vec<_>) =
-        rules.idle(&start.catalog).into_iter().partition(IdleRule::is_refused);
+    let IdleRules { mut refused, mut tolerated } = IdleRules::of(rules, &start.catalog);
     if !refused.is_empty() {
         let history = history()?;
         tolerated.extend(refused.extract_if(.., |rule| rule.was_dropped_in(history.iter().flatten())));
     }
     if !refused.is_empty() {
-        let mut catalog = start.catalog.clone();
+        let mut before = start.catalog.clone();
+        let mut after = start.catalog.clone();
         if_readable(log.scan_statements(&start.checkpoint.position, None, &mut |statement, _| {
-            for change in catalog.apply(statement).changes {
-                refused.retain(|rule| !rule.is_met_by(&change, statement, rules, &catalog));
-            }
+            let applied = after.apply(statement);
+            refused.retain(|rule| !applied.changes.iter().any(|it| rule.is_met_by(it, statement, rules, &before)));
+            applied.edits.iter().for_each(|edit| before.replay(edit));
             if refused.is_empty() { Break(()) } else { Continue(()) }
         }))?;
     }

@@ -102,6 +102,16 @@ impl ConfigBuilder {
         self.option(options::FILTER.name, text.into())
     }
 
+    /// Rules such as `shop.people.email=hash, shop.*.phone=drop`.
+    pub fn mask(self, text: impl Into<String>) -> Self {
+        self.option("mask", text.into())
+    }
+
+    /// A file whose one line is the key of hashes.
+    pub fn mask_key_file(self, path: impl AsRef<Path>) -> Self {
+        self.option("mask_key_file", path.as_ref())
+    }
+
     /// Whether the stream's first start loads every table that the filter includes.
     pub fn bootstrap_on_start(self, is_on: bool) -> Self {
         self.option(options::BOOTSTRAP_ON_START.name, is_on.to_string())

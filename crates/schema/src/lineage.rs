@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::ast::{Action, Alter, Body, PartitionChange};
 use crate::reading::is_laid_out_by_server;
+use crate::shadow::MAX_NAME;
 use crate::{Applied, Catalog, Change, Edit, Statement, Table, TableName};
 
 /// A table with more ancestors than this counts as a copy of any table.
@@ -88,8 +89,25 @@ impl Catalog {
             return Some(Cow::Owned(Arc::unwrap_or_clone(lineage)));
         }
         // A shadow table that was there before the first start has none of its own.
-        let of_origin = || table.name.shadow_origins().find_map(|origin| self.lineage(&origin));
-        self.lineage(&table.name).or_else(of_origin).map(Cow::Borrowed)
+        self.lineage(&table.name).map(Cow::Borrowed).or_else(|| self.lineage_as_shadow(&table.name).map(Cow::Owned))
+    }
+
+    /// What `name` inherits if it is named as the shadow of a table that exists.
+    fn lineage_as_shadow(&self, name: &TableName) -> Option<Lineage> {
+        let mut origins: Vec<_> = name.shadow_origins().filter(|origin| self.has_name(origin)).collect();
+        if name.table.starts_with('_') && name.table.len() >= MAX_NAME {
+            origins.extend(self.tables().map(|table| &table.name).filter(|origin| name.is_shadow_of(origin)).cloned());
+        }
+        origins.iter().map(|origin| self.heir_of(origin)).reduce(|mut all, next| {
+            all.add(&next);
+            all
+        })
+    }
+
+    fn heir_of(&self, source: &TableName) -> Lineage {
+        let mut lineage = self.lineage(source).cloned().unwrap_or_default();
+        lineage.ancestors.insert(self.stored_name(source));
+        lineage
     }
 
     /// The edit that has to go with `new`, if that replaces a definition for a reason which the log does not show. Any column
@@ -170,11 +188,11 @@ struct Tracer<'a> {
 impl Tracer<'_> {
     fn create(&mut self, name: &TableName, body: &Body, may_hold_query: bool) {
         if let Body::Like(model) = body {
-            return self.put(name, self.heir_of(model));
+            return self.put(name, self.catalog.heir_of(model));
         }
         // pt-online-schema-change spells its copy out.
-        if let Some(origin) = name.shadow_origins().find(|origin| self.catalog.has_name(origin)) {
-            return self.put(name, self.heir_of(&origin));
+        if let Some(lineage) = self.catalog.lineage_as_shadow(name) {
+            return self.put(name, lineage);
         }
         if may_hold_query {
             let mut lineage = Lineage { may_copy_any_table: true, ..self.own(name) };
@@ -232,7 +250,7 @@ impl Tracer<'_> {
                 is_unclear || iter::once(&name).chain(lineage.ancestors()).any(|it| case.same_table(it, &old.name))
             };
             let sources: Vec<_> = before.iter().filter(is_source).collect();
-            sources.iter().for_each(|old| lineage.add(&self.heir_of(&old.name)));
+            sources.iter().for_each(|old| lineage.add(&self.catalog.heir_of(&old.name)));
             if !sources.is_empty() {
                 lineage.last_columns = sources.iter().flat_map(|old| column_names(old)).collect();
             }
@@ -249,15 +267,9 @@ impl Tracer<'_> {
         self.catalog.lineage(name).cloned().unwrap_or_default()
     }
 
-    fn heir_of(&self, source: &TableName) -> Lineage {
-        let mut lineage = self.own(source);
-        lineage.ancestors.insert(self.catalog.stored_name(source));
-        lineage
-    }
-
     fn inherit(&mut self, heir: &TableName, source: &TableName) {
         let mut lineage = self.own(heir);
-        lineage.add(&self.heir_of(source));
+        lineage.add(&self.catalog.heir_of(source));
         self.put(heir, lineage);
     }
 

@@ -13,7 +13,7 @@ use crate::TableName;
 use crate::constant::fits;
 
 /// The longest name of a table.
-const MAX_NAME: usize = 64;
+pub(crate) const MAX_NAME: usize = 64;
 
 /// The ends of names, with `#` for a digit. A longer one precedes its own end.
 const SUFFIXES: [(&str, Role); 11] = [

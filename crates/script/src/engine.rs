@@ -10,7 +10,7 @@ use crate::row::Row;
 use crate::shared_draft::SharedDraft;
 use crate::time_limit::TimeLimit;
 use crate::tools::{Hook, Tools, evaluate};
-use crate::{Script, failure, logger};
+use crate::{Script, failure, hashes, logger};
 
 /// Half of what a thread has.
 const STACK_BYTES: usize = 1 << 20;
@@ -32,6 +32,7 @@ impl Engine {
         let context = Context::full(&runtime).map_err(broken)?;
         let install = |ctx: Ctx<'_>| Tools::install(&ctx, &script.name, logger::native(&ctx, &script.name, is_logged)?);
         context.with(install).map_err(broken)?;
+        context.with(|ctx| hashes::install(&ctx, &script.mask_key)).map_err(broken)?;
         let adapt = |ctx: Ctx<'_>| Tools::of(&ctx)?.adapt.call::<_, String>((&*script.source,));
         let source = context.with(adapt).map_err(broken)?;
         runtime.set_max_stack_size(STACK_BYTES);

@@ -7,6 +7,7 @@
 
 mod engine;
 mod failure;
+mod hashes;
 mod logger;
 mod map;
 mod operators;
@@ -23,7 +24,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use rowtide_change::{Draft, EditError, Editor};
+use rowtide_change::{Draft, EditError, Editor, MaskKey};
 use send_wrapper::SendWrapper;
 
 use engine::Engine;
@@ -44,14 +45,15 @@ pub struct Script {
     name: Arc<str>,
     source: Arc<str>,
     limits: Limits,
+    mask_key: MaskKey,
     /// The functions that it defines.
     hooks: Vec<Hook>,
 }
 
 impl Script {
-    /// Runs the top level of `source` once, with its log turned off. Errors call it `name`.
-    pub fn load(name: &str, source: &str, limits: Limits) -> Result<Self, EditError> {
-        let script = Self { name: name.into(), source: source.into(), limits, hooks: Vec::new() };
+    /// Runs the top level of `source` once, with its log turned off. Errors call it `name`, and its `hash` has `mask_key`.
+    pub fn load(name: &str, source: &str, limits: Limits, mask_key: MaskKey) -> Result<Self, EditError> {
+        let script = Self { name: name.into(), source: source.into(), limits, mask_key, hooks: Vec::new() };
         Ok(Self { hooks: Engine::start(&script, false)?.hooks(), ..script })
     }
 

@@ -1,4 +1,4 @@
-//! `data`, `old_data` and `extra_attributes`: objects whose properties are the entries of a draft.
+//! `data`, `old_data`, `extra_attributes` and `headers`: objects whose properties are the entries of a draft.
 
 use std::cell::{Ref, RefCell, RefMut};
 use std::rc::Rc;
@@ -21,6 +21,7 @@ pub(crate) enum Part {
     Data,
     Old,
     Extra,
+    Headers,
 }
 
 pub(crate) struct Map<'js> {
@@ -82,6 +83,7 @@ impl<'js> Map<'js> {
             Part::Data => &draft.data,
             Part::Old => &draft.old,
             Part::Extra => &draft.extra,
+            Part::Headers => &draft.headers,
         })
     }
 
@@ -90,6 +92,7 @@ impl<'js> Map<'js> {
             Part::Data => &mut draft.data,
             Part::Old => &mut draft.old,
             Part::Extra => &mut draft.extra,
+            Part::Headers => &mut draft.headers,
         })
     }
 

@@ -16,7 +16,7 @@ use crate::value::{Read, integer, is_nothing, with_text};
 pub(crate) struct Row<'js> {
     shared: Rc<SharedDraft>,
     /// By their [`Part`], each from its first use on.
-    maps: [OnceCell<Class<'js, Map<'js>>>; 3],
+    maps: [OnceCell<Class<'js, Map<'js>>>; 4],
 }
 
 pub(crate) fn methods<'js>(ctx: &Ctx<'js>) -> Result<Object<'js>> {
@@ -53,6 +53,7 @@ impl<'js> Row<'js> {
             "data" => Part::Data,
             "old_data" => Part::Old,
             "extra_attributes" => Part::Extra,
+            "headers" => Part::Headers,
             _ => {
                 let read = fact(ctx, &self.shared.draft.borrow(), name)?;
                 return read.map(Read::finish).transpose();
@@ -62,8 +63,12 @@ impl<'js> Row<'js> {
     }
 
     fn set(&self, ctx: &Ctx<'js>, name: &str, value: &Value<'js>) -> Result<()> {
+        if name == "headers" {
+            return Tools::of(ctx)?.replace_entries.call((self.map(ctx, Part::Headers)?, value.clone()));
+        }
         let assign: fn(&mut Draft, Option<String>) = match name {
             "query" => |draft, text| draft.query = text.map(Into::into),
+            "key" => |draft, text| draft.key = text,
             "kafka_topic" => |draft, text| draft.topic = text,
             "partition_string" => |draft, text| draft.partition = text,
             _ => return Tools::of(ctx)?.ignore_assignment.call((name,)),
@@ -92,6 +97,7 @@ fn fact<'js>(ctx: &Ctx<'js>, draft: &Draft, name: &str) -> Result<Option<Read<'j
         ("server_id", _) => number(metadata.transaction.map(|it| it.server_id.into())),
         ("thread_id", _) => number(metadata.transaction.and_then(|it| it.thread_id).map(u64::from)),
         ("query", _) => text(draft.query.as_deref()),
+        ("key", _) => text(draft.key.as_deref()),
         ("kafka_topic", _) => text(draft.topic.as_deref()),
         ("partition_string", _) => text(draft.partition.as_deref()),
         ("heartbeat", DraftKind::Heartbeat(heartbeat)) => number(Some(*heartbeat)),

@@ -56,6 +56,7 @@ pub(crate) struct Tools<'js> {
     pub(crate) tree: Function<'js>,
     pub(crate) spell: Function<'js>,
     pub(crate) remove_if_same: Function<'js>,
+    pub(crate) replace_entries: Function<'js>,
     pub(crate) ignore_assignment: Function<'js>,
     /// The script's name, by which its frames in a stack are known.
     pub(crate) file: String,
@@ -91,6 +92,7 @@ impl<'js> Tools<'js> {
             tree: made.get("tree")?,
             spell: made.get("spell")?,
             remove_if_same: made.get("removeIfSame")?,
+            replace_entries: made.get("replaceEntries")?,
             ignore_assignment: made.get("ignoreAssignment")?,
             file: file.to_owned(),
             last_frames: RefCell::default(),

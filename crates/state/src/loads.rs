@@ -35,6 +35,9 @@ pub struct Progress {
     /// The loads that the stream has asked of itself and not begun, oldest first. No two are alike.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub queue: Vec<(u64, Request)>,
+    /// `load` and `queue` with their keys and conditions, encrypted. The fields themselves then lack those.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    sealed: Option<String>,
 }
 
 /// The load at hand.
@@ -116,6 +119,33 @@ impl Progress {
     pub fn revise(&mut self) -> Arc<Self> {
         self.revision += 1;
         Arc::new(self.clone())
+    }
+
+    /// The same without any key or condition, but for what `seal` makes of them.
+    pub fn sealed(&self, seal: impl FnOnce(&[u8]) -> String) -> Self {
+        let clear = serde_json::to_vec(&(&self.load, &self.queue)).expect("it holds only strings and numbers");
+        let bare = |request: &Request| Request { condition: None, repair: None, ..request.clone() };
+        Self {
+            load: self.load.as_ref().map(|load| Load { request: bare(&load.request), walk: None, ..*load }),
+            queue: self.queue.iter().map(|(id, request)| (*id, bare(request))).collect(),
+            ended: self.ended.clone(),
+            sealed: Some(seal(&clear)),
+            ..*self
+        }
+    }
+
+    /// Undoes [`sealed`](Self::sealed). If `unseal` cannot, the loads start over, and those of the stream's own take their
+    /// whole tables. Returns whether nothing is lost.
+    pub fn unseal(&mut self, unseal: impl FnOnce(&str) -> Option<Vec<u8>>) -> bool {
+        let Some(sealed) = self.sealed.take() else { return true };
+        let Some((load, queue)) = unseal(&sealed).and_then(|clear| serde_json::from_slice(&clear).ok()) else {
+            // Any other is taken up again from its request.
+            self.load.take_if(|load| !is_own(load.id));
+            return false;
+        };
+        self.load = load;
+        self.queue = queue;
+        true
     }
 
     /// Adds `request` to the queue, unless it is there. To be followed by a [revision](Self::revise), which numbers the next.

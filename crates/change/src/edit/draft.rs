@@ -18,6 +18,10 @@ pub struct Draft {
     pub old: Fields,
     /// Fields to add to the message itself.
     pub extra: Fields,
+    /// The message's headers. One that is NULL is left out.
+    pub headers: Fields,
+    /// The key by which a broker knows a row's message, in place of the one that is made of its columns.
+    pub key: Option<String>,
     /// The statement that changed the row, at full length.
     pub query: Option<Arc<str>>,
     /// A topic in place of the configured one.
@@ -78,21 +82,21 @@ impl DraftMetadata {
 impl Draft {
     /// About how many bytes an editor has put into its fields.
     pub fn added_bytes(&self) -> usize {
-        self.data.added_bytes + self.old.added_bytes + self.extra.added_bytes
+        self.data.added_bytes + self.old.added_bytes + self.extra.added_bytes + self.headers.added_bytes
     }
 
     /// About how many bytes a clone of it takes.
     pub fn size(&self) -> usize {
         let statement =
             if let DraftKind::Ddl { sql, change } = &self.metadata.kind { sql.len() + change.len() } else { 0 };
-        let texts = [self.topic.as_deref(), self.partition.as_deref()];
+        let texts = [self.key.as_deref(), self.topic.as_deref(), self.partition.as_deref()];
         // All rows of a statement share its text, with the writer and its own draft. The first clone bears it whole.
         let query = self.query.as_ref().map_or(0, |text| text.len() / Arc::strong_count(text).saturating_sub(2).max(1));
         size_of::<Self>()
             + statement
             + query
             + texts.into_iter().flatten().map(str::len).sum::<usize>()
-            + [&self.data, &self.old, &self.extra].into_iter().map(Fields::size).sum::<usize>()
+            + [&self.data, &self.old, &self.extra, &self.headers].into_iter().map(Fields::size).sum::<usize>()
     }
 
     /// Forgets the last message, but for its metadata.
@@ -100,6 +104,7 @@ impl Draft {
         self.data.clear();
         self.old.clear();
         self.extra.clear();
+        self.headers.clear();
         if !Arc::ptr_eq(&self.metadata.name, name) {
             self.metadata.name = Arc::clone(name);
         }
@@ -107,6 +112,7 @@ impl Draft {
             self.query = query.cloned();
         }
         self.metadata.kind = kind;
+        self.key = None;
         self.topic = None;
         self.partition = None;
         self.is_suppressed = false;

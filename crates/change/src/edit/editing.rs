@@ -9,7 +9,8 @@ use rowtide_schema::TableName;
 use super::fields::{Stored, parse};
 use super::{Datum, Draft, DraftColumns, DraftKind, EditError, Editor};
 use crate::row::Entries;
-use crate::{ColumnRules, EncodeError, Origin, Query, RowChange, RowReader, TransactionInfo};
+use crate::value::Shape;
+use crate::{Batch, ColumnRules, EncodeError, Origin, Query, RowChange, RowReader, TransactionInfo};
 
 /// Kafka's limit.
 const MAX_TOPIC_BYTES: usize = 249;
@@ -93,6 +94,23 @@ impl Editing {
         self.draft.topic.as_deref()
     }
 
+    /// The key that the editor has given a row's message.
+    pub fn key(&self) -> Option<&str> {
+        self.draft.key.as_deref()
+    }
+
+    /// Adds the editor's headers to the message that has just been given its address.
+    pub fn add_headers(&self, batch: &mut Batch) {
+        let headers = &self.draft.headers;
+        for name in headers.names() {
+            if let Some(Stored::Edited(json, shape)) = headers.stored(name)
+                && let Some(text) = text_of(json, *shape)
+            {
+                batch.add_header(name, text.as_bytes());
+            }
+        }
+    }
+
     /// The text that the editor has given to choose the partition.
     pub fn partition_text(&self) -> Option<&str> {
         self.draft.partition.as_deref()
@@ -132,11 +150,7 @@ impl Editing {
     /// The same as Java would print it. NULL has no text.
     pub(crate) fn edited_text(&self, name: &str) -> Option<Cow<'_, str>> {
         match self.draft.data.stored(name) {
-            Some(Stored::Edited(json, shape)) => Some(match parse(json, *shape) {
-                Datum::Null => Cow::default(),
-                Datum::Text(bare) => bare,
-                _ => String::from_utf8_lossy(json),
-            }),
+            Some(Stored::Edited(json, shape)) => Some(text_of(json, *shape).unwrap_or_default()),
             Some(_) => None,
             None => Some(Cow::default()),
         }
@@ -152,6 +166,15 @@ impl Editing {
     /// Whether an entry that the editor has added may be sent. It cannot have seen what a mask hides.
     fn is_shown(&self, name: &str) -> bool {
         !self.draft.data.has_hidden_column(name) && !self.rules.excludes_name(&self.draft.metadata.name, name)
+    }
+}
+
+/// A value as Java would print it, unless it is NULL.
+fn text_of(json: &[u8], shape: Shape) -> Option<Cow<'_, str>> {
+    match parse(json, shape) {
+        Datum::Null => None,
+        Datum::Text(bare) => Some(bare),
+        _ => Some(String::from_utf8_lossy(json)),
     }
 }
 

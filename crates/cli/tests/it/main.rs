@@ -32,6 +32,7 @@ mod kafka;
 #[cfg(feature = "kafka")]
 mod kafka_login;
 mod logs;
+mod masks;
 mod messages;
 mod missed_changes;
 mod monitoring;

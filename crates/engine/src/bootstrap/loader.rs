@@ -6,6 +6,7 @@ use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
+use rowtide_change::{ColumnRules, MaskKey};
 use rowtide_mysql::{TableShape, capture_tables};
 use rowtide_schema::TableKind;
 use rowtide_state::{Request, State};
@@ -13,6 +14,7 @@ use tracing::warn;
 
 use super::chunk_reader::ChunkReader;
 use super::pace::Pace;
+use super::secrets;
 use super::session::{AttemptEnd, LoaderContext, Session};
 use super::snapshot::{Snapshot, SnapshotTries};
 use super::{Action, Mailbox, RepairKeys, changes_carry_rows};
@@ -32,6 +34,7 @@ pub(super) struct Loader {
     is_sync: bool,
     /// Whether each change carries its row.
     has_whole_changes: bool,
+    rules: ColumnRules,
     pace: Pace,
     /// The request of the last attempt.
     last: Option<u64>,
@@ -52,6 +55,7 @@ impl Loader {
             context: LoaderContext { source, mailbox, state, stop, by_gtid: config.gtid_mode, has_heartbeats },
             is_sync: config.bootstrap.mode == Bootstrapper::Sync,
             has_whole_changes,
+            rules: config.output.column_rules.clone(),
             pace: Pace::new(config.bootstrap.max_rows_per_second),
             last: None,
             snapshots: SnapshotTries::default(),
@@ -90,8 +94,9 @@ impl Loader {
         session.catch_up()?;
         self.pace.start_over();
         let load = Attempt { session: &mut session, request, pace: &mut self.pace, snapshots: &mut self.snapshots };
-        let Err(end) = load.run(self.is_sync, self.has_whole_changes);
+        let Err(end) = load.run(self.is_sync, self.has_whole_changes, self.rules.key());
         let AttemptEnd::Failed(why) = end else { return Err(end) };
+        let why = if self.rules.has_masks() { secrets::without_quotations(why) } else { why };
         // The request may be run again.
         self.snapshots = SnapshotTries::default();
         session.reconnect()?;
@@ -110,9 +115,11 @@ struct Attempt<'a, 's> {
 }
 
 impl Attempt<'_, '_> {
-    fn run(mut self, is_sync: bool, has_whole_changes: bool) -> Result<Infallible, AttemptEnd> {
+    fn run(mut self, is_sync: bool, has_whole_changes: bool, mask_key: &MaskKey) -> Result<Infallible, AttemptEnd> {
         let shape = Arc::new(self.describe()?);
-        let condition = self.request.condition.as_deref();
+        let opened = self.request.condition.as_deref().map(|stored| secrets::open_condition(stored, mask_key));
+        let opened = opened.transpose().map_err(AttemptEnd::Failed)?;
+        let condition = opened.as_deref();
         let connection = &mut self.session.connection;
         let context = self.session.sender.context;
         if let Some(condition) = condition {

@@ -47,6 +47,7 @@ mod mailbox;
 mod pace;
 mod repair;
 mod request_poller;
+mod secrets;
 mod session;
 mod snapshot;
 
@@ -65,6 +66,8 @@ pub use pace::Pace;
 pub use repair::key_alone;
 pub(crate) use repair::{RepairKeys, keys_of};
 pub(crate) use rowtide_state::loads::{Load, Progress, Walk};
+pub(crate) use secrets::holds_values;
+pub use secrets::seal_condition;
 
 use crate::Config;
 use crate::config::Bootstrapper;

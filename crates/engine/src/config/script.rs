@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use rowtide_formats::read_mask_key;
 use rowtide_options::{ConfigError, Note, Settings, text_file};
 use rowtide_script::{Limits, Script};
 
@@ -23,7 +24,8 @@ pub(super) fn read(settings: &Settings, notes: &mut Vec<Note>) -> Result<Option<
     let source =
         text_file::read(&path).map_err(|cause| refuse(format!("is {path:?}, which cannot be read: {cause}")))?;
     let name = path.file_name().unwrap_or_default().to_string_lossy();
-    let script = Script::load(&name, &source, limits).map_err(|error| refuse(format!("cannot be run: {error}")))?;
+    let script = Script::load(&name, &source, limits, read_mask_key(settings)?)
+        .map_err(|error| refuse(format!("cannot be run: {error}")))?;
     notes.extend(script.doubts().map(|doubt| settings.warning(&JAVASCRIPT, doubt)));
     Ok(Some(script))
 }

@@ -207,7 +207,7 @@ impl WithEncoder for Setup<'_> {
         let mut inflater = Inflater::default();
         let prepared = Prepared::restore(start.prepared, &mut inflater)?;
         let name_case = start.catalog.name_case();
-        let merger = Merger::new(config, loads, name_case, &mut outbox);
+        let merger = Merger::new(config, loads, &start.catalog, &mut outbox);
         let mailbox = Arc::clone(merger.mailbox());
         let state = DecodeState {
             routes: Routes::new(config, options, filter.get(), Arc::clone(&metrics), name_case),

@@ -121,13 +121,20 @@ impl Addresser {
     ) -> Result<(), RowError> {
         let keys = batch.keys();
         let start = keys.len();
-        self.write_key(plan, values, keys)?;
+        let edited_key = editing.and_then(Editing::key);
+        match edited_key {
+            Some(key) => keys.extend_from_slice(key.as_bytes()),
+            None => self.write_key(plan, values, keys)?,
+        }
         let key = start..keys.len();
         if !plan.key_data.is_empty() {
             write_columns(&plan.key_data, b"", values, keys)?;
             enclose(keys, key.end, *b"{}");
         }
-        let hash = self.hash(plan, values, transaction)?;
+        let hash = match edited_key.filter(|_| self.addressing.partition_by == PartitionBy::PrimaryKey) {
+            Some(key) => self.addressing.hash.of(key),
+            None => self.hash(plan, values, transaction)?,
+        };
         self.add(&plan.subjects[operation as usize], key, hash, editing, batch);
         Ok(())
     }
@@ -148,6 +155,7 @@ impl Addresser {
             Some(topic) => batch.address(&self.with_topic(subject, topic), key, hash),
             None => batch.address(subject, key, hash),
         }
+        editing.add_headers(batch);
     }
 
     fn with_topic(&mut self, subject: &Subject, topic: &str) -> Arc<Subject> {

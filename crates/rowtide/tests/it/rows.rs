@@ -90,6 +90,20 @@ fn rules_on_values_and_excluded_columns_apply() {
 }
 
 #[test]
+fn masks_apply_and_change_the_types_of_their_columns() {
+    let mask = "/^masking/.t.card=last(4), /^masking/.t.pay=0, /^masking/.t.ward=null, /^masking/.t.doc->$.pin=drop";
+    let sql = r#"CREATE TABLE t (card BIGINT PRIMARY KEY, pay DECIMAL(9, 2), ward ENUM('a'), doc JSON);
+                 INSERT INTO t VALUES (41111234, 9.5, 'a', '{"pin": 1, "n": 2}')"#;
+    check_last_change("masking", &[("mask", mask)], sql, |change, _| {
+        let row = r#"{"card": Text("1234"), "pay": Int(0), "ward": Null, "doc": Json("{\"n\":2}")}"#;
+        assert_eq!(format!("{:?}", change.row()), row);
+        assert!(change.row().fields().all(|field| field.binary().is_none() && field.column().labels().len() == 0));
+        assert_eq!(change.table().column("card").map(|column| column.type_name()), Some("text"));
+        assert_eq!(change.table().primary_key().count(), 0);
+    });
+}
+
+#[test]
 fn a_row_is_serialized_without_rounding() {
     let sql = r#"CREATE TABLE t (id BIGINT UNSIGNED PRIMARY KEY, price DECIMAL(22, 2), note TEXT, born DATE, ratio DOUBLE,
                    tags SET('a', 'b', 'c'), spot POINT, raw VARBINARY(2), name TEXT);

@@ -66,6 +66,15 @@ fn a_new_column_of_a_replaced_definition_may_be_one_that_has_gone() {
 }
 
 #[test]
+fn a_shadow_table_whose_name_is_cut_has_its_origin() {
+    let origin = "t".repeat(64);
+    let shadow = format!("_{}", &origin[1..]);
+    let mut follower = follower();
+    follower.run(&format!("CREATE TABLE {origin} (a INT); CREATE TABLE {shadow} (a INT)"));
+    assert_eq!(lineage(&follower.catalog, &shadow), format!("{origin}: "));
+}
+
+#[test]
 fn a_long_chain_of_copies_may_come_from_anywhere() {
     let mut follower = follower();
     follower.run("CREATE TABLE t0 LIKE t");

@@ -52,6 +52,12 @@ return {
     spell: (value) => (typeof value === "object" ? Json.textOf(value) ?? Labels.textOf(value) : undefined) ?? stringify(value),
     // A map's `remove` with two arguments.
     removeIfSame,
+    // Assigns to one of a row's maps.
+    replaceEntries(map, entries) {
+        const kept = Object.entries(entries ?? {});
+        for (const name of Object.keys(map)) delete map[name];
+        for (const [name, value] of kept) map[name] = value;
+    },
     // Maxwell passes over these in silence.
     ignoreAssignment(name) {
         if (!hasIgnoredAssignment) logger.warn("assigning to a row's `{}` has no effect", name);

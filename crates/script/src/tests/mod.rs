@@ -5,7 +5,7 @@ mod arithmetic;
 use std::sync::Arc;
 use std::time::Duration;
 
-use rowtide_change::{Datum, Draft, DraftKind, Editor};
+use rowtide_change::{Datum, Draft, DraftKind, EditError, Editor, MaskKey};
 
 use crate::{Limits, Script};
 
@@ -30,9 +30,13 @@ fn draft() -> Draft {
     draft
 }
 
+fn load(source: &str, limits: Limits) -> Result<Script, EditError> {
+    Script::load("test.js", source, limits, MaskKey::new(b"Jefe"))
+}
+
 fn start(body: &str, limits: Limits) -> Box<dyn Editor> {
     let source = format!("function process_row(row, state) {{ var data = row.data;\n{body}\n}}");
-    Script::load("test.js", &source, limits).expect(body).start().unwrap()
+    load(&source, limits).expect(body).start().unwrap()
 }
 
 #[track_caller]
@@ -57,6 +61,28 @@ fn assert_fails(body: &str, limits: Limits, parts: &[&str]) {
     let mut editor = start(body, limits);
     let error = (0..100_000).find_map(|_| editor.edit(&mut draft()).err()).expect(body).to_string();
     assert!(parts.iter().all(|part| error.contains(part)) && !error.contains('\n'), "{body}: {error}");
+}
+
+#[test]
+fn hashes_are_those_of_the_standards() {
+    assert_reads(&[
+        ("hash('what do ya want for nothing?')", "5bdcc146bf60754e6a042426089575c75a003f089d2739839dec58b964ec3843"),
+        ("sha256('abc')", "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad"),
+        ("[hash(data.total) == hash('19.90'), hash(data.size) === null]", "true,true"),
+    ]);
+    for own in ["function hash() {}", "const hash = 1, sha256 = 2;", "var hash = 0;"] {
+        load(own, LIMITS).expect(own);
+    }
+    let keyless = Script::load("test.js", "hash('a')", LIMITS, MaskKey::default());
+    assert!(keyless.unwrap_err().to_string().contains("mask_key_file"));
+}
+
+#[test]
+fn the_key_and_headers_can_be_set() {
+    let draft =
+        edited("row.key = data.id; row.headers.old = 1; row.headers = {a: 'b'}; row.headers.put('c', row.key);");
+    assert_eq!(draft.key.as_deref(), Some("7"));
+    assert!(draft.headers.names().eq(["a", "c"]));
 }
 
 #[test]
@@ -243,7 +269,7 @@ fn each_occasion_has_its_function() {
     let called = |source: &str, kind| {
         let mut draft = draft();
         (draft.metadata.kind, draft.query) = (kind, Some(Arc::from("nothing")));
-        Script::load("test.js", source, LIMITS).unwrap().start().unwrap().edit(&mut draft).unwrap();
+        load(source, LIMITS).unwrap().start().unwrap().edit(&mut draft).unwrap();
         draft.query.unwrap().to_string()
     };
     let ddl = || DraftKind::Ddl { sql: "DROP".into(), change: r#"{"def":{"columns":[{"name":"a"}]}}"#.into() };
@@ -301,10 +327,10 @@ fn a_script_that_cannot_run_is_refused_when_it_is_loaded() {
         ("var Date = Java.type('java.util.Date');", ["test.js:1:", "Nashorn"]),
         ("var process_ddl = 1;", ["process_ddl", "must be a function"]),
     ] {
-        let error = Script::load("test.js", source, LIMITS).unwrap_err().to_string();
+        let error = load(source, LIMITS).unwrap_err().to_string();
         assert!(parts.iter().all(|part| error.contains(part)), "{source}: {error}");
     }
-    let doubts = |source| Script::load("test.js", source, LIMITS).unwrap().doubts().count();
+    let doubts = |source| load(source, LIMITS).unwrap().doubts().count();
     assert_eq!(
         [doubts("function process_ddl() { sloppy = 010; }"), doubts("function f() { Java.type('a'); }")],
         [0, 2]

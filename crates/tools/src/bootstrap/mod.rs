@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use rowtide_change::Filter;
 use rowtide_engine::Config;
+use rowtide_engine::bootstrap::seal_condition;
 use rowtide_engine::error::{Error, ErrorKind, Result};
 use rowtide_engine::retry::retry;
 use rowtide_engine::stop::Stop;
@@ -69,7 +70,7 @@ impl Bootstrap {
                 let tables = tables.resolve(&self.config, |name, case| self.may_load(name, case))?;
                 let add = |table: TableName| {
                     let name = table.to_string();
-                    let condition = condition.clone();
+                    let condition = condition.as_deref().map(|it| seal_condition(it, &self.config.output.column_rules));
                     let comment = comment.clone();
                     let added = requests.add(&Request { table, condition, comment, repair: None });
                     Ok(added.inspect(|id| info!("requested bootstrap {id} of {name:?}"))?)

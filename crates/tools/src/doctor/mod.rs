@@ -8,6 +8,7 @@ mod binlog;
 mod check;
 mod context;
 mod disk;
+mod masks;
 mod options;
 mod replicas;
 mod sink;
@@ -84,6 +85,10 @@ impl Doctor {
         add("primary-keys", Warning, schema, tables::keys);
         add("generated-columns", Warning, schema, tables::generated_columns);
         add("cascades", Warning, schema, tables::cascades);
+        if !config.output.column_rules.is_empty() {
+            add("masks", Mandatory, schema, masks::coverage);
+            add("masked-values", Warning, schema, masks::leaks);
+        }
         add("buffer", Warning, &config.buffer.directory.display().to_string(), disk::buffer);
 
         let destination = &config.producer.resource();

@@ -18,7 +18,7 @@ use crate::position::next_transaction;
 
 pub(super) struct Store {
     /// Read-only.
-    state: Mutex<State>,
+    pub(super) state: Mutex<State>,
     pub(super) stream_id: Uuid,
     is_in_use: bool,
 }

@@ -11,6 +11,7 @@ mod drain;
 mod endurance;
 mod formats;
 mod latency;
+mod masks;
 mod orders;
 mod outlet;
 mod rocketmq;
@@ -64,6 +65,7 @@ const BENCHMARKS: &[Benchmark] = &[
     ("rocketmq", rocketmq::run),
     ("brokers", brokers::run),
     ("script", script::run),
+    ("masks", masks::run),
     ("verify", verify::run),
 ];
 

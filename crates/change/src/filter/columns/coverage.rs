@@ -67,7 +67,7 @@ impl IdleRule {
 
     /// Whether `change` has made a column that it matches, other than by giving a new name to one that has no rule.
     ///
-    /// `catalog` is the one that `statement` has left.
+    /// `catalog` is the one before `statement`.
     pub fn is_met_by(&self, change: &Change, statement: &Statement, rules: &ColumnRules, catalog: &Catalog) -> bool {
         let (Change::TableCreate(new) | Change::TableAlter { new, .. }) = change else { return false };
         let is_matched =
@@ -129,20 +129,22 @@ impl ColumnRules {
         idle.map(describe).collect()
     }
 
-    /// What may be other than intended in `catalog`, apart from idle entries. `sends_keys` says whether messages have keys.
-    pub fn doubts(&self, catalog: &Catalog, sends_keys: bool) -> Vec<String> {
+    /// What may be other than intended in the `followed` tables of `catalog`, apart from idle entries. `sends_keys` says
+    /// whether messages have keys.
+    pub fn doubts(&self, followed: &[&Table], catalog: &Catalog, sends_keys: bool) -> Vec<String> {
         let mut doubts = Vec::new();
-        let has_hashed_key = |table: &&Arc<Table>| {
+        let mut can_be_guessed = sends_keys && !self.key.is_secret();
+        for table in followed.iter().filter(|_| !self.is_empty()) {
             let rules = self.of_table(table, catalog);
-            table.primary_key.iter().any(|&index| rules.get(index).is_some_and(|rule| *rule != ColumnRule::Keep))
-        };
-        let can_be_guessed = sends_keys && !self.is_empty() && !self.key.is_secret();
-        if let Some(table) = catalog.tables().filter(|_| can_be_guessed).find(has_hashed_key) {
-            doubts.push(format!(
-                "a column in the key of {:?} is masked or left out, so keys hold its hash. Set mask_key_file, or a guess \
-                 at a value can be checked against that",
-                table.name.to_string()
-            ));
+            if can_be_guessed && table.primary_key.iter().any(|&index| rules[index] != ColumnRule::Keep) {
+                can_be_guessed = false;
+                doubts.push(format!(
+                    "a column in the key of {:?} is masked or left out, so keys hold its hash. Set mask_key_file, or a \
+                     guess at a value can be checked against that",
+                    table.name.to_string()
+                ));
+            }
+            doubts.extend(self.copies_in(table, &rules, catalog));
         }
         for coverage in self.coverage(catalog).iter().filter(|it| matches!(it.entry.effect, Effect::Path(_))) {
             let is_text = |(table, index): &&(&Arc<Table>, usize)| {
@@ -150,12 +152,40 @@ impl ColumnRules {
                 matches!(data_type, DataType::Json) || data_type.charset().is_some()
             };
             doubts.extend(coverage.columns.iter().find(|column| !is_text(column)).map(|(table, index)| {
-                let column = format!("{}.{}", table.name, table.columns[*index].name);
+                let column = full_name(table, *index);
                 format!("{coverage} is for {column:?}, which cannot hold JSON, and so is always null")
             }));
         }
         doubts
     }
+
+    /// The columns of `table` that have no rule, and that the server fills from one that has.
+    fn copies_in(&self, table: &Table, rules: &[ColumnRule], catalog: &Catalog) -> Vec<String> {
+        let notice = |index, relation: &str, source: String| {
+            let column = full_name(table, index);
+            format!("{column:?} {relation} {source:?}, whose values it may give away. Give it a mask too")
+        };
+        let mut notices = Vec::new();
+        let generated = (0..rules.len()).filter(|&index| table.columns[index].generated.is_some());
+        for index in generated.filter(|&index| rules[index] == ColumnRule::Keep) {
+            let source = table.sources_of(index).into_iter().find(|&source| rules[source] != ColumnRule::Keep);
+            notices.extend(source.map(|source| notice(index, "is generated from", full_name(table, source))));
+        }
+        for key in &table.foreign_keys {
+            let Some(parent) = catalog.table(&key.parent.database, &key.parent.table) else { continue };
+            let parent_rules = self.of_table(parent, catalog);
+            for (&index, name) in key.columns.iter().zip(&key.parent_columns) {
+                let is_hidden = |source: &usize| parent_rules[*source] != ColumnRule::Keep;
+                let source = parent.column_index(name).filter(is_hidden).filter(|_| rules[index] == ColumnRule::Keep);
+                notices.extend(source.map(|source| notice(index, "is a foreign key to", full_name(parent, source))));
+            }
+        }
+        notices
+    }
+}
+
+fn full_name(table: &Table, column: usize) -> String {
+    format!("{}.{}", table.name, table.columns[column].name)
 }
 
 /// The column whose names differ least from those that `entry` spells out.

@@ -5,7 +5,10 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use rowtide_schema::{Applied, Catalog, Change, DataType, Labels, Redaction, Statement, Table};
+use rowtide_schema::{
+    Applied, Bounds, Catalog, Change, DataType, DefaultValue, Expression, Labels, Redaction, ReloadCause, Statement,
+    Table, TableName,
+};
 
 use crate::{ColumnRule, ColumnRules};
 
@@ -19,7 +22,10 @@ impl ColumnRules {
     ) -> (Cow<'a, str>, Cow<'a, Applied>) {
         let mut shown = Cow::Borrowed(applied);
         let mut redactions = HashMap::new();
+        let mut hides_bounds = false;
         let mut hide = |table: &mut Arc<Table>, rules: &[ColumnRule]| {
+            let by_masked = table.partitioning.as_ref().map(|it| names_masked(&it.expression, table, rules));
+            hides_bounds |= by_masked.unwrap_or_else(|| rules.iter().any(ColumnRule::is_mask));
             for (column, rule) in table.columns.iter().zip(rules) {
                 let known = redactions.entry(column.name.to_lowercase()).or_insert(Redaction::None);
                 *known = redaction(rule, &column.data_type).max(*known);
@@ -43,6 +49,9 @@ impl ColumnRules {
                 _ => {}
             }
         }
+        if self.has_masks() {
+            self.hide_bounds(shown.to_mut(), catalog);
+        }
         // Nothing is known of the columns of a table that the statement has left unknown.
         let is_unclear = self.has_masks() && !applied.unknown.is_empty();
         let strictest = if is_unclear { Some(Redaction::Literals) } else { redactions.values().copied().max() };
@@ -53,7 +62,26 @@ impl ColumnRules {
             true => Redaction::Literals,
             false => redactions.get(&name.to_lowercase()).copied().unwrap_or(Redaction::None),
         };
-        (statement.redacted_sql(of_column, strictest == Some(Redaction::Literals)).into(), shown)
+        (statement.redacted_sql(of_column, is_unclear || hides_bounds).into(), shown)
+    }
+
+    /// Rows that have come or gone by the values of a masked column cannot be told by those.
+    fn hide_bounds(&self, applied: &mut Applied, catalog: &Catalog) {
+        let hide = |name: &TableName, bounds: &mut Option<Bounds>| {
+            bounds.take_if(|bounds| {
+                catalog.table(&name.database, &name.table).is_none_or(|table| {
+                    table
+                        .column_index(&bounds.column)
+                        .is_none_or(|index| self.of_table(table, catalog)[index].is_mask())
+                })
+            });
+        };
+        applied.truncated.iter_mut().for_each(|truncation| hide(&truncation.table, &mut truncation.bounds));
+        for reload in &mut applied.reloads {
+            if let ReloadCause::Arrived(bounds) = &mut reload.cause {
+                hide(&reload.table, bounds);
+            }
+        }
     }
 }
 
@@ -69,13 +97,26 @@ fn redaction(rule: &ColumnRule, data_type: &DataType) -> Redaction {
 
 /// The definition of `table` as it may be shown, given a rule for each column.
 pub(crate) fn without_values(table: &Arc<Table>, rules: &[ColumnRule]) -> Arc<Table> {
-    let mut shown = Arc::clone(table);
-    for (index, _) in rules.iter().enumerate().filter(|(_, rule)| rule.is_mask()) {
-        if let DataType::Enum { labels, .. } | DataType::Set { labels, .. } =
-            &mut Arc::make_mut(&mut shown).columns[index].data_type
+    if rules.iter().all(|rule| *rule == ColumnRule::Keep) {
+        return Arc::clone(table);
+    }
+    let mut shown = Table::clone(table);
+    shown.partitioning.take_if(|partitioning| names_masked(&partitioning.expression, table, rules));
+    for (column, rule) in shown.columns.iter_mut().zip(rules) {
+        column.generated.take_if(|generated| rule.is_mask() || names_masked(&generated.expression, table, rules));
+        column.default.take_if(|default| {
+            *rule != ColumnRule::Keep
+                || matches!(&**default, DefaultValue::Expression(expression) if names_masked(expression, table, rules))
+        });
+        if let DataType::Enum { labels, .. } | DataType::Set { labels, .. } = &mut column.data_type
+            && rule.is_mask()
         {
             *labels = Labels::default();
         }
     }
-    shown
+    Arc::new(shown)
+}
+
+fn names_masked(expression: &Expression, table: &Table, rules: &[ColumnRule]) -> bool {
+    expression.columns(table).into_iter().any(|index| rules.get(index).is_some_and(ColumnRule::is_mask))
 }

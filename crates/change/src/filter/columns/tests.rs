@@ -100,9 +100,10 @@ fn an_idle_entry_is_refused_unless_it_has_a_wildcard_or_only_excludes() {
 #[test]
 fn a_hashed_key_without_a_secret_is_doubted() {
     let catalog = catalog(NameCase::Sensitive, &["people"]);
-    assert!(parse("email").doubts(&catalog, true)[0].contains("mask_key_file"));
-    assert_eq!(parse("email").doubts(&catalog, false), [""; 0]);
-    assert_eq!(parse("email").with_key(MaskKey::new(b"k")).doubts(&catalog, true), [""; 0]);
+    let followed = [&**catalog.table("shop", "people").unwrap()];
+    assert!(parse("email").doubts(&followed, &catalog, true)[0].contains("mask_key_file"));
+    assert_eq!(parse("email").doubts(&followed, &catalog, false), [""; 0]);
+    assert_eq!(parse("email").with_key(MaskKey::new(b"k")).doubts(&followed, &catalog, true), [""; 0]);
 }
 
 #[test]

@@ -28,3 +28,8 @@ fn a_digest_stands_in_for_the_key_also_behind_a_script() {
     assert!(records.iter().all(|record| !record.value.contains("ann@")));
     assert!(records.iter().any(|record| record.topic == dead && record.value.contains(DIGEST)));
 }
+
+#[test]
+fn no_masked_value_reaches_a_topic() {
+    crate::masks::leaks::search_for_leaks(Kind::MariaDb, 5..7, Some(&KAFKA));
+}

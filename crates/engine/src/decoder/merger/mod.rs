@@ -13,10 +13,10 @@ mod window;
 use std::sync::Arc;
 use std::time::Duration;
 
-use rowtide_change::{Encoder, Filter};
+use rowtide_change::{ColumnRules, Encoder, Filter, MaskKey};
 use rowtide_monitor::Decoding;
 use rowtide_mysql::KeyReader;
-use rowtide_schema::NameCase;
+use rowtide_schema::{Catalog, NameCase};
 use tracing::{info, warn};
 
 pub(super) use load_writer::MergeContext;
@@ -25,7 +25,7 @@ pub use load_writer::as_followed;
 use super::Outbox;
 use super::observer::Commit;
 use crate::Config;
-use crate::bootstrap::{Action, Mailbox, Progress, Step, Updates, changes_carry_rows, is_served};
+use crate::bootstrap::{Action, Mailbox, Progress, Step, Updates, changes_carry_rows, holds_values, is_served};
 use crate::config::Bootstrapper;
 use crate::error::{Cause, Result};
 use crate::stop::Stop;
@@ -39,6 +39,8 @@ const STOP_CHECK: Duration = Duration::from_millis(100);
 pub(super) struct Merger<E: Encoder> {
     mailbox: Arc<Mailbox>,
     progress: Progress,
+    /// The key to store the progress under, while that may hold masked values.
+    sealing_key: Option<MaskKey>,
     /// The step that waits for its high mark, with the number of its attempt.
     waiting: Option<(u64, Step)>,
     attempt: Option<Attempt<E>>,
@@ -80,14 +82,19 @@ enum Hold {
 }
 
 impl<E: Encoder> Merger<E> {
-    pub(super) fn new(config: &Config, progress: Progress, name_case: NameCase, outbox: &mut Outbox) -> Self {
+    pub(super) fn new(config: &Config, mut progress: Progress, catalog: &Catalog, outbox: &mut Outbox) -> Self {
+        let rules = &config.output.column_rules;
+        if !progress.unseal(|sealed| rules.key().unseal(sealed)) {
+            warn!("a load starts over, since its progress is encrypted under another key. Keep one in mask_key_file");
+        }
         let mut merger = Self {
             mailbox: Mailbox::new(progress.clone(), outbox.buffer().clone()),
             progress,
+            sealing_key: None,
             waiting: None,
             attempt: None,
             hold: Hold::None,
-            name_case,
+            name_case: catalog.name_case(),
             is_served: is_served(config),
             is_sync: config.bootstrap.mode == Bootstrapper::Sync,
             loads_excluded: config.bootstrap.excluded_tables,
@@ -96,6 +103,7 @@ impl<E: Encoder> Merger<E> {
         };
         // What an exactly-once sink has may be ahead of the state store, and its next resume point must not be without.
         if merger.progress.has_begun() {
+            merger.note_values(rules, catalog);
             merger.save(outbox);
         }
         merger
@@ -196,6 +204,7 @@ impl<E: Encoder> Merger<E> {
             }
             self.progress.end(Some(why));
         }
+        self.note_values(&context.options.column_rules, context.definitions.catalog());
         self.save(&mut context.writer.outbox);
         context.writer.outbox.end_step()?;
         let is_over = self.progress.load.is_none() || self.attempt.is_none();
@@ -217,6 +226,15 @@ impl<E: Encoder> Merger<E> {
     }
 
     fn save(&mut self, outbox: &mut Outbox) {
-        outbox.note_bootstrap(self.progress.revise());
+        let revised = self.progress.revise();
+        outbox.note_bootstrap(match &self.sealing_key {
+            Some(key) => Arc::new(revised.sealed(|clear| key.seal(clear))),
+            None => revised,
+        });
+    }
+
+    /// To be called when the progress may have got keys or a condition of another table.
+    fn note_values(&mut self, rules: &ColumnRules, catalog: &Catalog) {
+        self.sealing_key = holds_values(&self.progress, rules, catalog).then(|| rules.key().clone());
     }
 }
