@@ -229,6 +229,18 @@ impl Batch {
         self.ends.push(self.bytes.len());
     }
 
+    /// Follows the newest message with a tombstone that has its address and headers.
+    pub fn add_tombstone(&mut self) {
+        let Addresses { keys, entries, .. } = &mut self.addresses;
+        let Some(last) = entries.last() else { return };
+        let start = keys.len();
+        let moved = |place: usize| place - last.key.start + start;
+        keys.extend_from_within(last.key.start..last.end);
+        let key = moved(last.key.start)..moved(last.key.end);
+        entries.push(Address { key, key_data_end: moved(last.key_data_end), end: moved(last.end), ..*last });
+        self.end_tombstone();
+    }
+
     /// Takes back the end of the newest message if that is open, so that more rows can be appended to it before it is
     /// ended again. It keeps its address. Returns where it starts.
     pub fn resume_open_message(&mut self) -> Option<usize> {

@@ -1,10 +1,12 @@
 //! The trait that a format implements, and what it is told.
 
+use std::collections::BTreeMap;
+
 use rowtide_binlog::{Gtid, Operation};
 use rowtide_schema::{Applied, Catalog, Change, TableName, Truncation};
 
 use crate::typed::SchemaChange;
-use crate::{Batch, Cascade, EditError, Editor, RowChange, RowError, TablePlan};
+use crate::{Batch, Cascade, EditError, Editor, Route, RowChange, RowError, TablePlan, Version};
 
 /// Turns changes into the messages of one format.
 ///
@@ -31,6 +33,12 @@ pub trait Encoder: Send + 'static {
     /// Starts a transaction.
     fn begin(&mut self, transaction: TransactionInfo);
 
+    /// Sets the version of the next call's messages. It is called before each only if versions are wanted.
+    fn set_version(&mut self, version: Version);
+
+    /// Names the transaction that has just begun, if a [marker](Self::write_marker) is to follow it.
+    fn set_transaction_id(&mut self, id: &str);
+
     /// Sets the statement that the following rows come from.
     fn set_query(&mut self, _query: Query<'_>) {}
 
@@ -43,7 +51,7 @@ pub trait Encoder: Send + 'static {
     /// Adds the message of a `change` that `ddl` has made, and says whether it did.
     fn write_ddl(&mut self, change: &Change, ddl: &Ddl<'_>, batch: &mut Batch) -> Result<bool, EditError>;
 
-    /// Adds the message of a `truncation`, and says whether such messages are wanted.
+    /// Adds the message of a `truncation`, and says whether it did.
     fn write_truncation(
         &mut self,
         truncation: &Truncation,
@@ -69,6 +77,9 @@ pub trait Encoder: Send + 'static {
 
     /// Ends a transaction, or a run of a bootstrap's messages.
     fn commit(&mut self, batch: &mut Batch);
+
+    /// Adds the marker of the transaction that has just been committed.
+    fn write_marker(&mut self, marker: &TransactionMarker<'_>, batch: &mut Batch);
 
     /// The plan for a bootstrap's messages of one `kind`.
     fn plan_bootstrap(&self, _kind: BootstrapKind, table: &TablePlan) -> Self::Plan {
@@ -151,6 +162,17 @@ impl<'a> Query<'a> {
     pub fn text(&self) -> Option<&'a str> {
         Some(self.text).filter(|text| !text.is_empty())
     }
+}
+
+/// What a consumer needs to know that it has all of a transaction.
+#[derive(Debug, Clone, Copy)]
+pub struct TransactionMarker<'a> {
+    /// Its GTID, or else the file and the offset of its commit.
+    pub id: &'a str,
+    /// The time of its commit, in seconds since 1970.
+    pub timestamp: u32,
+    /// How many changes it has for each table. A split update counts twice, and a tombstone not at all.
+    pub counts: &'a BTreeMap<Route, u64>,
 }
 
 /// The event that a message comes from.

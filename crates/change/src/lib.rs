@@ -21,15 +21,16 @@ mod row;
 mod rule;
 pub mod typed;
 mod value;
+mod version;
 
 pub use address::{
     Addressing, Compaction, FanOut, Headers, KeyFormat, Message, PartitionBy, PartitionHash, Share, Subject, Template,
-    TopicTemplate,
+    TopicRules, TopicTemplate,
 };
 pub use batch::Batch;
 pub use cascade::{Cascade, Reference};
 pub use edit::{Datum, Draft, DraftColumns, DraftKind, DraftMetadata, EditError, Editing, Editor, Fields};
-pub use encoder::{BootstrapKind, Ddl, EncodeError, Encoder, Origin, Query, TransactionInfo};
+pub use encoder::{BootstrapKind, Ddl, EncodeError, Encoder, Origin, Query, TransactionInfo, TransactionMarker};
 pub use filter::{
     ColumnRules, ColumnRulesError, Coverage, Filter, FilterError, IdleRule, TableFilter, ValueRule, ValueRules,
 };
@@ -37,8 +38,10 @@ pub use image::{RowImage, ValueReader};
 pub use mask_key::MaskKey;
 pub use plan::{ColumnReader, TablePlan};
 pub use read_back::{MessageReader, ReadChange, ReadKind, ReadValues, Unreadable};
+pub use routing::{KeyChanges, KeyColumns, NumberStrings, Renames, Route, Routing, RuleError};
 pub use row::{KeyValues, RowChange, RowError, RowReader};
 pub use rule::{ColumnRule, Exposure, Mask, PathRule, ValueUse};
+pub use version::Version;
 
 /// Appending JSON to a buffer.
 pub mod json {

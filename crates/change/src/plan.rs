@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use rowtide_binlog::{Cell, ColumnType, Operation, Row};
-use rowtide_schema::{Catalog, Layout, Table, TableName};
+use rowtide_schema::{Catalog, Layout, Table};
 
 use crate::block::Snippet;
 use crate::filter::without_values;
-use crate::routing::TableRoute;
+use crate::routing::{Routing, TableRoute};
 use crate::value::{Shape, ValueWriter};
 use crate::{
     ColumnRule, ColumnRules, Exposure, MaskKey, RowChange, RowError, RowReader, ValueRule, ValueRules, ValueUse,
@@ -85,7 +85,7 @@ impl TablePlan {
         let mut plan = Self {
             table: without_values(table, &rules),
             definition: Arc::clone(table),
-            route: TableRoute::plain(table),
+            route: TableRoute::new(table, &Routing::default()),
             types: layout.types.as_slice().into(),
             rules,
             mask_key,
@@ -107,18 +107,6 @@ impl TablePlan {
     #[inline]
     pub fn table(&self) -> &Arc<Table> {
         &self.table
-    }
-
-    /// The table's name in messages, keys and topics, which a rule may have changed.
-    #[inline]
-    pub fn name(&self) -> &TableName {
-        &self.route.name
-    }
-
-    /// The columns by which the table's messages are keyed, as indexes into its columns. A keyless table has none.
-    #[inline]
-    pub fn key(&self) -> &[usize] {
-        &self.route.key
     }
 
     /// The rule for each of the table's columns.
@@ -171,6 +159,7 @@ impl TablePlan {
             }
             Exposure::Clear => ValueWriter::new(stored, &column.data_type, self.null_zerodates),
         };
+        let value = if self.route.number_strings.covers(stored, usage) { value.quoted() } else { value };
         Some(ColumnReader { index, nth: 0, label: Snippet::new(label), value, name: column.name.clone() })
     }
 

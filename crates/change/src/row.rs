@@ -18,6 +18,10 @@ pub struct RowError {
 }
 
 impl RowError {
+    pub(crate) fn new(column: &str, fault: RowFault) -> Self {
+        Self { column: column.into(), fault }
+    }
+
     /// Whether an ENUM or SET holds a label that its definition does not have, or not for sure.
     pub fn is_unknown_label(&self) -> bool {
         matches!(self.fault, RowFault::Value(ValueError::UnknownLabel { .. } | ValueError::DoubtfulLabel { .. }))
@@ -36,6 +40,14 @@ pub(crate) enum RowFault {
          binlog_row_value_options=''"
     )]
     DiffWithoutBase,
+    /// The row lacks a column of the key that has been chosen for its table.
+    #[error(
+        "it is part of the messages' key, and the binlog leaves it out. Set binlog_row_image=FULL, or key by the primary key"
+    )]
+    KeyNotLogged,
+    /// The table lacks one.
+    #[error("key_columns names it, and the table has no such column. Correct that rule")]
+    NoKeyColumn,
 }
 
 /// A change to one row that has passed the filter. Only a [`ColumnReader`] leads to its values.
@@ -43,7 +55,7 @@ pub(crate) enum RowFault {
 pub struct RowChange<'a> {
     /// The row as it is now, or as it last was if it has been deleted.
     pub(crate) current: Image<'a>,
-    /// Empty unless this is an update.
+    /// Empty unless this is an update, or an insert that is made of one.
     pub(crate) previous: Image<'a>,
     operation: Operation,
 }
@@ -62,6 +74,11 @@ impl<'a> RowChange<'a> {
     /// An insert that has no column.
     pub fn empty() -> Self {
         Self { current: Image::default(), previous: Image::default(), operation: Operation::Insert }
+    }
+
+    /// The insert of the row that an update has left.
+    pub(crate) fn into_insert(self) -> Self {
+        Self { operation: Operation::Insert, ..self }
     }
 
     /// What it does to the row.
@@ -242,7 +259,7 @@ impl RowReader {
         }
         let written = self.add_entry(column, cell, row, nulls, data)?;
         let previous = row.previous.cell(column.index);
-        if !matches!(previous, Cell::Absent) && previous != cell {
+        if row.operation == Operation::Update && !matches!(previous, Cell::Absent) && previous != cell {
             self.changed.push((column.nth, written));
         }
         Ok(true)
@@ -428,5 +445,5 @@ fn is_same(previous: Option<&[u8]>, current: &[u8]) -> bool {
 
 #[cold]
 pub(crate) fn row_error(column: &ColumnReader, fault: impl Into<RowFault>) -> RowError {
-    RowError { column: column.name.clone(), fault: fault.into() }
+    RowError::new(&column.name, fault.into())
 }

@@ -28,6 +28,7 @@ pub mod source;
 pub mod start;
 pub mod stop;
 pub mod threads;
+mod versions;
 pub mod wording;
 
 pub use config::Config;

@@ -118,7 +118,7 @@ impl Search<'_> {
             None => {
                 let (position, catalog) = server.capture_present()?;
                 info!("first start: captured {} tables", catalog.tables().count());
-                (Checkpoint { position, last_heartbeat_read: 0 }, Schema::unstored(catalog, None))
+                (Checkpoint::new(position, 0), Schema::unstored(catalog, None))
             }
         };
 
@@ -146,7 +146,7 @@ impl Search<'_> {
     fn wanted_checkpoint(&self) -> Result<Option<Checkpoint>> {
         let Self { config, stored, .. } = self;
         if let Some(init) = &config.init_position {
-            return Ok(Some(Checkpoint { position: init.position.clone(), last_heartbeat_read: init.heartbeat }));
+            return Ok(Some(Checkpoint::new(init.position.clone(), init.heartbeat)));
         }
         // Turning `gtid_mode` on keeps the place in this server's log.
         let server_id = self.server.server_id();

@@ -4,6 +4,7 @@ mod column_rules;
 pub mod maxwell;
 pub mod options;
 mod output;
+mod splitting;
 #[cfg(test)]
 mod tests;
 pub mod typed;

@@ -82,7 +82,7 @@ impl OutputOptions {
             edits_rows: false,
             editable_topics: false,
             encryption: encryption(settings, notes)?,
-            addressing: None,
+            ..Self::default()
         };
         format::read_format(settings, &mut output, notes)?;
         Ok(output)

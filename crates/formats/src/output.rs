@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use rowtide_change::{Addressing, ColumnRules, TablePlan, ValueRules};
+use rowtide_change::{Addressing, ColumnRules, Routing, TablePlan, ValueRules};
 use rowtide_schema::{Catalog, Layout, Table};
 
 use crate::Format;
@@ -51,6 +51,16 @@ pub struct OutputOptions {
     pub column_rules: ColumnRules,
     /// How to give each message a topic, key and partition, for a sink that needs them.
     pub addressing: Option<Addressing>,
+    /// The rules for tables' names and keys.
+    pub routing: Routing,
+    /// Give each message a version.
+    pub version: bool,
+    /// Follow each delete with a message that has its key and no body.
+    pub tombstones: bool,
+    /// The names and values of the headers that every message has.
+    pub headers: Vec<(String, String)>,
+    /// The topic for a marker after each transaction, if those are wanted.
+    pub transaction_topic: Option<String>,
     /// Have the encoder's [`Editor`](rowtide_change::Editor) see each row.
     pub edits_rows: bool,
     /// Send a row to the topic that an editor names.
@@ -82,6 +92,11 @@ impl Default for OutputOptions {
             naming: Naming::AsIs,
             column_rules: ColumnRules::default(),
             addressing: None,
+            routing: Routing::default(),
+            version: false,
+            tombstones: false,
+            headers: Vec::new(),
+            transaction_topic: None,
             edits_rows: false,
             editable_topics: false,
             encryption: None,
@@ -99,6 +114,9 @@ impl OutputOptions {
         filter: Option<&ValueRules>,
         catalog: &Catalog,
     ) -> TablePlan {
-        TablePlan::new(table, layout, filter, &self.column_rules, catalog, self.null_zerodates)
+        let mut plan = TablePlan::new(table, layout, filter, &self.column_rules, catalog, self.null_zerodates);
+        plan.route_by(&self.routing);
+        self.choose_splitting(&mut plan);
+        plan
     }
 }

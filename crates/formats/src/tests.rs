@@ -6,7 +6,7 @@ use rowtide_binlog::{ColumnType, Operation, Row, RowBuffer, RowsEvent};
 use rowtide_change::typed::Part;
 use rowtide_change::{
     Addressing, Batch, BootstrapKind, ColumnRules, Datum, Draft, EditError, Editor, Encoder, KeyFormat, Origin,
-    PartitionBy, RowReader, TopicTemplate, TransactionInfo,
+    PartitionBy, Routing, RowReader, TopicTemplate, TransactionInfo,
 };
 use rowtide_charset::Charset;
 use rowtide_schema::{Catalog, Column, DataType, Layout, NameCase, Table, TableName};
@@ -136,5 +136,43 @@ fn no_typed_record_has_an_excluded_value() {
         let rows = changes.flat_map(|change| [change.before(), change.after()]).flatten();
         let fields: Vec<_> = rows.flat_map(|row| row.fields()).map(|field| format!("{field:?}")).collect();
         assert_eq!(fields, ["Bea", "Ann", "Bea", "Ann", "Bea"].map(|name| format!(r#""name": Text("{name}")"#)));
+    }
+}
+
+#[test]
+fn each_part_of_a_shards_message_tells_whose_it_is() {
+    let keys = [
+        (
+            KeyFormat::Hash,
+            r#"{"database":"all","table":"cards","source":"eu","shard":"shop.cards","pk.card":"secret 1"}"#,
+        ),
+        (KeyFormat::Array, r#"["all","cards",[{"card":"secret 1"}],{"source":"eu","shard":"shop.cards"}]"#),
+        (KeyFormat::Plain, "eu/shop.cards/all.cards:secret 1"),
+    ];
+    for (key_format, key) in keys {
+        let topic = TopicTemplate::new("%{database}");
+        let options = OutputOptions {
+            routing: Routing {
+                source: Some("eu".into()),
+                renames: "s*.*=all.*".parse().unwrap(),
+                ..Routing::default()
+            },
+            addressing: Some(Addressing {
+                dead_letter_topic: Some(topic.clone()),
+                key_format,
+                ..Addressing::to(topic)
+            }),
+            headers: vec![("env".into(), "prod".into())],
+            tombstones: true,
+            ..OutputOptions::default()
+        };
+        let batch = options.with_encoder(EachChange { options: &options, pin: "" });
+        let [_, _, delete, tombstone, _] = Vec::from_iter(batch.messages())[..] else { panic!("{batch:?}") };
+        assert!(tombstone.body.is_none() && str::from_utf8(delete.body.unwrap()).unwrap().contains(r#""commit":true"#));
+        for message in [delete, tombstone] {
+            assert_eq!((str::from_utf8(message.key), &*message.subject.topic), (Ok(key), "all"));
+            assert_eq!(Vec::from_iter(message.headers), [("env", &b"prod"[..])]);
+            assert!(message.dead_letter("").ends_with(br#":{"card":"secret 1"},"source":"eu","shard":"shop.cards"}"#));
+        }
     }
 }

@@ -45,6 +45,6 @@ pub use requests::{Repair, Report, Request, Requests, Stage, requests};
 pub use state::State;
 pub use types::{
     Checkpoint, HistoryEntry, Location, LogEvidence, PreparedTransaction, ServerCheckpoint, SinkNote, SourceEvidence,
-    StoreOptions, Stored, Update,
+    StoreOptions, Stored, Update, VersionClock,
 };
 pub use way_back::{OpenWayBack, WayBack};

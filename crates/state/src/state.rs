@@ -24,7 +24,7 @@ use crate::loads;
 use crate::store::{Commit, Contents, EntryHeader, Notes, Payloads, StateStore};
 use crate::types::{
     Checkpoint, HistoryEntry, Location, LogEvidence, PreparedTransaction, ServerCheckpoint, SinkNote, SourceEvidence,
-    StoreOptions, Stored, Update,
+    StoreOptions, Stored, Update, VersionClock,
 };
 use crate::way_back::OpenWayBack;
 use crate::{names, payload};
@@ -283,6 +283,11 @@ impl State {
         Ok(())
     }
 
+    /// The last [`Checkpoint::version_clock`] that has been stored.
+    pub fn version_clock(&mut self) -> Result<Option<VersionClock>> {
+        self.read(|_, contents| Ok(contents.stream.version_clock()))
+    }
+
     /// The last [`Update::bootstrap`] that has been stored.
     pub fn bootstrap(&mut self) -> Result<Option<Arc<loads::Progress>>> {
         self.read(|_, contents| Ok(contents.stream.bootstrap.clone()))
@@ -368,7 +373,9 @@ impl State {
         let place = ServerPosition { server_id, position: &update.checkpoint.position };
         stream.schema_id = history::id_at_checkpoint(contents, added, place);
         stream.history_entries = contents.history.len() + commit.history.len();
-        stream.saved = Some(ServerCheckpoint { server_id, checkpoint: update.checkpoint.clone() });
+        let mut checkpoint = update.checkpoint.clone();
+        checkpoint.version_clock = checkpoint.version_clock.or(stream.version_clock());
+        stream.saved = Some(ServerCheckpoint { server_id, checkpoint });
         Ok(commit)
     }
 

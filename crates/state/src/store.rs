@@ -12,7 +12,7 @@ use uuid::Uuid;
 
 use crate::error::{Result, StateError};
 use crate::loads;
-use crate::types::{PreparedTransaction, ServerCheckpoint, SinkNote, SourceEvidence, Update};
+use crate::types::{PreparedTransaction, ServerCheckpoint, SinkNote, SourceEvidence, Update, VersionClock};
 use crate::way_back::OpenWayBack;
 
 /// The version of everything that is stored. Raise it with any change that an older release would misread, or
@@ -90,6 +90,10 @@ pub(crate) struct Stream {
 }
 
 impl Stream {
+    pub(crate) fn version_clock(&self) -> Option<VersionClock> {
+        self.saved.as_ref()?.checkpoint.version_clock
+    }
+
     pub(crate) fn fresh() -> Self {
         Self {
             id: Uuid::new_v4(),

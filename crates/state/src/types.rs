@@ -46,6 +46,25 @@ pub struct Checkpoint {
     pub position: Position,
     /// The last of this client's heartbeats before that place; 0 for none.
     pub last_heartbeat_read: u64,
+    /// What the versions of messages have come to there, if the stream gives any. A save without it keeps the last.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub version_clock: Option<VersionClock>,
+}
+
+impl Checkpoint {
+    /// One that has no versions.
+    pub fn new(position: Position, last_heartbeat_read: u64) -> Self {
+        Self { position, last_heartbeat_read, version_clock: None }
+    }
+}
+
+/// The clock that the versions of messages are read from.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct VersionClock {
+    /// The state's epoch when the clock was read. In another, the reading belongs to no position.
+    pub epoch: u64,
+    /// That of the last transaction.
+    pub reading: u64,
 }
 
 /// A checkpoint with the server id that it is stored under.

@@ -52,7 +52,7 @@ impl Predecessor for Configured {
         };
         let position = last.resolve(tool, config, source)?;
         info!("taking over from {tool}, which has stopped at {last}");
-        stored.checkpoint = Some(Checkpoint { position, last_heartbeat_read: 0 });
+        stored.checkpoint = Some(Checkpoint::new(position, 0));
         Ok(())
     }
 

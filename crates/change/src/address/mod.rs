@@ -19,7 +19,7 @@ pub use fan_out::{FanOut, Share};
 pub use headers::Headers;
 pub use partition::{PartitionBy, PartitionHash};
 pub use template::Template;
-pub use topic::TopicTemplate;
+pub use topic::{TopicRules, TopicTemplate};
 
 use crate::escape::write_string;
 
@@ -123,7 +123,7 @@ pub struct Message<'a> {
     /// The table, type and topic. Messages that follow each other and agree in these share the pointer.
     pub subject: &'a Arc<Subject>,
     pub(crate) hash: i32,
-    /// The row's key as the `data` of a dead letter; empty if there is no topic for those.
+    /// The row's key as the `data` of a dead letter, and any fields behind it; empty if there is no topic for those.
     pub(crate) key_data: &'a [u8],
 }
 

@@ -1,5 +1,7 @@
 //! What is hashed to choose a partition, and how.
 
+use rowtide_schema::Table;
+
 /// The text that decides a row's partition.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub enum PartitionBy {
@@ -29,6 +31,12 @@ impl PartitionBy {
     /// The columns that it names.
     pub fn columns(&self) -> &[String] {
         if let Self::Columns { names, .. } = self { names } else { &[] }
+    }
+
+    /// The places of those that `table` has.
+    pub fn columns_in(&self, table: &Table) -> Vec<usize> {
+        let place_of = |name: &String| table.columns.iter().position(|column| *column.name == **name);
+        self.columns().iter().filter_map(place_of).collect()
     }
 
     /// What decides for a row whose partition columns give no text.

@@ -47,6 +47,10 @@ impl Template {
         if let [Part::Literal(text)] = &self.0[..] { Some(text) } else { None }
     }
 
+    pub(super) fn has_kind(&self) -> bool {
+        self.0.contains(&Part::Kind)
+    }
+
     /// Its text for a table's messages of one `kind`, in pieces. Each comes with whether it fills a placeholder.
     #[inline]
     pub fn pieces<'a>(&'a self, name: &'a TableName, kind: &'a str) -> impl Iterator<Item = (&'a str, bool)> {

@@ -7,6 +7,7 @@ mod columns;
 mod java;
 mod parse;
 mod pattern;
+mod table;
 #[cfg(test)]
 mod tests;
 
@@ -20,6 +21,7 @@ pub(crate) use columns::without_values;
 pub use columns::{ColumnRules, ColumnRulesError, Coverage, IdleRule};
 pub use parse::FilterError;
 use pattern::Pattern;
+pub(crate) use table::{NamePattern, RuleReader, TablePattern};
 
 /// A list of rules, each `include|exclude|blacklist: DATABASE.TABLE[.column=VALUE]`.
 ///

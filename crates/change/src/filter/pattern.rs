@@ -11,7 +11,7 @@ use super::parse::is_word;
 
 /// A Java regular expression, searched for anywhere in a text.
 #[derive(Debug)]
-pub(super) struct Pattern {
+pub(crate) struct Pattern {
     /// As it stood in the filter, with its quotes or slashes.
     written: Box<str>,
     matcher: Matcher,

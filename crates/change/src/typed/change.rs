@@ -37,7 +37,7 @@ impl<'a> Changes<'a> {
     fn at(&self, index: usize) -> Change<'a> {
         let records = self.records;
         let record = &self.records.changes[index];
-        Change { records, record, source: &records.sources[record.source] }
+        Change { records, record, place: index, source: &records.sources[record.source] }
     }
 }
 
@@ -101,6 +101,8 @@ pub enum ChangeKind {
 pub struct Change<'a> {
     pub(super) records: &'a Records,
     pub(super) record: &'a Record,
+    /// That of `record` in its batch.
+    place: usize,
     pub(super) source: &'a Source,
 }
 
@@ -171,6 +173,12 @@ impl<'a> Change<'a> {
     /// Its place among the changes of its transaction that the filter lets through, from 0.
     pub fn xoffset(&self) -> u64 {
         self.record.index
+    }
+
+    /// Under `output_version`, a number that is greater for each later change to the same row. Its upper 64 bits are those
+    /// of its transaction, and fit an `i64`.
+    pub fn version(&self) -> Option<u128> {
+        self.records.versions.get(self.place).map(|version| version.as_u128())
     }
 
     /// The transaction's global id, if the server gives it one.

@@ -9,7 +9,7 @@ use std::{fmt, iter, mem};
 
 use super::{ChangeKind, Changes, Position, RecordPlan, SchemaChange};
 use crate::value::{Content, Scratch, ValueError};
-use crate::{Reference, TransactionInfo};
+use crate::{Reference, TransactionInfo, Version};
 
 /// What a schema change is taken to weigh, besides its statement.
 const SCHEMA_CHANGE_BYTES: usize = 1 << 10;
@@ -18,6 +18,8 @@ const SCHEMA_CHANGE_BYTES: usize = 1 << 10;
 #[derive(Default)]
 pub struct Records {
     pub(super) changes: Vec<Record>,
+    /// One for each change, or none at all.
+    pub(super) versions: Vec<Version>,
     pub(super) sources: Vec<Source>,
     pub(super) slots: Vec<Slot>,
     pub(super) bytes: Vec<u8>,
@@ -127,7 +129,8 @@ impl Records {
         fn of<T>(entries: &Vec<T>) -> usize {
             entries.capacity() * size_of::<T>()
         }
-        let entries = of(&self.changes) + of(&self.sources) + of(&self.slots) + of(&self.schema_changes);
+        let entries =
+            of(&self.changes) + of(&self.versions) + of(&self.sources) + of(&self.slots) + of(&self.schema_changes);
         entries + self.bytes.capacity() + self.text.capacity()
     }
 
@@ -137,6 +140,7 @@ impl Records {
             self.cut_back_to(first_dropped.start);
         }
         self.changes.truncate(count);
+        self.versions.truncate(count);
         self.sources.truncate(self.changes.last().map_or(0, |last| last.source + 1));
         self.schema_changes.retain(|(before, _)| *before < count);
         self.schema_bytes = self.schema_changes.iter().map(|(_, change)| weight(change)).sum();
@@ -154,6 +158,7 @@ impl Records {
     /// Moves the open change, if there is one, and the schema changes behind it to `next`, which is empty.
     pub(crate) fn hand_over_open_change(&mut self, next: &mut Self) {
         let Some(open) = self.changes.pop_if(|_| self.is_open) else { return };
+        next.versions.extend(self.versions.pop());
         next.slots.extend(self.slots.drain(open.start.slots..));
         next.bytes.extend(self.bytes.drain(open.start.bytes..));
         next.text.push_str(self.text.drain(open.start.text..).as_str());

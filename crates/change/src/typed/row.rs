@@ -125,7 +125,7 @@ impl<'a> Field<'a> {
 
     #[inline]
     fn decode(&self) -> Result<Value<'a>, ValueError> {
-        let Change { records, record, source } = self.change;
+        let Change { records, record, source, .. } = self.change;
         let reader = &source.plan.0.readers[self.nth].value;
         let content = match self.slot() {
             Slot::Absent | Slot::Null => return Ok(Value::Null),

@@ -7,7 +7,7 @@ use rowtide_charset::Charset;
 use rowtide_schema::{self as schema, DataType, IntSize, TextSize, same_identifier};
 
 use crate::filter::without_values;
-use crate::{ColumnRule, Mask, ValueUse};
+use crate::{ColumnRule, Mask, Route, ValueUse};
 
 /// A table's definition at one point of the stream, without the columns that rules leave out.
 ///
@@ -19,11 +19,14 @@ pub struct Table {
     pub(super) definition: Arc<schema::Table>,
     /// The places of its columns in the definition, and so in row images.
     pub(super) shown: Arc<[usize]>,
+    route: Arc<Route>,
+    /// The places of its key's columns in the definition.
+    key: Arc<[usize]>,
 }
 
 impl Table {
     /// `rules` has one for each column.
-    pub(super) fn new(definition: &Arc<schema::Table>, rules: &[ColumnRule]) -> Self {
+    pub(super) fn new(definition: &Arc<schema::Table>, rules: &[ColumnRule], route: Route, key: &[usize]) -> Self {
         let shown = (0..rules.len()).filter(|&index| rules[index].allows(ValueUse::Body));
         let mut definition = without_values(definition, rules);
         for (index, rule) in rules.iter().enumerate() {
@@ -41,17 +44,29 @@ impl Table {
         if !definition.primary_key.iter().all(tells_rows_apart) {
             Arc::make_mut(&mut definition).primary_key.clear();
         }
-        Self { definition, shown: shown.collect() }
+        let key = if key.iter().all(tells_rows_apart) { key } else { &[] };
+        Self { definition, shown: shown.collect(), route: route.into(), key: key.into() }
     }
 
-    /// The name of its database.
+    /// The name of its database, after any rule of `rename`.
     pub fn database(&self) -> &str {
-        &self.definition.name.database
+        &self.route.name.database
     }
 
     /// Its name within that database.
     pub fn name(&self) -> &str {
-        &self.definition.name.table
+        &self.route.name.table
+    }
+
+    /// The `source_name` of its stream.
+    pub fn source(&self) -> Option<&str> {
+        self.route.source.as_deref()
+    }
+
+    /// Its database and its name on the server, if `rename` merges it with other tables. Their rows may have the same
+    /// keys, and a truncation or a schema change is of this shard alone.
+    pub fn shard(&self) -> Option<(&str, &str)> {
+        self.route.shard.as_ref().map(|shard| (&*shard.database, &*shard.table))
     }
 
     /// Its columns in order, generated and invisible ones too.
@@ -69,7 +84,17 @@ impl Table {
     ///
     /// There are none if it has no such key, or if a rule other than `hash` keeps it from telling rows apart.
     pub fn primary_key(&self) -> impl Iterator<Item = Column<'_>> {
-        self.definition.primary_key.iter().filter_map(|&index| self.definition.columns.get(index).map(Column))
+        self.columns_at(&self.definition.primary_key)
+    }
+
+    /// The same for the key that tells its rows apart in this stream: that of `key_columns` or `key_by_unique_key`,
+    /// and else the primary key.
+    pub fn key(&self) -> impl Iterator<Item = Column<'_>> {
+        self.columns_at(&self.key)
+    }
+
+    fn columns_at<'a>(&'a self, places: &'a [usize]) -> impl Iterator<Item = Column<'a>> {
+        places.iter().filter_map(|&index| self.definition.columns.get(index).map(Column))
     }
 
     /// A column, with its place among those that are shown.
@@ -84,7 +109,7 @@ impl Table {
 
 impl fmt::Display for Table {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.definition.name.fmt(f)
+        self.route.name.fmt(f)
     }
 }
 

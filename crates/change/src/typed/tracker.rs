@@ -12,13 +12,14 @@ use rowtide_schema::{self as schema, Catalog, Change, Edit, TableKind, TableName
 
 use super::schema_change::Statement;
 use super::{Gtid, Position, SchemaChange, SchemaChangeKind, Table};
-use crate::{ColumnRules, Ddl, Origin};
+use crate::{ColumnRules, Ddl, Origin, Routing};
 
 /// The tables that a consumer knows.
 #[derive(Debug)]
 pub struct SchemaTracker {
     known: BTreeMap<TableName, Table>,
     rules: ColumnRules,
+    routing: Routing,
     pending: Vec<SchemaChange>,
     /// How many schema changes have been taken.
     taken: usize,
@@ -26,8 +27,8 @@ pub struct SchemaTracker {
 
 impl SchemaTracker {
     /// For a consumer that knows nothing yet.
-    pub fn new(rules: ColumnRules) -> Self {
-        Self { known: BTreeMap::new(), rules, pending: Vec::new(), taken: 0 }
+    pub fn new(rules: ColumnRules, routing: Routing) -> Self {
+        Self { known: BTreeMap::new(), routing, rules, pending: Vec::new(), taken: 0 }
     }
 
     /// Goes up with every schema change.
@@ -85,7 +86,7 @@ impl SchemaTracker {
     /// A table as the consumer knows it. If it does not, only the name is right.
     pub fn table(&self, name: &TableName) -> Table {
         let bare = || Arc::new(schema::Table::new(name.clone(), Charset::BINARY, Vec::new(), Vec::new()));
-        self.known.get(name).cloned().unwrap_or_else(|| Table::new(&bare(), &[]))
+        self.known.get(name).cloned().unwrap_or_else(|| Table::new(&bare(), &[], self.routing.route(name), &[]))
     }
 
     fn follow_change(&mut self, change: &Change, catalog: &Catalog, follows: impl Fn(&TableName) -> bool) {
@@ -116,7 +117,8 @@ impl SchemaTracker {
     }
 
     fn view(&self, definition: &Arc<schema::Table>, catalog: &Catalog) -> Table {
-        Table::new(definition, &self.rules.of_table(definition, catalog))
+        let route = self.routing.route(&definition.name);
+        Table::new(definition, &self.rules.of_table(definition, catalog), route, &self.routing.key(definition))
     }
 
     /// Puts `table` in the place of the one called `replaced`. Any other table of its name is gone.

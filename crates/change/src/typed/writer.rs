@@ -8,7 +8,7 @@ use super::records::{Record, Records, Slot, Source, Start};
 use super::{ChangeKind, Position, Table, Value};
 use crate::row::{RowFault, row_error};
 use crate::value::{Content, Scratch, ValueWriter};
-use crate::{Batch, Cascade, ColumnReader, Origin, RowChange, RowError, TablePlan, TransactionInfo, ValueUse};
+use crate::{Batch, Cascade, ColumnReader, Origin, RowChange, RowError, TablePlan, TransactionInfo, ValueUse, Version};
 
 /// How to record the rows of one table, and how to read them back. It is cheap to clone.
 #[derive(Debug, Clone)]
@@ -25,7 +25,7 @@ pub(super) struct Plan {
 impl RecordPlan {
     /// With `keep_binary`, cells are copied as they are. Otherwise each is checked, and text and JSON are converted.
     pub fn new(plan: &TablePlan, keep_binary: bool) -> Self {
-        let table = Table::new(plan.table(), &plan.rules);
+        let table = Table::new(plan.table(), &plan.rules, plan.route().clone(), plan.key());
         let readers = plan.readers(table.shown.iter().copied(), ValueUse::Body, |_| Vec::new());
         Self(Arc::new(Plan { table, readers, keep_binary }))
     }
@@ -42,6 +42,8 @@ pub struct RecordWriter {
     transaction: TransactionInfo,
     /// That of the transaction's next change.
     index: u64,
+    /// That of the next change, if versions are wanted.
+    version: Option<Version>,
     file: Arc<str>,
     /// The event at hand, until its first change has taken it into a batch.
     source: Option<Source>,
@@ -54,6 +56,12 @@ impl RecordWriter {
     pub fn begin(&mut self, transaction: TransactionInfo) {
         self.transaction = transaction;
         self.index = 0;
+    }
+
+    /// Sets the version of the next change.
+    #[inline]
+    pub fn set_version(&mut self, version: Version) {
+        self.version = Some(version);
     }
 
     /// Starts the rows of one event.
@@ -74,11 +82,13 @@ impl RecordWriter {
         let none = Image::default();
         let mut images = ImageWriter { plan, start: records.end(), records, scratch: &mut self.scratch };
         let (kind, written) = match row.operation() {
-            Operation::Insert => (ChangeKind::Insert, images.write(row.current, none)),
-            Operation::Delete => (ChangeKind::Delete, images.write(row.current, none)),
+            Operation::Insert => (ChangeKind::Insert, images.write::<true>(row.current, row.previous)),
+            Operation::Delete => (ChangeKind::Delete, images.write::<false>(row.current, none)),
             Operation::Update => (
                 ChangeKind::Update,
-                images.write(row.previous, none).and_then(|()| images.write(row.current, row.previous)),
+                images
+                    .write::<false>(row.previous, none)
+                    .and_then(|()| images.write::<false>(row.current, row.previous)),
             ),
         };
         let start = images.start;
@@ -159,6 +169,7 @@ impl RecordWriter {
     fn push(&mut self, kind: ChangeKind, start: Start, records: &mut Records) {
         records.sources.extend(self.source.take());
         let source = records.sources.len().saturating_sub(1);
+        records.versions.extend(self.version);
         records.push(Record { kind, is_commit: false, index: self.index, source, start });
         self.index += 1;
     }
@@ -174,14 +185,20 @@ struct ImageWriter<'a> {
 
 impl ImageWriter<'_> {
     /// `before` is the image that has just been written, if any. A value that is the same in both is kept once.
+    ///
+    /// An insert that is made of an update is written alone, and takes from `before` what its own image lacks.
     #[inline]
-    fn write(&mut self, image: Image<'_>, before: Image<'_>) -> Result<(), RowError> {
+    fn write<const IS_INSERT: bool>(&mut self, image: Image<'_>, before: Image<'_>) -> Result<(), RowError> {
         for column in &self.plan.readers {
             let ColumnReader { index, nth, value: reader, .. } = column;
-            let slot = match image.cell(*index) {
+            let cell = match image.cell(*index) {
+                Cell::Absent if IS_INSERT => before.cell(*index),
+                cell => cell,
+            };
+            let slot = match cell {
                 Cell::Absent => Ok(Slot::Absent),
                 Cell::Null => Ok(Slot::Null),
-                Cell::Value(cell) if before.value(*index) == Some(cell) => {
+                Cell::Value(cell) if !IS_INSERT && before.value(*index) == Some(cell) => {
                     Ok(self.records.slots[self.start.slots + nth].clone())
                 }
                 Cell::Value(cell) => self.value(reader, cell),

@@ -50,10 +50,16 @@ impl ValueWriter {
                 Value::Geometry(Geometry(cell))
             }
             Kind::Vector => value::vector(cell).map(|_| Value::Vector(Vector(cell)))?,
+            Kind::Quoted(number) => return number.read_uninlined(cell),
             Kind::Uuid => Value::Uuid(value::padded(cell)?),
             Kind::Inet4 => Value::Ip(value::padded::<4>(cell)?.into()),
             Kind::Inet6 => Value::Ip(value::padded::<16>(cell)?.into()),
         }))
+    }
+
+    #[cold]
+    fn read_uninlined<'a>(&'a self, cell: &'a [u8]) -> Result<Option<Value<'a>>, ValueError> {
+        self.read(cell)
     }
 
     /// What a cell holds that [`read`](Self::read) has passed on.

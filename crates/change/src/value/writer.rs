@@ -59,6 +59,8 @@ pub(super) enum Kind {
     Uuid,
     Inet4,
     Inet6,
+    /// A number as a string.
+    Quoted(Box<ValueWriter>),
     Masked(Box<Masked>),
 }
 
@@ -99,6 +101,16 @@ impl ValueWriter {
     pub(crate) fn masked(self, mask: &Mask, key: &MaskKey) -> Self {
         let masked = Masked { clear: self, mask: mask.clone(), key: key.clone() };
         Self { kind: Kind::Masked(Box::new(masked)), null_zerodates: false }
+    }
+
+    /// The same with each number in quotes.
+    pub(crate) fn quoted(self) -> Self {
+        match self.kind {
+            Kind::Signed | Kind::Unsigned | Kind::Bit | Kind::Decimal { .. } | Kind::ShortDecimal(_) => {
+                Self { kind: Kind::Quoted(Box::new(self)), null_zerodates: false }
+            }
+            _ => self,
+        }
     }
 
     /// Whether it gives the values themselves, and nothing in their place.
@@ -224,6 +236,11 @@ impl ValueWriter {
             Kind::Uuid => write_uuid(out, value::padded(cell)?),
             Kind::Inet4 => write_inet4(out, value::padded(cell)?),
             Kind::Inet6 => write_inet6(out, value::padded(cell)?),
+            Kind::Quoted(number) => {
+                out.push(b'"');
+                number.write_uninlined(cell, out, scratch)?;
+                out.push(b'"');
+            }
             Kind::Masked(masked) => masked.write(Source::Cell(cell), out, scratch)?,
         }
         Ok(())

@@ -44,6 +44,7 @@ mod replay;
 mod resuming;
 #[cfg(feature = "rocketmq")]
 mod rocketmq;
+mod routing;
 mod scripts;
 mod shipping;
 mod sinks;

@@ -10,6 +10,7 @@ mod init_position;
 mod jdbc;
 mod monitoring;
 pub mod options;
+mod routing;
 mod script;
 mod server_options;
 mod servers;
@@ -165,13 +166,14 @@ impl Config {
         let script = script::read(settings, notes)?;
         let edits_rows = script.as_ref().is_some_and(Script::edits_rows);
         let request_table = Some(TableName::new(settings.get(&SCHEMA_DATABASE), "bootstrap"));
-        let output = OutputOptions {
+        let mut output = OutputOptions {
             edits_rows,
             // As in Maxwell, `kafka_topic` means nothing to the brokers that have no topics.
             editable_topics: producer.topics().is_some(),
             addressing: producer.addressing().map(|of| Addressing { request_table, ..of.clone() }),
             ..OutputOptions::read(settings, notes)?
         };
+        routing::read(settings, &mut output, notes)?;
         let Servers { main, replication, schema } = read_servers(settings, notes)?;
         let Monitoring { metrics, reporters } = Monitoring::read(settings, notes)?;
         Ok(Self {

@@ -7,7 +7,7 @@ use std::sync::mpsc::Receiver;
 use std::time::Instant;
 
 use parking_lot::Mutex;
-use rowtide_change::Addressing;
+use rowtide_change::{Addressing, NumberStrings};
 use rowtide_formats::{Format, typed};
 use rowtide_sinks::{OpenReadback, Output, Parcel, Sink, SinkConfig, SinkContext, SinkError, SurveyTopics};
 use tracing::warn;
@@ -91,6 +91,8 @@ impl ConsumerGuard {
         config.producer = Arc::new(slot.clone());
         config.producer_name = NAME.to_owned();
         config.output.addressing = None;
+        config.output.transaction_topic = None;
+        config.output.routing.number_strings = NumberStrings::default();
         Ok(Self(slot))
     }
 }

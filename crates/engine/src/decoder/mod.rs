@@ -219,7 +219,7 @@ impl WithEncoder for Setup<'_> {
                 Arc::clone(&metrics),
                 config.ignore_missed_changes,
             ),
-            writer: Writer::new(encoder, outbox),
+            writer: Writer::new(encoder, outbox, options),
             gaps: Gaps::new(config.ignore_missed_changes),
             metrics,
         };

@@ -20,6 +20,7 @@ use crate::place::place;
 use crate::progress::{Advance, MAX_UNSAVED_BYTES, Unsaved};
 use crate::resume_point::ResumePoints;
 use crate::stop::Stop;
+use crate::versions::next_reading;
 
 /// A batch is sent at the end of the transaction that takes it to this size, or as soon as the input is idle.
 const BATCH_BYTES: usize = 128 << 10;
@@ -96,6 +97,11 @@ impl Outbox {
         &self.advance.update.checkpoint.position
     }
 
+    /// The reading of the versions' clock at that position. A replay of files has stored none, and starts it at 0.
+    pub(super) fn version_reading(&mut self) -> u64 {
+        self.advance.update.checkpoint.version_clock.get_or_insert_default().reading
+    }
+
     /// Whether no transaction is left before `mark`. A file's last events may belong to none, and so never move the position.
     pub(super) fn has_reached(&self, mark: &Position) -> bool {
         let position = self.position();
@@ -143,6 +149,9 @@ impl Outbox {
         let advance = &mut self.advance;
         let checkpoint = &mut advance.update.checkpoint;
         checkpoint.position.pass(group.end_offset, group.gtid.as_ref());
+        if let Some(clock) = &mut checkpoint.version_clock {
+            clock.reading = next_reading(clock.reading, group.timestamp());
+        }
         if let Some(heartbeat) = heartbeat {
             checkpoint.last_heartbeat_read = heartbeat;
             advance.heartbeat = Some(Box::new(checkpoint.clone()));

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 use rowtide_binlog::{Position, RowBuffer, ServerVersion, TableMap};
-use rowtide_change::{Encoder, Filter, TableFilter, ValueRules};
+use rowtide_change::{Encoder, Filter, KeyColumns, Routing, TableFilter, ValueRules};
 use rowtide_formats::OutputOptions;
 use rowtide_monitor::{Metrics, TableLabel};
 use rowtide_schema::{Catalog, Change, Layout, NameCase, Table, TableKind, TableName};
@@ -295,6 +295,7 @@ impl RouteBuilder {
         let mut plan = self.options.table_plan(table, layout, rules, catalog);
         if purpose == Purpose::BootstrapRequests {
             plan.forbid_editing();
+            plan.route_by(&Routing { key_columns: KeyColumns::default(), ..self.options.routing.clone() });
             // A condition may quote values of a table, row or column that is excluded.
             if !self.selection.filter.is_empty() || !self.options.column_rules.is_empty() {
                 plan.exclude("where_clause");

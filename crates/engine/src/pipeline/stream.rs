@@ -16,7 +16,7 @@ use super::supervisor::{Input, SinkOpener, Supervisor};
 use super::term::Term;
 use crate::bootstrap::{self, Mailbox};
 use crate::checkpoint::{Checkpointer, Store};
-use crate::error::{Cause, Error, Result};
+use crate::error::{Cause, Error, ErrorKind, Result};
 use crate::lookup::Lookup;
 use crate::monitor::MonitorState;
 use crate::notes::StateNoteStore;
@@ -25,7 +25,7 @@ use crate::retry::{Retries, retry};
 use crate::source::Source;
 use crate::stop::Stop;
 use crate::threads::{first_failure, first_lasting_failure, keeping_lock};
-use crate::{Config, Predecessor, column_check, skips, start};
+use crate::{Config, Predecessor, column_check, skips, start, versions};
 
 pub(super) struct Stream<'a> {
     input: ServerInput<'a>,
@@ -78,7 +78,9 @@ impl<'a> Stream<'a> {
         let open_sink = || retry(&stop, || sinks.open().inspect_err(|_| metrics.sink_interrupted()));
         let first_sink = if is_first_start { Some(keeping_lock(&state, open_sink)?) } else { None };
 
-        let (start, update) = start::find(config, &source, predecessor, &state)?;
+        let (mut start, mut update) = start::find(config, &source, predecessor, &state)?;
+        config.check_routing(&start.catalog).map_err(|problem| Error::new(ErrorKind::Invalid, problem))?;
+        keeping_lock(&state, || versions::start(config, &source, &state, &mut start, &mut update))?;
         let position = &start.checkpoint.position;
         keeping_lock(&state, || source.check_logged_tables(config, &start.catalog))?;
         keeping_lock(&state, || column_check::at_start(config, &start, &source, || Ok(state.lock().history()?)))?;

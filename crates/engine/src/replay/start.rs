@@ -41,7 +41,7 @@ pub(super) fn find(replay: &Replay, archive: &mut Archive) -> Result<(Start, Opt
     let catalog = definitions::catalog_at(&position, snapshot, name_case, archive)?;
     Ok((
         Start {
-            checkpoint: Checkpoint { position, last_heartbeat_read: 0 },
+            checkpoint: Checkpoint::new(position, 0),
             catalog,
             schema_id,
             prepared,

@@ -59,7 +59,7 @@ impl Source {
             if role == Role::Ends {
                 mapped = None;
                 if let Some(last_heartbeat_read) = in_group.take().filter(|heartbeat| *heartbeat <= wanted) {
-                    found = Some(Checkpoint { position: log.position().clone(), last_heartbeat_read });
+                    found = Some(Checkpoint::new(log.position().clone(), last_heartbeat_read));
                     if last_heartbeat_read == wanted {
                         return Ok(Break(()));
                     }

@@ -8,6 +8,7 @@ mod fitness;
 mod heartbeat;
 mod identity;
 mod lineage;
+mod order;
 mod reader;
 mod scan;
 mod server_reader;

@@ -7,14 +7,16 @@ use std::sync::Arc;
 use rowtide_binlog::Operation;
 use rowtide_change::json::{enclose, write_string};
 use rowtide_change::{
-    Addressing, Batch, ColumnReader, Editing, KeyFormat, KeyValues, PartitionBy, RowError, Subject, TablePlan,
+    Addressing, Batch, ColumnReader, Editing, KeyFormat, KeyValues, PartitionBy, Route, RowError, Subject, TablePlan,
     TransactionInfo, ValueUse,
 };
 use rowtide_schema::TableName;
 use uuid::Uuid;
 
-use super::envelope::table_head;
-use super::{TRUNCATE, type_name};
+use super::envelope::{qualifiers, table_head};
+use super::marker;
+use super::type_name;
+use crate::OutputOptions;
 
 /// The most topics of an editor's that are remembered.
 const MAX_REDIRECTS: usize = 1024;
@@ -26,6 +28,10 @@ pub(super) struct AddressPlan {
     pub(super) subjects: [Arc<Subject>; 3],
     /// What comes before the key's columns.
     key_head: Box<[u8]>,
+    /// What follows them in an array.
+    key_tail: Box<[u8]>,
+    /// What follows the `data` of a dead letter.
+    qualifiers: Box<[u8]>,
     /// The key's columns, labelled and spelled as in keys.
     key: Box<[ColumnReader]>,
     /// The same columns as in dead letters, if there are any of those.
@@ -37,26 +43,30 @@ pub(super) struct AddressPlan {
 
 impl AddressPlan {
     pub(super) fn new(plan: &TablePlan, key: &[usize], addressing: &Addressing) -> Self {
-        let table = plan.table();
         let key_label = |name: &str| match addressing.key_format {
             KeyFormat::Hash => label(b",", &format!("pk.{}", name.to_lowercase())),
             KeyFormat::Array => label(b",{", &name.to_lowercase()),
             KeyFormat::Plain => Vec::new(),
         };
-        let place_of = |name: &String| table.columns.iter().position(|column| *column.name == **name);
-        let partition_columns = addressing.partition_by.columns().iter().filter_map(place_of);
+        let partition_columns = addressing.partition_by.columns_in(plan.table());
         let dead_letter_key = if addressing.dead_letter_topic.is_some() { key } else { &[] };
         Self {
             key: plan.readers(key.iter().copied(), ValueUse::MessageKey, key_label),
             key_data: plan.readers(dead_letter_key.iter().copied(), ValueUse::PrimaryKey, |name| label(b",", name)),
             partition_columns: plan.readers(partition_columns, ValueUse::Partition, |_| Vec::new()),
-            ..Self::without_columns(plan.name(), addressing)
+            ..Self::without_columns(plan.route(), addressing)
         }
     }
 
-    fn without_columns(name: &TableName, addressing: &Addressing) -> Self {
+    fn without_columns(route: &Route, addressing: &Addressing) -> Self {
+        let name = &route.name;
+        let qualifiers = qualifiers(route);
+        let key_tail = match &qualifiers[..] {
+            [] => b"]".to_vec(),
+            [_comma, fields @ ..] => [b",{", fields, b"}]"].concat(),
+        };
         let key_head = match addressing.key_format {
-            KeyFormat::Hash => table_head(name),
+            KeyFormat::Hash => table_head(route),
             KeyFormat::Array => {
                 let mut head = vec![b'['];
                 for text in [&name.database, &name.table] {
@@ -65,7 +75,10 @@ impl AddressPlan {
                 }
                 head.into()
             }
-            KeyFormat::Plain => format!("{}.{}:", name.database, name.table).into_bytes().into(),
+            KeyFormat::Plain => {
+                let qualifiers = String::from_iter(route.qualifiers().map(|(_, value)| value + "/"));
+                format!("{qualifiers}{}.{}:", name.database, name.table).into_bytes().into()
+            }
         };
         let text = match addressing.partition_by.last_fallback() {
             PartitionBy::Table => name.table.clone(),
@@ -76,10 +89,26 @@ impl AddressPlan {
             subjects: [Operation::Insert, Operation::Update, Operation::Delete]
                 .map(|operation| addressing.subject(name, type_name(operation))),
             key_head,
+            key_tail: key_tail.into(),
+            qualifiers: if addressing.dead_letter_topic.is_some() { qualifiers.into() } else { Box::default() },
             key: Box::default(),
             key_data: Box::default(),
             partition_columns: Box::default(),
             table_hash: addressing.hash.of(&text),
+        }
+    }
+
+    /// Whether a key tells one row from the others.
+    pub(super) fn has_key(&self) -> bool {
+        !self.key.is_empty()
+    }
+
+    /// Ends what a dead letter has in place of the message, whose key ends at `key_end` of `keys`.
+    #[inline]
+    fn end_dead_letter(&self, key_end: usize, keys: &mut Vec<u8>) {
+        if !self.key_data.is_empty() || !self.qualifiers.is_empty() {
+            enclose(keys, key_end, *b"{}");
+            keys.extend_from_slice(&self.qualifiers);
         }
     }
 }
@@ -95,6 +124,10 @@ fn label(before: &[u8], name: &str) -> Vec<u8> {
 #[derive(Debug)]
 pub(super) struct Addresser {
     addressing: Addressing,
+    /// Those of every message.
+    headers: Vec<(String, String)>,
+    /// That of transactions' markers, if there are any.
+    marker_subject: Option<Arc<Subject>>,
     text: String,
     /// Spares keyless rows a system call each. Keys must differ, and need not be secret.
     random: fastrand::Rng,
@@ -103,10 +136,21 @@ pub(super) struct Addresser {
 }
 
 impl Addresser {
-    pub(super) fn new(addressing: &Addressing) -> Self {
+    pub(super) fn new(addressing: &Addressing, options: &OutputOptions) -> Self {
         let (high, low) = Uuid::new_v4().as_u64_pair();
         let random = fastrand::Rng::with_seed(high ^ low);
-        Self { addressing: addressing.clone(), text: String::new(), random, redirects: HashMap::new() }
+        let marker_subject = options.transaction_topic.clone().map(|topic| {
+            let unnamed = addressing.subject(&TableName::new("", ""), marker::TYPE);
+            Arc::new(Subject { topic, ..Arc::unwrap_or_clone(unnamed) })
+        });
+        Self {
+            addressing: addressing.clone(),
+            headers: options.headers.clone(),
+            marker_subject,
+            text: String::new(),
+            random,
+            redirects: HashMap::new(),
+        }
     }
 
     #[inline]
@@ -127,10 +171,8 @@ impl Addresser {
             None => self.write_key(plan, values, keys)?,
         }
         let key = start..keys.len();
-        if !plan.key_data.is_empty() {
-            write_columns(&plan.key_data, b"", values, keys)?;
-            enclose(keys, key.end, *b"{}");
-        }
+        write_columns(&plan.key_data, b"", values, keys)?;
+        plan.end_dead_letter(key.end, keys);
         let hash = match edited_key.filter(|_| self.addressing.partition_by == PartitionBy::PrimaryKey) {
             Some(key) => self.addressing.hash.of(key),
             None => self.hash(plan, values, transaction)?,
@@ -139,7 +181,6 @@ impl Addresser {
         Ok(())
     }
 
-    /// The topic and the partition that an editor has chosen take the place of those in `subject` and `hash`.
     #[inline]
     fn add(
         &mut self,
@@ -149,7 +190,24 @@ impl Addresser {
         editing: Option<&Editing>,
         batch: &mut Batch,
     ) {
-        let Some(editing) = editing else { return batch.address(subject, key, hash) };
+        match editing {
+            None => batch.address(subject, key, hash),
+            Some(editing) => self.add_edited(subject, key, hash, editing, batch),
+        }
+        for (name, value) in &self.headers {
+            batch.add_header(name, value.as_bytes());
+        }
+    }
+
+    /// The topic and the partition that an editor has chosen take the place of those in `subject` and `hash`.
+    fn add_edited(
+        &mut self,
+        subject: &Arc<Subject>,
+        key: Range<usize>,
+        hash: i32,
+        editing: &Editing,
+        batch: &mut Batch,
+    ) {
         let hash = editing.partition_text().map_or(hash, |text| self.addressing.hash.of(text));
         match editing.topic().filter(|_| self.addressing.topic.can_be_overridden()) {
             Some(topic) => batch.address(&self.with_topic(subject, topic), key, hash),
@@ -174,55 +232,67 @@ impl Addresser {
         redirected
     }
 
-    pub(super) fn address_truncation(
-        &mut self,
-        name: &TableName,
-        transaction: &TransactionInfo,
-        editing: Option<&Editing>,
-        batch: &mut Batch,
-    ) {
-        self.address_all_rows(name, TRUNCATE, transaction, editing, batch);
-    }
-
     /// Addresses a message of `kind` about many rows of a table, which reaches every partition that can hold them.
     ///
     /// Its key is like no other, so that compaction neither removes the message nor lets it replace one.
     pub(super) fn address_all_rows(
         &mut self,
-        name: &TableName,
+        route: &Route,
         kind: &'static str,
         transaction: &TransactionInfo,
         editing: Option<&Editing>,
         batch: &mut Batch,
     ) {
-        let plan = AddressPlan::without_columns(name, &self.addressing);
+        let plan = AddressPlan::without_columns(route, &self.addressing);
         let keys = batch.keys();
         let start = keys.len();
         if self.addressing.key_format == KeyFormat::Array {
             keys.extend_from_slice(&plan.key_head);
             keys.extend_from_slice(b"[{\"_uuid\":\"");
             self.write_uuid(keys);
-            keys.extend_from_slice(b"\"}]]");
+            keys.extend_from_slice(b"\"}]");
+            keys.extend_from_slice(&plan.key_tail);
         } else {
             self.write_keyless(&plan, keys);
         }
+        let key = start..keys.len();
+        plan.end_dead_letter(key.end, keys);
         let is_scattered = editing.is_some_and(|editing| editing.partition_text().is_some());
-        let subject = self.addressing.subject_for_all_rows(name, kind, is_scattered);
+        let subject = self.addressing.subject_for_all_rows(&route.name, kind, is_scattered);
         let hash = self.hash_without_values(&plan, transaction);
-        self.add(&subject, start..batch.keys().len(), hash, editing, batch);
+        self.add(&subject, key, hash, editing, batch);
     }
 
     /// DDL has a bare UUID in place of a JSON key, and goes by its database unless rows go by their table.
-    pub(super) fn address_ddl(&mut self, name: &TableName, editing: Option<&Editing>, batch: &mut Batch) {
+    pub(super) fn address_ddl(&mut self, route: &Route, editing: Option<&Editing>, batch: &mut Batch) {
+        let plan = AddressPlan::without_columns(route, &self.addressing);
         let start = batch.keys().len();
         if self.addressing.key_format == KeyFormat::Plain {
-            self.write_keyless(&AddressPlan::without_columns(name, &self.addressing), batch.keys());
+            self.write_keyless(&plan, batch.keys());
         } else {
             self.write_uuid(batch.keys());
         }
+        let key = start..batch.keys().len();
+        plan.end_dead_letter(key.end, batch.keys());
+        let name = &route.name;
         let by_table = self.addressing.partition_by == PartitionBy::Table && !name.table.is_empty();
         let hash = self.addressing.hash.of(if by_table { &name.table } else { &name.database });
-        self.add(&self.addressing.subject(name, Subject::DDL), start..batch.keys().len(), hash, editing, batch);
+        self.add(&self.addressing.subject(name, Subject::DDL), key, hash, editing, batch);
+    }
+
+    /// The markers of one source share a partition, and so are in the order of their commits.
+    pub(super) fn address_marker(&mut self, id: &str, source: Option<&str>, batch: &mut Batch) {
+        let Some(subject) = self.marker_subject.clone() else { return };
+        let keys = batch.keys();
+        let start = keys.len();
+        if self.addressing.key_format == KeyFormat::Plain {
+            keys.extend_from_slice(id.as_bytes());
+        } else {
+            marker::write_id(keys, id, source);
+            keys.push(b'}');
+        }
+        let key = start..keys.len();
+        self.add(&subject, key, self.addressing.hash.of(source.unwrap_or_default()), None, batch);
     }
 
     #[inline]
@@ -241,7 +311,7 @@ impl Addresser {
                 let start = out.len();
                 write_columns(&plan.key, b"}", values, out)?;
                 enclose(out, start, *b"[]");
-                out.push(b']');
+                out.extend_from_slice(&plan.key_tail);
             }
             KeyFormat::Plain => {
                 self.text.clear();
@@ -264,7 +334,10 @@ impl Addresser {
                 self.write_uuid(out);
                 out.extend_from_slice(b"\"}");
             }
-            KeyFormat::Array => out.extend_from_slice(b"[]]"),
+            KeyFormat::Array => {
+                out.extend_from_slice(b"[]");
+                out.extend_from_slice(&plan.key_tail);
+            }
             KeyFormat::Plain => {}
         }
     }

@@ -5,8 +5,10 @@
 
 use rowtide_change::json::{enclose, write_string};
 use rowtide_change::{Batch, Cascade, DraftKind, EncodeError, Origin, Reference, RowChange, RowError, TablePlan};
+use rowtide_schema::TableName;
 
-use super::{DATA, MaxwellEncoder, Naming, OLD, Parts, Plan, write_draft};
+use super::envelope::table_head;
+use super::{DATA, MaxwellEncoder, OLD, Parts, Plan, write_draft};
 use crate::OutputOptions;
 
 impl MaxwellEncoder {
@@ -23,7 +25,7 @@ impl MaxwellEncoder {
         if let (Some(editing), Some(columns)) = (&mut self.editing, &plan.edited) {
             let is_sent = match cascade {
                 Cascade::Named(row) => editing.edit_row(kind, columns, row, &mut self.reader)?,
-                Cascade::Unnamed { .. } => editing.edit_rowless(DraftKind::Row(kind), table.name().clone())?,
+                Cascade::Unnamed { .. } => editing.edit_rowless(DraftKind::Row(kind), table.table().name.clone())?,
             };
             if !is_sent {
                 self.envelope.count_message();
@@ -41,7 +43,7 @@ impl MaxwellEncoder {
         let data = out.len();
         let options = &self.envelope.options;
         match (cascade, editing) {
-            (Cascade::Unnamed { references, .. }, _) => write_references(references, options.naming, out),
+            (Cascade::Unnamed { references, .. }, _) => write_references(references, options, out),
             (Cascade::Named(_), Some(editing)) => {
                 write_draft(editing, &OutputOptions { nulls: true, ..options.clone() }, out);
             }
@@ -51,7 +53,7 @@ impl MaxwellEncoder {
         }
         let editing = self.editing.as_deref().filter(|_| is_edited);
         if let Some(addresser) = &mut self.addresser {
-            addresser.address_all_rows(table.name(), kind, &self.envelope.transaction, editing, batch);
+            addresser.address_all_rows(table.route(), kind, &self.envelope.transaction, editing, batch);
         }
         self.end_row(Parts { start, marker, data }, batch);
         Ok(true)
@@ -75,15 +77,14 @@ impl MaxwellEncoder {
     }
 }
 
-fn write_references(references: &[Reference], naming: Naming, out: &mut Vec<u8>) {
+fn write_references(references: &[Reference], options: &OutputOptions, out: &mut Vec<u8>) {
+    let naming = options.naming;
     out.extend_from_slice(DATA);
     let start = out.len();
     for reference in references {
         naming.write_label(out, &reference.column);
-        out.extend_from_slice(b"{\"database\":");
-        write_string(out, &reference.parent_database);
-        out.extend_from_slice(b",\"table\":");
-        write_string(out, &reference.parent_table);
+        let parent = TableName::new(&*reference.parent_database, &*reference.parent_table);
+        out.extend_from_slice(&table_head(&options.routing.route(&parent)));
         out.extend_from_slice(b",\"column\":");
         write_string(out, &naming.apply(&reference.parent_column));
         out.push(b'}');

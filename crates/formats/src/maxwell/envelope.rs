@@ -5,9 +5,9 @@ use std::ops::Range;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use rowtide_change::json::{write_string, write_unsigned};
-use rowtide_change::{Editing, Origin, Query, TransactionInfo};
-use rowtide_schema::TableName;
+use rowtide_change::{Editing, Origin, Query, Route, TransactionInfo, Version};
 
+use super::Naming;
 use crate::OutputOptions;
 
 #[derive(Debug)]
@@ -17,12 +17,16 @@ pub(super) struct Envelope {
     pub(super) transaction: TransactionInfo,
     /// The index of the transaction's next message.
     xoffset: u64,
+    /// That of the next message, if versions are wanted.
+    pub(super) version: Option<Version>,
+    /// The whole `transaction` field.
+    transaction_id: Vec<u8>,
     /// The whole `query` field.
     query: Vec<u8>,
     /// The fields up to `xid`, and where in them the type's word is.
     head: Vec<u8>,
     type_at: Range<usize>,
-    /// The fields from `position` to `push_ts`.
+    /// The fields from `transaction` to `push_ts`.
     tail: Vec<u8>,
 }
 
@@ -44,6 +48,8 @@ impl Envelope {
             labels: Labels { server_id, thread_id, schema_id, push_ts },
             transaction: TransactionInfo::default(),
             xoffset: 0,
+            version: None,
+            transaction_id: Vec::new(),
             query: Vec::new(),
             head: Vec::new(),
             type_at: 0..0,
@@ -55,7 +61,13 @@ impl Envelope {
     pub(super) fn begin(&mut self, transaction: TransactionInfo) {
         self.transaction = transaction;
         self.xoffset = 0;
+        self.transaction_id.clear();
         self.query.clear();
+    }
+
+    pub(super) fn set_transaction_id(&mut self, id: &str) {
+        self.transaction_id.extend_from_slice(b",\"transaction\":");
+        write_string(&mut self.transaction_id, id);
     }
 
     pub(super) fn set_query(&mut self, query: Query<'_>) {
@@ -108,6 +120,9 @@ impl Envelope {
     fn prepare_tail(&mut self, origin: &Origin<'_>) {
         let Self { options, labels, transaction, tail, .. } = self;
         tail.clear();
+        if !self.transaction_id.is_empty() {
+            tail.extend_from_slice(&self.transaction_id);
+        }
         if options.binlog_position {
             tail.extend_from_slice(b",\"position\":");
             write_string(tail, origin.file);
@@ -166,6 +181,7 @@ impl Envelope {
     #[inline]
     pub(super) fn write_bootstrap(&self, out: &mut Vec<u8>) -> Range<usize> {
         out.extend_from_slice(&self.head);
+        write_version(out, self.version);
         out.len()..out.len()
     }
 
@@ -188,6 +204,7 @@ impl Envelope {
         if !self.tail.is_empty() {
             out.extend_from_slice(&self.tail);
         }
+        write_version(out, self.version);
         marker
     }
 
@@ -203,13 +220,33 @@ impl Envelope {
     }
 }
 
-/// `{"database":…,"table":…`
-pub(super) fn table_head(name: &TableName) -> Box<[u8]> {
+/// `{"database":…,"table":…`, and the route's qualifiers.
+pub(super) fn table_head(route: &Route) -> Box<[u8]> {
     let mut head = b"{\"database\":".to_vec();
-    write_string(&mut head, &name.database);
+    write_string(&mut head, &route.name.database);
     head.extend_from_slice(b",\"table\":");
-    write_string(&mut head, &name.table);
+    write_string(&mut head, &route.name.table);
+    head.extend(qualifiers(route));
     head.into()
+}
+
+/// `,"source":…,"shard":…`, as far as the route has those.
+pub(super) fn qualifiers(route: &Route) -> Vec<u8> {
+    let mut fields = Vec::new();
+    for (name, value) in route.qualifiers() {
+        Naming::AsIs.write_label(&mut fields, name);
+        write_string(&mut fields, &value);
+    }
+    fields
+}
+
+#[inline(always)]
+pub(super) fn write_version(out: &mut Vec<u8>, version: Option<Version>) {
+    if let Some(version) = version {
+        out.extend_from_slice(b",\"version\":\"");
+        out.extend_from_slice(&version.digits());
+        out.push(b'"');
+    }
 }
 
 fn write_query(out: &mut Vec<u8>, text: &str, options: &OutputOptions) {

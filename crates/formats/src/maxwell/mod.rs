@@ -8,6 +8,7 @@ mod cascade;
 mod ddl;
 mod encryption;
 mod envelope;
+mod marker;
 mod naming;
 mod plan;
 mod reader;
@@ -19,7 +20,7 @@ use rowtide_binlog::Operation;
 use rowtide_change::json::{enclose, write_string};
 use rowtide_change::{
     Batch, BootstrapKind, Cascade, Ddl, DraftColumns, DraftKind, EditError, Editing, Editor, EncodeError, Encoder,
-    Origin, Query, RowChange, RowError, RowReader, TablePlan, TransactionInfo,
+    Origin, Query, RowChange, RowError, RowReader, TablePlan, TransactionInfo, TransactionMarker, Version,
 };
 use rowtide_schema::{Change, TableName, Truncation};
 
@@ -29,12 +30,14 @@ pub use plan::Plan;
 pub(crate) use reader::reader;
 
 use crate::OutputOptions;
-use address::Addresser;
+use address::{AddressPlan, Addresser};
 use ddl::DdlContext;
 use encryption::Encryptor;
 use envelope::Envelope;
 
 const TRUNCATE: &str = "truncate";
+/// A consumer that knows nothing of shards must not empty all of them.
+const SHARD_TRUNCATE: &str = "shard-truncate";
 const DATA: &[u8] = b",\"data\":";
 const OLD: &[u8] = b",\"old\":";
 
@@ -82,6 +85,15 @@ impl Encoder for MaxwellEncoder {
         }
     }
 
+    #[inline]
+    fn set_version(&mut self, version: Version) {
+        self.envelope.version = Some(version);
+    }
+
+    fn set_transaction_id(&mut self, id: &str) {
+        self.envelope.set_transaction_id(id);
+    }
+
     fn set_query(&mut self, query: Query<'_>) {
         self.envelope.set_query(query);
         if let Some(editing) = &mut self.editing {
@@ -103,6 +115,12 @@ impl Encoder for MaxwellEncoder {
         let envelope = |envelope: &Envelope, out: &mut Vec<u8>| envelope.write(out, other_kind);
         let Some(parts) = self.write_message(plan, row, kind, envelope, batch)? else { return Ok(false) };
         self.end_row(parts, batch);
+        if self.envelope.options.tombstones
+            && row.operation() == Operation::Delete
+            && plan.address.as_ref().is_some_and(AddressPlan::has_key)
+        {
+            batch.add_tombstone();
+        }
         Ok(true)
     }
 
@@ -123,13 +141,16 @@ impl Encoder for MaxwellEncoder {
         let timestamp_ms = u64::from(timestamp) * 1000;
         let context = DdlContext { sql: ddl.sql, timestamp_ms, file, offset, gtid: gtid.as_deref(), schema_id };
         let editing = self.editing.as_deref();
-        ddl::write_ddl(batch.bodies(), change, &context, options, |out| {
+        let route = options.routing.route(&change.name());
+        ddl::write_ddl(batch.bodies(), &options.routing.renamed(change), &context, options, |out| {
+            out.extend(envelope::qualifiers(&route));
+            envelope::write_version(out, self.envelope.version);
             if let Some(editing) = editing {
                 editing.write_extra(out);
             }
         });
         if let Some(addresser) = &mut self.addresser {
-            addresser.address_ddl(&change.name(), editing, batch);
+            addresser.address_ddl(&route, editing, batch);
         }
         batch.end_message();
         Ok(true)
@@ -148,10 +169,11 @@ impl Encoder for MaxwellEncoder {
             && !editing.edit_rowless(DraftKind::Row(TRUNCATE), truncation.table.clone())?
         {
             self.envelope.count_message();
-            return Ok(true);
+            return Ok(false);
         }
-        let head = envelope::table_head(&truncation.table);
-        self.envelope.prepare(&head, TRUNCATE, origin);
+        let route = self.envelope.options.routing.route(&truncation.table);
+        let head = envelope::table_head(&route);
+        self.envelope.prepare(&head, if route.shard.is_some() { SHARD_TRUNCATE } else { TRUNCATE }, origin);
         let editing = self.editing.as_deref();
         let out = batch.bodies();
         let start = out.len();
@@ -169,7 +191,7 @@ impl Encoder for MaxwellEncoder {
             None => out.extend_from_slice(b",\"data\":{}}"),
         }
         if let Some(addresser) = &mut self.addresser {
-            addresser.address_truncation(&truncation.table, &self.envelope.transaction, editing, batch);
+            addresser.address_all_rows(&route, TRUNCATE, &self.envelope.transaction, editing, batch);
         }
         self.end_row(Parts { start, marker, data }, batch);
         Ok(true)
@@ -196,6 +218,16 @@ impl Encoder for MaxwellEncoder {
     fn commit(&mut self, batch: &mut Batch) {
         let marker = self.envelope.commit_marker();
         batch.close_row(self.encryptor.as_mut().map_or(marker, |encryptor| encryptor.commit(marker)));
+    }
+
+    fn write_marker(&mut self, marker: &TransactionMarker<'_>, batch: &mut Batch) {
+        let source = self.envelope.options.routing.source.as_deref();
+        marker::write_id(batch.bodies(), marker.id, source);
+        marker::write_counts(batch.bodies(), marker, self.envelope.version);
+        if let Some(addresser) = &mut self.addresser {
+            addresser.address_marker(marker.id, source, batch);
+        }
+        batch.end_message();
     }
 
     fn plan_bootstrap(&self, kind: BootstrapKind, table: &TablePlan) -> Plan {
@@ -238,7 +270,7 @@ impl MaxwellEncoder {
         Self {
             envelope: Envelope::new(options),
             reader: RowReader::default(),
-            addresser: options.addressing.as_ref().map(Addresser::new),
+            addresser: options.addressing.as_ref().map(|addressing| Addresser::new(addressing, options)),
             logged: Operation::Insert,
             editing: None,
             encryptor: options.encryption.as_ref().map(|encryption| Box::new(Encryptor::new(encryption))),

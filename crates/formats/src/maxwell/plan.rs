@@ -39,7 +39,7 @@ impl Plan {
             write_names(&mut key_names, key_readers.iter().map(ColumnReader::name));
         }
         Self {
-            head: table_head(table.name()),
+            head: table_head(table.route()),
             shown: table.readers(0..table.table().columns.len(), ValueUse::Body, label),
             edited: (options.edits_rows && table.is_editable()).then(|| DraftColumns::new(table, label)),
             key_label: options.primary_keys.then(|| label("primary_key")),

@@ -4,6 +4,7 @@ use rowtide_binlog::Operation;
 use rowtide_change::typed::{ChangeKind, RecordPlan, RecordWriter, SchemaChange, SchemaTracker};
 use rowtide_change::{
     Batch, BootstrapKind, Cascade, Ddl, EditError, EncodeError, Encoder, Origin, RowChange, TablePlan, TransactionInfo,
+    TransactionMarker, Version,
 };
 use rowtide_schema::{Catalog, Change, TableName, Truncation};
 
@@ -40,7 +41,7 @@ impl TypedEncoder {
         Self {
             keep_binary: options.keep_binary,
             writer: RecordWriter::default(),
-            tracker: SchemaTracker::new(output.column_rules.clone()),
+            tracker: SchemaTracker::new(output.column_rules.clone(), output.routing.clone()),
             bootstrap: BootstrapKind::Insert,
         }
     }
@@ -68,6 +69,16 @@ impl Encoder for TypedEncoder {
     fn begin(&mut self, transaction: TransactionInfo) {
         self.writer.begin(transaction);
     }
+
+    #[inline]
+    fn set_version(&mut self, version: Version) {
+        self.writer.set_version(version);
+    }
+
+    fn set_transaction_id(&mut self, _: &str) {}
+
+    /// A consumer gets all changes of a transaction in order, with a mark on the last.
+    fn write_marker(&mut self, _: &TransactionMarker<'_>, _: &mut Batch) {}
 
     #[inline]
     fn begin_rows(&mut self, plan: &mut Plan, _: Operation, origin: &Origin<'_>) {

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, SystemTime};
 
-use rowtide::consumer::{Change, Commit, Date, Decimal, FieldErrorKind, Geometry, Row, Set, Value};
+use rowtide::consumer::{Change, ChangeKind, Commit, Date, Decimal, FieldErrorKind, Geometry, Row, Set, Value};
 
 use crate::stream::{SHARED, Scribe, Stream};
 
@@ -116,5 +116,26 @@ fn a_row_is_serialized_without_rounding() {
             "name": "tea",
         });
         assert_eq!(serde_json::to_value(change.row()).unwrap(), expected);
+    });
+}
+
+#[test]
+fn the_rules_for_names_and_keys_apply_and_a_moved_row_is_whole() {
+    let options = [
+        ("rename", "routed_*.u=*.t"),
+        ("source_name", "eu1"),
+        ("key_changes", "split"),
+        ("key_by_unique_key", "true"),
+        ("output_version", "true"),
+        ("output_bigint_strings", "true"),
+    ];
+    let sql = "CREATE TABLE u (id BIGINT NOT NULL UNIQUE, name CHAR(1));
+               SET sql_log_bin = 0; INSERT INTO u VALUES (1, 'a'); SET sql_log_bin = 1; UPDATE u SET id = 2";
+    check_last_change("routed", &options, sql, |change, _| {
+        let (table, row) = (change.table(), change.row());
+        assert_eq!((change.kind(), table.source(), table.shard()), (ChangeKind::Insert, Some("eu1"), None));
+        assert!(table.key().map(|column| column.name()).eq(["id"]));
+        assert_eq!((row.get("id").ok(), row.get("name").ok()), (Some(2), Some("a")));
+        assert_eq!(change.version().map(|version| version as u32), Some(1));
     });
 }

@@ -14,7 +14,7 @@ use super::sink::KafkaSink;
 use super::spec::*;
 use super::{KafkaOptions, KafkaSettings};
 use crate::options::broker::{ack_timeout, partition_by};
-use crate::options::{DEAD_LETTER_TOPIC, IGNORE_PRODUCER_ERROR};
+use crate::options::{DEAD_LETTER_TOPIC, IGNORE_PRODUCER_ERROR, with_source};
 use crate::spec::Configured;
 use crate::{
     NoteStore, OpenReadback, Patience, Readback, ReadbackError, Sink, SinkConfig, SinkContext, SinkError, StreamMode,
@@ -114,13 +114,13 @@ fn addressing(
 }
 
 fn topic(settings: &Settings, name: &Opt<Option<Text>>) -> Result<TopicTemplate, ConfigError> {
-    let template = TopicTemplate::new(settings.get(name).unwrap_or_default().trim());
+    let template = TopicTemplate::new(&with_source(settings, name)?);
     let sample = template.render(&TableName::new("d", "t"), "ddl");
     let is_allowed = |letter: char| letter.is_ascii_alphanumeric() || "._-".contains(letter);
     if !sample.chars().all(is_allowed) || sample.len() > LONGEST_TOPIC || ["", ".", ".."].contains(&&*sample) {
         let problem = format!(
             "must be up to {LONGEST_TOPIC} of a-z, A-Z, 0-9, `.`, `_` and `-`, \
-             with no placeholders but %{{database}}, %{{table}} and %{{type}}"
+             with no placeholders but %{{database}}, %{{table}}, %{{type}} and %{{source}}"
         );
         return Err(settings.invalid(name, problem));
     }

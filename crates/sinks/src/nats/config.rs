@@ -49,7 +49,7 @@ fn nkey(settings: &Settings) -> Result<Option<NKey>, ConfigError> {
 }
 
 fn subject(settings: &Settings, name: &Opt<Option<Text>>) -> Result<TopicTemplate, ConfigError> {
-    let text = template(settings, name)?;
+    let text = &template(settings, name)?;
     let subject = TopicTemplate::of_subject(text);
     if text.split('.').any(str::is_empty) || !NatsOptions::is_subject(&subject.render(&TableName::new("d", "t"), "ddl"))
     {

@@ -85,10 +85,10 @@ pub(crate) fn tls(
 }
 
 /// A misspelt placeholder would otherwise pass as text.
-pub(crate) fn template<'a>(settings: &'a Settings, name: &Opt<Option<Text>>) -> Result<&'a str, ConfigError> {
-    let text = settings.get(name).unwrap_or_default().trim();
-    if Template::new(text).pieces(&TableName::new("", ""), "").any(|(piece, _)| piece.contains("%{")) {
-        return Err(settings.invalid(name, "takes no placeholders but %{database}, %{table} and %{type}"));
+pub(crate) fn template(settings: &Settings, name: &Opt<Option<Text>>) -> Result<String, ConfigError> {
+    let text = super::with_source(settings, name)?;
+    if Template::new(&text).pieces(&TableName::new("", ""), "").any(|(piece, _)| piece.contains("%{")) {
+        return Err(settings.invalid(name, "takes no placeholders but %{database}, %{table}, %{type} and %{source}"));
     }
     Ok(text)
 }

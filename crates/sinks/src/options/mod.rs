@@ -1,11 +1,14 @@
 //! The options that several producers share.
 
 pub(crate) mod broker;
+mod source;
 pub mod unsupported;
 
 use std::path::PathBuf;
 
 use rowtide_options::{Opt, Text, choice, group, integer, number, path, switch, text};
+
+pub use source::{source_name, with_source};
 
 use crate::spec::{Build, Kind, SINKS, SinkSpec};
 
@@ -43,6 +46,8 @@ group! {
     PRODUCER: Text =
         choice("producer", PRODUCERS, "Where messages go.")
             .default("stdout").refused_except(SUPPORTED);
+    SOURCE_NAME: Option<Text> =
+        text("source_name", "The server's name in messages and keys, and for `%{source}` in topics.").own();
     IGNORE_PRODUCER_ERROR: bool =
         switch("ignore_producer_error", "Skip, and count, a message that the broker will never take.").only(BROKERS);
     DEAD_LETTER_TOPIC: Option<Text> =

@@ -11,6 +11,7 @@ use super::{Declaration, RabbitMqOptions, RabbitPublisher};
 use crate::broker::pipelined::address::{Address, host};
 use crate::broker::pipelined::config::{configure, verbatim, waits};
 use crate::options::broker::{TlsDetails, tls};
+use crate::options::with_source;
 use crate::spec::Configured;
 use crate::{Endpoint, Login, StreamMode};
 
@@ -57,7 +58,8 @@ pub(super) fn read(settings: &Settings, mode: StreamMode, notes: &mut Vec<Note>)
         is_persistent: settings.get(&RABBITMQ_MESSAGE_PERSISTENT),
         waits_for_bindings: waits(settings, &RABBITMQ_UNROUTABLE),
     };
-    let keys = TopicTemplate::verbatim(Template::of_routing_key(settings.get(&RABBITMQ_ROUTING_KEY_TEMPLATE)));
+    let keys = with_source(settings, &RABBITMQ_ROUTING_KEY_TEMPLATE.optional())?;
+    let keys = TopicTemplate::verbatim(Template::of_routing_key(&keys));
     check_length(settings, &RABBITMQ_ROUTING_KEY_TEMPLATE, &keys.render(&TableName::new("d", "t"), ""))?;
     configure::<RabbitPublisher>(settings, mode, options, keys, verbatim)
 }

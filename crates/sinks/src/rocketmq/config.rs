@@ -78,7 +78,7 @@ pub(super) fn read(settings: &Settings, _: StreamMode, notes: &mut Vec<Note>) ->
     Ok(Arc::new(RocketMqOptions {
         client: client_options(settings)?,
         addressing,
-        tags: template(settings, &ROCKETMQ_TAGS.optional()).map(Template::new)?,
+        tags: Template::new(&template(settings, &ROCKETMQ_TAGS.optional())?),
         group: group.to_owned(),
         retired_brokers: retired.map(|name| name.trim().to_owned()).collect(),
         skips_failures: settings.get(&IGNORE_PRODUCER_ERROR),
@@ -111,7 +111,7 @@ fn credentials(settings: &Settings) -> Result<Option<Credentials>, ConfigError> 
 }
 
 fn topic(settings: &Settings, name: &Opt<Option<Text>>) -> Result<TopicTemplate, ConfigError> {
-    let topic = TopicTemplate::new(template(settings, name)?);
+    let topic = TopicTemplate::new(&template(settings, name)?);
     if !(1..=MAX_TOPIC_BYTES).contains(&topic.render(&TableName::new("d", "t"), "ddl").chars().count()) {
         return Err(settings.invalid(name, format!("must have 1 to {MAX_TOPIC_BYTES} characters")));
     }

@@ -72,7 +72,7 @@ fn parse(row: &Row, client: &Client, saved: Option<&ServerCheckpoint>) -> Result
         Some(saved) if stands_for(row, saved) => saved.clone(),
         _ => parse_position(row, server_id).map_err(|why| unusable(client, server_id, why))?,
     };
-    let checkpoint = Checkpoint { position, last_heartbeat_read: row.parse(4).unwrap_or(0) };
+    let checkpoint = Checkpoint::new(position, row.parse(4).unwrap_or(0));
     Ok(ServerCheckpoint { server_id, checkpoint })
 }
 
@@ -83,7 +83,7 @@ pub(super) fn write(
     saved: &ServerCheckpoint,
     before: Option<&ServerCheckpoint>,
 ) -> Result<()> {
-    let Checkpoint { position, last_heartbeat_read } = &saved.checkpoint;
+    let Checkpoint { position, last_heartbeat_read, .. } = &saved.checkpoint;
     let null = || "NULL".to_owned();
     let offset = u32::try_from(position.offset).map_or_else(|_| null(), |offset| offset.to_string());
     let gtids = match position.gtids.as_ref().map(GtidSet::to_string) {

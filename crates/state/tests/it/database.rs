@@ -41,7 +41,7 @@ fn maxwells_database_is_used_as_it_is(site: &Database) {
     }
     let mut state = site.open();
     let stored = state.stored().unwrap();
-    assert_eq!(stored.checkpoint, Some(Checkpoint { position: at(70), last_heartbeat_read: 5 }));
+    assert_eq!(stored.checkpoint, Some(Checkpoint::new(at(70), 5)));
     assert_eq!(stored.followed_to, None);
     let by_gtid = Position { gtids: GtidSet::parse("0-1-9").ok(), ..Position::in_file("", 4) };
     let elsewhere: Vec<_> = stored.elsewhere.into_iter().map(|row| (row.server_id, row.checkpoint.position)).collect();

@@ -20,7 +20,7 @@ pub(crate) fn after(count: u64, file: &str, offset: u64) -> Position {
 }
 
 pub(crate) fn checkpoint(position: Position) -> Checkpoint {
-    Checkpoint { position, last_heartbeat_read: 1_700_000_000_000 }
+    Checkpoint::new(position, 1_700_000_000_000)
 }
 
 pub(crate) fn update(position: Position, history: impl Into<Vec<HistoryEntry>>) -> Update {

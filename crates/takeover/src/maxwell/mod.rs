@@ -81,6 +81,7 @@ impl Predecessor for Maxwell {
         let left = is_beyond.then(|| if_readable(position::after_delivered(config, source, row))).transpose()?;
         let Some(known_at) = left.unwrap_or_else(|| Some(start.clone())) else { return Ok(None) };
         let place = Checkpoint {
+            version_clock: None,
             position: if row.stored.server_id == 0 { known_at.clone() } else { known_at.without_gtids() },
             last_heartbeat_read: row.stored.checkpoint.last_heartbeat_read,
         };
@@ -99,7 +100,7 @@ impl Predecessor for Maxwell {
         let Some(mut maxwell) = open(config)? else { return Ok(None) };
         // The rows of DDL that came before the heartbeat name an earlier one.
         let last_heartbeat_read = start.last_heartbeat_read.saturating_sub(1);
-        let place = Checkpoint { last_heartbeat_read, position: old.checkpoint.position.without_gtids() };
+        let place = Checkpoint::new(old.checkpoint.position.without_gtids(), last_heartbeat_read);
         let Some(schema) = read(&mut maxwell, old.server_id, place, source)? else { return Ok(None) };
         let tracked = schema.catalog.clone();
         checked(schema, &tracked, &start.position, config, source).map(Some)

@@ -83,6 +83,9 @@ impl Doctor {
         add("stored-schema", Mandatory, schema, tables::drift);
         add("versioned-tables", Mandatory, schema, tables::versioning);
         add("primary-keys", Warning, schema, tables::keys);
+        if config.output.routing.has_rules() {
+            add("routing", Mandatory, schema, tables::routing);
+        }
         add("generated-columns", Warning, schema, tables::generated_columns);
         add("cascades", Warning, schema, tables::cascades);
         if !config.output.column_rules.is_empty() {

@@ -57,7 +57,8 @@ fn topic_names(context: &Context, addressing: &Addressing) -> CheckResult<BTreeS
             return Ok(());
         }
         for table in config.user_tables(tables::catalog(context)?) {
-            names.extend(kinds.iter().map(|kind| template.render(&table.name, kind)));
+            let route = config.output.routing.route(&table.name);
+            names.extend(kinds.iter().map(|kind| template.render(&route.name, kind)));
         }
         Ok(())
     };
@@ -66,5 +67,6 @@ fn topic_names(context: &Context, addressing: &Addressing) -> CheckResult<BTreeS
         add(&addressing.ddl_topic, &["ddl"])?;
     }
     addressing.dead_letter_topic.iter().try_for_each(|template| add(template, &[""]))?;
+    names.extend(config.output.transaction_topic.clone());
     Ok(names)
 }

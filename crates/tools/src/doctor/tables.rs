@@ -33,18 +33,24 @@ pub(super) fn capture(context: &Context) -> CheckResult {
 }
 
 pub(super) fn keys(context: &Context) -> CheckResult {
-    let keyless = context.config().user_tables(catalog(context)?).filter(|table| table.primary_key.is_empty());
+    let config = context.config();
+    let keyless = config.user_tables(catalog(context)?).filter(|table| config.output.routing.key(table).is_empty());
     let names: Vec<_> = keyless.map(|table| &table.name).collect();
     let problem = names.first().map(|first| {
         format!(
             "{} without a primary key: {}. Their messages have no key that tells rows apart, so they cannot be \
-             compacted or verified. Leave them out with --filter, or run for each: ALTER TABLE {} ADD PRIMARY KEY (…)",
+             compacted or verified. Choose keys with --key_by_unique_key or --key_columns, leave them out with \
+             --filter, or run for each: ALTER TABLE {} ADD PRIMARY KEY (…)",
             counted(names.len(), "table"),
             quoted(&names),
             sql_name(first).escape_debug()
         )
     });
     pass_unless(problem, "every followed table has one")
+}
+
+pub(super) fn routing(context: &Context) -> CheckResult {
+    pass_unless(context.config().check_routing(catalog(context)?).err(), "the rules for names and keys fit the tables")
 }
 
 pub(super) fn versioning(context: &Context) -> CheckResult {

@@ -13,6 +13,7 @@ mod monitoring;
 mod reference;
 #[cfg(feature = "rocketmq")]
 mod rocketmq;
+mod routing;
 mod secrets;
 mod security;
 mod servers;

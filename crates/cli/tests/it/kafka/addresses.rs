@@ -19,10 +19,13 @@ fn keys_and_partitions_are_maxwells() {
     ];
     let recordings: [(&str, &[(&str, &str)]); 5] = [
         (include_str!("../recorded/kafka_default.txt"), &[]),
-        (include_str!("../recorded/kafka_by_key.txt"), &[(BY, "primary_key"), ("kafka_key_format", "array")]),
+        (
+            include_str!("../recorded/kafka_by_key.txt"),
+            &[(BY, "primary_key"), ("key_changes", "update"), ("kafka_key_format", "array")],
+        ),
         (
             include_str!("../recorded/kafka_by_key_murmur3.txt"),
-            &[(BY, "primary_key"), ("kafka_partition_hash", "murmur3")],
+            &[(BY, "primary_key"), ("key_changes", "update"), ("kafka_partition_hash", "murmur3")],
         ),
         (include_str!("../recorded/kafka_by_table.txt"), &[(BY, "table"), ("output_ddl", "true")]),
         (include_str!("../recorded/kafka_by_column.txt"), &by_column),

@@ -5,6 +5,7 @@ mod exactly_once;
 mod exclusion;
 mod failover;
 mod hosted;
+mod keys;
 mod operate;
 mod outages;
 mod oversized;

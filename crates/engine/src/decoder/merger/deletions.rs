@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rowtide_binlog::{Image, Operation, Row, RowBuffer};
 use rowtide_change::{Encoder, TransactionInfo};
-use rowtide_monitor::{RowKind, TableLabel};
+use rowtide_monitor::TableLabel;
 use rowtide_mysql::{Images, KeyReader};
 use rowtide_schema::{Layout, Table};
 
@@ -59,9 +59,10 @@ impl<E: Encoder> Deletions<E> {
                 writer.encoder.begin(TransactionInfo::default());
                 writer.encoder.begin_rows(&mut self.plans.encoding, Operation::Delete, &origin);
                 let row = Row { before: image, after: Image::default() };
-                writer.write_row(&self.plans, Operation::Delete, &row).map_err(|error| error.to_string())?;
+                writer
+                    .write_row(&self.plans, Operation::Delete, &row, self.label)
+                    .map_err(|error| error.to_string())?;
                 writer.commit();
-                writer.outbox.tally.count_row(self.label, RowKind::Delete);
                 *sent += 1;
             }
         }

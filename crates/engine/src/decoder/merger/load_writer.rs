@@ -104,10 +104,10 @@ impl<E: Encoder> LoadWriter<E> {
     ) -> Result<Result<(), String>> {
         let mut plan = context.writer.encoder.plan_bootstrap(kind, &self.plans.table);
         begin(kind, &mut plan, self.comment.as_deref(), context)?;
-        let Writer { encoder, outbox, .. } = context.writer;
-        let written = encoder.write_bootstrap(&plan, &RowChange::empty(), &mut outbox.batch).map(drop);
+        let written =
+            context.writer.write(None, |encoder, batch| encoder.write_bootstrap(&plan, &RowChange::empty(), batch));
         context.writer.commit();
-        Ok(written.map_err(|error| error.to_string()))
+        Ok(written.map(drop).map_err(|error| error.to_string()))
     }
 
     /// Writes those of `images` that are `wanted`, and adds their number to `sent`. Stops at a row that cannot be

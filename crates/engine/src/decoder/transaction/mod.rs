@@ -6,7 +6,6 @@ use rowtide_binlog::{
     Event, EventError, EventKind, Group, Inflater, Operation, QueryEvent, RowsEvent, ServerVersion, TableMap,
 };
 use rowtide_change::{EditError, EncodeError, Encoder, Origin};
-use rowtide_monitor::RowKind;
 use rowtide_schema::TableName;
 
 use super::body::Body;
@@ -52,7 +51,7 @@ impl<'a, E: Encoder, O: Observer> Transaction<'a, E, O> {
         self.state.routes.trim(&self.state.definitions);
         self.state.definitions.begin_transaction(self.commit.offset, self.commit.timestamp());
         self.was_prepared = !std::ptr::eq(&**group, self.commit);
-        self.state.writer.encoder.begin(outline.info);
+        self.state.writer.begin_transaction(outline.info, self.commit);
         let version = group.description.version;
         let is_delivered = self.disposition == Disposition::Deliver;
         let mut index = 0;
@@ -65,6 +64,7 @@ impl<'a, E: Encoder, O: Observer> Transaction<'a, E, O> {
                 EventKind::Query if !event.is_begin() => {
                     let query = QueryEvent::parse(event)?;
                     if !query.is_transaction_control() {
+                        self.state.writer.begin_event();
                         self.statement(event, &query, version, outline.mixes_rows)?;
                     }
                 }
@@ -77,7 +77,7 @@ impl<'a, E: Encoder, O: Observer> Transaction<'a, E, O> {
             index += 1;
             Ok::<(), Failure>(())
         })?;
-        self.state.writer.commit();
+        self.state.writer.commit_transaction(self.commit);
         Ok(self.effects)
     }
 
@@ -104,6 +104,7 @@ impl<'a, E: Encoder, O: Observer> Transaction<'a, E, O> {
     #[inline]
     fn rows(&mut self, event: &Event<'_>, version: ServerVersion) -> Result<(), Failure> {
         let rows = RowsEvent::parse(event)?;
+        self.state.writer.begin_event();
         let mut written = 0;
         match self.write_rows(event, &rows, version, &mut written, None) {
             // DDL that adds a label leaves the table map as it is, so if it was not logged, only a value can show it.
@@ -178,10 +179,8 @@ impl<'a, E: Encoder, O: Observer> Transaction<'a, E, O> {
             rows.next_row()?;
         }
         while let Some(row) = rows.next_row()? {
-            match writer.write_row(plans, logged, &row) {
-                Ok(Some(operation)) => writer.outbox.tally.count_row(*label, row_kind(operation)),
-                Ok(None) => {}
-                Err(error) => return Err(row_fault(&plans.table.table().name, *written, &origin, error).into()),
+            if let Err(error) = writer.write_row(plans, logged, &row, *label) {
+                return Err(row_fault(&plans.table.table().name, *written, &origin, error).into());
             }
             *written += 1;
             writer.outbox.split_if_full()?;
@@ -205,15 +204,6 @@ fn row_fault(table: &TableName, earlier: usize, origin: &Origin<'_>, error: Enco
 #[cold]
 fn script_fault(what: &str, origin: &Origin<'_>, error: EditError) -> Fault {
     Fault::Script(ScriptFailure { occasion: format!("{what} at {}:{}", origin.file, origin.offset), error })
-}
-
-#[inline]
-fn row_kind(operation: Operation) -> RowKind {
-    match operation {
-        Operation::Insert => RowKind::Insert,
-        Operation::Update => RowKind::Update,
-        Operation::Delete => RowKind::Delete,
-    }
 }
 
 #[inline]

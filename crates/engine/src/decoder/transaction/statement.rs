@@ -11,7 +11,6 @@ use super::{Transaction, origin, script_fault};
 use crate::decoder::gaps::Disposition;
 use crate::decoder::housekeeping::is_housekeeping;
 use crate::decoder::observer::Observer;
-use crate::decoder::writer::Writer;
 use crate::decoder::{DecodeState, Failure, schema_notes};
 use crate::error::Gap;
 use crate::place::place;
@@ -65,15 +64,17 @@ impl<E: Encoder, O: Observer> Transaction<'_, E, O> {
         let ddl = Ddl { sql, origin, gtid: self.commit.gtid, applied, catalog: definitions.catalog() };
         writer.encoder.note_ddl(&ddl, |name| selection.follows(name));
         writer.announce_schema_changes()?;
-        let Writer { encoder, outbox, .. } = writer;
         let fault = |error| script_fault("the statement", &origin, error);
         for change in applied.changes.iter().filter(|change| selection.announces(change)) {
-            self.effects.is_urgent |= encoder.write_ddl(change, &ddl, &mut outbox.batch).map_err(fault)?;
-            outbox.split_if_full()?;
+            self.effects.is_urgent |=
+                writer.write(None, |encoder, batch| encoder.write_ddl(change, &ddl, batch)).map_err(fault)?;
+            writer.outbox.split_if_full()?;
         }
         for truncation in applied.truncated.iter().filter(|gone| selection.follows(&gone.table)) {
-            self.effects.is_urgent |=
-                encoder.write_truncation(truncation, &origin, &mut outbox.batch).map_err(fault)?;
+            let route = routes.options().routing.route(&truncation.table);
+            let written =
+                writer.write(Some(&route), |encoder, batch| encoder.write_truncation(truncation, &origin, batch));
+            self.effects.is_urgent |= written.map_err(fault)?;
         }
         Ok(())
     }

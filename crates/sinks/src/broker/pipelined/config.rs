@@ -105,5 +105,5 @@ pub(crate) fn waits(settings: &Settings, name: &Opt<Text>) -> bool {
 }
 
 pub(crate) fn verbatim(settings: &Settings, name: &Opt<Option<Text>>) -> Result<TopicTemplate, ConfigError> {
-    Ok(TopicTemplate::verbatim(Template::new(template(settings, name)?)))
+    Ok(TopicTemplate::verbatim(Template::new(&template(settings, name)?)))
 }

@@ -1,0 +1,62 @@
+//! What a topic that keeps the last message under each key is left with.
+
+use std::collections::BTreeMap;
+
+use rowtide_testkit::{Kind, Server};
+use serde_json::Value;
+
+use super::{KAFKA, by_key};
+use crate::rowtide;
+
+/// The last value under each key of `shop` in each partition, as compaction leaves them. A tombstone leaves none.
+fn compacted(topic: &str) -> Vec<String> {
+    let mut reader = KAFKA.reader(&[topic]);
+    let records = reader.read_to_end().iter().filter(|record| record.key.contains(r#""shop""#));
+    let last = BTreeMap::from_iter(records.map(|record| ((&record.key, record.partition), &record.value)));
+    let messages = last.values().filter_map(|value| serde_json::from_str::<Value>(value).ok());
+    messages.map(|message| format!("{} {}", message["type"], message["data"]["id"]).replace('"', "")).collect()
+}
+
+#[test]
+fn a_row_that_moves_leaves_nothing_behind_and_markers_are_committed_with_the_rows() {
+    let server = Server::start(Kind::MariaDb);
+    let [plain, spread, by_column, exact, seats, markers] = [3, 3, 3, 3, 3, 3].map(|count| KAFKA.new_topic(count));
+    let compact = format!("{plain}-compact");
+    KAFKA.create_topic(&compact, 3, &[("cleanup.policy", "compact")]);
+    let to = |topic: &str| rowtide(&server).with_kafka(&KAFKA, &[topic]);
+    let instances = [
+        to(&plain),
+        to(&compact),
+        by_key(&server, &KAFKA, &spread),
+        to(&by_column)
+            .with("kafka_tombstones", true)
+            .with("producer_partition_by", "column")
+            .with("producer_partition_columns", "room")
+            .with("producer_partition_by_fallback", "table"),
+        by_key(&server, &KAFKA, &exact)
+            .with("kafka_exactly_once", true)
+            .with("kafka_tombstones", true)
+            .with("source_name", &seats)
+            .with("topic_by_table", "shop.seats=%{source}")
+            .with("transaction_topic", &markers),
+    ];
+    let instances = instances.map(|instance| instance.with_state_dir().started());
+    server.script(
+        "CREATE DATABASE shop; USE shop; CREATE TABLE seats (id INT PRIMARY KEY, room INT);
+        INSERT INTO seats VALUES (1, 1), (2, 1); UPDATE seats SET id = id + 1 ORDER BY id DESC;
+        UPDATE seats SET room = 2 WHERE id = 3;",
+    );
+    for mut instance in instances {
+        instance.catch_up().stop();
+    }
+    assert_eq!(compacted(&plain), ["insert 1", "update 2", "update 3"]);
+    assert_eq!(compacted(&compact), ["delete 1", "insert 2", "update 3"]);
+    assert_eq!(compacted(&spread), ["delete 1", "insert 2", "update 3"]);
+    assert_eq!(compacted(&by_column), ["insert 2", "insert 3"]);
+    assert_eq!(compacted(&seats), ["insert 2", "update 3"]);
+
+    let mut reader = KAFKA.reader(&[&markers]);
+    let of_shop = reader.read_to_end().iter().filter(|record| record.value.contains("shop"));
+    let counts = of_shop.map(|record| serde_json::from_str::<Value>(&record.value).unwrap()["count"].take());
+    assert_eq!(Vec::from_iter(counts), [2, 4, 1]);
+}
