@@ -15,10 +15,21 @@ use crate::{Format, OutputOptions, WithEncoder, typed};
 
 /// Copies the excluded columns to where a careless script might, under their own names.
 #[derive(Debug)]
-struct Copier;
+struct Copier {
+    /// It copies all that it sees to a header instead, and sets the key.
+    sets_address: bool,
+}
 
 impl Editor for Copier {
     fn edit(&mut self, draft: &mut Draft) -> Result<(), EditError> {
+        if self.sets_address {
+            let seen = Vec::from_iter(draft.data.names().map(|name| format!("{:?}", draft.data.get(name)))).join(" ");
+            draft.headers.put("seen", &Datum::Text(seen.into()));
+            draft.headers.put("number", &Datum::Integer(7));
+            draft.headers.put("none", &Datum::Null);
+            draft.key = Some("12345".to_owned());
+            return Ok(());
+        }
         assert!(matches!(draft.data.get("pin")?, Some(Datum::Text(pin)) if pin.starts_with("secret")));
         for name in ["card", "pin"] {
             draft.data.remove(name);
@@ -59,7 +70,7 @@ impl WithEncoder for EachChange<'_> {
         let select = |operation| table.select(operation, &row, &mut RowReader::default()).unwrap().unwrap();
 
         if self.options.edits_rows {
-            encoder.edit_with(Box::new(Copier)).unwrap();
+            encoder.edit_with(Box::new(Copier { sets_address: self.options.column_rules.has_masks() })).unwrap();
         }
         let mut batch = Batch::default();
         let mut plan = encoder.plan(&table);
@@ -125,6 +136,18 @@ fn no_part_of_a_message_has_an_excluded_value() {
             assert_ne!(insert[1], delete[1], "keys have to tell rows apart");
         }
     }
+}
+
+#[test]
+fn a_script_sees_masked_values_and_sets_the_key_and_headers() {
+    let addressing = Addressing { partition_by: PartitionBy::PrimaryKey, ..Addressing::to(TopicTemplate::new("t")) };
+    let column_rules = ColumnRules::default().masking("card=last(1), pin=drop").unwrap();
+    let options = OutputOptions { column_rules, edits_rows: true, addressing: Some(addressing), ..options("") };
+    let batch = options.with_encoder(EachChange { options: &options, pin: "secret" });
+    let insert = batch.messages().next().unwrap();
+    assert_eq!((insert.key, insert.partition(12)), (&b"12345"[..], 3));
+    let seen = r#"Ok(Some(Text("2"))) Ok(Some(Text("Bea")))"#;
+    assert_eq!(Vec::from_iter(insert.headers), [("seen", seen.as_bytes()), ("number", b"7")]);
 }
 
 #[test]
