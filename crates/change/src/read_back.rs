@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use rowtide_schema::{BoundValue, Bounds};
+
 /// The columns of a row, each with its name in the message and its value as JSON.
 pub type ReadValues<'a> = [(Cow<'a, str>, &'a str)];
 
@@ -31,12 +33,50 @@ pub struct ReadChange<'a> {
     pub database: &'a str,
     /// The table, as messages name it.
     pub table: &'a str,
+    /// The name of the server, or nothing.
+    pub source: &'a str,
+    /// The table's own name where a rule merges tables, or nothing.
+    pub shard: &'a str,
+    /// Of two changes to a row, the later has the greater.
+    pub version: Option<u128>,
+    /// Whether each partition of its topic has a copy of it, for the rows there.
+    pub is_share: bool,
+    /// The only rows that a truncation removes.
+    pub bounds: Option<&'a Bounds>,
     /// When it was logged, in seconds since 1970, unless it is of a load.
     pub logged_at: Option<u32>,
     /// The row.
     pub data: &'a ReadValues<'a>,
     /// The earlier values of the columns that have changed.
     pub old: &'a ReadValues<'a>,
+}
+
+impl<'a> ReadChange<'a> {
+    /// One that tells nothing more.
+    #[inline]
+    pub fn new(kind: ReadKind, database: &'a str, table: &'a str) -> Self {
+        Self {
+            kind,
+            database,
+            table,
+            source: "",
+            shard: "",
+            version: None,
+            is_share: false,
+            bounds: None,
+            logged_at: None,
+            data: &[],
+            old: &[],
+        }
+    }
+
+    /// What a value is to [`Bounds`]. A number may be spelled as a string, and neither that nor a time has escapes.
+    pub fn bound_value(json: &str) -> BoundValue {
+        match json.trim_matches('"') {
+            "null" => BoundValue::Null,
+            text => text.parse().map_or_else(|_| BoundValue::Time(text.to_owned()), BoundValue::Number),
+        }
+    }
 }
 
 /// What a change does to a copy.
@@ -48,12 +88,16 @@ pub enum ReadKind {
     Patch,
     /// It removes a row, of which it need have only the key.
     Delete,
+    /// It is a broker's key without a body, and removes the row of that key, whose columns are its `data`.
+    Tombstone,
     /// It stands in for a message about a row that the broker has refused.
     DeadLetter,
-    /// It removes the table's rows.
+    /// It removes the table's rows, or those within its `bounds`.
     Truncate,
-    /// It removes the rows of some of the table's partitions.
-    TruncatePartitions,
+    /// It removes the rows that have the values of its `data`.
+    CascadeDelete,
+    /// It gives the values of its `data` to the rows that have those of its `old`.
+    CascadeUpdate,
     /// It is DDL that drops the table, or all of the database if it names none.
     Drop,
     /// It is encrypted, and not with the key at hand. It need not name its table.

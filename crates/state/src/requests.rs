@@ -45,7 +45,12 @@ pub struct Repair {
     /// Those whose rows are to be sent.
     pub wanted: Vec<Vec<String>>,
     /// Those that are to be deleted, unless they have a row.
+    ///
+    /// Each goes on with the values of any further columns by which its messages are keyed.
     pub extra: Vec<Vec<String>>,
+    /// Whether each key is one text: the JSON array of its values, sealed under the key of the masks.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_sealed: bool,
 }
 
 /// How far a request has got.

@@ -6,7 +6,7 @@ use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use rowtide_change::{ColumnRules, MaskKey};
+use rowtide_formats::OutputOptions;
 use rowtide_mysql::{TableShape, capture_tables};
 use rowtide_schema::TableKind;
 use rowtide_state::{Request, State};
@@ -34,7 +34,7 @@ pub(super) struct Loader {
     is_sync: bool,
     /// Whether each change carries its row.
     has_whole_changes: bool,
-    rules: ColumnRules,
+    output: OutputOptions,
     pace: Pace,
     /// The request of the last attempt.
     last: Option<u64>,
@@ -55,7 +55,7 @@ impl Loader {
             context: LoaderContext { source, mailbox, state, stop, by_gtid: config.gtid_mode, has_heartbeats },
             is_sync: config.bootstrap.mode == Bootstrapper::Sync,
             has_whole_changes,
-            rules: config.output.column_rules.clone(),
+            output: config.output.clone(),
             pace: Pace::new(config.bootstrap.max_rows_per_second),
             last: None,
             snapshots: SnapshotTries::default(),
@@ -94,9 +94,9 @@ impl Loader {
         session.catch_up()?;
         self.pace.start_over();
         let load = Attempt { session: &mut session, request, pace: &mut self.pace, snapshots: &mut self.snapshots };
-        let Err(end) = load.run(self.is_sync, self.has_whole_changes, self.rules.key());
+        let Err(end) = load.run(self.is_sync, self.has_whole_changes, &self.output);
         let AttemptEnd::Failed(why) = end else { return Err(end) };
-        let why = if self.rules.has_masks() { secrets::without_quotations(why) } else { why };
+        let why = if self.output.column_rules.has_masks() { secrets::without_quotations(why) } else { why };
         // The request may be run again.
         self.snapshots = SnapshotTries::default();
         session.reconnect()?;
@@ -115,7 +115,8 @@ struct Attempt<'a, 's> {
 }
 
 impl Attempt<'_, '_> {
-    fn run(mut self, is_sync: bool, has_whole_changes: bool, mask_key: &MaskKey) -> Result<Infallible, AttemptEnd> {
+    fn run(mut self, is_sync: bool, has_whole_changes: bool, output: &OutputOptions) -> Result<Infallible, AttemptEnd> {
+        let mask_key = output.column_rules.key();
         let shape = Arc::new(self.describe()?);
         let opened = self.request.condition.as_deref().map(|stored| secrets::open_condition(stored, mask_key));
         let opened = opened.transpose().map_err(AttemptEnd::Failed)?;
@@ -130,7 +131,8 @@ impl Attempt<'_, '_> {
                 end => end,
             })?;
         }
-        let repair = self.request.repair.as_ref().map(|it| RepairKeys::read(it, &shape, connection)).transpose()?;
+        let repair =
+            self.request.repair.as_ref().map(|it| RepairKeys::read(it, &shape, output, connection)).transpose()?;
         let key = match repair {
             Some(_) => shape.key.as_ref(),
             // While the stream is held, a row that moves behind the chunks would be missed unless its change carries it.
@@ -156,7 +158,10 @@ impl Attempt<'_, '_> {
         // The session that reads rows does not convert text, which a capture relies on.
         let mut catalog = self.session.sender.context.connect_for_catalog()?;
         match capture_tables(&mut catalog, slice::from_ref(&self.request.table))?.pop() {
-            Some(table) if table.kind != TableKind::Sequence => Ok(self.session.connection.table_shape(table)?),
+            Some(table) if table.kind != TableKind::Sequence => {
+                let key = self.request.repair.as_ref().map_or(&[][..], |repair| &repair.columns);
+                Ok(self.session.connection.table_shape_along(table, key)?)
+            }
             Some(_) => Err(AttemptEnd::Failed("it is a sequence, whose rows are never delivered".to_owned())),
             None => Err(AttemptEnd::Failed(
                 "there is no such table, or the account lacks SELECT on it. A view cannot be loaded".to_owned(),

@@ -20,8 +20,10 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use rowtide_binlog::{Image, RowBuffer, Rows};
+use rowtide_change::Routing;
+use rowtide_formats::OutputOptions;
 use rowtide_mysql::{Connection, Images, KeyReader, TableShape};
-use rowtide_schema::{Layout, Table};
+use rowtide_schema::{Layout, Table, UniqueKey};
 use rowtide_state::Repair;
 use tracing::warn;
 
@@ -37,22 +39,42 @@ pub(crate) struct RepairKeys {
 }
 
 impl RepairKeys {
-    pub(super) fn read(repair: &Repair, shape: &TableShape, connection: &mut Connection) -> Result<Self, AttemptEnd> {
+    pub(super) fn read(
+        repair: &Repair,
+        shape: &TableShape,
+        output: &OutputOptions,
+        connection: &mut Connection,
+    ) -> Result<Self, AttemptEnd> {
         let changed = || AttemptEnd::Failed("its key has changed since it was compared".to_owned());
         let key = shape.key.as_ref().filter(|key| key.columns() == repair.columns).ok_or_else(changed)?;
-        let (table, layout) = key_alone(&shape.table, &shape.layout, &repair.columns).ok_or_else(changed)?;
-        let keys = KeyReader::new(&repair.columns, &table, &layout).ok_or_else(changed)?;
-        let wanted = connection.images_of(&repair.wanted, &table, &layout)?;
-        let extra = connection.images_of(&repair.extra, &table, &layout)?;
+        let mut owed = BTreeSet::new();
+        let mut read = |entries: &[Vec<String>], routing: Option<&Routing>| {
+            let (table, layout) =
+                key_alone(&shape.table, &shape.layout, &repair.columns, routing).ok_or_else(changed)?;
+            let mut entries = if repair.is_sealed { unseal(entries, output)? } else { entries.to_vec() };
+            if entries.iter().any(|values| values.len() < table.columns.len()) {
+                return Err(AttemptEnd::Failed(
+                    "it lacks a column of the messages' key. Give verify the instance's own options".to_owned(),
+                ));
+            }
+            entries.iter_mut().for_each(|values| values.truncate(table.columns.len()));
+            let images = connection.images_of(&entries, &table, &layout)?;
+            let keys = KeyReader::new(&repair.columns, &table, &layout).ok_or_else(changed)?;
+            owed.extend(keys_of(&images, &mut RowBuffer::new(&layout.types), &keys, |_| true));
+            Ok(images)
+        };
+        let wanted = read(&repair.wanted, None)?;
+        let extra = read(&repair.extra, Some(&output.routing))?;
         let unfit = repair.wanted.len() + repair.extra.len() - wanted.len() - extra.len();
         if unfit > 0 {
-            warn!("a repair of {:?} leaves out {unfit} keys that its columns cannot hold", table.name.to_string());
+            warn!(
+                "a repair of {:?} leaves out {unfit} keys that its columns cannot hold",
+                shape.table.name.to_string()
+            );
         }
-        let mut buffer = RowBuffer::new(&layout.types);
-        let owed = [&wanted, &extra].into_iter().flat_map(|images| keys_of(images, &mut buffer, &keys, |_| true));
         let columns = key.columns();
         let signature = key.signature();
-        let walk = Walk { columns, signature, after: None, is_through: true, owed: owed.collect() };
+        let walk = Walk { columns, signature, after: None, is_through: true, owed };
         if walk.owes_too_much() {
             return Err(AttemptEnd::Failed("it names more keys than one request may".to_owned()));
         }
@@ -60,17 +82,32 @@ impl RepairKeys {
     }
 }
 
-/// The table without all but the `columns` of the key along which it is read. Its rows get the addresses of the whole
-/// table's, so it is `None` if the table has another primary key.
-pub fn key_alone(table: &Table, layout: &Layout, columns: &[String]) -> Option<(Table, Layout)> {
-    let places: Vec<usize> = columns.iter().map(|name| table.column_index(name)).collect::<Option<_>>()?;
-    if !(table.primary_key.is_empty() || table.primary_key == places) {
-        return None;
-    }
+fn unseal(entries: &[Vec<String>], output: &OutputOptions) -> Result<Vec<Vec<String>>, AttemptEnd> {
+    let open = |entry: &Vec<String>| serde_json::from_slice(&output.column_rules.key().unseal(entry.first()?)?).ok();
+    let why = "its keys are sealed under another key. Give verify the instance's own mask_key_file";
+    entries.iter().map(open).collect::<Option<_>>().ok_or_else(|| AttemptEnd::Failed(why.to_owned()))
+}
+
+/// The table without all but the `columns` of the key along which it is read, and then any others by which `routing` keys
+/// its messages. So its rows get the addresses of the whole table's.
+pub fn key_alone(
+    table: &Table,
+    layout: &Layout,
+    columns: &[String],
+    routing: Option<&Routing>,
+) -> Option<(Table, Layout)> {
+    let mut places: Vec<usize> = columns.iter().map(|name| table.column_index(name)).collect::<Option<_>>()?;
+    let message_key = routing.map(|routing| routing.key(table)).unwrap_or_default();
+    places.extend(Vec::from_iter(message_key.iter().filter(|place| !places.contains(place))));
     let types = places.iter().map(|place| layout.types.get(*place).copied()).collect::<Option<_>>()?;
     let columns = places.iter().map(|place| table.columns[*place].clone()).collect();
-    let primary_key = (0..table.primary_key.len()).collect();
-    Some((Table::new(table.name.clone(), table.charset, columns, primary_key), Layout { types, row_end: None }))
+    let kept = |key: &[usize]| key.iter().map(|part| places.iter().position(|place| place == part)).collect();
+    let primary_key: Option<Vec<usize>> = kept(&table.primary_key);
+    let mut alone = Table::new(table.name.clone(), table.charset, columns, primary_key.unwrap_or_default());
+    let unique_keys = table.unique_keys.iter().filter(|key| key.columns == message_key);
+    alone.unique_keys =
+        unique_keys.filter_map(|key| Some(UniqueKey { columns: kept(&key.columns)?, ..key.clone() })).collect();
+    Some((alone, Layout { types, row_end: None }))
 }
 
 /// The keys of `images` that are `wanted`. A row that cannot be read ends the list, as it will end the load.

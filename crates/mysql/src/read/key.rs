@@ -45,8 +45,13 @@ struct Part {
 }
 
 impl Key {
-    /// `name` is the table's, as SQL.
-    pub(super) fn find(connection: &mut Connection, table: &Table, name: &str) -> Result<Option<Self>> {
+    /// `name` is the table's, as SQL. A key of the columns `preferred`, in any order, goes before all others.
+    pub(super) fn find(
+        connection: &mut Connection,
+        table: &Table,
+        name: &str,
+        preferred: &[String],
+    ) -> Result<Option<Self>> {
         let version = connection.version();
         let columns = connection.query(&format!("SHOW FULL COLUMNS FROM {name}"))?;
         // The primary key comes first, and each index's parts are in order.
@@ -81,10 +86,14 @@ impl Key {
             TableKind::Versioned { row_end } => row.text(4).and_then(|name| table.column_index(name)) == row_end,
             TableKind::Base | TableKind::Sequence => false,
         };
-        Ok(parts.chunk_by(|a, b| a.bytes(2) == b.bytes(2)).find_map(|index| {
+        let keys = parts.chunk_by(|a, b| a.bytes(2) == b.bytes(2)).filter_map(|index| {
             let parts: Vec<_> = index.iter().filter(|row| !is_row_end(row)).map(part).collect::<Option<_>>()?;
             Some(Self { index: quote_name(index.first()?.text(2)?), parts }).filter(|key| !key.parts.is_empty())
-        }))
+        });
+        let is_preferred = |key: &Self| {
+            key.parts.len() == preferred.len() && key.parts.iter().all(|part| preferred.contains(&part.name))
+        };
+        Ok(keys.min_by_key(|key| !is_preferred(key)))
     }
 
     /// The names of its columns.

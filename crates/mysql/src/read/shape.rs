@@ -32,12 +32,17 @@ impl Connection {
     /// Finds out how to read `table`, which must be the server's present definition. The session must have been
     /// [set up for reading](Self::set_up_for_reading).
     pub fn table_shape(&mut self, table: Table) -> Result<TableShape> {
+        self.table_shape_along(table, &[])
+    }
+
+    /// The same, with the key that has the columns `preferred` if there is one.
+    pub fn table_shape_along(&mut self, table: Table, preferred: &[String]) -> Result<TableShape> {
         let name = format!("{}.{}", quote_name(&table.name.database), quote_name(&table.name.table));
         let columns = table.columns.iter().map(expression).collect::<Vec<_>>().join(", ");
         let mut rows = self.query_binary(&format!("SELECT {columns} FROM {name} LIMIT 0"))?;
         while rows.next_row(|_| Ok(()))? {}
         let types = table.columns.iter().zip(rows.fields).map(|(column, field)| stored_as(column, field)).collect();
-        let key = Key::find(self, &table, &name)?;
+        let key = Key::find(self, &table, &name, preferred)?;
         let mut shape = TableShape { table, layout: Layout { types, row_end: None }, key, name, columns };
         labels::learn(self, &mut shape)?;
         Ok(shape)

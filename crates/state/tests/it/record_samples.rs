@@ -85,7 +85,12 @@ fn loads() -> [(Request, Report); 3] {
 }
 
 fn repair() -> Request {
-    let repair = Repair { columns: vec!["id".into()], wanted: vec![vec!["4".into()]], extra: vec![vec!["7".into()]] };
+    let repair = Repair {
+        columns: vec!["id".into()],
+        wanted: vec![vec!["4".into()]],
+        extra: vec![vec!["7".into()]],
+        is_sealed: false,
+    };
     Request { table: TableName::new("shop", "a"), condition: None, comment: None, repair: Some(Arc::new(repair)) }
 }
 

@@ -1,11 +1,14 @@
 //! A table's columns as messages have them, and the way from a message's `data` to a key and digests.
 
+use std::borrow::Cow;
+
 use foldhash::HashMap;
 use rowtide_change::{MessageReader, ReadValues, ValueUse};
 use rowtide_formats::OutputOptions;
 use rowtide_schema::{Catalog, Table};
 
-use super::digest::{ABSENT, Digest, Digester};
+use super::bulk::NewValue;
+use super::digest::{ABSENT, Digest, Digester, NULL, Width};
 use super::history::TableHistory;
 use super::record::MAX_KEY_BYTES;
 
@@ -21,6 +24,7 @@ pub(super) struct Columns {
     places: HashMap<String, usize>,
     /// The places of the key's columns.
     key: Vec<usize>,
+    width: Width,
 }
 
 struct MessageColumn {
@@ -75,7 +79,8 @@ impl Columns {
             .flat_map(|(name, place)| reader.names_of(name).into_iter().map(move |spelling| (spelling, place)));
         let places = spellings.collect();
         let key = key.iter().filter_map(|name| place_of(name)).collect();
-        Self { shown, places, key }
+        let has_had_foreign_keys = !table.foreign_keys.is_empty() || history.is_some_and(|it| it.has_had_foreign_keys);
+        Self { shown, places, key, width: if has_had_foreign_keys { Width::Wide } else { Width::Narrow } }
     }
 
     pub(super) fn name(&self, place: usize) -> &str {
@@ -91,15 +96,29 @@ impl Columns {
         self.key.iter().map(|place| self.name(*place))
     }
 
+    /// The place in the key of the column that messages call `name`.
+    pub(super) fn part_of(&self, name: &str) -> Option<usize> {
+        self.shown[*self.places.get(name)?].part
+    }
+
+    /// The values of a cascade, unless the table lacks one of their columns.
+    pub(super) fn read_all(&self, object: &ReadValues<'_>, digester: &mut Digester) -> Option<Vec<NewValue>> {
+        let read = |(name, value): &(Cow<'_, str>, &str)| {
+            let place = *self.places.get(&**name)?;
+            let in_key = self.shown[place].part.map(|part| (part, Box::from(*value)));
+            Some(NewValue { place, digest: digester.of(value.as_bytes(), self.width), in_key })
+        };
+        object.iter().map(read).collect()
+    }
+
     /// Reads a message's `data` into `data`, and returns the parts of its key.
     #[inline]
     pub(super) fn read<'a>(&self, object: &ReadValues<'a>, digester: &mut Digester, data: &mut Data) -> KeyParts<'a> {
         let mut parts = KeyParts::default();
-        let null = digester.null();
         data.digests.clear();
-        data.digests.extend(self.shown.iter().map(|column| if column.is_null_if_absent { null } else { ABSENT }));
+        data.digests.extend(self.shown.iter().map(|column| if column.is_null_if_absent { NULL } else { ABSENT }));
         self.visit(object, |place, value| {
-            data.digests[place] = digester.of(value);
+            data.digests[place] = digester.of(value, self.width);
             if let Some(part) = self.shown[place].part {
                 parts[part] = value;
             }

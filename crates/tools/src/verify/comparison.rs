@@ -14,13 +14,17 @@ use super::{ProgressReporter, Result, Run, VerifyError, VerifyStage};
 const MAX_SAMPLES: u64 = 10;
 const ABSENT_VALUES: &str = "some rows have values that no message has told. --repair sends those rows whole";
 const ALIKE_KEYS: &str = "the keys of some rows are spelled alike in messages";
+const COMPACTED: &str =
+    "some rows have changed since they were read, and compaction may have removed what they were. Try again";
 
 pub(super) struct Comparison<'a, 'r> {
     repairs: Option<&'a mut Repairs<'r>>,
     fold: Fold,
-    /// The key at hand, with the place of its table.
+    /// Whether the sink may have been compacted.
+    has_gaps: bool,
+    /// The place of the table of the key at hand.
     slot: Option<u32>,
-    key: Vec<u8>,
+    sealed_key: Vec<u8>,
     is_filtered: bool,
     /// How many more rows than one have it.
     duplicates: u64,
@@ -31,13 +35,14 @@ pub(super) struct Comparison<'a, 'r> {
 }
 
 impl<'a, 'r> Comparison<'a, 'r> {
-    pub(super) fn new(run: &Run<'_>, slack_ms: u64, null: Digest, repairs: Option<&'a mut Repairs<'r>>) -> Self {
-        let fold = Fold::new(slack_ms, run.source.info.full_row_image.then_some(null));
+    pub(super) fn new(run: &Run<'_>, slack_ms: u64, has_gaps: bool, repairs: Option<&'a mut Repairs<'r>>) -> Self {
+        let fold = Fold::new(slack_ms, run.source.info.full_row_image);
         Self {
             repairs,
             fold,
             slot: None,
-            key: Vec::new(),
+            has_gaps,
+            sealed_key: Vec::new(),
             is_filtered: false,
             duplicates: 0,
             logged_at: None,
@@ -51,19 +56,7 @@ impl<'a, 'r> Comparison<'a, 'r> {
         targets: &mut [Target],
         watch: &mut ProgressReporter<'_>,
     ) -> Result<()> {
-        let total = sorter.count();
-        let mut done = 0;
-        let mut digests = Vec::new();
-        sorter.drain(&mut |bytes| {
-            let record = Record::read(bytes, &mut digests).filter(|record| (record.slot as usize) < targets.len());
-            let record =
-                record.ok_or_else(|| VerifyError::Failed("a file in --spill_dir has been damaged".to_owned()))?;
-            if done % ProgressReporter::STRIDE == 0 {
-                watch.note(VerifyStage::Comparison, done, total)?;
-            }
-            done += 1;
-            self.take(record, &digests, targets)
-        })?;
+        drain(sorter, targets.len(), watch, |record, digests| self.take(record, digests, targets))?;
         self.conclude(targets)
     }
 
@@ -74,28 +67,29 @@ impl<'a, 'r> Comparison<'a, 'r> {
         digests: &[Digest],
         targets: &mut [Target],
     ) -> Result<()> {
-        if self.slot != Some(slot) || self.key != key {
+        if self.slot != Some(slot) || self.fold.key() != key {
             self.conclude(targets)?;
-            key.clone_into(&mut self.key);
             self.slot = Some(slot);
             self.is_filtered = false;
             self.duplicates = 0;
             self.is_new = false;
             // When a key that has no row was passed is not known.
-            self.fold.begin(None, targets[slot as usize].first_mark);
+            self.fold.begin(key, None, targets[slot as usize].first_mark);
         }
         match what {
             Content::Row { .. } if self.fold.has_row() => self.duplicates += 1,
-            Content::Row { mark, is_filtered } => {
-                self.fold.begin(Some(digests), mark);
+            Content::Row { mark, is_filtered, sealed_key } => {
+                sealed_key.clone_into(&mut self.sealed_key);
+                self.fold.begin(key, Some(digests), mark);
                 self.is_filtered = is_filtered;
             }
-            Content::Message(stamp, kind, logged_at) => {
+            Content::Message(message) => {
                 let target = &targets[slot as usize];
-                self.fold.add(stamp, kind, digests, &target.defaults);
-                self.is_new |= !self.fold.has_row() && kind != Kind::Gone && stamp.mark > target.first_mark;
-                if matches!(kind, Kind::Whole | Kind::Patch) {
-                    self.logged_at = logged_at;
+                self.fold.add(&message, digests, &target.bulk, &target.defaults);
+                self.is_new |=
+                    !self.fold.has_row() && message.kind != Kind::Gone && message.stamp.mark > target.first_mark;
+                if matches!(message.kind, Kind::Whole | Kind::Patch) {
+                    self.logged_at = message.logged_at;
                 }
             }
         }
@@ -105,12 +99,13 @@ impl<'a, 'r> Comparison<'a, 'r> {
     /// Enters the current key in the report.
     fn conclude(&mut self, targets: &mut [Target]) -> Result<()> {
         let Some(slot) = self.slot.filter(|slot| !targets[*slot as usize].is_void) else { return Ok(()) };
-        let Target { report, truncations, absent, unknown_because, columns, unread_rows, .. } =
+        let Target { report, bulk, defaults, absent, unknown_because, columns, unread_rows, .. } =
             &mut targets[slot as usize];
         *unread_rows = unread_rows.saturating_sub(self.is_new.into());
+        let state = self.fold.finish(bulk, defaults);
         let fold = &self.fold;
         let counts = &mut report.counts;
-        let (count, difference) = match fold.state(truncations) {
+        let (count, difference) = match state {
             _ if self.duplicates > 0 => {
                 report.leave_unjudged(1 + self.duplicates, ALIKE_KEYS);
                 return Ok(());
@@ -127,6 +122,10 @@ impl<'a, 'r> Comparison<'a, 'r> {
                 counts.matching += 1;
                 counts.incomplete += 1;
                 absent.extend(fold.absent());
+                return Ok(());
+            }
+            _ if self.has_gaps && fold.is_only_recent() => {
+                report.leave_unjudged(1, COMPACTED);
                 return Ok(());
             }
             KeyState::Absent => {
@@ -147,7 +146,7 @@ impl<'a, 'r> Comparison<'a, 'r> {
         if *count <= MAX_SAMPLES {
             let differing = fold.differing().filter(|_| difference == Difference::Different);
             let differing = differing.map(|place| columns.name(place).to_owned()).collect();
-            report.samples.push(Sample::new(difference, columns.key_names(), &self.key, differing, is_dead_letter));
+            report.samples.push(Sample::new(difference, columns.key_names(), fold.key(), differing, is_dead_letter));
         }
         counts.dead_letters += u64::from(is_dead_letter);
         self.repair(slot, targets)
@@ -156,9 +155,30 @@ impl<'a, 'r> Comparison<'a, 'r> {
     fn repair(&mut self, slot: u32, targets: &mut [Target]) -> Result<()> {
         let Some(repairs) = &mut self.repairs else { return Ok(()) };
         if self.fold.has_row() {
-            return repairs.send(slot as usize, &self.key, targets);
+            return repairs.send(slot as usize, self.fold.key(), &self.sealed_key, targets);
         }
         let version = Version { digests: self.fold.sent(), logged_at: self.logged_at };
-        repairs.delete(slot as usize, &self.key, version, targets)
+        repairs.delete(slot as usize, self.fold.key(), version, targets)
     }
+}
+
+/// Shows `visit` each record of `sorter` in order, with its digests. They are of this many `tables`.
+pub(super) fn drain(
+    sorter: Sorter,
+    tables: usize,
+    watch: &mut ProgressReporter<'_>,
+    mut visit: impl FnMut(Record<'_>, &[Digest]) -> Result<()>,
+) -> Result<()> {
+    let total = sorter.count();
+    let mut done = 0;
+    let mut digests = Vec::new();
+    sorter.drain(&mut |bytes| {
+        let record = Record::read(bytes, &mut digests).filter(|record| (record.slot as usize) < tables);
+        let record = record.ok_or_else(|| VerifyError::Failed("a file in --spill_dir has been damaged".to_owned()))?;
+        if done % ProgressReporter::STRIDE == 0 {
+            watch.note(VerifyStage::Comparison, done, total)?;
+        }
+        done += 1;
+        visit(record, &digests)
+    })
 }

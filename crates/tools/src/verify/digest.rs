@@ -1,14 +1,24 @@
-//! 32 bits for a column's value. The seed is new in each run, so two values that agree by chance will not do so again.
+//! A hash for a column's value. The seed is new in each run, so two values that agree by chance will not do so again.
 
 use std::hash::BuildHasher;
 
 use foldhash::quality::RandomState;
 use memchr::memchr2;
 
-pub(super) type Digest = u32;
+pub(super) type Digest = u64;
 
 /// Stands for a column that a message says nothing of. No value has it.
 pub(super) const ABSENT: Digest = 0;
+pub(super) const NULL: Digest = 1;
+
+/// How many bits the digests of a table have.
+#[derive(Debug, Clone, Copy)]
+pub(super) enum Width {
+    /// 32, which is enough to hold a value against one other.
+    Narrow,
+    /// 64, for values that are looked up among those of all cascades.
+    Wide,
+}
 
 #[derive(Default)]
 pub(super) struct Digester {
@@ -19,19 +29,21 @@ pub(super) struct Digester {
 impl Digester {
     /// Numbers count by their value: inside JSON, SELECT cannot tell the decimal `0.0001` from the double `1.0E-4`.
     #[inline]
-    pub(super) fn of(&mut self, value: &[u8]) -> Digest {
-        let hash = if matches!(value.first(), Some(b'-' | b'0'..=b'9' | b'{' | b'[')) {
-            self.plain.clear();
-            respell_numbers(value, &mut self.plain);
-            self.seed.hash_one(&self.plain[..])
-        } else {
-            self.seed.hash_one(value)
+    pub(super) fn of(&mut self, value: &[u8], width: Width) -> Digest {
+        let hash = match value.first() {
+            Some(b'n') => return NULL,
+            Some(b'-' | b'0'..=b'9' | b'{' | b'[') => {
+                self.plain.clear();
+                respell_numbers(value, &mut self.plain);
+                self.seed.hash_one(&self.plain[..])
+            }
+            _ => self.seed.hash_one(value),
         };
-        (hash as Digest).max(ABSENT + 1)
-    }
-
-    pub(super) fn null(&mut self) -> Digest {
-        self.of(b"null")
+        let kept = match width {
+            Width::Narrow => hash & Digest::from(u32::MAX),
+            Width::Wide => hash,
+        };
+        kept.max(NULL + 1)
     }
 }
 
@@ -119,7 +131,7 @@ mod tests {
         ];
         let mut digester = Digester::default();
         let all = alike.iter().flat_map(|group| group.iter().map(move |text| (group[0], *text)));
-        let all: Vec<_> = all.map(|(group, text)| (group, text, digester.of(text.as_bytes()))).collect();
+        let all: Vec<_> = all.map(|(group, text)| (group, text, digester.of(text.as_bytes(), Width::Narrow))).collect();
         for (one, other) in all.iter().flat_map(|one| all.iter().map(move |other| (one, other))) {
             assert_eq!(one.0 == other.0, one.2 == other.2, "{} and {}", one.1, other.1);
         }

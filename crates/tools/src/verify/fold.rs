@@ -1,12 +1,13 @@
 //! The versions of one key, held against what SELECT gave for it.
 //!
-//! A key's messages share a lane, with three exceptions: the update that moves its row away goes where the new key's do,
-//! a `truncate` goes to one lane only, and a topic may have been renamed or grown. Such messages are ordered by their
-//! times. Where those are too close to tell, either order may be the true one, and both count.
+//! A key's messages share a lane, with two exceptions: an update that moves its row away, unless that is split, goes where
+//! the new key's do, and a topic may have been renamed or grown. Such messages are ordered by their times. Where those are
+//! too close to tell, either order may be the true one, and both count.
 
-use super::digest::{ABSENT, Digest};
-use super::record::{Kind, Stamp};
-use super::target::Truncations;
+use super::bulk::BulkChanges;
+use super::copied_row::CopiedRow;
+use super::digest::{ABSENT, Digest, NULL};
+use super::record::{Kind, Message, Stamp};
 
 /// How a version compares with what SELECT gave. The first is the best.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -25,16 +26,13 @@ pub(super) enum KeyState {
 /// It is reused from key to key, and does not grow with the number of versions.
 #[derive(Debug, Default)]
 pub(super) struct Fold {
-    slack_ms: u64,
     /// What a column that no message has told is as good as, if anything.
     blank: Digest,
     /// What SELECT gave, and after which mark.
     row: Vec<Digest>,
     has_row: bool,
     mark: u32,
-    /// The last version that was a row, and whether none has removed it since.
-    sent: Vec<Digest>,
-    is_live: bool,
+    copy: CopiedRow,
     /// The settled versions that may be the last of those: at most one for each lane.
     settled: Vec<(Stamp, KeyState)>,
     /// The best of the versions from around the read.
@@ -43,20 +41,19 @@ pub(super) struct Fold {
 }
 
 impl Fold {
-    /// With `null`, a column that no message has told matches a NULL.
-    pub(super) fn new(slack_ms: u64, null: Option<Digest>) -> Self {
-        Self { slack_ms, blank: null.unwrap_or(ABSENT), ..Self::default() }
+    /// With `has_full_images`, a column that no message has told matches a NULL.
+    pub(super) fn new(slack_ms: u64, has_full_images: bool) -> Self {
+        Self { copy: CopiedRow::new(slack_ms), blank: if has_full_images { NULL } else { ABSENT }, ..Self::default() }
     }
 
-    /// Starts on a key, for which SELECT gave `row` after `mark`.
-    pub(super) fn begin(&mut self, row: Option<&[Digest]>, mark: u32) {
+    /// Starts on `key`, for which SELECT gave `row` after `mark`.
+    pub(super) fn begin(&mut self, key: &[u8], row: Option<&[Digest]>, mark: u32) {
+        self.copy.begin(key);
         row.unwrap_or_default().clone_into(&mut self.row);
         self.has_row = row.is_some();
         self.mark = mark;
-        self.is_live = false;
         self.recent = None;
         self.dead_letter = None;
-        self.sent.clear();
         self.settled.clear();
     }
 
@@ -65,20 +62,48 @@ impl Fold {
     }
 
     /// Takes the key's messages in the order of their stamps. `defaults` are those of added columns, by their places.
-    pub(super) fn add(&mut self, stamp: Stamp, kind: Kind, digests: &[Digest], defaults: &[(usize, Digest)]) {
-        match kind {
-            Kind::DeadLetter => return self.dead_letter = Some(stamp),
-            Kind::Patch if self.is_live => {
-                self.sent.iter_mut().zip(digests).filter(|(_, new)| **new != ABSENT).for_each(|(old, new)| *old = *new);
-            }
-            Kind::Whole | Kind::Patch => digests.clone_into(&mut self.sent),
-            Kind::Gone => {}
+    #[inline]
+    pub(super) fn add(
+        &mut self,
+        message: &Message,
+        digests: &[Digest],
+        bulk: &BulkChanges,
+        defaults: &[(usize, Digest)],
+    ) {
+        self.apply_bulk(bulk, Some(message.stamp), defaults);
+        if self.copy.apply(message, digests) {
+            self.note_version(message.stamp, defaults);
+        } else if message.kind == Kind::DeadLetter {
+            self.dead_letter = Some(message.stamp);
         }
-        self.is_live = kind != Kind::Gone;
-        let state = match (self.is_live, self.has_row) {
+    }
+
+    /// Ends the key, with the state of the best version that SELECT may have met.
+    #[inline]
+    pub(super) fn finish(&mut self, bulk: &BulkChanges, defaults: &[(usize, Digest)]) -> KeyState {
+        self.apply_bulk(bulk, None, defaults);
+        let unsent = self.settled.is_empty().then(|| self.of_no_row());
+        self.settled.iter().map(|(_, state)| *state).chain(self.recent).chain(unsent).min().unwrap_or(self.of_no_row())
+    }
+
+    /// Whether all of the key's messages are from around the read, as they are once compaction has removed the others.
+    pub(super) fn is_only_recent(&self) -> bool {
+        self.settled.is_empty() && self.recent.is_some()
+    }
+
+    #[inline]
+    fn apply_bulk(&mut self, bulk: &BulkChanges, until: Option<Stamp>, defaults: &[(usize, Digest)]) {
+        while let Some(applied) = self.copy.apply_next(bulk, until) {
+            self.note_version(applied.stamp, defaults);
+        }
+    }
+
+    #[inline]
+    fn note_version(&mut self, stamp: Stamp, defaults: &[(usize, Digest)]) {
+        let state = match (self.copy.is_live, self.has_row) {
             (false, _) => self.of_no_row(),
             (true, false) => KeyState::Extra,
-            (true, true) if self.sent == self.row => KeyState::Same,
+            (true, true) if self.copy.digests == self.row => KeyState::Same,
             (true, true) if self.differing().next().is_some() => KeyState::Different,
             (true, true) if self.absent().any(|place| !defaults.contains(&(place, self.row[place]))) => {
                 KeyState::Absent
@@ -87,36 +112,26 @@ impl Fold {
             (true, true) => KeyState::Same,
         };
         if stamp.mark <= self.mark {
-            self.settled.retain(|(earlier, _)| !earlier.is_before(&stamp, self.slack_ms));
+            self.settled.retain(|(earlier, _)| !earlier.is_before(&stamp, self.copy.slack_ms));
             self.settled.push((stamp, state));
         } else {
             self.recent = Some(self.recent.map_or(state, |best| best.min(state)));
         }
     }
 
-    /// That of the best version which SELECT may have met.
-    pub(super) fn state(&self, truncations: &Truncations) -> KeyState {
-        let is_after = |wipe: Option<Stamp>, stamp: &Stamp| wipe.is_some_and(|it| stamp.is_before(&it, self.slack_ms));
-        let may_be_after =
-            |wipe: Option<Stamp>, stamp: &Stamp| wipe.is_some_and(|it| !it.is_before(stamp, self.slack_ms));
-        let may_be_wiped = |(stamp, _): &(Stamp, _)| {
-            may_be_after(truncations.whole, stamp) || may_be_after(truncations.partial, stamp)
-        };
-        let may_be_absent = self.settled.is_empty() || truncations.is_recent || self.settled.iter().any(may_be_wiped);
-        let kept =
-            self.settled.iter().filter(|(stamp, _)| !is_after(truncations.whole, stamp)).map(|(_, state)| *state);
-        let absent = may_be_absent.then(|| self.of_no_row());
-        kept.chain(self.recent).chain(absent).min().unwrap_or(self.of_no_row())
+    pub(super) fn key(&self) -> &[u8] {
+        &self.copy.key
     }
 
     /// The last version that was a row.
     pub(super) fn sent(&self) -> &[Digest] {
-        &self.sent
+        &self.copy.digests
     }
 
     /// Whether the key's last change may have become a dead letter.
     pub(super) fn ends_in_dead_letter(&self) -> bool {
-        self.dead_letter.is_some_and(|it| self.settled.iter().all(|(stamp, _)| !it.is_before(stamp, self.slack_ms)))
+        self.dead_letter
+            .is_some_and(|it| self.settled.iter().all(|(stamp, _)| !it.is_before(stamp, self.copy.slack_ms)))
     }
 
     /// The places of the columns in which the last version has another value.
@@ -130,7 +145,7 @@ impl Fold {
     }
 
     fn places(&self, is_wanted: impl Fn(Digest, Digest) -> bool) -> impl Iterator<Item = usize> {
-        let pairs = self.row.iter().zip(&self.sent).enumerate();
+        let pairs = self.row.iter().zip(self.sent()).enumerate();
         pairs.filter(move |(_, (row, sent))| is_wanted(**row, **sent)).map(|(place, _)| place)
     }
 
@@ -143,32 +158,40 @@ impl Fold {
 mod tests {
     use super::KeyState::{Absent, Different, Extra, Incomplete, Missing, Same};
     use super::*;
+    use crate::verify::bulk::{BulkChange, NewValue, Scope};
 
-    /// Each word is a message: its lane as a letter, its time, a colon and its two digests, or `-` for a delete, `T` for a
-    /// `truncate` and `P` for one of partitions. Those after `|` are from around the read. The first column has been
-    /// added, with the default 1.
-    fn comparison(row: Option<[Digest; 2]>, messages: &str) -> KeyState {
-        let (mut fold, mut truncations, mut mark) = (Fold::new(0, None), Truncations::default(), 0);
-        fold.begin(row.as_ref().map(|row| &row[..]), 0);
-        for (word, serial) in messages.split_whitespace().zip(0..) {
+    /// Each word is a message: its lane as a letter, its time, a colon, what it does, and after `@` any version.
+    ///
+    /// A row is its two digests, and a delete is `-`. A `truncate` is `T`, or `D` if it counts for all lanes. `C` and a digest
+    /// delete the rows that have that in the second column, and with another digest set the column to that. Messages after
+    /// `|` are from around the read. The first column has been added, with the default 1.
+    fn comparison(row: Option<[Digest; 2]>, words: &str) -> KeyState {
+        let mut bulk = BulkChanges::default();
+        let mut messages = Vec::new();
+        let mut mark = 0;
+        for (word, serial) in words.split_whitespace().zip(0..) {
             let Some((place, content)) = word.split_once(':') else {
                 mark = 1;
                 continue;
             };
             let stamp = Stamp { time_ms: place[1..].parse().unwrap(), serial, lane: place.as_bytes()[0].into(), mark };
-            match content {
-                "-" => fold.add(stamp, Kind::Gone, &[], &[]),
-                "T" => truncations.whole = Some(stamp),
-                "P" => truncations.partial = Some(stamp),
-                _ => fold.add(
-                    stamp,
-                    Kind::Patch,
-                    &Vec::from_iter(content.chars().filter_map(|it| it.to_digit(10))),
-                    &[(0, 1)],
-                ),
+            let (content, version) = content.split_once('@').unwrap_or((content, ""));
+            let digests = Vec::from_iter(content.chars().filter_map(|it| it.to_digit(10)).map(Digest::from));
+            if content.starts_with(['T', 'D', 'C']) {
+                let scope = if content == "D" { Scope::AllLanes } else { Scope::Lane(stamp.lane) };
+                let new_values = digests.iter().skip(1).map(|&digest| NewValue { place: 1, digest, in_key: None });
+                let chosen = digests.first().map(|digest| (1, *digest));
+                bulk.add(scope, chosen.as_slice(), BulkChange { stamp, new_values: new_values.collect() });
+            } else {
+                let kind = if content == "-" { Kind::Gone } else { Kind::Patch };
+                let version = version.parse().ok();
+                messages.push((Message { stamp, kind, logged_at: None, version, has_former_name: false }, digests));
             }
         }
-        fold.state(&truncations)
+        let mut fold = Fold::new(0, false);
+        fold.begin(b"1", row.as_ref().map(|row| &row[..]), 0);
+        messages.iter().for_each(|(message, digests)| fold.add(message, digests, &bulk, &[(0, 1)]));
+        fold.finish(&bulk, &[(0, 1)])
     }
 
     #[test]
@@ -191,12 +214,24 @@ mod tests {
             ("a1:12 b2:-", Missing, Same),
             ("b1:- a2:12", Same, Extra),
             ("a1:12 b1:-", Same, Same),
+            // Truncations.
             ("a1:12 a1:T", Missing, Same),
             ("a1:T a1:12", Same, Extra),
-            ("a1:12 b2:T", Missing, Same),
-            ("b1:T a1:12", Same, Same),
-            ("a1:12 a1:P", Same, Same),
-            ("a1:P a1:12", Same, Extra),
+            ("a1:12 | a1:T", Same, Same),
+            ("a1:12 b2:T", Same, Extra),
+            ("a1:12 b2:D", Missing, Same),
+            ("b1:D a1:12", Same, Same),
+            ("b1:D a2:12", Same, Extra),
+            // Cascades.
+            ("a1:12 a1:C2", Missing, Same),
+            ("a1:12 a1:C3 b1:C2", Same, Extra),
+            ("a1:12 a1:13 a1:C2", Different, Extra),
+            ("a1:13 a1:C34 a1:C42", Same, Extra),
+            ("a1:13 a1:C42 a1:C34", Different, Extra),
+            ("a1:13 a1:C32 a1:C2", Missing, Same),
+            // Late copies.
+            ("a1:12@2 a1:13@1", Same, Extra),
+            ("a1:-@2 a1:12@1", Missing, Same),
         ] {
             assert_eq!(
                 (comparison(Some([1, 2]), messages), comparison(None, messages)),

@@ -18,6 +18,7 @@ pub(super) struct TableHistory {
     pub(super) renamed: BTreeMap<Box<str>, Box<str>>,
     /// The present names of the columns that it has not always had.
     pub(super) added: BTreeSet<Box<str>>,
+    pub(super) has_had_foreign_keys: bool,
 }
 
 #[derive(Debug, Default)]
@@ -73,6 +74,7 @@ impl TableHistories {
             names: BTreeSet::new(),
             renamed: BTreeMap::new(),
             added: BTreeSet::new(),
+            has_had_foreign_keys: false,
         });
         if history.names.insert(table.name.clone()) {
             *self.uses.entry(table.name.clone()).or_default() += 1;
@@ -86,6 +88,7 @@ impl TableHistory {
     /// A column that takes the place of one that has gone is that one renamed, if it has its type or its part in the key.
     fn follow(&mut self, new: &Arc<Table>) {
         let old = std::mem::replace(&mut self.table, Arc::clone(new));
+        self.has_had_foreign_keys |= !new.foreign_keys.is_empty();
         let lacks = |table: &Table, name: &str| table.columns.iter().all(|column| *column.name != *name);
         let part = |table: &Table, place: usize| table.primary_key.iter().position(|part| *part == place);
         for (place, column) in new.columns.iter().enumerate().filter(|(_, column)| lacks(&old, &column.name)) {

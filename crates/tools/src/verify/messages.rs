@@ -2,192 +2,103 @@
 
 use std::ops::ControlFlow::{Break, Continue};
 
-use foldhash::HashMap;
-use rowtide_change::{MessageReader, ReadChange, ReadKind};
+use rowtide_change::MessageReader;
 use rowtide_sinks::{Kept, Lane};
 use tracing::warn;
 
-use super::columns::{Columns, Data};
-use super::digest::{Digest, Digester};
+use super::changes::ChangeReader;
 use super::marks::{self, Marks};
-use super::record::{Content, Kind, Record, Stamp};
+use super::record::Stamp;
 use super::sink::Sink;
-use super::sorter::Sorter;
-use super::target::Target;
-use super::{ProgressReporter, Result};
+use super::{ProgressReporter, Result, VerifyStage};
 
-const UNDECRYPTED: &str = "some messages are encrypted, and not with this secret_key";
-const KEYLESS: &str = "its latest message lacks its key. Give the instance's own output options, or bootstrap it";
-
-/// Reads all that the sink has by now.
+/// Reads all that the sink has by now, and says whether it may have been compacted.
 pub(super) fn read(
     sink: &mut Sink,
-    mut format: Box<dyn MessageReader>,
+    format: Box<dyn MessageReader>,
     marks: &Marks,
-    targets: &mut [Target],
-    sorter: &mut Sorter,
-    digester: &mut Digester,
+    mut changes: ChangeReader<'_>,
     watch: &mut ProgressReporter<'_>,
-) -> Result<()> {
+) -> Result<bool> {
     let lanes = sink.lanes()?;
-    let stage = sink.stage;
-    let ends = marks.of(&lanes)?;
-    targets.iter_mut().for_each(|target| note_cut(target, &lanes));
-    let mut reader = Reader::new(targets, sorter, digester);
-    let total = lanes.iter().map(|lane| lane.offsets.end.saturating_sub(lane.offsets.start)).sum();
-    // The latest time and offset of each lane.
-    let mut latest: Vec<_> = lanes.iter().map(|lane| (0, lane.offsets.start)).collect();
-    let mut serial = 0;
-    let mut done = 0;
-    let mut outcome = Ok(());
-    let mut unreadable = 0_u64;
-    sink.read(&lanes, &mut |Kept { lane, offset, time_ms, key, body }| {
-        let time_ms = latest[lane].0.max(time_ms);
-        let passed = offset.saturating_sub(latest[lane].1);
-        (latest[lane], serial, done) = ((time_ms, offset), serial + 1, done + passed);
-        let stamp = Stamp { time_ms, serial, lane: lane as u32, mark: marks::first_after(ends[lane], offset) };
-        let read = format.read(key, body, &mut |change| {
+    changes.note_lanes(&lanes);
+    let mut pass = Pass {
+        format,
+        changes,
+        stage: sink.stage,
+        ends: marks.of(&lanes)?,
+        latest: lanes.iter().map(|lane| (0, lane.offsets.start)).collect(),
+        serial: 0,
+        done: 0,
+        total: lanes.iter().map(|lane| lane.offsets.end.saturating_sub(lane.offsets.start)).sum(),
+        unreadable: 0,
+    };
+    pass.read(sink, &lanes, watch)?;
+    let has_gaps = sink.stage == VerifyStage::Broker && pass.serial < pass.total;
+    if has_gaps {
+        // Compaction may have removed a row's message meanwhile, in favour of one beyond the end.
+        let grown = sink.lanes()?;
+        pass.read(sink, &Vec::from_iter(lanes.iter().map(|lane| rest_of(lane, &grown))), watch)?;
+    }
+    if pass.unreadable > 0 {
+        warn!("{} messages in the sink are damaged or in another format, and were passed over", pass.unreadable);
+    }
+    pass.changes.finish();
+    Ok(has_gaps)
+}
+
+/// What `lane` has got since, if it is among those that have `grown`.
+fn rest_of(lane: &Lane, grown: &[Lane]) -> Lane {
+    let is_same = |it: &&Lane| (&it.topic, &it.broker, it.number) == (&lane.topic, &lane.broker, lane.number);
+    let end = grown.iter().find(is_same).map_or(0, |it| it.offsets.end);
+    Lane { offsets: lane.offsets.end..end.max(lane.offsets.end), ..lane.clone() }
+}
+
+struct Pass<'a, 'm> {
+    format: Box<dyn MessageReader>,
+    changes: ChangeReader<'a>,
+    stage: VerifyStage<'static>,
+    /// Where each lane ended at the marks.
+    ends: Vec<&'m [(u32, u64)]>,
+    /// The latest time and offset of each lane.
+    latest: Vec<(u64, u64)>,
+    /// How many messages have been read.
+    serial: u64,
+    /// How many offsets have been passed, and of how many.
+    done: u64,
+    total: u64,
+    unreadable: u64,
+}
+
+impl Pass<'_, '_> {
+    fn read(&mut self, sink: &mut Sink, lanes: &[Lane], watch: &mut ProgressReporter<'_>) -> Result<()> {
+        let mut outcome = Ok(());
+        sink.read(lanes, &mut |kept| {
+            outcome = self.take(kept);
+            if self.serial % ProgressReporter::STRIDE == 1 && outcome.is_ok() {
+                outcome = watch.note(self.stage, self.done.min(self.total), self.total);
+            }
+            if outcome.is_ok() { Continue(()) } else { Break(()) }
+        })?;
+        outcome
+    }
+
+    #[inline]
+    fn take(&mut self, Kept { lane, offset, time_ms, key, body, .. }: Kept<'_>) -> Result<()> {
+        let (latest_time, latest_offset) = self.latest[lane];
+        let time_ms = latest_time.max(time_ms);
+        self.latest[lane] = (time_ms, offset);
+        self.done += offset.saturating_sub(latest_offset);
+        self.serial += 1;
+        let mark = marks::first_after(self.ends[lane], offset);
+        let stamp = Stamp { time_ms, serial: self.serial, lane: lane as u32, mark };
+        let mut outcome = Ok(());
+        let read = self.format.read(key, body, &mut |change| {
             if outcome.is_ok() {
-                outcome = reader.take(change, stamp);
+                outcome = self.changes.take(change, stamp);
             }
         });
-        unreadable += u64::from(read.is_err());
-        if serial % ProgressReporter::STRIDE == 1 && outcome.is_ok() {
-            outcome = watch.note(stage, done, total);
-        }
-        if outcome.is_ok() { Continue(()) } else { Break(()) }
-    })?;
-    if unreadable > 0 {
-        warn!("{unreadable} messages in the sink are damaged or in another format, and were passed over");
+        self.unreadable += u64::from(read.is_err());
+        outcome
     }
-    if let Reader { last_secret: Some(stamp), last_row, .. } = reader {
-        for target in targets {
-            target.unknown_because = Some(UNDECRYPTED.to_owned());
-            if Some(stamp) > last_row {
-                target.note_message(stamp, Some(UNDECRYPTED));
-            }
-        }
-    }
-    outcome
-}
-
-fn note_cut(target: &mut Target, lanes: &[Lane]) {
-    if let Some(cut) = lanes.iter().find(|lane| lane.offsets.start > 0 && target.topics.contains(&lane.topic)) {
-        target.unknown_because =
-            Some(format!("retention has deleted the oldest messages of the topic {:?}", cut.topic));
-    }
-}
-
-struct Reader<'a> {
-    targets: &'a mut [Target],
-    /// The place of each among them, by the names of its database and table with a zero byte between.
-    slots: HashMap<Vec<u8>, u32>,
-    sorter: &'a mut Sorter,
-    digester: &'a mut Digester,
-    name: Vec<u8>,
-    data: Data,
-    /// The latest message that could not be decrypted and does not tell its table.
-    last_secret: Option<Stamp>,
-    /// The latest message about any table's row that could be read.
-    last_row: Option<Stamp>,
-}
-
-impl<'a> Reader<'a> {
-    fn new(targets: &'a mut [Target], sorter: &'a mut Sorter, digester: &'a mut Digester) -> Self {
-        let names = targets.iter().zip(0..).filter(|(target, _)| !target.is_void).flat_map(|(target, slot)| {
-            target.names.iter().map(move |name| (format!("{}\0{}", name.database, name.table).into_bytes(), slot))
-        });
-        let slots = names.collect();
-        let data = Data::default();
-        Self { targets, slots, sorter, digester, last_secret: None, last_row: None, name: Vec::new(), data }
-    }
-
-    #[inline]
-    fn take(&mut self, change: &ReadChange<'_>, stamp: Stamp) -> Result<()> {
-        if kind_of(change).is_some_and(|kind| kind != Kind::DeadLetter) {
-            self.last_row = self.last_row.max(Some(stamp));
-        }
-        if change.table.is_empty() {
-            self.take_tableless(change, stamp);
-        }
-        let Some(slot) = self.slot_of(change) else { return Ok(()) };
-        let target = &mut self.targets[slot as usize];
-        match change.kind {
-            ReadKind::Undecrypted => {
-                target.unknown_because.get_or_insert_with(|| UNDECRYPTED.to_owned());
-                target.note_message(stamp, Some(UNDECRYPTED));
-            }
-            ReadKind::Truncate | ReadKind::Drop => target.note_truncation(stamp, false),
-            ReadKind::TruncatePartitions => target.note_truncation(stamp, true),
-            ReadKind::Put | ReadKind::Patch | ReadKind::Delete | ReadKind::DeadLetter => {
-                let keep = |key: &[u8], kind, digests: &[Digest]| {
-                    let record = Record { slot, key, what: Content::Message(stamp, kind, change.logged_at) };
-                    self.sorter.push(|out| record.write(digests, out))
-                };
-                let is_read = read_row(change, &target.columns, self.digester, &mut self.data, keep)?;
-                if change.kind != ReadKind::DeadLetter {
-                    target.note_message(stamp, (!is_read).then_some(KEYLESS));
-                }
-                target.messages += 1;
-                target.keyless_messages += u64::from(!is_read);
-            }
-        }
-        Ok(())
-    }
-
-    fn take_tableless(&mut self, change: &ReadChange<'_>, stamp: Stamp) {
-        if change.kind == ReadKind::Undecrypted {
-            self.last_secret = self.last_secret.max(Some(stamp));
-        } else if change.kind == ReadKind::Drop {
-            let is_in_it = |target: &&mut Target| target.shape.table.name.database == change.database;
-            self.targets.iter_mut().filter(is_in_it).for_each(|target| target.note_truncation(stamp, false));
-        }
-    }
-
-    #[inline]
-    fn slot_of(&mut self, change: &ReadChange<'_>) -> Option<u32> {
-        self.name.clear();
-        self.name.extend_from_slice(change.database.as_bytes());
-        self.name.push(0);
-        self.name.extend_from_slice(change.table.as_bytes());
-        self.slots.get(&self.name).copied()
-    }
-}
-
-/// What a change does to its key, if it is about one row.
-#[inline]
-fn kind_of(change: &ReadChange<'_>) -> Option<Kind> {
-    match change.kind {
-        ReadKind::Put => Some(Kind::Whole),
-        ReadKind::Patch => Some(Kind::Patch),
-        ReadKind::Delete => Some(Kind::Gone),
-        ReadKind::DeadLetter => Some(Kind::DeadLetter),
-        _ => None,
-    }
-}
-
-/// Reads a change's row, and shows `keep` what it does to each key. Says whether it has a key.
-#[inline]
-pub(super) fn read_row<E>(
-    change: &ReadChange<'_>,
-    columns: &Columns,
-    digester: &mut Digester,
-    data: &mut Data,
-    mut keep: impl FnMut(&[u8], Kind, &[Digest]) -> Result<(), E>,
-) -> Result<bool, E> {
-    let Some(mut kind) = kind_of(change) else { return Ok(false) };
-    let parts = columns.read(change.data, digester, data);
-    if !change.old.is_empty() {
-        let mut old = parts;
-        if columns.read_old(change.old, &mut old) && columns.join(&old, &mut data.key).is_some() {
-            keep(&data.key, Kind::Gone, &[])?;
-            // Whatever the new key once had is no part of this row.
-            kind = Kind::Whole;
-        }
-    }
-    if columns.join(&parts, &mut data.key).is_none() {
-        return Ok(false);
-    }
-    let digests = if matches!(kind, Kind::Whole | Kind::Patch) { &data.digests[..] } else { &[] };
-    keep(&data.key, kind, digests).map(|()| true)
 }

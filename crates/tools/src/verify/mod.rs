@@ -19,18 +19,23 @@
 //! What SELECT gave for a key, a row or none, is therefore the key's last settled version, or one of those after it. That
 //! holds through a crash too, whose repeats end with the newest version again. A key matches if it is so.
 //!
+//! A truncation, or the fall-back of a cascade, makes one more version of each row that it concerns in its lane.
+//!
 //! The tables are read along their keys, as a load reads them, so a row that such a walk cannot find would be in neither.
 //! Each is therefore also counted, with no key and in no order. The count may exceed the rows that were read only by keys
 //! that the sink has got since.
 //!
 //! Rows are spelled by the writer of all messages, and both sides go through the same reader, so the output options
-//! need no second interpretation. Of each version only the key and 32 bits for each column are kept.
+//! need no second interpretation. Of each version only the key and a hash for each column are kept.
 //!
 //! Nothing is written to the server, the sink or the state, except the requests of a repair. The module
 //! `bootstrap::repair` argues why those are safe, and `ownership` which keys they may delete.
 
+mod bulk;
+mod changes;
 mod columns;
 mod comparison;
+mod copied_row;
 mod digest;
 mod fold;
 mod history;
@@ -38,11 +43,13 @@ mod key;
 mod lag;
 mod marks;
 mod messages;
+mod moves;
 mod options;
 mod ownership;
 mod record;
 mod repairs;
 mod report;
+mod request_key;
 mod respell;
 mod select;
 mod sink;
@@ -65,6 +72,7 @@ pub use options::{COMMAND, read};
 pub use report::{Counts, Difference, Sample, TableReport, VerifyReport, VerifyResult};
 
 use crate::tables::TableChoice;
+use changes::ChangeReader;
 use comparison::Comparison;
 use digest::Digester;
 use history::TableHistories;
@@ -83,7 +91,7 @@ pub struct Verify {
     config: Config,
     tables: TableChoice,
     repairs: bool,
-    /// Whether the operator has said that no other stream sends these tables to the sink.
+    /// Whether no other stream's messages can be taken for this one's: the operator has said so, or they name their source.
     is_sole_writer: bool,
     /// How long the instance is waited for.
     wait: Duration,
@@ -233,11 +241,13 @@ impl Run<'_> {
                 selector.read(slot, target, watch)?;
             }
             lag::await_stream(self, &Vec::from_iter(targets.iter().map(|target| target.shape.table.clone())))?;
-            messages::read(&mut sink, self.reader()?, &marks, &mut targets, &mut sorter, digester, watch)?;
+            let changes = ChangeReader::new(&self.config.output, &mut targets, &mut sorter, digester);
+            let has_gaps = messages::read(&mut sink, self.reader()?, &marks, changes, watch)?;
+            let slack_ms = sink.clock_slack_ms();
+            let sorter = moves::follow(sorter, &mut targets, slack_ms, watch)?;
 
-            let null = digester.null();
             let mut repairs = self.command.repairs.then(|| Repairs::new(self, digester));
-            Comparison::new(self, sink.clock_slack_ms(), null, repairs.as_mut()).run(sorter, &mut targets, watch)?;
+            Comparison::new(self, slack_ms, has_gaps, repairs.as_mut()).run(sorter, &mut targets, watch)?;
             repairs.map_or(Ok(()), |repairs| repairs.finish(&mut targets))?;
             reports.extend(targets.into_iter().map(Target::into_report));
         }

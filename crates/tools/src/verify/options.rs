@@ -42,10 +42,10 @@ pub fn read(settings: &Settings, notes: &mut Vec<Note>) -> Result<Verify, Config
         return Err(settings.invalid(&REPAIR, "is not served under `bootstrapper=none` or `replay`"));
     }
     Ok(Verify {
+        is_sole_writer: settings.get(&SOLE_WRITER) || config.output.routing.source.is_some(),
         config,
         tables: TableChoice { databases, table: unless_blank(settings, &TABLE) },
         repairs,
-        is_sole_writer: settings.get(&SOLE_WRITER),
         wait: Duration::from_secs(settings.get(&WAIT)),
         spill_dir: settings.get(&SPILL_DIR).unwrap_or_else(env::temp_dir),
         json: settings.get(&JSON),

@@ -3,23 +3,28 @@
 //! Messages need not say where they come from, so the evidence is this server's binlog. A key is this stream's if the last
 //! change that is logged for it leaves a row, with the values of the sink's last version. Unless that version was loaded,
 //! it must have the time of that change too. A key whose changes have been purged cannot be shown to be anyone's.
+//!
+//! The same search finds the values that a delete needs where messages do not tell them, as `request_key` explains.
 
 use std::convert::Infallible;
 use std::ops::ControlFlow::{Break, Continue};
 
 use foldhash::HashMap;
-use rowtide_binlog::{Event, EventError, EventKind, Inflater, Position, RowBuffer, RowsEvent, ServerVersion, TableMap};
+use rowtide_binlog::{
+    Event, EventError, EventKind, Inflater, Operation, Position, RowBuffer, RowsEvent, ServerVersion, TableMap,
+};
 use rowtide_engine::lookup::{Lookup, Seen};
 use rowtide_mysql::Connection;
 use rowtide_schema::TableName;
 
+use super::changes::read_row;
 use super::columns::Data;
 use super::digest::{ABSENT, Digest, Digester};
-use super::messages::read_row;
 use super::record::Kind;
+use super::request_key::RequestKeyReader;
 use super::respell::{Respeller, RowsFrom};
 use super::target::Target;
-use super::{Result, Run};
+use super::{Result, Run, key};
 
 /// For the keys of one pass over the binlog.
 const MAX_BYTES: usize = 32 << 20;
@@ -38,6 +43,8 @@ struct Extra {
     logged_at: Option<u32>,
     /// Whether the last change so far in the file at hand agrees with it.
     is_own: Option<bool>,
+    /// What that change has for a request, if the key's text will not do.
+    request_key: Option<Vec<String>>,
 }
 
 /// The extra keys that are yet to be looked up.
@@ -57,7 +64,7 @@ impl<'a> Ownership<'a> {
 
     pub(super) fn add(&mut self, slot: usize, key: &[u8], Version { digests, logged_at }: Version<'_>) {
         self.bytes += key.len() + size_of_val(digests) + ENTRY_BYTES;
-        let extra = Extra { digests: digests.into(), logged_at, is_own: None };
+        let extra = Extra { digests: digests.into(), logged_at, is_own: None, request_key: None };
         self.extras.entry(slot).or_default().insert(key.into(), extra);
     }
 
@@ -65,8 +72,8 @@ impl<'a> Ownership<'a> {
         self.bytes >= MAX_BYTES
     }
 
-    /// Returns the keys that are this stream's, each with the place of its table, and counts the others there.
-    pub(super) fn take_own(&mut self, targets: &mut [Target]) -> Result<Vec<(usize, Box<[u8]>)>> {
+    /// Returns the keys that are this stream's as a request has them, each with the place of its table, and counts the others there.
+    pub(super) fn take_own(&mut self, targets: &mut [Target]) -> Result<Vec<(usize, Vec<String>)>> {
         let mut own = Vec::new();
         if let Err(error) = self.search(targets, &mut own) {
             self.run.pause(std::time::Duration::ZERO)?;
@@ -85,7 +92,7 @@ impl<'a> Ownership<'a> {
     fn search(
         &mut self,
         targets: &mut [Target],
-        own: &mut Vec<(usize, Box<[u8]>)>,
+        own: &mut Vec<(usize, Vec<String>)>,
     ) -> Result<(), rowtide_engine::Error> {
         if self.extras.is_empty() {
             return Ok(());
@@ -94,7 +101,14 @@ impl<'a> Ownership<'a> {
             self.read_file(&file, targets)?;
             for (&slot, extras) in &mut self.extras {
                 for (key, extra) in extras.extract_if(|_, extra| extra.is_own.is_some()) {
-                    if extra.is_own == Some(true) { own.push((slot, key)) } else { targets[slot].spared_keys += 1 }
+                    let target = &mut targets[slot];
+                    let values = extra
+                        .request_key
+                        .or_else(|| target.request_columns.are_in_messages().then(|| key::texts(&key)));
+                    match values.filter(|_| extra.is_own == Some(true)) {
+                        Some(values) => own.push((slot, values)),
+                        None => target.spared_keys += 1,
+                    }
                 }
             }
             self.extras.retain(|_, extras| !extras.is_empty());
@@ -143,8 +157,12 @@ impl<'a> Ownership<'a> {
             Respeller::new(output, RowsFrom::Binlog, table, &layout, filter.value_rules(), self.run.catalog)
         {
             let buffer = RowBuffer::new(&layout.types);
-            tables
-                .insert(name, Mapped { id: map.table_id, definition: map.definition.into(), slot, respeller, buffer });
+            let columns = Some(&targets[slot].request_columns).filter(|columns| !columns.are_in_messages());
+            let request_keys = columns.and_then(|columns| columns.reader(self.run, table, &layout));
+            tables.insert(
+                name,
+                Mapped { id: map.table_id, definition: map.definition.into(), slot, respeller, request_keys, buffer },
+            );
         }
     }
 
@@ -159,14 +177,19 @@ impl<'a> Ownership<'a> {
         let Some(mapped) = tables.values_mut().find(|mapped| mapped.id == logged.table_id) else { return Ok(()) };
         let Some(extras) = self.extras.get_mut(&mapped.slot) else { return Ok(()) };
         let columns = &targets[mapped.slot].columns;
-        let mut compare = |key: &[u8], kind, digests: &[Digest]| {
-            if let Some(extra) = extras.get_mut(key) {
-                extra.is_own = Some(kind != Kind::Gone && extra.agrees_with(digests, event.timestamp));
-            }
-            Ok::<(), Infallible>(())
-        };
+        let is_sole_writer = self.run.command.is_sole_writer;
         let mut rows = logged.rows(&mut mapped.buffer)?;
         while let Some(row) = rows.next_row()? {
+            let mut compare = |key: &[u8], kind, digests: &[Digest]| {
+                // An update that moves a row away is read for the values of its new key.
+                let has_values = kind != Kind::Gone || logged.operation == Operation::Delete;
+                if let Some(extra) = extras.get_mut(key).filter(|_| has_values || !is_sole_writer) {
+                    extra.is_own =
+                        Some(is_sole_writer || kind != Kind::Gone && extra.agrees_with(digests, event.timestamp));
+                    extra.request_key = mapped.request_keys.as_mut().and_then(|keys| keys.read(logged.operation, &row));
+                }
+                Ok::<(), Infallible>(())
+            };
             // A row that cannot be written is no evidence.
             let _ = mapped.respeller.respell(logged.operation, &row, &mut |change| {
                 let Ok(_) = read_row(change, columns, self.digester, &mut self.data, &mut compare);
@@ -191,5 +214,6 @@ struct Mapped {
     definition: Box<[u8]>,
     slot: usize,
     respeller: Respeller,
+    request_keys: Option<RequestKeyReader>,
     buffer: RowBuffer,
 }

@@ -10,6 +10,7 @@ use tracing::warn;
 
 use super::digest::Digester;
 use super::ownership::{Ownership, Version};
+use super::request_key::RequestColumns;
 use super::target::Target;
 use super::{Result, Run, VerifyError, key};
 
@@ -45,9 +46,11 @@ impl<'a> Repairs<'a> {
         Self { run, requests, ownership, draft, slot: 0, bytes: 0, open, failure: None, leaves_requests: false }
     }
 
-    /// Has the row sent that has `key` in the table at `slot`.
-    pub(super) fn send(&mut self, slot: usize, key: &[u8], targets: &mut [Target]) -> Result<()> {
-        self.add(slot, key, false, targets)
+    /// Has the row sent that has `key` in the table at `slot`, or else this `sealed_key`.
+    pub(super) fn send(&mut self, slot: usize, key: &[u8], sealed_key: &[u8], targets: &mut [Target]) -> Result<()> {
+        let is_sealed = targets[slot].request_columns.is_sealed;
+        let values = if is_sealed { vec![String::from_utf8_lossy(sealed_key).into_owned()] } else { key::texts(key) };
+        self.add(slot, values, false, targets)
     }
 
     /// Has an extra `key` deleted, if its last `version` is this stream's.
@@ -58,26 +61,31 @@ impl<'a> Repairs<'a> {
         version: Version<'_>,
         targets: &mut [Target],
     ) -> Result<()> {
-        if self.run.command.is_sole_writer {
-            return self.add(slot, key, true, targets);
+        if self.run.command.is_sole_writer && targets[slot].request_columns.are_in_messages() {
+            return self.add(slot, key::texts(key), true, targets);
         }
         self.ownership.add(slot, key, version);
         if self.ownership.is_full() { self.delete_own(targets) } else { Ok(()) }
     }
 
     fn delete_own(&mut self, targets: &mut [Target]) -> Result<()> {
-        self.ownership.take_own(targets)?.into_iter().try_for_each(|(slot, key)| self.add(slot, &key, true, targets))
+        self.ownership
+            .take_own(targets)?
+            .into_iter()
+            .try_for_each(|(slot, values)| self.add(slot, values, true, targets))
     }
 
     /// It waits while too many requests are open.
-    fn add(&mut self, slot: usize, key: &[u8], is_extra: bool, targets: &mut [Target]) -> Result<()> {
+    fn add(&mut self, slot: usize, values: Vec<String>, is_extra: bool, targets: &mut [Target]) -> Result<()> {
         let count = self.draft.wanted.len() + self.draft.extra.len();
-        if slot != self.slot || count == MAX_KEYS || self.bytes + key.len() > MAX_KEY_BYTES {
+        let bytes = values.iter().map(|value| value.len() + 1).sum::<usize>();
+        if slot != self.slot || count == MAX_KEYS || self.bytes + bytes > MAX_KEY_BYTES {
             self.submit(targets)?;
         }
         let keys = if is_extra { &mut self.draft.extra } else { &mut self.draft.wanted };
-        keys.push(key::values(key).iter().map(|value| key::unquote(value.get())).collect());
-        (self.slot, self.bytes) = (slot, self.bytes + key.len());
+        keys.push(values);
+        self.slot = slot;
+        self.bytes += bytes;
         Ok(())
     }
 
@@ -94,8 +102,13 @@ impl<'a> Repairs<'a> {
         }
         self.await_all_but(MAX_OPEN_REQUESTS - 1, targets)?;
         let target = &mut targets[self.slot];
-        let columns = target.columns.key_names().map(str::to_owned).collect();
-        let repair = Some(Arc::new(Repair { columns, ..std::mem::take(&mut self.draft) }));
+        let RequestColumns { key: columns, is_sealed, .. } = target.request_columns.clone();
+        let draft = std::mem::take(&mut self.draft);
+        if is_sealed && !self.run.config.output.column_rules.key().is_secret() {
+            target.report.fail_repair("a rule hides a column of its messages' key, so a request needs mask_key_file");
+            return Ok(());
+        }
+        let repair = Some(Arc::new(Repair { columns, is_sealed, ..draft }));
         let table = target.shape.table.name.clone();
         let comment = Some("repair".to_owned());
         if self.failure.is_none() {

@@ -14,6 +14,7 @@ use super::columns::Data;
 use super::digest::{Digest, Digester};
 use super::marks::Marks;
 use super::record::{Content, Record};
+use super::request_key::RequestKeyReader;
 use super::respell::{Respeller, RowsFrom};
 use super::sink::Sink;
 use super::sorter::Sorter;
@@ -54,6 +55,8 @@ struct RowEncoder {
     filtering: Option<TablePlan>,
     buffer: RowBuffer,
     data: Data,
+    /// If a repair may need sealed keys.
+    request_keys: Option<RequestKeyReader>,
 }
 
 impl<'a> Selector<'a> {
@@ -86,8 +89,7 @@ impl<'a> Selector<'a> {
         target.first_mark = self.mark;
         if let Err(reason) = self.read_and_count(slot, target, watch)? {
             self.connection = self.run.connect()?;
-            target.is_void = true;
-            target.report.reasons.push(reason);
+            target.give_up(&reason);
         }
         Ok(())
     }
@@ -104,7 +106,7 @@ impl<'a> Selector<'a> {
         let mut images = Images::default();
         self.connection.select_rows(&target.shape, &selection).ok()?.fill(&mut images, usize::MAX, usize::MAX).ok()?;
         let mut default = None;
-        let keep = |data: &Data, _| {
+        let keep = |data: &Data, _, _: &[u8]| {
             default = Some(data.digests[place]);
             Ok(())
         };
@@ -223,8 +225,9 @@ impl<'a> Selector<'a> {
                 if images.is_empty() {
                     continue;
                 }
-                let spelled = row_encoder.spell(&images, target, self.digester, |data, is_filtered| {
-                    let record = Record { slot, key: &data.key, what: Content::Row { mark: self.mark, is_filtered } };
+                let spelled = row_encoder.spell(&images, target, self.digester, |data, is_filtered, sealed_key| {
+                    let what = Content::Row { mark: self.mark, is_filtered, sealed_key };
+                    let record = Record { slot, key: &data.key, what };
                     self.sorter.push(|out| record.write(&data.digests, out))
                 })?;
                 if let Err(reason) = spelled.and_then(|()| row_encoder.read_last_key(&images, &keys, &mut last)) {
@@ -272,18 +275,20 @@ impl RowEncoder {
         let respeller = Respeller::new(options, RowsFrom::Select, table, layout, None, run.catalog)
             .ok_or_else(|| VerifyError::Failed(support::UNREADABLE_FORMAT.to_owned()))?;
         let buffer = RowBuffer::new(&layout.types);
-        Ok(Self { respeller, reader: RowReader::default(), filtering, buffer, data: Data::default() })
+        let columns = Some(&target.request_columns).filter(|columns| columns.is_sealed && run.command.repairs);
+        let request_keys = columns.and_then(|columns| columns.reader(run, table, layout));
+        Ok(Self { respeller, request_keys, reader: RowReader::default(), filtering, buffer, data: Data::default() })
     }
 
-    /// Shows `keep` each row, and whether the filter holds it back. The inner error is about a row.
+    /// Shows `keep` each row, whether the filter holds it back, and any sealed key. The inner error is about a row.
     fn spell(
         &mut self,
         images: &Images,
         target: &Target,
         digester: &mut Digester,
-        mut keep: impl FnMut(&Data, bool) -> Result<()>,
+        mut keep: impl FnMut(&Data, bool, &[u8]) -> Result<()>,
     ) -> Result<Result<(), String>> {
-        let Self { respeller, reader, filtering, buffer, data } = self;
+        let Self { respeller, reader, filtering, buffer, data, request_keys } = self;
         let mut rows = images.all().rows(buffer)?;
         while let Some(row) = rows.next_row()? {
             let mut has_key = false;
@@ -302,7 +307,8 @@ impl RowEncoder {
             if !has_key {
                 return Ok(Err("the message of one of its rows would not tell its key".to_owned()));
             }
-            keep(data, is_filtered)?;
+            let sealed_key = request_keys.as_mut().and_then(|keys| keys.read(Operation::Insert, &row)?.pop());
+            keep(data, is_filtered, sealed_key.unwrap_or_default().as_bytes())?;
         }
         Ok(Ok(()))
     }

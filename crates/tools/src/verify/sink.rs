@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
+use rowtide_change::Route;
 use rowtide_engine::notes::StateNoteStore;
 use rowtide_schema::TableName;
 use rowtide_sinks::{Lane, Patience, Readback, Visit};
@@ -37,7 +38,7 @@ impl Sink {
         let mut topics = BTreeSet::new();
         if let Some(addressing) = &output.addressing {
             for target in targets {
-                for name in &target.names {
+                for Route { name, .. } in &target.routes {
                     target.topics.push(reader.topic_named(&addressing.topic.render(name, "insert")));
                     let dead_letters = addressing.dead_letter_topic.iter().map(|topic| topic.render(name, ""));
                     let dropped = [name.clone(), TableName::new(&name.database, "")].into_iter().filter(|_| output.ddl);

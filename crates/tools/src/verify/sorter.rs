@@ -41,8 +41,17 @@ impl Sorter {
     /// Fails at once unless `folder` takes files.
     pub(super) fn new(folder: &Path) -> Result<Self> {
         tempfile::tempfile_in(folder).map_err(failed(folder))?;
+        Ok(Self::in_folder(folder))
+    }
+
+    /// An empty one in the same folder.
+    pub(super) fn sibling(&self) -> Self {
+        Self::in_folder(&self.folder)
+    }
+
+    fn in_folder(folder: &Path) -> Self {
         let (bytes, index, runs) = Default::default();
-        Ok(Self { folder: folder.to_owned(), memory_bytes: MEMORY_BYTES, bytes, index, runs, count: 0 })
+        Self { folder: folder.to_owned(), memory_bytes: MEMORY_BYTES, bytes, index, runs, count: 0 }
     }
 
     /// How many records it has.

@@ -1,8 +1,8 @@
 //! The streams and tables that cannot be judged at all, each with its reason.
 
-use rowtide_change::{ColumnRule, PartitionBy, TableFilter, ValueUse};
+use rowtide_change::{ColumnRule, Mask, PartitionBy, TableFilter, ValueUse};
 use rowtide_engine::Config;
-use rowtide_engine::bootstrap::{has_topics_by_type, key_alone};
+use rowtide_engine::bootstrap::has_topics_by_type;
 use rowtide_engine::selection::{is_private, is_request_table};
 use rowtide_mysql::TableShape;
 use rowtide_schema::{Table, TableKind};
@@ -39,7 +39,11 @@ pub(super) fn check_table(run: &Run<'_>, shape: &TableShape) -> Result<Vec<Strin
         return Err("the filter excludes it".to_owned());
     }
     let key = shape.key.as_ref().map(|key| key.columns());
-    let Some(key) = key.filter(|key| key_alone(table, &shape.layout, key).is_some()) else {
+    let has_primary_key = |key: &Vec<String>| {
+        table.primary_key.iter().all(|place| key.iter().any(|name| **name == *table.columns[*place].name))
+    };
+    let is_keyed_otherwise = config.output.routing.key(table) != table.primary_key;
+    let Some(key) = key.filter(|key| is_keyed_otherwise || has_primary_key(key)) else {
         return Err(match table.primary_key.is_empty() {
             true => "it has no key. Give it a primary key, or a unique one without NULLs",
             false => "its primary key is a prefix or a hash, or has a FLOAT, DOUBLE or SET column",
@@ -47,9 +51,13 @@ pub(super) fn check_table(run: &Run<'_>, shape: &TableShape) -> Result<Vec<Strin
         .to_owned());
     };
     let rules = config.output.column_rules.of_table(table, run.catalog);
-    if let Some(name) = key.iter().find(|name| table.column_index(name).is_some_and(|at| rules[at] != ColumnRule::Keep))
-    {
-        return Err(format!("a rule masks or leaves out {name:?}, which is a part of its key"));
+    let hides_rows = |name: &&String| {
+        table.column_index(name).is_some_and(|at| !matches!(rules[at], ColumnRule::Keep | ColumnRule::Mask(Mask::Hash)))
+    };
+    if let Some(name) = key.iter().find(hides_rows) {
+        return Err(format!(
+            "a rule masks or leaves out {name:?}, which is a part of its key. Only `hash` tells rows apart"
+        ));
     }
     if !info.full_row_image && !config.output.nulls {
         return Err("under partial row images and output_nulls=false, a NULL looks like no change".to_owned());

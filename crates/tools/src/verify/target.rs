@@ -3,16 +3,19 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use rowtide_change::Route;
 use rowtide_engine::as_followed;
 use rowtide_mysql::{Connection, TableShape};
 use rowtide_schema::{Table, TableName};
 use rowtide_state::Request;
 
+use super::bulk::BulkChanges;
 use super::columns::Columns;
 use super::digest::Digest;
 use super::history::TableHistories;
 use super::record::Stamp;
 use super::report::TableReport;
+use super::request_key::RequestColumns;
 use super::{Result, Run, support};
 
 const UNREAD_ROWS: &str = "a count finds more rows than a read along its key, which a bootstrap may miss too. Unless rows \
@@ -27,8 +30,11 @@ pub(super) struct Target {
     pub(super) columns: Columns,
     /// The places of added columns, each with its default, as far as those are known.
     pub(super) defaults: Vec<(usize, Digest)>,
-    /// Those that its messages may have.
+    pub(super) request_columns: RequestColumns,
+    /// The names under which the stream has known it, its present one first.
     pub(super) names: Vec<TableName>,
+    /// What messages have for each of those.
+    pub(super) routes: Vec<Route>,
     /// Those under which its rows may have been logged, newest first.
     pub(super) definitions: Vec<Arc<Table>>,
     /// Those of its rows.
@@ -39,11 +45,13 @@ pub(super) struct Target {
     pub(super) is_void: bool,
     /// How many more rows it was counted to have than were read, and the sink does not explain.
     pub(super) unread_rows: u64,
-    /// The extra keys that a repair has not deleted, as they may be another stream's.
+    /// The extra keys that a repair has not deleted, since the binlog does not tell enough of them.
     pub(super) spared_keys: u64,
     /// Why a row that the sink lacks need not have been lost.
     pub(super) unknown_because: Option<String>,
-    pub(super) truncations: Truncations,
+    pub(super) bulk: BulkChanges,
+    /// Whether the fall-back of a cascade has named no values.
+    pub(super) has_unnamed_cascades: bool,
     /// How many messages are about its rows, and how many of those have no key.
     pub(super) messages: u64,
     pub(super) keyless_messages: u64,
@@ -52,16 +60,6 @@ pub(super) struct Target {
     /// The places of the columns that no message has told of some row.
     pub(super) absent: BTreeSet<usize>,
     pub(super) report: TableReport,
-}
-
-/// The messages that remove rows without naming them.
-#[derive(Debug, Default)]
-pub(super) struct Truncations {
-    /// The last settled one that has emptied the table, and the last that has emptied some of its partitions.
-    pub(super) whole: Option<Stamp>,
-    pub(super) partial: Option<Stamp>,
-    /// Whether there is one from around the read.
-    pub(super) is_recent: bool,
 }
 
 impl Target {
@@ -73,7 +71,9 @@ impl Target {
         pending: &[(u64, Request)],
         connection: &mut Connection,
     ) -> Result<Result<Self, String>> {
-        let shape = match connection.table_shape(table.clone()) {
+        let routing = &run.config.output.routing;
+        let message_key = Vec::from_iter(routing.key(&table).into_iter().map(|it| table.columns[it].name.to_string()));
+        let shape = match connection.table_shape_along(table.clone(), &message_key) {
             Err(error) if !error.is_transient() => return Ok(Err(error.to_string())),
             shape => shape?,
         };
@@ -93,6 +93,8 @@ impl Target {
             definitions: [&followed].into_iter().chain(former).cloned().collect(),
             followed,
             columns: Columns::new(&shape.table, &key, history, &run.config.output, run.catalog, &*run.reader()?),
+            request_columns: RequestColumns::new(run, &shape.table, key),
+            routes: names.iter().map(|name| routing.route(name)).collect(),
             names,
             defaults: Vec::new(),
             topics: Vec::new(),
@@ -102,7 +104,8 @@ impl Target {
             unread_rows: 0,
             spared_keys: 0,
             unknown_because: pending.iter().find(is_its_load).map(|(id, _)| format!("bootstrap {id} has not ended")),
-            truncations: Truncations::default(),
+            bulk: BulkChanges::default(),
+            has_unnamed_cascades: false,
             messages: 0,
             keyless_messages: 0,
             absent: BTreeSet::new(),
@@ -118,15 +121,10 @@ impl Target {
         self.latest = self.latest.max(Some((stamp, flaw)));
     }
 
-    /// Notes a message that empties the table, or with `is_partial` some of it.
-    pub(super) fn note_truncation(&mut self, stamp: Stamp, is_partial: bool) {
-        self.note_message(stamp, None);
-        let last = if is_partial { &mut self.truncations.partial } else { &mut self.truncations.whole };
-        if stamp.mark <= self.first_mark {
-            *last = Some(stamp).max(*last);
-        } else {
-            self.truncations.is_recent = true;
-        }
+    /// Makes it void.
+    pub(super) fn give_up(&mut self, reason: &str) {
+        self.is_void = true;
+        self.report.leave_unjudged(0, reason);
     }
 
     pub(super) fn into_report(self) -> TableReport {
@@ -138,7 +136,14 @@ impl Target {
         if self.unread_rows > 0 {
             report.leave_unjudged(self.unread_rows, UNREAD_ROWS);
         }
-        if self.spared_keys > 0 {
+        if self.spared_keys > 0 && !self.request_columns.are_in_messages() {
+            report.fail_repair(&format!(
+                "{} extra keys were not deleted. A mask or key_columns keeps messages from telling all that a delete \
+                 needs, and the server's binlog does not show those rows as this stream's. If no other stream sends a \
+                 table of this name to the sink, add --sole_writer. Remove any that still stay from the copy itself",
+                self.spared_keys
+            ));
+        } else if self.spared_keys > 0 {
             report.fail_repair(&format!(
                 "{} extra keys were not deleted, since the server's binlog does not show that they are this stream's. If \
                  no other stream sends a table of this name to the sink, add --sole_writer",
@@ -159,6 +164,11 @@ impl Target {
         }
         if counts.dead_letters > 0 {
             notes.push(format!("{} of the differences are changes that became dead letters", counts.dead_letters));
+        }
+        if self.has_unnamed_cascades && counts.extra + counts.different + counts.missing > 0 {
+            notes.push(
+                "some cascade messages name no values, and the rows that they stand for are differences".to_owned(),
+            );
         }
         if keyless_messages > 0 {
             notes.push(format!("{keyless_messages} messages lack its present key, and were passed over"));

@@ -1,6 +1,7 @@
 //! `rowtide verify` on a file. The tests of the brokers have their own.
 
 mod comparing;
+mod masks;
 mod ownership;
 mod repairing;
 mod stopping;

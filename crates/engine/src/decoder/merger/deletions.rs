@@ -29,7 +29,7 @@ impl<E: Encoder> Deletions<E> {
         extra: &Arc<Images>,
         context: &MergeContext<'_, E>,
     ) -> Option<Self> {
-        let (table, layout) = key_alone(table, layout, columns)?;
+        let (table, layout) = key_alone(table, layout, columns, Some(&context.options.routing))?;
         let table = Arc::new(table);
         // The sink has these rows, whatever the filter's rules on values would say of them.
         let plan = context.options.table_plan(&table, &layout, None, context.definitions.catalog());

@@ -20,6 +20,19 @@ fn values_are_lent_as_they_are_spelled() {
 }
 
 #[test]
+fn a_tombstone_tells_of_the_row_with_its_key() {
+    for key in [
+        r#"{"database":"d","table":"t","pk.a":1,"pk.b":"x"}"#,
+        r#"{"database":"d","table":"t","source":"s","pk.a":1,"pk.b":"x"}"#,
+        r#"["d","t",[{"a":1},{"b":"x"}]]"#,
+        r#"["d","t",[{"a":1},{"b":"x"}],{"source":"s"}]"#,
+    ] {
+        assert_eq!(read(key, b"").unwrap(), [r#"Tombstone d.t a=1 b="x""#], "{key}");
+    }
+    assert_eq!(read("order-7", b""), Ok(Vec::new()));
+}
+
+#[test]
 fn other_json_tells_of_no_change() {
     for body in [r#"{"type":"insert","data":[1]}"#, r#"{"type":7}"#, r#"{"type":"commit"}"#, "{}", "7", r#""text""#] {
         assert_eq!(read("", body.as_bytes()), Ok(Vec::new()), "{body}");
