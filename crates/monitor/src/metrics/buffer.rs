@@ -78,7 +78,7 @@ pub(super) struct Buffering {
     switches: [u64; Switch::ALL.len()],
     consumption: Buckets,
     metadata_updates: Buckets,
-    /// When the decoder last took events, as the time since 1970.
+    /// When the sink last acknowledged messages, as the time since 1970.
     last_consumption: Duration,
 }
 
