@@ -26,6 +26,8 @@ struct Open {
     index: usize,
     /// What closing it replaces, from its start.
     marker: Range<usize>,
+    /// The index of the first event behind it, if there is one. What comes before that belongs to it.
+    first_event: Option<usize>,
 }
 
 /// An address for each message of a batch, or none at all.
@@ -143,15 +145,19 @@ impl Batch {
         self.records.shrink_to(kept_bytes);
     }
 
-    /// Moves the open message, if there is one, and all behind it to the empty batch `next`, so that this one can be sent.
+    /// Moves the open message, if there is one, and its tombstones to the empty batch `next`, so that this one can be sent.
+    ///
+    /// Events behind it stay, and so overtake it. Any number of them may come before it is known to be the last.
     pub fn hand_over_open_row(&mut self, next: &mut Self) {
         self.records.hand_over_open_change(&mut next.records);
-        let Some(Open { index, marker }) = self.open.take() else { return };
-        next.bytes.extend_from_slice(&self.bytes[self.start_of(index)..]);
-        next.ends.resize(self.ends.len() - index, next.bytes.len());
-        next.open = Some(Open { index: 0, marker });
+        let Some(Open { index, marker, first_event }) = self.open.take() else { return };
+        let moved = index..first_event.unwrap_or(self.ends.len());
+        let line = self.start_of(index)..self.ends[index];
+        next.bytes.extend_from_slice(&self.bytes[line.clone()]);
+        next.ends.resize(moved.len(), next.bytes.len());
+        next.open = Some(Open { index: 0, marker, first_event: None });
         let Addresses { keys, entries, subjects } = &self.addresses;
-        for address in entries.iter().skip(index) {
+        for address in entries.iter().take(moved.end).skip(index) {
             let start = next.keys().len();
             next.keys().extend_from_slice(&keys[address.key.start..address.key_data_end]);
             next.address(&subjects[address.subject], start..start + address.key.len(), address.hash);
@@ -159,7 +165,15 @@ impl Batch {
                 next.add_header(name, value);
             }
         }
-        self.truncate(index);
+        if first_event.is_none() {
+            return self.truncate(index);
+        }
+        if !self.addresses.entries.is_empty() {
+            self.addresses.entries.drain(moved.clone());
+        }
+        self.ends.drain(moved);
+        self.ends[index..].iter_mut().for_each(|end| *end -= line.len());
+        self.bytes.drain(line);
     }
 }
 
@@ -196,13 +210,17 @@ impl Batch {
     #[inline]
     pub fn end_row(&mut self, start: usize, marker: Range<usize>) {
         self.end_message();
-        self.open = Some(Open { index: self.ends.len() - 1, marker: marker.start - start..marker.end - start });
+        self.open = Some(Open {
+            index: self.ends.len() - 1,
+            marker: marker.start - start..marker.end - start,
+            first_event: None,
+        });
     }
 
     /// Closes the open row, if there is one, with `text` in place of its marker.
     #[inline]
     pub fn close_row(&mut self, text: &[u8]) {
-        let Some(Open { index, marker }) = self.open.take() else { return };
+        let Some(Open { index, marker, .. }) = self.open.take() else { return };
         let start = self.start_of(index);
         let from = start + marker.start;
         let old_end = start + marker.end;
@@ -213,7 +231,7 @@ impl Batch {
         self.bytes.copy_within(old_end..old_length, new_end);
         self.bytes[from..new_end].copy_from_slice(text);
         self.bytes.truncate(new_length);
-        self.ends[index..].fill(new_length);
+        self.ends[index..].iter_mut().for_each(|end| *end = *end + new_length - old_length);
     }
 
     /// Ends the message that has been written. No server logs DDL behind rows of its own transaction, so none is open.
@@ -222,6 +240,17 @@ impl Batch {
         self.bytes.push(b'\n');
         self.ends.push(self.bytes.len());
         self.open = None;
+    }
+
+    /// Ends an outbox's event. It says nothing of its transaction, so an open message before it stays open.
+    pub(crate) fn end_event(&mut self, has_body: bool) {
+        if let Some(open) = &mut self.open {
+            open.first_event.get_or_insert(self.ends.len());
+        }
+        if has_body {
+            self.bytes.push(b'\n');
+        }
+        self.ends.push(self.bytes.len());
     }
 
     /// Ends a message that has an address and no body. An open message before it stays open.

@@ -14,6 +14,7 @@ mod escape;
 mod filter;
 mod image;
 mod mask_key;
+mod outbox;
 mod plan;
 mod read_back;
 mod routing;
@@ -24,8 +25,8 @@ mod value;
 mod version;
 
 pub use address::{
-    Addressing, Compaction, FanOut, Headers, KeyFormat, Message, PartitionBy, PartitionHash, Share, Subject, Template,
-    TopicRules, TopicTemplate,
+    Addressing, Compaction, FanOut, Headers, KeyFormat, Message, PartitionBy, PartitionHash, Share, Subject,
+    TakenTopics, Template, TopicCollision, TopicRules, TopicTemplate,
 };
 pub use batch::Batch;
 pub use cascade::{Cascade, Reference};
@@ -36,6 +37,7 @@ pub use filter::{
 };
 pub use image::{RowImage, ValueReader};
 pub use mask_key::MaskKey;
+pub use outbox::{EventPart, EventTopic, EventWriter, OutboxRules, OutboxTables};
 pub use plan::{ColumnReader, TablePlan};
 pub use read_back::{MessageReader, ReadChange, ReadKind, ReadValues, Unreadable};
 pub use routing::{KeyChanges, KeyColumns, NumberStrings, Renames, Route, Routing, RuleError};

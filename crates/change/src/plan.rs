@@ -7,6 +7,7 @@ use rowtide_schema::{Catalog, Layout, Table};
 
 use crate::block::Snippet;
 use crate::filter::without_values;
+use crate::outbox::EventPlan;
 use crate::routing::{Routing, TableRoute};
 use crate::value::{Shape, ValueWriter};
 use crate::{
@@ -33,6 +34,8 @@ pub struct TablePlan {
     /// The column that ends a row's period under system versioning.
     row_end: Option<(usize, ColumnType)>,
     is_editable: bool,
+    /// Set if the table is an outbox.
+    pub(crate) events: Option<Box<EventPlan>>,
 }
 
 /// The only way to a column's values. It gives them as the column's rule allows for one [`ValueUse`].
@@ -94,6 +97,7 @@ impl TablePlan {
             included_by_default: filter.is_none_or(|filter| filter.default),
             row_end: layout.row_end.and_then(|index| Some((index, *layout.types.get(index)?))),
             is_editable: true,
+            events: None,
         };
         let test = |rule: &ValueRule| {
             let index = table.columns.iter().position(|column| rule.is_for_column(&column.name))?;

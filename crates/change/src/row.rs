@@ -48,6 +48,12 @@ pub(crate) enum RowFault {
     /// The table lacks one.
     #[error("key_columns names it, and the table has no such column. Correct that rule")]
     NoKeyColumn,
+    /// An outbox lacks the column that this option names, or a rule leaves it out.
+    #[error("{0} names it, and the table lacks it or a rule leaves it out. Correct that option or that rule")]
+    NoEventColumn(&'static str),
+    /// An insert into an outbox has left a column to its default, which a partial image does not hold.
+    #[error("it is part of an event, and the binlog leaves it out. Set binlog_row_image=FULL")]
+    EventNotLogged,
 }
 
 /// A change to one row that has passed the filter. Only a [`ColumnReader`] leads to its values.

@@ -2,8 +2,10 @@
 
 use std::sync::Arc;
 
-use rowtide_change::{Addressing, ColumnRules, Routing, TablePlan, ValueRules};
-use rowtide_schema::{Catalog, Layout, Table};
+use rowtide_change::{
+    Addressing, ColumnRules, OutboxRules, Routing, TablePlan, TakenTopics, TopicCollision, ValueRules,
+};
+use rowtide_schema::{Catalog, Layout, Table, TableName};
 
 use crate::Format;
 use crate::maxwell::{Encryption, Naming};
@@ -61,6 +63,8 @@ pub struct OutputOptions {
     pub headers: Vec<(String, String)>,
     /// The topic for a marker after each transaction, if those are wanted.
     pub transaction_topic: Option<String>,
+    /// Which tables are outboxes, if any is.
+    pub outbox: Option<Arc<OutboxRules>>,
     /// Have the encoder's [`Editor`](rowtide_change::Editor) see each row.
     pub edits_rows: bool,
     /// Send a row to the topic that an editor names.
@@ -97,6 +101,7 @@ impl Default for OutputOptions {
             tombstones: false,
             headers: Vec::new(),
             transaction_topic: None,
+            outbox: None,
             edits_rows: false,
             editable_topics: false,
             encryption: None,
@@ -116,7 +121,29 @@ impl OutputOptions {
     ) -> TablePlan {
         let mut plan = TablePlan::new(table, layout, filter, &self.column_rules, catalog, self.null_zerodates);
         plan.route_by(&self.routing);
-        self.choose_splitting(&mut plan);
+        if let Some(rules) = &self.outbox {
+            plan.apply_outbox(rules, self.addressing.as_ref(), &self.headers);
+        }
+        if !plan.is_outbox() {
+            self.choose_splitting(&mut plan);
+        }
         plan
+    }
+
+    /// Whether the inserts into the table `name` are events.
+    pub fn is_outbox(&self, name: &TableName) -> bool {
+        self.outbox.as_ref().is_some_and(|rules| rules.tables.contains(name))
+    }
+
+    /// Adds the topics of `tables` to `taken`, unless one collides with another.
+    pub fn take_topics<'a>(
+        &self,
+        taken: &mut TakenTopics,
+        tables: impl IntoIterator<Item = &'a TableName>,
+    ) -> Result<(), TopicCollision> {
+        let Some(addressing) = self.addressing.as_ref().filter(|it| it.topic.literal().is_none()) else {
+            return Ok(());
+        };
+        tables.into_iter().try_for_each(|table| taken.take(&addressing.topic, table, &self.routing.route(table).name))
     }
 }

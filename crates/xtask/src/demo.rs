@@ -132,7 +132,7 @@ fn start_kafka() -> Result<Kafka> {
     Ok(kafka)
 }
 
-fn describe(Record { topic, partition, key, value }: &Record) -> String {
+fn describe(Record { topic, partition, key, value, .. }: &Record) -> String {
     format!("topic {topic}, partition {partition}, key {key}\n  {value}")
 }
 

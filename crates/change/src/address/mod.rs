@@ -3,6 +3,7 @@
 //! Keys and partitions are Maxwell's to the byte, since a changed key breaks a compacted topic, and a changed partition
 //! the order of a row's changes.
 
+mod collision;
 mod compaction;
 mod fan_out;
 mod headers;
@@ -14,6 +15,7 @@ use std::sync::Arc;
 
 use rowtide_schema::TableName;
 
+pub use collision::{TakenTopics, TopicCollision};
 pub use compaction::Compaction;
 pub use fan_out::{FanOut, Share};
 pub use headers::Headers;

@@ -108,16 +108,30 @@ impl TopicTemplate {
         self.spelling == Spelling::Kafka
     }
 
+    /// Whether the broker takes `character` in what is put in for a placeholder.
+    pub(crate) fn allows(&self, character: char) -> bool {
+        match self.spelling {
+            Spelling::Kafka => character.is_ascii_alphanumeric() || matches!(character, '.' | '_' | '-'),
+            Spelling::Nats => character.is_ascii_alphanumeric(),
+            Spelling::Verbatim => true,
+        }
+    }
+
+    /// Whether the broker takes two names for one that differ only in `.` and `_`.
+    pub(super) fn confuses_dots(&self) -> bool {
+        self.spelling == Spelling::Kafka
+    }
+
+    pub(super) fn template_of(&self, name: &TableName) -> &Template {
+        self.rules.0.of(name).map_or(&self.template, |rule| &rule.value)
+    }
+
     /// The topic of a table's messages of one `kind`.
     pub fn render(&self, name: &TableName, kind: &str) -> String {
-        let is_forbidden = |character: char| match self.spelling {
-            Spelling::Kafka => !character.is_ascii_alphanumeric() && !matches!(character, '.' | '_' | '-'),
-            Spelling::Nats => !character.is_ascii_alphanumeric(),
-            Spelling::Verbatim => false,
-        };
+        let is_forbidden = |character: char| !self.allows(character);
         let fit =
             |(text, is_put_in): (&str, bool)| if is_put_in { text.replace(is_forbidden, "_") } else { text.into() };
-        let template = self.rules.0.of(name).map_or(&self.template, |rule| &rule.value);
+        let template = self.template_of(name);
         let topic: String = template.pieces(name, kind).map(fit).collect();
         match self.spelling {
             _ if template.literal().is_some() => topic,

@@ -1,6 +1,7 @@
 //! The output for `recorded/shop.sql` is, byte for byte, what Maxwell 1.45.0 wrote for it on MySQL 8.4.
 
 pub(crate) mod exclusion;
+pub(crate) mod outbox;
 
 use regex::Regex;
 use rowtide_testkit::{Kind, Server};

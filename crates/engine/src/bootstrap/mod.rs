@@ -105,7 +105,7 @@ pub(crate) fn request_at_first_start(config: &Config, catalog: &Catalog) -> Resu
     let mut requests = requests(config);
     let pending = requests.pending()?;
     let mut count = 0;
-    for table in config.user_tables(catalog) {
+    for table in config.copied_tables(catalog) {
         let request = Request { table: table.name.clone(), condition: None, comment: None, repair: None };
         if !pending.iter().any(|(_, earlier)| *earlier == request) {
             requests.add(&request)?;

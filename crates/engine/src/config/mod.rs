@@ -10,6 +10,7 @@ mod init_position;
 mod jdbc;
 mod monitoring;
 pub mod options;
+mod outbox;
 mod routing;
 mod script;
 mod server_options;
@@ -174,6 +175,7 @@ impl Config {
             ..OutputOptions::read(settings, notes)?
         };
         routing::read(settings, &mut output, notes)?;
+        output.outbox = outbox::read(settings, &output)?;
         let Servers { main, replication, schema } = read_servers(settings, notes)?;
         let Monitoring { metrics, reporters } = Monitoring::read(settings, notes)?;
         Ok(Self {

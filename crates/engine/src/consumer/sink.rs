@@ -80,6 +80,7 @@ impl ConsumerGuard {
     ) -> Result<Self, Error> {
         let unfit = [
             ("javascript", config.script.is_some()),
+            ("outbox_table", config.output.outbox.is_some()),
             ("encrypt", config.output.encryption.is_some()),
             ("format", !matches!(config.output.format, Format::Maxwell(()) | Format::Typed(_))),
         ];

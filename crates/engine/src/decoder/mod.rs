@@ -22,6 +22,7 @@ mod renames;
 mod routes;
 mod savepoints;
 mod schema_notes;
+mod topics;
 mod transaction;
 mod writer;
 mod xa;
@@ -35,6 +36,7 @@ use rowtide_buffer::{BufferError, Cursor, Groups, LongGroup, Mark, Next};
 use rowtide_change::Encoder;
 use rowtide_formats::{OutputOptions, WithEncoder};
 use rowtide_monitor::{Decoding, Metrics};
+use rowtide_schema::{Catalog, Table};
 use rowtide_script::Script;
 use tracing::info;
 
@@ -44,7 +46,7 @@ pub(crate) use prepared::{id_of as prepared_id, is_before as is_prepared_before}
 
 use crate::Config;
 use crate::bootstrap::{Mailbox, Progress};
-use crate::error::{Cause, Error, Fault, Result, ScriptFailure};
+use crate::error::{Cause, Error, ErrorKind, Fault, Result, ScriptFailure};
 use crate::lookup::Lookup;
 use crate::progress::Start;
 use crate::selection::LiveFilter;
@@ -171,6 +173,7 @@ impl Decoder {
         outbox: Outbox,
         context: Context,
     ) -> Result<Self> {
+        check_outboxes(config, &start.catalog, &*lookup)?;
         let options = &config.output_on(&start.catalog);
         options.with_encoder(Setup { config, options, lookup, start, loads, outbox, context })
     }
@@ -196,6 +199,25 @@ impl Decoder {
             }
         }
     }
+}
+
+/// Refuses outboxes that could give no events. `catalog` may be older than the DDL that has prepared one, so the server's
+/// present table has the last word. A replay's files need not have the table at all.
+fn check_outboxes(config: &Config, catalog: &Catalog, lookup: &dyn Lookup) -> Result<()> {
+    let Some(server) = lookup.server_tables() else { return Ok(()) };
+    for (name, fault) in config.outbox_faults(catalog) {
+        let is_it = |table: &Table| table.name == name && config.follows(&name, catalog.name_case());
+        let present = server.present_definition(&name)?.filter(is_it);
+        if let Some(fault) = present.map_or(Some(fault), |table| config.outbox_fault(&table, catalog)) {
+            return Err(invalid(fault));
+        }
+    }
+    Ok(())
+}
+
+/// For a configuration that does not fit the tables.
+fn invalid(fault: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Error {
+    Error::new(ErrorKind::Invalid, fault)
 }
 
 impl WithEncoder for Setup<'_> {
@@ -238,6 +260,7 @@ impl<E: Encoder> Steps for DecodeLoop<E> {
             let started = script.start().and_then(|editor| self.state.writer.encoder.edit_with(editor));
             started.map_err(|error| Cause::Script(ScriptFailure { occasion: "its start".to_owned(), error }))?;
         }
+        self.state.routes.check_topics(self.state.definitions.catalog()).map_err(invalid)?;
         self.state.introduce_tables()
     }
 

@@ -5,16 +5,17 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 use rowtide_binlog::{Position, RowBuffer, ServerVersion, TableMap};
-use rowtide_change::{Encoder, Filter, KeyColumns, Routing, TableFilter, ValueRules};
+use rowtide_change::{Encoder, Filter, KeyColumns, OutboxRules, Routing, TableFilter, TopicCollision, ValueRules};
 use rowtide_formats::OutputOptions;
 use rowtide_monitor::{Metrics, TableLabel};
 use rowtide_schema::{Catalog, Change, Layout, NameCase, Table, TableKind, TableName};
 use rowtide_state::stored_client_id;
 
-use super::Failure;
 use super::definitions::{Definitions, Wanted};
 use super::query_guard::QueryGuard;
+use super::topics::Topics;
 use super::writer::Plans;
+use super::{Failure, invalid};
 use crate::Config;
 use crate::error::Fault;
 use crate::heartbeats::Heartbeats;
@@ -55,6 +56,7 @@ pub(super) struct Selection {
     filter: Arc<Filter>,
     state_database: String,
     name_case: NameCase,
+    outbox: Option<Arc<OutboxRules>>,
 }
 
 impl Selection {
@@ -80,6 +82,11 @@ impl Selection {
         !matches!(self.rows_of(name), TableFilter::Exclude)
     }
 
+    /// Whether consumers can keep a copy of the table, and so have to learn of all that becomes of its rows.
+    pub(super) fn is_copied(&self, name: &TableName) -> bool {
+        self.follows(name) && !self.outbox.as_ref().is_some_and(|rules| rules.tables.contains(name))
+    }
+
     pub(super) fn rows_of(&self, name: &TableName) -> TableFilter {
         if self.is_private(name) { TableFilter::Exclude } else { self.filter.for_table(&name.database, &name.table) }
     }
@@ -92,6 +99,7 @@ pub(super) struct Routes<E: Encoder> {
     /// The generation of the definitions when the last transaction began.
     generation: u64,
     builder: RouteBuilder,
+    topics: Topics,
     query_guard: Option<Box<QueryGuard>>,
 }
 
@@ -125,12 +133,12 @@ impl<E: Encoder> Routes<E> {
         let state_database = config.schema_database.clone();
         let query_guard = QueryGuard::new(options, &filter);
         let builder = RouteBuilder {
-            selection: Selection { filter, state_database, name_case },
+            selection: Selection { filter, state_database, name_case, outbox: options.outbox.clone() },
             options: options.clone(),
             client_id: stored_client_id(&config.client_id),
             metrics,
         };
-        Self { maps: HashMap::default(), columns: 0, generation: 0, builder, query_guard }
+        Self { maps: HashMap::default(), columns: 0, generation: 0, builder, topics: Topics::default(), query_guard }
     }
 
     pub(super) fn selection(&self) -> &Selection {
@@ -139,6 +147,18 @@ impl<E: Encoder> Routes<E> {
 
     pub(super) fn options(&self) -> &OutputOptions {
         &self.builder.options
+    }
+
+    /// Refuses the tables in `catalog` if their topics collide.
+    pub(super) fn check_topics(&mut self, catalog: &Catalog) -> Result<(), TopicCollision> {
+        let RouteBuilder { selection, options, .. } = &self.builder;
+        self.topics.take_all(options, catalog, |name| selection.is_copied(name))
+    }
+
+    /// The same after DDL has brought the table `name`.
+    pub(super) fn check_topic(&mut self, name: &TableName, catalog: &Catalog) -> Result<(), TopicCollision> {
+        let RouteBuilder { selection, options, .. } = &self.builder;
+        self.topics.admit(name, options, catalog, |name| selection.is_copied(name))
     }
 
     /// To be called between transactions. Routes that were made under another filter are dropped.
@@ -207,6 +227,12 @@ impl<E: Encoder> Routes<E> {
             mapped.generation = Some(definitions.generation());
             if let Route::Deliver(delivery) = &mapped.route {
                 self.columns += delivery.layout.types.len();
+                // A new filter may have brought the table.
+                let RouteBuilder { selection, options, .. } = &self.builder;
+                let name = &delivery.plans.table.table().name;
+                let admitted =
+                    self.topics.admit(name, options, definitions.catalog(), |name| selection.is_copied(name));
+                admitted.map_err(invalid)?;
             }
         }
         if let Some(guard) = &mut self.query_guard {

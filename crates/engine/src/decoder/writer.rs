@@ -6,7 +6,8 @@ use std::mem;
 
 use rowtide_binlog::{Group, Operation, Row};
 use rowtide_change::{
-    Batch, EncodeError, Encoder, Route, RowChange, RowReader, TablePlan, TransactionInfo, TransactionMarker,
+    Batch, EncodeError, Encoder, EventWriter, Route, RowChange, RowReader, TablePlan, TransactionInfo,
+    TransactionMarker,
 };
 use rowtide_formats::OutputOptions;
 use rowtide_monitor::{RowKind, TableLabel};
@@ -25,6 +26,7 @@ pub(super) struct Writer<E> {
     pub(super) encoder: E,
     /// For the filter's rules on values.
     reader: RowReader,
+    events: EventWriter,
     pub(super) outbox: Outbox,
     versions: Option<Versions>,
     marker: Option<Box<Marker>>,
@@ -44,6 +46,7 @@ impl<E: Encoder> Writer<E> {
         Self {
             encoder,
             reader: RowReader::default(),
+            events: EventWriter::default(),
             outbox,
             versions: options.version.then(Versions::default),
             marker: options.transaction_topic.is_some().then(Box::default),
@@ -108,6 +111,12 @@ impl<E: Encoder> Writer<E> {
         row: &Row<'_>,
         label: TableLabel,
     ) -> Result<(), EncodeError> {
+        if plans.table.is_outbox() {
+            if self.write_event(&plans.table, logged, row)? {
+                self.outbox.tally.count_row(label, RowKind::Insert);
+            }
+            return Ok(());
+        }
         if plans.table.needs_key(logged) {
             return self.write_changes(plans, logged, row, label);
         }
@@ -142,12 +151,22 @@ impl<E: Encoder> Writer<E> {
     /// The same for a row of a bootstrap. Says whether it is written.
     #[inline]
     pub(super) fn write_loaded_row(&mut self, plans: &Plans<E>, row: &Row<'_>) -> Result<bool, EncodeError> {
+        if plans.table.is_outbox() {
+            return self.write_event(&plans.table, Operation::Insert, row);
+        }
         let change = match plans.table.needs_key(Operation::Insert) {
             true => plans.table.changes(Operation::Insert, row, &mut self.reader)?[0],
             false => plans.table.select(Operation::Insert, row, &mut self.reader)?,
         };
         let Some(change) = change else { return Ok(false) };
         self.write(None, |encoder, batch| encoder.write_bootstrap(&plans.encoding, &change, batch))
+    }
+
+    /// Writes the event of an outbox table's row, if it has one, and says whether it did.
+    #[inline(never)]
+    fn write_event(&mut self, table: &TablePlan, logged: Operation, row: &Row<'_>) -> Result<bool, EncodeError> {
+        let Some(change) = table.select(logged, row, &mut self.reader)? else { return Ok(false) };
+        Ok(self.events.write(table, &change, &mut self.outbox.batch)?)
     }
 
     /// Has `encode` write a message with the next version, and say whether it did. If it is a change to the rows of a

@@ -54,7 +54,7 @@ impl Dispatcher {
             !session.profile.compresses && limit.is_some_and(|limit| id.size > limit)
         };
         if exceeds(topic.limit, session) {
-            topic = self.topics.get_with_fresh_limit(session, name)?;
+            topic = self.topics.get_with_fresh_limit(session, name, need_of(subject))?;
         }
         if id.size > session.profile.max_request_bytes || exceeds(topic.limit, session) {
             return self.give_up(window, ticket, Code::MessageSizeTooLarge);
@@ -73,6 +73,7 @@ impl Dispatcher {
         }
         let partition = share.map_or_else(|| message.partition(topic.partitions()), |share| share.index.cast_signed());
         let body_of_copy = share.and_then(|share| message.body_with(share));
+        let (name, first_record) = topic.partition(partition);
         let record = Record {
             topic: name,
             partition: Some(partition),
@@ -86,7 +87,6 @@ impl Dispatcher {
         }
         // A broker takes any sequence number from a producer that it does not know yet. So a partition's second record
         // waits for the first, or it could be written while the first fails.
-        let first_record = topic.first_record(partition);
         if let Some(serial) = *first_record {
             session.wait_for_record(serial)?;
         }

@@ -26,6 +26,7 @@ pub(super) struct Record<'a> {
     pub(super) topic: &'a str,
     /// `None` leaves the choice to the client.
     pub(super) partition: Option<i32>,
+    /// An empty one is sent as none.
     pub(super) key: &'a [u8],
     /// A tombstone has none.
     pub(super) body: Option<&'a [u8]>,
@@ -86,7 +87,8 @@ impl Session {
             self.drain()?;
         }
         loop {
-            let mut native = BaseRecord::with_opaque_to(record.topic, record.ticket.0).key(record.key);
+            let mut native = BaseRecord::with_opaque_to(record.topic, record.ticket.0);
+            native.key = Some(record.key).filter(|key| !key.is_empty());
             native.payload = record.body;
             if !record.headers.is_empty() {
                 let add = |headers: OwnedHeaders, (key, value)| headers.insert(Header { key, value: Some(value) });

@@ -45,9 +45,9 @@ impl Topic {
         self.first_records.len() as i32
     }
 
-    /// `partition` must be below [`partitions`](Self::partitions).
-    pub(super) fn first_record(&mut self, partition: i32) -> &mut Option<u64> {
-        &mut self.first_records[partition as usize]
+    /// Its name, and the first record of `partition`, which must be below [`partitions`](Self::partitions).
+    pub(super) fn partition(&mut self, partition: i32) -> (&str, &mut Option<u64>) {
+        (&self.name, &mut self.first_records[partition as usize])
     }
 
     /// Returns whether there was an answer.
@@ -147,9 +147,9 @@ impl Topics {
         Ok(&mut self.topics[place])
     }
 
-    /// Like [`get`](Self::get), for a topic that exists, and asks for its limit again, which may just have been raised.
-    pub(super) fn get_with_fresh_limit(&mut self, session: &mut Session, name: &str) -> Step<&mut Topic> {
-        let place = self.find(session, name, Need::Changes)?;
+    /// Like [`get`](Self::get), and asks for its limit again, which an operator may just have raised.
+    pub(super) fn get_with_fresh_limit(&mut self, session: &mut Session, name: &str, need: Need) -> Step<&mut Topic> {
+        let place = self.find(session, name, need)?;
         self.topics[place].read_settings(session, &self.admin, &self.policies)?;
         Ok(&mut self.topics[place])
     }
@@ -235,7 +235,18 @@ impl Topics {
     }
 
     fn find(&mut self, session: &mut Session, name: &str, need: Need) -> Step<usize> {
-        let place = session.persist(|session| self.try_to_add(session, name, need))??;
+        let place = match session.persist(|session| self.try_to_add(session, name, need))? {
+            // No value in an outbox may stop the stream.
+            Err(Fault::TopicCollides { other, .. }) if need == Need::Events => {
+                info!(
+                    "events for the Kafka topic {name:?} go to {other:?}, since Kafka takes `.` and `_` for the same"
+                );
+                let place = self.find(session, &other, Need::Changes)?;
+                self.places.insert(name.to_owned(), place);
+                place
+            }
+            outcome => outcome?,
+        };
         let interval = session.profile.refresh_interval.max(INTERVAL_PER_TOPIC * self.topics.len() as u32);
         let refreshed = self.topics[place].refreshed;
         if self.now.saturating_duration_since(self.unanswered.map_or(refreshed, |time| time.max(refreshed))) > interval
@@ -246,7 +257,7 @@ impl Topics {
     }
 
     fn add(&mut self, session: &mut Session, name: &str, partitions: i32) -> Step<usize> {
-        if self.topics.len() == MAX_TOPICS {
+        if self.places.len() >= MAX_TOPICS {
             // A topic may have grown by the time that it is looked up again.
             session.drain()?;
             self.clear();

@@ -1,5 +1,6 @@
 //! What a consumer has received.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
@@ -13,6 +14,8 @@ pub struct Delivery {
     pub place: String,
     /// Its text.
     pub body: String,
+    /// Its headers, or the further fields of a Redis stream's entry.
+    pub headers: BTreeMap<String, String>,
     /// Whether RabbitMQ was asked to keep it.
     pub is_persistent: bool,
 }
@@ -20,7 +23,7 @@ pub struct Delivery {
 impl Delivery {
     pub(super) fn new(place: impl ToString, body: &[u8]) -> Self {
         let body = str::from_utf8(body).expect("messages are UTF-8").to_owned();
-        Self { place: place.to_string(), body, is_persistent: false }
+        Self { place: place.to_string(), body, headers: BTreeMap::new(), is_persistent: false }
     }
 }
 

@@ -142,8 +142,12 @@ impl Nats {
         let (client, subject) = (self.client.clone(), format!("$JS.API.STREAM.MSG.GET.{name}"));
         Inbox::new(move |all| {
             while let Some(reply) = ask(&client, &subject, &json!({"seq": all.len() + 1})) {
-                let [subject, data] = ["subject", "data"].map(|field| reply["message"][field].as_str().expect("text"));
-                all.push(Delivery::new(subject, &BASE64_STANDARD.decode(data).expect("base64")));
+                let text = |field: &str| reply["message"][field].as_str().unwrap_or_default();
+                let decode = |field| BASE64_STANDARD.decode(text(field)).expect("base64");
+                let block = String::from_utf8(decode("hdrs")).expect("headers are UTF-8");
+                let headers = block.lines().filter_map(|line| line.split_once(": "));
+                let headers = headers.map(|(name, value)| (name.to_owned(), value.to_owned())).collect();
+                all.push(Delivery { headers, ..Delivery::new(text("subject"), &decode("data")) });
             }
         })
     }

@@ -127,6 +127,7 @@ impl RabbitMq {
                 match RUNTIME.block_on(channel.basic_get(queue.as_str().into(), BasicGetOptions { no_ack: true })) {
                     Ok(Some(got)) => all.push(Delivery {
                         is_persistent: *got.properties.delivery_mode() == Some(2),
+                        headers: got.properties.headers().iter().flatten().map(header).collect(),
                         ..Delivery::new(&got.routing_key, &got.data)
                     }),
                     Ok(None) => return,
@@ -135,6 +136,10 @@ impl RabbitMq {
             }
         })
     }
+}
+
+fn header((name, value): (&lapin::types::ShortString, &AMQPValue)) -> (String, String) {
+    (name.to_string(), value.as_long_string().map_or_else(|| format!("{value:?}"), ToString::to_string))
 }
 
 fn connect(uri: &str) -> Option<(Connection, Channel)> {

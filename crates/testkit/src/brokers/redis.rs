@@ -129,8 +129,9 @@ impl Redis {
             let entries: Vec<(String, Vec<String>)> =
                 ask(&client, &format!("XRANGE {key} ({last} +")).unwrap_or_default();
             for (id, entry) in entries {
-                assert_eq!((entry.len(), &entry[0]), (2, &field));
-                all.push(Delivery::new(&key, entry[1].as_bytes()));
+                assert_eq!(entry[0], field);
+                let headers = entry[2..].chunks(2).map(|pair| (pair[0].clone(), pair[1].clone())).collect();
+                all.push(Delivery { headers, ..Delivery::new(&key, entry[1].as_bytes()) });
                 last = id;
             }
         })

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use rdkafka::consumer::{BaseConsumer, Consumer};
 use rdkafka::error::KafkaError;
+use rdkafka::message::Headers;
 use rdkafka::{ClientConfig, Message, Offset, TopicPartitionList};
 
 use super::ATTEMPT;
@@ -21,6 +22,10 @@ pub struct Record {
     pub key: String,
     /// Its value, or nothing.
     pub value: String,
+    /// Whether its value is null.
+    pub is_tombstone: bool,
+    /// The name and the value of each header.
+    pub headers: Vec<(String, String)>,
 }
 
 /// Reads committed records. Those of one partition keep their order.
@@ -71,6 +76,13 @@ impl TopicReader {
                     partition: message.partition(),
                     key: text(message.key()),
                     value: text(message.payload()),
+                    is_tombstone: message.payload().is_none(),
+                    headers: message
+                        .headers()
+                        .iter()
+                        .flat_map(|all| all.iter())
+                        .map(|it| (it.key.to_owned(), text(it.value)))
+                        .collect(),
                 }),
                 Err(error @ KafkaError::MessageConsumptionFatal(_)) => panic!("cannot read: {error}"),
                 // A test may have stopped the broker.

@@ -1,5 +1,6 @@
 //! Reading a topic with RocketMQ's own client.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde::Deserialize;
@@ -24,6 +25,8 @@ pub struct RocketRecord {
     pub keys: Option<String>,
     /// Its `TAGS`.
     pub tags: Option<String>,
+    /// All its properties, those two among them.
+    pub properties: BTreeMap<String, String>,
     /// Its body.
     pub body: String,
 }

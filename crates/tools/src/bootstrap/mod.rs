@@ -98,7 +98,8 @@ impl Bootstrap {
 
     fn may_load(&self, name: &TableName, case: NameCase) -> bool {
         let loads_excluded = self.config.bootstrap.excluded_tables && !Filter::is_system_database(&name.database);
-        loads_excluded || self.config.follows(name, case)
+        // An outbox is loaded only by name, since that sends its events again.
+        (loads_excluded || self.config.follows(name, case)) && !self.config.output.is_outbox(name)
     }
 
     fn no_request(&self, id: u64) -> Error {

@@ -10,10 +10,12 @@ mod context;
 mod disk;
 mod masks;
 mod options;
+mod outbox;
 mod replicas;
 mod sink;
 mod stream;
 mod tables;
+mod topic_names;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -85,6 +87,12 @@ impl Doctor {
         add("primary-keys", Warning, schema, tables::keys);
         if config.output.routing.has_rules() {
             add("routing", Mandatory, schema, tables::routing);
+        }
+        if config.output.outbox.is_some() {
+            add("outbox", Mandatory, schema, outbox::tables);
+        }
+        if config.output.addressing.as_ref().is_some_and(|addressing| addressing.topic.literal().is_none()) {
+            add("topic-names", Mandatory, schema, topic_names::collisions);
         }
         add("generated-columns", Warning, schema, tables::generated_columns);
         add("cascades", Warning, schema, tables::cascades);

@@ -56,7 +56,7 @@ fn topic_names(context: &Context, addressing: &Addressing) -> CheckResult<BTreeS
             names.insert(name.to_owned());
             return Ok(());
         }
-        for table in config.user_tables(tables::catalog(context)?) {
+        for table in config.copied_tables(tables::catalog(context)?) {
             let route = config.output.routing.route(&table.name);
             names.extend(kinds.iter().map(|kind| template.render(&route.name, kind)));
         }

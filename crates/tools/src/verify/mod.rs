@@ -192,7 +192,16 @@ impl Verify {
 impl Run<'_> {
     fn compare(&self, watch: &mut ProgressReporter<'_>) -> Result<Vec<TableReport>> {
         let sorter = Sorter::new(&self.command.spill_dir)?;
-        let names = self.command.tables.resolve(self.config, |name, case| self.config.follows(name, case))?;
+        let names = self.command.tables.resolve(self.config, |name, case| {
+            self.config.follows(name, case) && !self.config.output.is_outbox(name)
+        })?;
+        if let Some(name) = names.iter().find(|name| self.config.output.is_outbox(name)) {
+            let why = format!(
+                "{:?} is an outbox, whose events are no copy of its rows. Name another table",
+                name.to_string()
+            );
+            return Err(rowtide_engine::error::Error::new(rowtide_engine::error::ErrorKind::Invalid, why).into());
+        }
         let tables = capture_tables(&mut Connection::open(&self.config.replication)?, &names)?;
         let is_captured =
             |name: &&TableName| tables.iter().any(|it| self.source.info.name_case.same_table(&it.name, name));

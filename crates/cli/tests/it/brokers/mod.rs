@@ -53,6 +53,16 @@ fn places(inbox: &Inbox) -> Vec<String> {
     inbox.read().into_iter().filter(|it| it.body.contains(r#""database":"shop""#)).map(|it| it.place).collect()
 }
 
+/// Requires `events` to be the two [awkward ones](crate::messages::outbox::send_awkward_events), the first with these `headers`.
+#[track_caller]
+fn assert_has_headers(events: &[rowtide_testkit::Delivery], headers: [(&str, &str); 3]) {
+    assert_eq!(Vec::from_iter(events.iter().map(|event| &*event.body)), ["text", ""]);
+    for (name, value) in headers.into_iter().chain([("id", "e1"), ("key", "42")]) {
+        assert_eq!(events[0].headers.get(name).map(String::as_str), Some(value), "{events:?}");
+    }
+    assert!(["key", "type"].iter().all(|name| !events[1].headers.contains_key(*name)), "{events:?}");
+}
+
 fn with_tls<'s>(rowtide: Rowtide<'s>, broker: &str) -> Rowtide<'s> {
     let Certificates { ca, client, .. } = &*CERTIFICATES;
     let files = [("ca", ca), ("cert", &client.cert), ("key", &client.key)];

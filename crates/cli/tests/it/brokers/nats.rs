@@ -244,3 +244,16 @@ fn what_the_system_holds_of_an_ended_connection_is_dropped_whereas_async_nats_ha
     rowtide.wait_until("the late item", |_| ids(&inbox).contains(&3));
     assert_eq!(ids(&inbox), [1, 2, 4, 3]);
 }
+
+#[test]
+fn events_have_headers_that_the_server_does_not_act_on() {
+    let (server, nats) = (shop(), Nats::start("", None));
+    define_stream(&nats, "CREATE", json!({}));
+    let inbox = nats.stream("changes");
+    let events = crate::messages::outbox::send_awkward_events(
+        &server,
+        producer(&server, &nats, &inbox).with("nats_jetstream", true),
+        &inbox,
+    );
+    super::assert_has_headers(&events, [("type", "x__y: z"), ("Nats_Msg-Id", "e1"), ("CC", "e1")]);
+}

@@ -26,6 +26,7 @@ fn messages_refusals_and_outages() {
     outlasts_a_full_queue_and_a_memory_alarm(&server, &rabbit);
     creates_a_durable_exchange_and_takes_a_transient_one(&server, &rabbit);
     waits_until_a_stalled_connection_has_ended(&server, &rabbit);
+    gives_events_their_headers(&server, &rabbit);
 
     let inbox = rabbit.queue("crash", "#", None);
     let mut rowtide = producer(&server, &rabbit, "crash", &inbox).started();
@@ -126,4 +127,15 @@ fn outlasts_a_full_queue_and_a_memory_alarm(server: &Server, rabbit: &RabbitMq) 
     rabbit.set_memory_alarm(false);
     rowtide.catch_up();
     assert_eq!(first_copies(ids(&inbox).into_iter().filter(|id| *id > 200)), Vec::from_iter(201..=210));
+}
+
+fn gives_events_their_headers(server: &Server, rabbit: &RabbitMq) {
+    let inbox = rabbit.queue("events", "#", None);
+    let events =
+        crate::messages::outbox::send_awkward_events(server, producer(server, rabbit, "events", &inbox), &inbox);
+    super::assert_has_headers(&events, [("type", "x\r\ny: z"), ("_CC", "e1"), ("message", "e1")]);
+
+    let mut rowtide = producer(server, rabbit, "events", &inbox).with("outbox_table", "shop.outbox").started();
+    server.sql("INSERT INTO shop.outbox (id, type) VALUES ('e3', REPEAT('x', 200000))");
+    rowtide.assert_fails_naming(&["frame_max", "dead_letter_topic"]);
 }

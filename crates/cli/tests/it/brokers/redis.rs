@@ -281,3 +281,17 @@ fn a_cluster_keeps_each_key_in_order_while_its_slot_moves_and_through_a_failover
     insert(&server, 300..=300, ALL_SMALL);
     assert_waits_because(publisher.kill(), &[r#"no subscriber for the channel "shop""#, "SSUBSCRIBE"]);
 }
+
+#[test]
+fn an_events_headers_are_fields_of_a_stream_and_part_of_a_lists_line() {
+    let (server, redis) = (shop(), Redis::start("", None));
+    let stream = producer(&server, &redis, "xadd", &redis.stream("maxwell", "message"));
+    let events = crate::messages::outbox::send_awkward_events(&server, stream, &redis.stream("cdc.e.a_b", "message"));
+    super::assert_has_headers(&events, [("type", "x\r\ny: z"), ("_message", "e1"), ("CC", "e1")]);
+
+    redis.tell("FLUSHALL");
+    let list = producer(&server, &redis, "rpush", &redis.list(0, "LPOP", "maxwell"));
+    let events = crate::messages::outbox::send_awkward_events(&server, list, &redis.list(0, "LPOP", "cdc.e.a_b"));
+    let line: serde_json::Value = serde_json::from_str(&events[0].body).unwrap();
+    assert_eq!([&line["key"], &line["headers"]["id"], &line["payload"]], ["42", "e1", "text"]);
+}

@@ -12,6 +12,7 @@ macro_rules! on_both_releases {
 
 mod access;
 mod cluster;
+mod events;
 mod fence;
 mod messages;
 mod operate;

@@ -64,7 +64,7 @@ pub fn registry(subcommands: Vec<&'static Subcommand>) -> Registry {
         &BUFFER_GROUP,
     ];
     groups.extend(Format::OPTION_GROUPS);
-    groups.extend([&FILTERING_GROUP, &super::routing::ROUTING_GROUP]);
+    groups.extend([&FILTERING_GROUP, &super::routing::ROUTING_GROUP, &super::outbox::OUTBOX_GROUP]);
     groups.extend(SinkSpec::groups());
     groups.extend([&METRICS_GROUP, &HTTP_GROUP]);
     Registry {

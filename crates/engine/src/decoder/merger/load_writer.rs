@@ -102,6 +102,9 @@ impl<E: Encoder> LoadWriter<E> {
         kind: BootstrapKind,
         context: &mut MergeContext<'_, E>,
     ) -> Result<Result<(), String>> {
+        if self.plans.table.is_outbox() {
+            return Ok(Ok(()));
+        }
         let mut plan = context.writer.encoder.plan_bootstrap(kind, &self.plans.table);
         begin(kind, &mut plan, self.comment.as_deref(), context)?;
         let written =

@@ -58,7 +58,11 @@ impl<E: Encoder> Merger<E> {
         {
             return Err(refusal.to_owned());
         }
-        self.rules_for(&context.definitions.catalog().stored_name(&request.table), context).map(drop)
+        let name = context.definitions.catalog().stored_name(&request.table);
+        if context.options.is_outbox(&name) && (request.repair.is_some() || rowtide_state::loads::is_own(id)) {
+            return Err("it is an outbox, whose events are sent again only by `rowtide bootstrap`".to_owned());
+        }
+        self.rules_for(&name, context).map(drop)
     }
 
     /// The filter's rules on the table's values, unless it may not be loaded.

@@ -5,13 +5,13 @@ use std::time::Instant;
 use rowtide_binlog::{Event, Position, QueryEvent, ServerVersion};
 use rowtide_change::{Ddl, Encoder};
 use rowtide_monitor::SchemaNote;
-use rowtide_schema::{Applied, Statement};
+use rowtide_schema::{Applied, Change, Statement};
 
 use super::{Transaction, origin, script_fault};
 use crate::decoder::gaps::Disposition;
 use crate::decoder::housekeeping::is_housekeeping;
 use crate::decoder::observer::Observer;
-use crate::decoder::{DecodeState, Failure, schema_notes};
+use crate::decoder::{DecodeState, Failure, invalid, schema_notes};
 use crate::error::Gap;
 use crate::place::place;
 
@@ -58,6 +58,11 @@ impl<E: Encoder, O: Observer> Transaction<'_, E, O> {
 
     fn announce(&mut self, applied: &Applied, statement: &Statement, event: &Event<'_>) -> Result<(), Failure> {
         let DecodeState { definitions, routes, writer, .. } = &mut *self.state;
+        for change in &applied.changes {
+            if let Change::TableCreate(new) | Change::TableAlter { new, .. } = change {
+                routes.check_topic(&new.name, definitions.catalog()).map_err(invalid)?;
+            }
+        }
         let selection = routes.selection();
         let origin = origin(event, self.file, definitions.schema_id());
         let (sql, applied) = &routes.options().column_rules.redact(statement, applied, definitions.catalog());
@@ -70,7 +75,7 @@ impl<E: Encoder, O: Observer> Transaction<'_, E, O> {
                 writer.write(None, |encoder, batch| encoder.write_ddl(change, &ddl, batch)).map_err(fault)?;
             writer.outbox.split_if_full()?;
         }
-        for truncation in applied.truncated.iter().filter(|gone| selection.follows(&gone.table)) {
+        for truncation in applied.truncated.iter().filter(|gone| selection.is_copied(&gone.table)) {
             let route = routes.options().routing.route(&truncation.table);
             let written =
                 writer.write(Some(&route), |encoder, batch| encoder.write_truncation(truncation, &origin, batch));

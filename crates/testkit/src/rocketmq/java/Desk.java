@@ -138,6 +138,7 @@ public final class Desk {
         record.put("id", message.getMsgId());
         record.put("keys", message.getKeys());
         record.put("tags", message.getTags());
+        record.put("properties", message.getProperties());
         record.put("body", new String(message.getBody(), StandardCharsets.UTF_8));
         return record;
     }

@@ -1,0 +1,102 @@
+//! Outbox tables, whose inserts are events that an application has written for others.
+//!
+//! An event is the same in every format, since the application has chosen its bytes. So it is written beside the encoder,
+//! and through the plan's readers like any other value.
+
+mod murmur2;
+#[cfg(test)]
+mod tests;
+mod topic;
+mod writer;
+
+use rowtide_schema::{Table, TableName};
+
+pub use topic::EventTopic;
+pub(crate) use writer::EventPlan;
+pub use writer::EventWriter;
+
+use crate::filter::{RuleReader, TablePattern};
+
+/// Which tables are outboxes, and what their columns mean.
+#[derive(Debug, Clone)]
+pub struct OutboxRules {
+    /// The tables.
+    pub tables: OutboxTables,
+    /// Where an event goes.
+    pub topic: EventTopic,
+    /// The column of its key. Events with one key keep their order.
+    pub key: String,
+    /// The column of its value.
+    pub payload: String,
+    /// The name of each header, and its column.
+    pub headers: Vec<(String, String)>,
+}
+
+/// `DATABASE.TABLE` patterns.
+#[derive(Debug, Clone)]
+pub struct OutboxTables(Vec<TablePattern>);
+
+impl OutboxTables {
+    /// Reads a list with commas. An error says what is wrong with it.
+    pub fn parse(text: &str) -> Result<Self, String> {
+        let mut reader = RuleReader::new(text.trim());
+        let mut patterns = vec![reader.table()?];
+        while reader.eat(',') && !reader.rest.is_empty() {
+            patterns.push(reader.table()?);
+        }
+        if reader.rest.is_empty() {
+            Ok(Self(patterns))
+        } else {
+            Err("expected a comma before the next table".to_owned())
+        }
+    }
+
+    /// Whether the table `name` is among them.
+    pub fn contains(&self, name: &TableName) -> bool {
+        self.0.iter().any(|pattern| pattern.matches(name))
+    }
+
+    /// Those that are spelled out.
+    pub fn names(&self) -> impl Iterator<Item = TableName> {
+        self.0.iter().filter_map(|pattern| Some(TableName::new(pattern.database.name()?, pattern.table.name()?)))
+    }
+}
+
+/// What a column gives an event.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum EventPart {
+    /// A part of its topic's name.
+    Topic,
+    /// Its key.
+    Key,
+    /// Its value.
+    Payload,
+    /// A header.
+    Header,
+}
+
+impl EventPart {
+    /// The option that names such columns.
+    pub fn option(self) -> &'static str {
+        match self {
+            Self::Topic => "outbox_topic",
+            Self::Key => "outbox_key_column",
+            Self::Payload => "outbox_payload_column",
+            Self::Header => "outbox_headers",
+        }
+    }
+}
+
+impl OutboxRules {
+    /// Each column that is named, with its use.
+    pub fn columns(&self) -> impl Iterator<Item = (&str, EventPart)> {
+        let topic = self.topic.columns().map(|column| (column, EventPart::Topic));
+        let headers = self.headers.iter().map(|(_, column)| (&**column, EventPart::Header));
+        topic.chain([(&*self.key, EventPart::Key), (&*self.payload, EventPart::Payload)]).chain(headers)
+    }
+
+    /// Those of them that `table` does not have.
+    pub fn lacked_columns<'a>(&'a self, table: &'a Table) -> impl Iterator<Item = (&'a str, EventPart)> {
+        self.columns().filter(|(column, _)| table.column_index(column).is_none())
+    }
+}
