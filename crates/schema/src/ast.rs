@@ -216,6 +216,8 @@ pub(crate) struct DeclaredColumn {
 
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Attributes {
+    /// See [`Spelling::synonym`](crate::Spelling::synonym).
+    pub(crate) synonym: Option<Box<str>>,
     /// In lower case. The attribute `BINARY` is `bin`.
     pub(crate) collation: Option<String>,
     pub(crate) nullable: Option<bool>,

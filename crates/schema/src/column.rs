@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rowtide_charset::{Charset, Collation};
 use serde::{Deserialize, Serialize};
 
-use crate::{DataType, Expression};
+use crate::{DataType, Expression, Session, default};
 
 /// A column's definition.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -53,6 +53,20 @@ pub struct Column {
     /// Declared `ON UPDATE CURRENT_TIMESTAMP`.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub on_update_now: bool,
+    /// How DDL has spelled it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub spelling: Option<Arc<Spelling>>,
+}
+
+/// What a column's declaration says and the server does not keep. Debezium's messages depend on it.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Spelling {
+    /// The synonym that named its type, if that was `BOOL`, `BOOLEAN`, `INTEGER` or `NUMERIC`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub synonym: Option<Box<str>>,
+    /// The default of a number or a time, without quotes, where `SELECT` shows it otherwise: `TRUE` for `1`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub default: Option<Box<str>>,
 }
 
 /// What a column gets where an `INSERT` leaves it out.
@@ -99,7 +113,28 @@ impl Column {
             generated: None,
             auto_increment: false,
             on_update_now: false,
+            spelling: None,
         }
+    }
+
+    /// The [synonym](Spelling::synonym) that named its type.
+    pub fn synonym(&self) -> Option<&str> {
+        self.spelling.as_ref()?.synonym.as_deref()
+    }
+
+    /// Gives it the default that `session` has `declared`.
+    pub(crate) fn set_default(&mut self, declared: Option<&Expression>, session: &Session) {
+        self.default = declared.and_then(|declared| default::resolve(declared, self, session));
+        let written = declared.map(|declared| declared.sql().trim_start_matches("b'").trim_matches('\''));
+        let is_respelled = |written: &&str| match self.default.as_deref() {
+            Some(DefaultValue::Literal(shown)) => self.data_type.charset().is_none() && **shown != **written,
+            _ => false,
+        };
+        self.respell(self.synonym().map(Box::from), written.filter(is_respelled).map(Box::from));
+    }
+
+    pub(crate) fn respell(&mut self, synonym: Option<Box<str>>, default: Option<Box<str>>) {
+        self.spelling = Some(Spelling { synonym, default }).filter(|it| *it != Spelling::default()).map(Arc::new);
     }
 
     /// Whether its type has a character set other than `binary`.

@@ -56,7 +56,12 @@ impl Table {
     #[must_use]
     pub fn with_details_of(&self, shown: &Self) -> Self {
         let columns = self.columns.iter().zip(&shown.columns);
-        let columns = columns.map(|(ours, theirs)| Column { data_type: ours.data_type.clone(), ..theirs.clone() });
+        let columns = columns.map(|(ours, theirs)| {
+            let mut column = Column { data_type: ours.data_type.clone(), ..theirs.clone() };
+            let spelled_default = ours.spelling.as_ref().filter(|_| ours.default == theirs.default);
+            column.respell(ours.synonym().map(Box::from), spelled_default.and_then(|it| it.default.clone()));
+            column
+        });
         Self { name: self.name.clone(), charset: self.charset, columns: columns.collect(), ..shown.clone() }
     }
 

@@ -47,7 +47,7 @@ mod table_map;
 
 pub use bounds::{BoundValue, Bounds, ValueRange};
 pub use catalog::Catalog;
-pub use column::{Column, DefaultValue, Generated};
+pub use column::{Column, DefaultValue, Generated, Spelling};
 pub use data_type::{DataType, GeometryKind, IntSize, TextSize};
 pub use edit::{Applied, Change, Edit, Reload, ReloadCause, Truncation};
 pub use error::NotUnderstood;

@@ -97,7 +97,8 @@ impl DeclaredColumn {
         let attributes = &self.attributes.0;
         column.collation = collation.filter(|_| column.holds_text());
         column.nullable = Some(attributes.nullable.unwrap_or(!self.has_implicit_timestamp_rules(session)));
-        column.default = attributes.default.as_ref().and_then(|declared| default::resolve(declared, column, session));
+        column.respell(attributes.synonym.clone(), None);
+        column.set_default(attributes.default.as_ref(), session);
         column.generated = attributes.generated.clone().map(Arc::new);
         column.auto_increment = attributes.auto_increment;
         column.on_update_now = attributes.on_update_now;

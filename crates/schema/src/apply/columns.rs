@@ -152,7 +152,7 @@ impl<'a> Layout<'a> {
             let of_old_table = self.old.column_index(name).and_then(|origin| self.successor(origin));
             let Some(index) = of_old_table.or_else(|| self.position(name)) else { continue };
             let column = &mut self.slots[index].column;
-            column.default = declared.as_ref().and_then(|declared| default::resolve(declared, column, session));
+            column.set_default(declared.as_ref(), session);
         }
         let mut is_first = true;
         for Slot { column, takes_implicit_default, .. } in &mut self.slots {

@@ -58,6 +58,8 @@ pub(super) fn typed_column(cursor: &mut Cursor<'_>, name: String) -> Result<Decl
     };
     let is_serial = type_name == "serial";
     let attributes = Detail(Attributes {
+        synonym: matches!(&*type_name, "bool" | "boolean" | "integer" | "numeric")
+            .then(|| type_name.to_uppercase().into()),
         collation: mariadb_json.then(|| "bin".to_owned()),
         nullable: is_serial.then_some(false),
         auto_increment: is_serial,
