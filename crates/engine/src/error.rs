@@ -2,7 +2,7 @@
 
 use rowtide_binlog::{EventError, Gtid, Position, XaId};
 use rowtide_buffer::BufferError;
-use rowtide_change::{EditError, RowError};
+use rowtide_change::{EditError, RowError, RuleError};
 use rowtide_mysql::code;
 use rowtide_schema::TableName;
 use rowtide_sinks::SinkError;
@@ -334,6 +334,8 @@ pub(crate) enum Fault {
     TableMap { table: String, error: EventError },
     #[error("table {table:?}, {error}")]
     Row { table: String, error: RowError },
+    #[error("`rename` {0}")]
+    Rename(RuleError),
     #[error(transparent)]
     Script(ScriptFailure),
     #[error(

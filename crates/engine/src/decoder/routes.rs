@@ -283,12 +283,23 @@ impl RouteBuilder {
         };
         let mapped = &map.describe(version).map_err(|error| Fault::TableMap { table: name.to_string(), error })?;
         let (table, layout) = definitions.resolve(&Wanted { name, mapped, version, end, known_wrong })?;
+        self.require_own_name(&table.name, definitions.catalog())?;
         let purpose = if is_state_table(&table) { Purpose::ForeignState } else { Purpose::Data };
         Ok(if table.kind == TableKind::Sequence || is_request_table(&table) {
             Route::Skip
         } else {
             self.deliver(encoder, &table, &layout, rules.as_ref(), purpose, definitions.catalog())
         })
+    }
+
+    /// Stops at a renamed table whose new name is that of another, which has been created or let in since the start.
+    fn require_own_name(&self, name: &TableName, catalog: &Catalog) -> Result<(), Fault> {
+        let routing = &self.options.routing;
+        let new = routing.route(name).name;
+        if new == *name || catalog.table(&new.database, &new.table).is_none() || !self.selection.follows(&new) {
+            return Ok(());
+        }
+        routing.renames.check([name, &new].into_iter()).map_err(Fault::Rename)
     }
 
     fn own_table<E: Encoder>(

@@ -63,6 +63,16 @@ fn assert_has_headers(events: &[rowtide_testkit::Delivery], headers: [(&str, &st
     assert!(["key", "type"].iter().all(|name| !events[1].headers.contains_key(*name)), "{events:?}");
 }
 
+/// Takes an instance that is yet to start, and whose `inbox` gets all that is sent under `cdc.`.
+#[track_caller]
+fn assert_follows_rules_and_sends_markers(server: &Server, rowtide: Rowtide<'_>, inbox: &Inbox) {
+    let rowtide = rowtide.with("source_name", "eu1").with("topic_by_table", "shop.items=cdc.%{source}.stock");
+    let mut rowtide = rowtide.with("transaction_topic", "cdc.commits").started();
+    insert(server, 901..=902, ALL_SMALL);
+    rowtide.catch_up().stop();
+    assert_eq!(places(inbox), ["cdc.eu1.stock", "cdc.eu1.stock", "cdc.commits"]);
+}
+
 fn with_tls<'s>(rowtide: Rowtide<'s>, broker: &str) -> Rowtide<'s> {
     let Certificates { ca, client, .. } = &*CERTIFICATES;
     let files = [("ca", ca), ("cert", &client.cert), ("key", &client.key)];

@@ -257,3 +257,12 @@ fn events_have_headers_that_the_server_does_not_act_on() {
     );
     super::assert_has_headers(&events, [("type", "x__y: z"), ("Nats_Msg-Id", "e1"), ("CC", "e1")]);
 }
+
+#[test]
+fn rules_choose_subjects_and_markers_have_their_own() {
+    let (server, nats) = (shop(), Nats::start("", None));
+    define_stream(&nats, "CREATE", json!({}));
+    let inbox = nats.stream("changes");
+    let rowtide = producer(&server, &nats, &inbox).with("nats_jetstream", true);
+    super::assert_follows_rules_and_sends_markers(&server, rowtide, &inbox);
+}

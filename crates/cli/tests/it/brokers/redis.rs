@@ -295,3 +295,10 @@ fn an_events_headers_are_fields_of_a_stream_and_part_of_a_lists_line() {
     let line: serde_json::Value = serde_json::from_str(&events[0].body).unwrap();
     assert_eq!([&line["key"], &line["headers"]["id"], &line["payload"]], ["42", "e1", "text"]);
 }
+
+#[test]
+fn rules_choose_keys_and_markers_have_their_own() {
+    let (server, redis) = (shop(), Redis::start("", None));
+    let inbox = redis.channels("*");
+    super::assert_follows_rules_and_sends_markers(&server, producer(&server, &redis, "pubsub", &inbox), &inbox);
+}

@@ -113,3 +113,15 @@ fn a_replay_of_files_sends_each_row_to_the_queue_that_the_stream_did() {
     let records = V5.rocket.reader(&topic).wait_for(100, SHOP);
     assert_eq!(BTreeSet::from_iter(records.iter().map(|record| (record.queue, &record.body))).len(), 50);
 }
+
+#[test]
+fn a_changed_key_is_deleted_in_its_old_queue_and_counted_in_a_marker() {
+    let (server, topic, markers) = (shop(), V5.new_topic(3), V5.new_topic(2));
+    let rowtide = V5.producer(&server, &topic).with("producer_partition_by", "primary_key");
+    let _rowtide = rowtide.with("source_name", "eu1").with("transaction_topic", &markers).started();
+    server.sql_all(["INSERT INTO shop.items (id) VALUES (1)", "UPDATE shop.items SET id = 2"]);
+    let records = V5.rocket.reader(&topic).wait_for(3, SHOP);
+    let delete = records.iter().find(|record| record.body.contains("delete")).unwrap();
+    assert_eq!((delete.keys.as_deref(), usize::from(delete.queue)), (Some("eu1/shop.items:1"), place_of("1", 3)));
+    assert!(V5.rocket.reader(&markers).wait_for(2, SHOP)[1].body.contains(r#""count":2"#));
+}

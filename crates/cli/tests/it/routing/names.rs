@@ -48,6 +48,21 @@ fn every_kind_of_message_has_the_new_name_and_tells_its_shard() {
 }
 
 #[test]
+fn a_rename_onto_another_table_is_a_stop_until_both_are_shards() {
+    let mut rowtide = instance("clash").with("rename", "clash.old=clash.new").started();
+    SERVER.script(
+        "CREATE DATABASE clash; USE clash; CREATE TABLE old (id INT PRIMARY KEY); INSERT INTO old VALUES (1);
+        CREATE TABLE new LIKE old; INSERT INTO old VALUES (2);",
+    );
+    let words = ["`rename`", "would have one name", "give each a rule"];
+    rowtide.assert_fails_naming(&words);
+    rowtide.launch().assert_fails_naming(&words);
+    rowtide.set("rename", "clash.old=clash.new, clash.new=clash.new").start().catch_up();
+    let shards = rowtide.messages("clash").into_iter().map(|mut message| message["shard"].take());
+    assert_eq!(shards.collect::<Value>(), json!([null, "clash.old"]));
+}
+
+#[test]
 fn wide_numbers_are_strings_on_request() {
     let strings = || instance("numbers").with("output_primary_keys", true).with("output_commit_info", false);
     let mut bigint = strings().with("output_bigint_strings", true).started();

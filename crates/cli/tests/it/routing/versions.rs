@@ -8,7 +8,7 @@ use rowtide_testkit::{Kind, Rowtide, Server};
 use crate::failover::Pair;
 use crate::operate::assert_says;
 use crate::steps::insert;
-use crate::{create_items, rowtide};
+use crate::{create_items, rowtide, verify};
 
 /// The type, the id and the version of each message about `shop`.
 fn delivered(rowtide: &mut Rowtide<'_>) -> Vec<(String, Option<u64>, String)> {
@@ -36,7 +36,7 @@ fn crash_after<T>(rowtide: &mut Rowtide<'_>, work: impl FnOnce(&mut Rowtide<'_>)
 }
 
 #[test]
-fn versions_are_the_same_after_a_crash_and_grow_through_loads_rewinds_and_a_new_log() {
+fn versions_are_the_same_after_a_crash_and_grow_through_loads_repairs_rewinds_and_a_new_log() {
     let server = Server::start(Kind::MariaDb);
     create_items(&server);
     server.sql("CREATE TABLE shop.keyless (id INT)");
@@ -60,15 +60,19 @@ fn versions_are_the_same_after_a_crash_and_grow_through_loads_rewinds_and_a_new_
     server.sql(insert(2));
     assert_grows(&delivered(&mut rowtide)[5..], 12);
 
+    server.script("SET sql_log_bin = 0; UPDATE shop.items SET id = 9 WHERE id = 2");
+    verify::expect(&rowtide, "shop", &["--table=items", "--repair"], 1, [1, 0, 1, 1]);
+    assert_grows(&delivered(&mut rowtide)[5..], 14);
+
     rowtide.stop();
     assert_says(&rowtide, &["position", "set", &format!("{file}:{offset}")], &[]);
-    assert_grows(&delivered(rowtide.start())[5..], 18);
+    assert_grows(&delivered(rowtide.start())[5..], 20);
 
     rowtide.stop();
     server.sql("RESET MASTER");
     assert_says(&rowtide, &["position", "set", "now"], &[]);
     server.sql(insert(3));
-    assert_grows(&delivered(rowtide.start())[5..], 19);
+    assert_grows(&delivered(rowtide.start())[5..], 21);
 }
 
 /// The replica applies the transactions in another second than the primary's.
