@@ -86,6 +86,7 @@ impl ValueReader {
             Cell::Value(cell) => self.value(writer, cell),
             Cell::Null => Ok(Value::Null),
             Cell::Absent => return Ok(None),
+            Cell::JsonDiffs(diffs) if writer.is_constant() => self.value(writer, diffs),
             Cell::JsonDiffs(diffs) => self.patched(writer, image.base.value(column.index), diffs),
         };
         value.map(Some).map_err(|fault| row_error(column, fault))

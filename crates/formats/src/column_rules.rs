@@ -20,9 +20,9 @@ group! {
     MASK_KEY_FILE: Option<PathBuf> = path("mask_key_file", "File that holds that key.").own();
 }
 
-/// The value of `mask_key`, which may be none.
+/// The value of `mask_key`, which may be none. Blanks around it do not count, since nobody sees them in a file.
 pub fn read_mask_key(settings: &Settings) -> Result<MaskKey, ConfigError> {
-    Ok(MaskKey::new(settings.secret(&MASK_KEY, &MASK_KEY_FILE, "key")?.unwrap_or_default().as_bytes()))
+    Ok(MaskKey::new(settings.secret(&MASK_KEY, &MASK_KEY_FILE, "key")?.unwrap_or_default().trim().as_bytes()))
 }
 
 pub(crate) fn read(settings: &Settings) -> Result<ColumnRules, ConfigError> {

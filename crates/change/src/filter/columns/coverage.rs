@@ -118,7 +118,7 @@ impl ColumnRules {
         let idle = self.coverage(catalog).into_iter().filter(|coverage| coverage.columns.is_empty());
         let describe = |Coverage { entry, .. }| IdleRule {
             entry: entry.clone(),
-            nearest: nearest(entry, catalog),
+            nearest: entry.is_exact().then(|| nearest(entry, catalog)).flatten(),
             is_in_doubt: catalog.snapshot().any(|edit| {
                 matches!(&edit, Edit::MarkUnknown(name) if {
                     let ancestors = catalog.lineage(name).into_iter().flat_map(|lineage| lineage.ancestors());
@@ -200,7 +200,7 @@ fn nearest(entry: &Entry, catalog: &Catalog) -> Option<String> {
             (distance(&entry.database, &table.name.database) + distance(&entry.table, &table.name.table), table)
         })
         .collect();
-    let least = tables.iter().map(|(distance, _)| *distance).min().filter(|_| entry.is_exact())?;
+    let least = tables.iter().map(|(distance, _)| *distance).min()?;
     tables.retain(|(distance, _)| *distance == least);
     let columns = tables.iter().flat_map(|(_, table)| table.columns.iter().map(move |column| (table, &column.name)));
     let (table, column) = columns.min_by_key(|(_, column)| distance(&entry.column, column))?;

@@ -14,6 +14,6 @@ use crate::bootstrap::Shop;
 /// An instance with the rules `mask`, in which `$db` stands for the shop's database, under the key `hunter2`.
 fn masked<'s>(shop: &Shop<'s>, mask: &str) -> Rowtide<'s> {
     let instance = shop.instance().with("mask", mask.replace("$db", &shop.name)).with("mask_key_file", "mask.key");
-    fs::write(instance.folder().join("mask.key"), "hunter2\r\n").unwrap();
+    fs::write(instance.folder().join("mask.key"), "hunter2 \r\n").unwrap();
     instance
 }
