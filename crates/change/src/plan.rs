@@ -113,6 +113,11 @@ impl TablePlan {
         &self.table
     }
 
+    /// How the binlog has each of the table's columns.
+    pub fn types(&self) -> &[ColumnType] {
+        &self.types
+    }
+
     /// The rule for each of the table's columns.
     pub fn rules(&self) -> &[ColumnRule] {
         &self.rules

@@ -3,6 +3,8 @@
 use std::fmt;
 use std::sync::Arc;
 
+use crate::SaltedHash;
+
 /// The rule for one column. A [`TablePlan`](crate::TablePlan) has one for each.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum ColumnRule {
@@ -27,6 +29,8 @@ pub enum Mask {
     Integer(i64),
     /// The HMAC-SHA256 of its text, in hexadecimal.
     Hash,
+    /// Debezium's hash of its text.
+    Salted(SaltedHash),
     /// So many characters from the start of its text.
     First(usize),
     /// So many from the end.
@@ -108,7 +112,7 @@ impl ColumnRule {
 
     /// A rule that shows nothing which either of the two hides.
     pub(crate) fn stricter<'a>(&'a self, other: &'a Self) -> &'a Self {
-        use Mask::{First, Hash, Integer, Last, Null, Paths, Text};
+        use Mask::{First, Hash, Integer, Last, Null, Paths, Salted, Text};
         match (self, other) {
             (one, other) if one == other => one,
             (Self::Keep, rule) | (rule, Self::Keep) => rule,
@@ -118,6 +122,8 @@ impl ColumnRule {
                 (_, Null | Text(_) | Integer(_)) => other,
                 (Hash, _) => self,
                 (_, Hash) => other,
+                (Salted(_), _) => self,
+                (_, Salted(_)) => other,
                 (First(one), First(two)) | (Last(one), Last(two)) if one < two => self,
                 (First(_), First(_)) | (Last(_), Last(_)) => other,
                 (First(_) | Last(_) | Paths(_), _) => &NULL,
@@ -134,7 +140,7 @@ impl fmt::Display for ColumnRule {
             Self::Exclude | Self::Drop => f.write_str("drop"),
             Self::Mask(Mask::Null) => f.write_str("null"),
             Self::Mask(Mask::Text(_) | Mask::Integer(_)) => f.write_str("a constant"),
-            Self::Mask(Mask::Hash) => f.write_str("hash"),
+            Self::Mask(Mask::Hash | Mask::Salted(_)) => f.write_str("hash"),
             Self::Mask(Mask::First(count)) => write!(f, "first({count})"),
             Self::Mask(Mask::Last(count)) => write!(f, "last({count})"),
             Self::Mask(Mask::Paths(_)) => f.write_str("paths"),

@@ -41,6 +41,21 @@ impl GtidEvent {
     }
 }
 
+impl Event<'_> {
+    /// When the transaction was committed on its first server, in microseconds since 1970, if this is a GTID event that tells.
+    /// Those of MySQL 8.0 and later do, unless they have a tag.
+    pub fn original_commit_micros(&self) -> Option<u64> {
+        /// The flags, the GTID, and the logical clock.
+        const BEFORE_TIMES: usize = 1 + 24 + 17;
+        const TIME_BYTES: usize = 7;
+        const ORIGINAL_FOLLOWS: u64 = 1 << 55;
+        let mut body = Cursor(self.body.get(BEFORE_TIMES..).filter(|_| self.code == PLAIN)?);
+        let immediate = body.uint(TIME_BYTES).ok()?;
+        let original = if immediate & ORIGINAL_FOLLOWS == 0 { immediate } else { body.uint(TIME_BYTES).ok()? };
+        Some(original).filter(|micros| *micros > 0)
+    }
+}
+
 fn mariadb(mut body: Cursor<'_>, server: u32) -> Result<GtidEvent, EventError> {
     const STANDALONE: u8 = 1;
     const HAS_COMMIT_ID: u8 = 2;

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use rowtide_schema::TableName;
 
-use super::{Addressing, Message, PartitionBy, Subject};
+use super::{Addressing, Headers, Message, PartitionBy, Subject};
 
 /// The kinds of messages that give a consumer a row.
 const KINDS_WITH_ROWS: [&str; 3] = ["insert", "update", "bootstrap-insert"];
@@ -19,6 +19,15 @@ const KINDS_WITH_ROWS: [&str; 3] = ["insert", "update", "bootstrap-insert"];
 pub struct FanOut {
     /// The table's other topics, which get copies too. One that does not exist holds no rows, and need not.
     pub other_topics: Vec<String>,
+    /// Whether each copy names its [`Share`] in a header, since the body has no room for that.
+    pub has_header: bool,
+}
+
+impl FanOut {
+    /// For a message in one topic, whose body has to stay as it is.
+    pub fn in_header() -> Self {
+        Self { other_topics: Vec::new(), has_header: true }
+    }
 }
 
 /// Which of a topic's copies of a message this is.
@@ -40,7 +49,7 @@ impl Addressing {
         let other_topics = Vec::from_iter(topics.filter(|topic| *topic != subject.topic));
         let has_one_partition = matches!(self.partition_by, PartitionBy::Database | PartitionBy::Table);
         if self.has_partitions && (is_scattered || !has_one_partition || !other_topics.is_empty()) {
-            subject.fan_out = Some(FanOut { other_topics });
+            subject.fan_out = Some(FanOut { other_topics, has_header: false });
         }
         Arc::new(subject)
     }
@@ -54,10 +63,31 @@ impl Subject {
     }
 }
 
-impl Message<'_> {
+impl Share {
+    /// The name of the header that has it as `INDEX/COUNT`.
+    pub const HEADER: &str = "__rowtide.share";
+}
+
+impl<'a> Message<'a> {
+    /// Its headers, with that of `share` if it is such a copy. They are then put together in `room`.
+    #[inline]
+    pub fn headers_with(&self, share: Option<Share>, room: &'a mut Vec<u8>) -> Headers<'a> {
+        let Some(Share { index, count }) = share.filter(|share| share.count > 1 && self.has_share_header()) else {
+            return self.headers;
+        };
+        self.headers.0.clone_into(room);
+        Headers::append(room, Share::HEADER, format!("{index}/{count}").as_bytes());
+        Headers(room)
+    }
+
+    fn has_share_header(&self) -> bool {
+        self.subject.fan_out.as_ref().is_some_and(|fan_out| fan_out.has_header)
+    }
+
     /// The body of one copy, with `share` as its last field. `None` if it is the only copy, or no JSON object.
     pub fn body_with(&self, Share { index, count }: Share) -> Option<Vec<u8>> {
-        let fields = self.body?.strip_suffix(b"}").filter(|_| count > 1 || self.subject.topics().count() > 1)?;
+        let body = self.body.filter(|_| !self.has_share_header())?;
+        let fields = body.strip_suffix(b"}").filter(|_| count > 1 || self.subject.topics().count() > 1)?;
         Some([fields, format!(r#","share":{{"index":{index},"count":{count}}}}}"#).as_bytes()].concat())
     }
 }

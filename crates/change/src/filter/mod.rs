@@ -10,6 +10,7 @@ mod pattern;
 mod table;
 #[cfg(test)]
 mod tests;
+mod whole_name;
 
 use std::fmt;
 use std::str::FromStr;
@@ -18,10 +19,11 @@ use std::sync::Arc;
 use rowtide_schema::{Change, TableName};
 
 pub(crate) use columns::without_values;
-pub use columns::{ColumnRules, ColumnRulesError, Coverage, IdleRule};
+pub use columns::{ColumnRules, ColumnRulesError, Coverage, IdleRule, ListEffect};
 pub use parse::FilterError;
 use pattern::Pattern;
 pub(crate) use table::{NamePattern, RuleReader, TablePattern};
+pub use whole_name::{NameList, NameRegex, NameRegexError, TableLists};
 
 /// A list of rules, each `include|exclude|blacklist: DATABASE.TABLE[.column=VALUE]`.
 ///
@@ -37,6 +39,7 @@ pub(crate) use table::{NamePattern, RuleReader, TablePattern};
 #[derive(Debug, Clone, Default)]
 pub struct Filter {
     rules: Arc<[Rule]>,
+    lists: Arc<TableLists>,
 }
 
 #[derive(Debug)]
@@ -89,14 +92,24 @@ impl Filter {
         matches!(database, "mysql" | "sys")
     }
 
-    /// Whether it has no rule.
+    /// Whether it has no rule and no list.
     pub fn is_empty(&self) -> bool {
-        self.rules.is_empty()
+        self.rules.is_empty() && self.lists.is_empty()
+    }
+
+    /// The same rules, for only the tables that `lists` admit. Those are no part of its spelling.
+    pub fn within(self, lists: &TableLists) -> Self {
+        Self { lists: Arc::new(lists.clone()), ..self }
+    }
+
+    /// The lists that narrow it.
+    pub fn lists(&self) -> &TableLists {
+        &self.lists
     }
 
     /// Decides as much as the names allow.
     pub fn for_table(&self, database: &str, table: &str) -> TableFilter {
-        if is_cloud_heartbeat(database, table) {
+        if is_cloud_heartbeat(database, table) || !self.lists.admit(database, table) {
             return TableFilter::Exclude;
         }
         let is_system = Self::is_system_database(database);
@@ -150,7 +163,7 @@ impl FromStr for Filter {
     type Err = FilterError;
 
     fn from_str(text: &str) -> Result<Self, FilterError> {
-        Ok(Self { rules: parse::rules(text)?.into() })
+        Ok(Self { rules: parse::rules(text)?.into(), lists: Arc::default() })
     }
 }
 

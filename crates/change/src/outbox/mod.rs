@@ -11,6 +11,7 @@ mod writer;
 
 use rowtide_schema::{Table, TableName};
 
+pub use murmur2::hash as murmur2;
 pub use topic::EventTopic;
 pub(crate) use writer::EventPlan;
 pub use writer::EventWriter;

@@ -5,7 +5,7 @@ const MULTIPLIER: u32 = 0x5bd1_e995;
 
 /// MurmurHash2 of `key`, without its sign bit.
 #[inline]
-pub(super) fn hash(key: &[u8]) -> i32 {
+pub fn hash(key: &[u8]) -> i32 {
     let (words, tail) = key.as_chunks::<4>();
     let mut hash = SEED ^ key.len() as u32;
     for word in words {

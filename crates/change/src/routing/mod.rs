@@ -1,6 +1,7 @@
 //! What a table is called in messages, and by which columns its rows are keyed. It is resolved once for each table map.
 
 mod keys;
+mod listed_keys;
 mod rename;
 mod rules;
 mod split;
@@ -13,6 +14,7 @@ use rowtide_binlog::ColumnType;
 use rowtide_schema::{Change, Table, TableName};
 
 pub use keys::KeyColumns;
+pub use listed_keys::ListedKeys;
 pub use rename::Renames;
 pub use rules::RuleError;
 pub(crate) use rules::Rules;
@@ -29,6 +31,8 @@ pub struct Routing {
     pub renames: Renames,
     /// The keys that are chosen for tables.
     pub key_columns: KeyColumns,
+    /// Those that patterns choose for the other tables.
+    pub listed_keys: ListedKeys,
     /// Whether a table without a primary key is keyed by a unique key whose columns are NOT NULL.
     pub by_unique_key: bool,
     /// What becomes of an update that changes a key.
@@ -121,10 +125,15 @@ impl Routing {
     pub fn key(&self, table: &Table) -> Vec<usize> {
         match self.key_columns.of(table) {
             Some(chosen) => chosen.unwrap_or_default(),
-            None if self.by_unique_key && table.primary_key.is_empty() => {
-                keys::unique_key(table).unwrap_or_default().into()
-            }
-            None => table.primary_key.clone(),
+            None => self.listed_keys.of(table).unwrap_or_else(|| self.own_key(table)),
+        }
+    }
+
+    /// The same where no rule names the table.
+    pub fn own_key(&self, table: &Table) -> Vec<usize> {
+        match table.primary_key.is_empty() && self.by_unique_key {
+            true => keys::unique_key(table).unwrap_or_default().into(),
+            false => table.primary_key.clone(),
         }
     }
 }

@@ -35,7 +35,7 @@ fn write_longest(out: &mut Vec<u8>, value: u64) {
 
 /// Appends `value`, with a sign if it is negative.
 #[inline(always)]
-pub(super) fn write_signed(out: &mut Vec<u8>, value: i64) {
+pub fn write_signed(out: &mut Vec<u8>, value: i64) {
     if value < 0 {
         out.push(b'-');
     }

@@ -64,7 +64,7 @@ fn write_java<F: zmij::Float + Into<f64>>(out: &mut Vec<u8>, value: F, subnormal
 }
 
 /// Respells a number other than zero, with or without an exponent, as `d.dddEn`.
-fn write_scientific(out: &mut Vec<u8>, number: &str) {
+pub(super) fn write_scientific(out: &mut Vec<u8>, number: &str) {
     let (mantissa, exponent) = number.split_once('e').unwrap_or((number, "0"));
     if mantissa.starts_with('-') {
         out.push(b'-');

@@ -40,7 +40,9 @@ impl Masked {
             Mask::Null => Shape::Null,
             Mask::Integer(_) => Shape::Integer,
             Mask::Paths(_) if self.clear.shape() == Shape::Json => Shape::Json,
-            Mask::Text(_) | Mask::Hash | Mask::First(_) | Mask::Last(_) | Mask::Paths(_) => Shape::Text,
+            Mask::Text(_) | Mask::Hash | Mask::Salted(_) | Mask::First(_) | Mask::Last(_) | Mask::Paths(_) => {
+                Shape::Text
+            }
         }
     }
 
@@ -117,6 +119,7 @@ impl Mask {
             Self::Text(constant) => out.push_str(constant),
             Self::Integer(constant) => out.push_str(itoa::Buffer::new().format(*constant)),
             Self::Hash => out.push_str(&String::from_utf8_lossy(&key.hash(text))),
+            Self::Salted(hash) => hash.append(text, out),
             Self::First(count) => out.push_str(&text[..starts.nth(*count).unwrap_or(text.len())]),
             Self::Last(count) => out.push_str(&text[starts.rev().take(*count).last().unwrap_or(text.len())..]),
         }

@@ -9,6 +9,7 @@ mod decimal;
 mod digits;
 mod float;
 mod geometry;
+mod java17;
 mod json;
 mod labels;
 mod masked;
@@ -24,8 +25,9 @@ use rowtide_binlog::value::CellError;
 use crate::block::enclose;
 
 pub use binary::write_base64;
-pub use digits::write_unsigned;
+pub use digits::{write_signed, write_unsigned};
 pub(crate) use float::write_double;
+pub use java17::{write_double_as_java17, write_float_as_java17};
 use json::write_patched_json;
 pub(crate) use reader::wkt;
 pub(crate) use string::Content;

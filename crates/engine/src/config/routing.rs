@@ -52,13 +52,14 @@ pub(super) fn read(settings: &Settings, output: &mut OutputOptions, notes: &mut 
         source: source_name(settings)?.map(Into::into),
         renames: rules(settings, &RENAME)?,
         key_columns: rules(settings, &KEY_COLUMNS)?,
+        listed_keys: output.routing.listed_keys.clone(),
         by_unique_key: settings.get(&KEY_BY_UNIQUE_KEY),
         key_changes: settings.get(&KEY_CHANGES),
         number_strings: number_strings(settings, notes),
     };
     output.version = settings.get(&OUTPUT_VERSION);
     output.transaction_topic = transaction_topic(settings, output.addressing.as_ref())?;
-    output.headers = headers(settings)?;
+    output.headers.extend(headers(settings)?);
     let topics = rules(settings, &TOPIC_BY_TABLE)?;
     let Some(addressing) = &mut output.addressing else {
         let idle = [&TOPIC_BY_TABLE, &PRODUCER_HEADERS].into_iter().filter(|option| settings.is_set(option));

@@ -74,12 +74,13 @@ impl Dispatcher {
         let partition = share.map_or_else(|| message.partition(topic.partitions()), |share| share.index.cast_signed());
         let body_of_copy = share.and_then(|share| message.body_with(share));
         let (name, first_record) = topic.partition(partition);
+        let mut room = Vec::new();
         let record = Record {
             topic: name,
             partition: Some(partition),
             key: message.key,
             body: body_of_copy.as_deref().or(message.body),
-            headers: message.headers,
+            headers: message.headers_with(share, &mut room),
             ticket: ticket.pack(),
         };
         if status == Some(Status::InRejectedBatch) {

@@ -92,7 +92,11 @@ impl Lane {
                 break;
             }
             let tag = packer.tags.pieces(&message.subject.name, message.subject.kind).map(|(piece, _)| piece);
-            let headers = if ticket.is_dead_letter { Headers::default() } else { message.headers };
+            let mut room = Vec::new();
+            let headers = match ticket.is_dead_letter {
+                true => Headers::default(),
+                false => message.headers_with(ticket.partition.map(|_| share), &mut room),
+            };
             if !messages.push(packer.id(window.number(ticket), ticket), message.key, tag, headers, body) {
                 break;
             }

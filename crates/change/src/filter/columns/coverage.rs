@@ -132,7 +132,7 @@ impl ColumnRules {
     /// What may be other than intended in the `followed` tables of `catalog`, apart from idle entries. `sends_keys` says
     /// whether messages have keys.
     pub fn doubts(&self, followed: &[&Table], catalog: &Catalog, sends_keys: bool) -> Vec<String> {
-        let mut doubts = Vec::new();
+        let mut doubts = self.idle_patterns(catalog);
         let mut can_be_guessed = sends_keys && !self.key.is_secret();
         for table in followed.iter().filter(|_| !self.is_empty()) {
             let rules = self.of_table(table, catalog);

@@ -7,6 +7,7 @@
 mod coverage;
 mod ddl;
 mod entry;
+mod listed;
 mod parse;
 #[cfg(test)]
 mod tests;
@@ -22,12 +23,15 @@ use crate::{ColumnRule, Mask, MaskKey};
 pub use coverage::{Coverage, IdleRule};
 pub(crate) use ddl::without_values;
 use entry::{Effect, Entry, Part};
+pub use listed::ListEffect;
+use listed::Listed;
 pub use parse::ColumnRulesError;
 
 /// The rules for all columns. The default keeps each as it is. It is cheap to clone.
 #[derive(Debug, Clone, Default)]
 pub struct ColumnRules {
     entries: Arc<Vec<Entry>>,
+    lists: Arc<Vec<Listed>>,
     key: MaskKey,
     budget: Budget,
 }
@@ -76,12 +80,16 @@ impl ColumnRules {
 
     /// Whether there is no rule.
     pub fn is_empty(&self) -> bool {
-        self.entries.is_empty()
+        self.entries.is_empty() && self.lists.is_empty()
     }
 
     /// Whether any rule keeps values from scripts too, as those of `exclude_columns` do not.
     pub fn has_masks(&self) -> bool {
-        self.entries.iter().any(|entry| !matches!(entry.effect, Effect::Exclude | Effect::Rule(ColumnRule::Keep)))
+        !self.lists.is_empty()
+            || self
+                .entries
+                .iter()
+                .any(|entry| !matches!(entry.effect, Effect::Exclude | Effect::Rule(ColumnRule::Keep)))
     }
 
     /// Whether any rule asks for a hash.
@@ -117,7 +125,8 @@ impl ColumnRules {
     ///
     /// `sql` is in lower case.
     pub fn is_mentioned_in(&self, sql: &str) -> bool {
-        self.entries.iter().any(|entry| entry.withholds() && entry.is_mentioned_in(sql))
+        // The pattern of a list has no part that is the column's alone.
+        !self.lists.is_empty() || self.entries.iter().any(|entry| entry.withholds() && entry.is_mentioned_in(sql))
     }
 
     /// A table that a query has filled may have got each column from any table that has one of that name.
@@ -134,7 +143,7 @@ impl ColumnRules {
             }
         };
         by_name.rules().iter().enumerate().for_each(|(index, rule)| add(index, rule));
-        if self.entries.iter().all(|entry| is_by_name(&entry)) {
+        if self.lists.is_empty() && self.entries.iter().all(|entry| is_by_name(&entry)) {
             return;
         }
         for source in catalog.tables().map(|table| NamedTable::new(self, table, catalog)).filter(NamedTable::is_named) {
@@ -148,6 +157,7 @@ impl ColumnRules {
 /// A table with the entries that are for it.
 struct NamedTable<'a> {
     all: &'a [Entry],
+    lists: &'a [Listed],
     table: &'a Table,
     lineage: Option<Cow<'a, Lineage>>,
     /// For each name of the table, its present one first.
@@ -157,10 +167,10 @@ struct NamedTable<'a> {
 impl<'a> NamedTable<'a> {
     fn new(rules: &'a ColumnRules, table: &'a Table, catalog: &'a Catalog) -> Self {
         let all = &rules.entries[..];
-        let lineage = if all.is_empty() { None } else { catalog.lineage_of(table) };
+        let lineage = if rules.is_empty() { None } else { catalog.lineage_of(table) };
         let names = iter::once(&table.name).chain(lineage.iter().flat_map(|lineage| lineage.ancestors()));
         let entries = names.map(|name| all.iter().filter(|entry| entry.is_for_table(name)).collect()).collect();
-        Self { all, table, lineage, entries }
+        Self { all, lists: &rules.lists, table, lineage, entries }
     }
 
     fn may_copy_any_table(&self) -> bool {
@@ -168,7 +178,7 @@ impl<'a> NamedTable<'a> {
     }
 
     fn is_named(&self) -> bool {
-        self.entries.iter().any(|entries| !entries.is_empty())
+        !self.lists.is_empty() || self.entries.iter().any(|entries| !entries.is_empty())
     }
 
     fn rules(&self) -> Box<[ColumnRule]> {
@@ -176,7 +186,7 @@ impl<'a> NamedTable<'a> {
         let rule = |(index, column): (usize, &rowtide_schema::Column)| match self.rule(&column.name) {
             _ if self.is_kept(&column.name) => ColumnRule::Keep,
             _ if is_listed.as_ref().is_some_and(|is_listed| !is_listed[index]) => ColumnRule::Drop,
-            rule => rule,
+            rule => self.with_lists(column, rule),
         };
         self.table.columns.iter().enumerate().map(rule).collect()
     }
