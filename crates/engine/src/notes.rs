@@ -3,8 +3,8 @@
 use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
-use rowtide_sinks::{Note, NoteStore, SinkError};
-use rowtide_state::{SinkNote, State, StateError};
+use rowtide_sinks::{NoteStore, SinkError};
+use rowtide_state::{State, StateError, StoredNote};
 
 /// Weak, so that a sink that has been given up on does not hold the state's lock.
 pub struct StateNoteStore(Weak<Mutex<State>>);
@@ -26,11 +26,11 @@ impl StateNoteStore {
 }
 
 impl NoteStore for StateNoteStore {
-    fn read(&self, name: &str) -> Result<Option<Note>, SinkError> {
-        Ok(self.with_state(|state| state.note(name))?.map(|SinkNote { format, content }| Note { format, content }))
+    fn read(&self, name: &str) -> Result<Option<StoredNote>, SinkError> {
+        self.with_state(|state| state.note(name))
     }
 
-    fn write(&self, name: &str, Note { format, content }: Note) -> Result<(), SinkError> {
-        self.with_state(|state| state.save_note(name, &SinkNote { format, content }))
+    fn write(&self, name: &str, note: StoredNote) -> Result<(), SinkError> {
+        self.with_state(|state| state.save_note(name, &note))
     }
 }

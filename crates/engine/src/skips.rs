@@ -11,19 +11,14 @@
 
 use jiff::Timestamp;
 use rowtide_binlog::{Group, Position};
-use rowtide_sinks::{Note, NoteStore};
-use rowtide_state::{SinkNote, State};
-use serde::de::DeserializeOwned;
+use rowtide_sinks::NoteStore;
+use rowtide_state::{Note, State, StoredNote};
 use serde::{Deserialize, Serialize};
-use serde_json::json;
 use tracing::warn;
 
 use crate::error::{Cause, Error, Result};
 use crate::logged::Logged;
 
-const FORMAT: u32 = 1;
-const BLOCKER: &str = "blocker";
-const SKIPS: &str = "skips";
 /// A note is written again with every checkpoint.
 const MAX_REASON_CHARS: usize = 1000;
 
@@ -41,7 +36,7 @@ pub struct Blocker {
 impl Blocker {
     /// The one that still lies ahead of `position`, unless it is to be skipped.
     pub fn read(state: &mut State, position: &Position) -> Result<Option<Self>> {
-        let blocker = read::<Self>(state, BLOCKER)?;
+        let blocker = read::<Self>(state)?;
         let skips = Skips::read(state, position)?;
         let is_open = |transaction: &Logged| !transaction.is_behind(position) && !skips.pending.contains(transaction);
         Ok(blocker.filter(|blocker| is_open(&blocker.transaction)))
@@ -59,7 +54,7 @@ pub(crate) fn note_blocker(error: &Error, epoch: u64, note_store: &dyn NoteStore
     };
     let reason = reason.chars().take(MAX_REASON_CHARS).map(|letter| if letter.is_control() { ' ' } else { letter });
     let blocker = Blocker { transaction, stopped_at: format!("{:.0}", Timestamp::now()), reason: reason.collect() };
-    if let Err(failure) = note_store.write(BLOCKER, Note { format: FORMAT, content: of_epoch(epoch, &blocker) }) {
+    if let Err(failure) = note_store.put(&OfEpoch { epoch, value: blocker }) {
         warn!("`rowtide position skip` will not know of this stop until it has happened again: {failure}");
     }
 }
@@ -75,7 +70,8 @@ pub struct Skips {
 impl Skips {
     /// Those that lie ahead of `position`.
     pub fn read(state: &mut State, position: &Position) -> Result<Self> {
-        let mut skips = Self { pending: read(state, SKIPS)?.unwrap_or_default(), by_gtid: position.gtids.is_some() };
+        let mut skips =
+            Self { pending: read::<Vec<Logged>>(state)?.unwrap_or_default(), by_gtid: position.gtids.is_some() };
         skips.advance_to(position);
         Ok(skips)
     }
@@ -87,8 +83,8 @@ impl Skips {
     /// Adds `transaction`, and stores the list.
     pub fn add(mut self, transaction: Logged, state: &mut State) -> Result<()> {
         self.pending.push(transaction);
-        let note = SinkNote { format: FORMAT, content: of_epoch(state.epoch(), &self.pending) };
-        Ok(state.save_note(SKIPS, &note)?)
+        let note = OfEpoch { epoch: state.epoch(), value: self.pending };
+        Ok(state.save_note(OfEpoch::<Vec<Logged>>::NAME, &StoredNote::of(&note))?)
     }
 
     /// Whether `group` is one of them. Each answers once.
@@ -110,26 +106,38 @@ impl Skips {
     }
 }
 
-fn of_epoch(epoch: u64, value: &impl Serialize) -> serde_json::Value {
-    json!({ "epoch": epoch, "value": value })
+/// A note that holds for one epoch.
+#[derive(Serialize, Deserialize)]
+struct OfEpoch<T> {
+    epoch: u64,
+    value: T,
+}
+
+impl Note for OfEpoch<Blocker> {
+    const NAME: &str = "blocker";
+    const FORMAT: u32 = 1;
+}
+
+impl Note for OfEpoch<Vec<Logged>> {
+    const NAME: &str = "skips";
+    const FORMAT: u32 = 1;
 }
 
 /// The value of a note, unless that is from another epoch.
-fn read<T: DeserializeOwned>(state: &mut State, name: &'static str) -> Result<Option<T>> {
-    #[derive(Deserialize)]
-    struct Content<T> {
-        epoch: u64,
-        value: T,
-    }
-    let Some(SinkNote { format, content }) = state.note(name)? else { return Ok(None) };
-    let content = serde_json::from_value::<Content<T>>(content).ok().filter(|_| format == FORMAT);
-    let Content { epoch, value } = content.ok_or(Cause::UnreadableNote(name))?;
+fn read<T>(state: &mut State) -> Result<Option<T>>
+where
+    OfEpoch<T>: Note,
+{
+    let name = OfEpoch::<T>::NAME;
+    let Some(note) = state.note(name)? else { return Ok(None) };
+    let OfEpoch { epoch, value } = note.parse().map_err(|_| Cause::UnreadableNote(name))?;
     Ok((epoch == state.epoch()).then_some(value))
 }
 
 #[cfg(test)]
 mod tests {
     use rowtide_binlog::GtidSet;
+    use serde_json::json;
 
     use super::*;
 
@@ -145,7 +153,7 @@ mod tests {
         let value = json!({"transaction": transaction, "stopped_at": "2026-01-02T03:04:05Z", "reason": "why"});
         let blocker = Blocker::deserialize(&value).unwrap();
         assert_eq!(blocker.transaction, logged("b.000001", Some("0-1-9")));
-        assert_eq!(of_epoch(3, &blocker), json!({"epoch": 3, "value": value}));
+        assert_eq!(StoredNote::of(&OfEpoch { epoch: 3, value: blocker }).content, json!({"epoch": 3, "value": value}));
     }
 
     #[test]

@@ -30,7 +30,7 @@ pub use backoff::Backoff;
 #[cfg(feature = "pipelined")]
 pub use broker::pipelined::{Endpoint, Login};
 pub use in_flight::{Deferred, InFlight, Parcel, Progress};
-pub use notes::{Note, NoteStore};
+pub use notes::{NoteStore, Notes};
 pub use readback::{Kept, Lane, Patience, Readback, ReadbackError, Visit};
 pub use sink::{Sink, SinkError};
 pub use spec::{Carryover, OpenReadback, Output, SinkConfig, SinkContext, SinkSpec, StreamMode, SurveyTopics};

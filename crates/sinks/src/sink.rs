@@ -6,7 +6,7 @@ use std::sync::mpsc::Receiver;
 
 use rowtide_monitor::Diagnostic;
 
-use crate::{NoteStore, Parcel};
+use crate::Parcel;
 
 /// A destination.
 ///
@@ -18,11 +18,6 @@ pub trait Sink: Send + Sync {
     /// Delivers parcels, which come in stream order, on a thread of its own. It acknowledges each once the destination
     /// has all of it, in any order, and returns when the channel has closed and all are acknowledged.
     fn deliver(&self, parcels: &Receiver<Parcel>) -> Result<(), SinkError>;
-
-    /// Gives it the stream's notes, before `deliver`. A stream that has no state does not call this.
-    ///
-    /// A replay of files gives its notes only here, and not when it opens the sink, which could fence the stream by them.
-    fn keep_notes_in(&self, _notebook: Arc<dyn NoteStore>) {}
 
     /// Makes all that has been acknowledged outlast a power cut. It runs beside `deliver`, on the checkpoint's thread.
     fn sync(&self) -> Result<(), SinkError> {

@@ -27,6 +27,7 @@ mod fleet;
 mod history;
 pub mod loads;
 mod names;
+mod note;
 mod payload;
 mod probe;
 mod requests;
@@ -41,10 +42,11 @@ pub use database::{Lease, PositionRow, Tenure, all_positions};
 pub use error::StateError;
 pub use fleet::{Activity, Fleet, Instance, Presence, Profile, Registration};
 pub use names::stored_client_id;
+pub use note::{Note, StoredNote, UnreadableNote};
 pub use requests::{Repair, Report, Request, Requests, Stage, requests};
 pub use state::State;
 pub use types::{
-    Checkpoint, HistoryEntry, Location, LogEvidence, PreparedTransaction, ServerCheckpoint, SinkNote, SourceEvidence,
+    Checkpoint, HistoryEntry, Location, LogEvidence, PreparedTransaction, ServerCheckpoint, SourceEvidence,
     StoreOptions, Stored, Update, VersionClock,
 };
 pub use way_back::{OpenWayBack, WayBack};

@@ -21,9 +21,10 @@ use crate::directory::DirectoryStore;
 use crate::error::{Result, StateError};
 use crate::history::{self, ServerPosition};
 use crate::loads;
+use crate::note::StoredNote;
 use crate::store::{Commit, Contents, EntryHeader, Notes, Payloads, StateStore};
 use crate::types::{
-    Checkpoint, HistoryEntry, Location, LogEvidence, PreparedTransaction, ServerCheckpoint, SinkNote, SourceEvidence,
+    Checkpoint, HistoryEntry, Location, LogEvidence, PreparedTransaction, ServerCheckpoint, SourceEvidence,
     StoreOptions, Stored, Update, VersionClock,
 };
 use crate::way_back::OpenWayBack;
@@ -293,24 +294,24 @@ impl State {
         self.read(|_, contents| Ok(contents.stream.bootstrap.clone()))
     }
 
-    /// The note that the sink called `sink` has left, if any.
-    pub fn note(&mut self, sink: &str) -> Result<Option<SinkNote>> {
-        self.read(|_, contents| Ok(contents.stream.notes.get(sink).cloned()))
+    /// The [note](crate::Note) that is kept under `name`, if any.
+    pub fn note(&mut self, name: &str) -> Result<Option<StoredNote>> {
+        self.read(|_, contents| Ok(contents.stream.notes.get(name).cloned()))
     }
 
     /// Replaces that note, at once and apart from any checkpoint. Does nothing if read-only.
-    pub fn save_note(&mut self, sink: &str, note: &SinkNote) -> Result<()> {
+    pub fn save_note(&mut self, name: &str, note: &StoredNote) -> Result<()> {
         if self.options.read_only {
             return Ok(());
         }
         if note.content.to_string().len() > MAX_NOTE_BYTES {
-            return Err(StateError::InvalidUpdate(format!("the note of {sink} has more than {MAX_NOTE_BYTES} bytes")));
+            return Err(StateError::InvalidUpdate(format!("the note of {name} has more than {MAX_NOTE_BYTES} bytes")));
         }
         let mut contents = self.take_contents()?;
-        contents.stream.notes.insert(sink.to_owned(), note.clone());
+        contents.stream.notes.insert(name.to_owned(), note.clone());
         self.store.commit(&Commit::new(contents.stream.clone()))?;
         if let Some(notes) = &mut self.salvaged {
-            notes.remove(sink);
+            notes.remove(name);
         }
         self.contents = Some(contents);
         Ok(())

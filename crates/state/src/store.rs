@@ -12,7 +12,8 @@ use uuid::Uuid;
 
 use crate::error::{Result, StateError};
 use crate::loads;
-use crate::types::{PreparedTransaction, ServerCheckpoint, SinkNote, SourceEvidence, Update, VersionClock};
+use crate::note::StoredNote;
+use crate::types::{PreparedTransaction, ServerCheckpoint, SourceEvidence, Update, VersionClock};
 use crate::way_back::OpenWayBack;
 
 /// The version of everything that is stored. Raise it with any change that an older release would misread, or
@@ -20,7 +21,7 @@ use crate::way_back::OpenWayBack;
 pub(crate) const FORMAT: u32 = 1;
 
 /// By the name of the sink that keeps each.
-pub(crate) type Notes = BTreeMap<String, SinkNote>;
+pub(crate) type Notes = BTreeMap<String, StoredNote>;
 
 /// A place to keep one client's state. It holds the client's lock, unless it was opened read-only.
 pub(crate) trait StateStore: Send {

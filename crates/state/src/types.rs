@@ -137,15 +137,6 @@ pub struct PreparedTransaction {
     pub bytes: Arc<[u8]>,
 }
 
-/// A little that a sink has to remember across restarts, such as which queues its keys are spread over.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct SinkNote {
-    /// The version of `content`. The sink refuses one that is newer than it knows.
-    pub format: u32,
-    /// It means nothing to this crate, and is written again with every checkpoint.
-    pub content: serde_json::Value,
-}
-
 /// A checkpoint, with all that must be stored for it to be resumed from.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Update {

@@ -5,7 +5,7 @@ use std::sync::{Arc, Weak};
 use parking_lot::Mutex;
 use rowtide_binlog::Position;
 use rowtide_buffer::Buffer;
-use rowtide_sinks::{Carryover, Sink};
+use rowtide_sinks::{Carryover, Notes, Sink};
 use rowtide_state::State;
 use tracing::{info, warn};
 
@@ -65,12 +65,11 @@ impl<'a> Stream<'a> {
         let replica_id = keeping_lock(&state, || source.claim_replica_id(config))?;
 
         let metrics = &monitor_state.metrics;
-        let note_store = StateNoteStore::of(&state);
         let sinks = SinkOpener {
             producer: &*config.producer,
             stream_id,
             carryover: Carryover::default(),
-            note_store: Some(note_store.clone()),
+            notes: Notes::Own(StateNoteStore::of(&state)),
             stop: stop.clone(),
             metrics: Arc::clone(metrics),
         };
@@ -120,7 +119,6 @@ impl<'a> Stream<'a> {
             context: DeliveryContext { config, monitor_state: Arc::clone(monitor_state), term: term.cloned(), epoch },
             sinks,
             checkpointer: Arc::new(Mutex::new(Checkpointer::new(Some(store), start, mark))),
-            note_store: Some(note_store),
             stop,
         };
         Ok(Self { input, supervisor, first_sink })
@@ -147,13 +145,13 @@ impl<'a> Stream<'a> {
 
     /// Stores the last checkpoint, and the transaction that delivery has failed at, if there is one.
     fn store_position(&self, delivery: &Result<()>, reading: &Result<()>) -> Result<()> {
-        let Supervisor { context, checkpointer, note_store, stop, .. } = &self.supervisor;
+        let Supervisor { context, checkpointer, sinks, stop, .. } = &self.supervisor;
         let has_failed_over = reading.as_ref().is_err_and(Error::is_failover);
         if let Err(error) = checkpointer.lock().finish(has_failed_over) {
             // At a stop, a failure that would pass must not be taken for a clean end.
             return Err(if stop.is_requested() { Cause::Unstored(error).into() } else { error });
         }
-        if let (Err(error), Some(note_store)) = (delivery, note_store) {
+        if let (Err(error), Some(note_store)) = (delivery, sinks.notes.store()) {
             skips::note_blocker(error, context.epoch, &**note_store);
         }
         Ok(())

@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use rowtide_binlog::Position;
 use rowtide_buffer::Buffer;
 use rowtide_monitor::Metrics;
-use rowtide_sinks::{Carryover, NoteStore, Sink, SinkConfig, SinkContext, SinkError};
+use rowtide_sinks::{Carryover, Notes, Sink, SinkConfig, SinkContext, SinkError};
 use uuid::Uuid;
 
 use super::delivery::{Delivery, DeliveryContext, OpenSink};
@@ -15,7 +15,6 @@ use crate::bootstrap::Mailbox;
 use crate::checkpoint::Checkpointer;
 use crate::error::{Cause, Error, Result};
 use crate::lookup::Lookup;
-use crate::notes::StateNoteStore;
 use crate::retry::Retries;
 use crate::stop::Stop;
 
@@ -48,8 +47,7 @@ pub(crate) struct SinkOpener<'a> {
     pub(crate) producer: &'a dyn SinkConfig,
     pub(crate) stream_id: Uuid,
     pub(crate) carryover: Carryover,
-    /// For a sink that needs its notes to open. A replay gives none, or the sink could fence the live stream.
-    pub(crate) note_store: Option<Arc<dyn NoteStore>>,
+    pub(crate) notes: Notes,
     pub(crate) stop: Stop,
     pub(crate) metrics: Arc<Metrics>,
 }
@@ -63,7 +61,7 @@ impl SinkOpener<'_> {
             stream_id: self.stream_id,
             metrics: Arc::clone(&self.metrics),
             carryover: self.carryover.clone(),
-            note_store: self.note_store.clone(),
+            notes: self.notes.clone(),
             is_stopping: Arc::new(move || own_stop.is_requested()),
         })?;
         Ok(OpenSink { sink, stop })
@@ -74,8 +72,6 @@ pub(crate) struct Supervisor<'a> {
     pub(crate) context: DeliveryContext<'a>,
     pub(crate) sinks: SinkOpener<'a>,
     pub(crate) checkpointer: Arc<Mutex<Checkpointer>>,
-    /// A replay may have no state.
-    pub(crate) note_store: Option<Arc<StateNoteStore>>,
     pub(crate) stop: Stop,
 }
 
@@ -99,9 +95,6 @@ impl Supervisor<'_> {
             let common = input.common_position(&*opened.sink, &start)?;
             Ok((opened, common))
         })?;
-        if let Some(note_store) = &self.note_store {
-            opened.sink.keep_notes_in(note_store.clone());
-        }
         let stop = opened.stop.clone();
         let lookup = input.lookup(&stop);
         let delivery = Delivery::new(&self.context, lookup, input.buffer()?, opened, common, &mut checkpointer)?;

@@ -22,7 +22,7 @@ use std::sync::{Arc, OnceLock};
 use parking_lot::Mutex;
 use rowtide_binlog::{Inflater, Position};
 use rowtide_buffer::{Appender, Buffer, Home, Options};
-use rowtide_sinks::{Carryover, SinkError};
+use rowtide_sinks::{Carryover, Notes, SinkError};
 use tracing::{info, warn};
 use uuid::Uuid;
 
@@ -113,13 +113,11 @@ impl Replay {
                 producer: &*config.producer,
                 stream_id: Uuid::new_v4(),
                 carryover: Carryover::default(),
-                note_store: None,
+                notes: state.as_ref().map_or(Notes::None, |state| Notes::Replayed(StateNoteStore::of(state))),
                 stop: stop.clone(),
                 metrics,
             },
             checkpointer: Arc::clone(&checkpointer),
-            // With the stream's notes, a key goes to the queue that the stream has sent it to.
-            note_store: state.as_ref().map(StateNoteStore::of),
             stop: stop.clone(),
         };
         let mut input = FileInput { archive, buffer };

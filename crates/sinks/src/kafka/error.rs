@@ -62,8 +62,6 @@ pub(super) enum Fault {
         .0.as_millis()
     )]
     TransactionTimeoutRefused(Duration),
-    #[error("the state's note on Kafka's transactional id is damaged or comes from a newer release. Use that release")]
-    UnreadableNote,
     #[error("the Kafka brokers lack a feature that rowtide needs: {0}. Upgrade them to Kafka 0.11 or later")]
     Unsupported(String),
     #[error(

@@ -20,7 +20,7 @@ use super::topics::{TopicNames, Topics};
 use super::transport::KafkaTransport;
 use super::{KafkaOptions, transaction, transactional_id};
 use crate::broker::{Halt, RejectionPolicy, Signals, Watchdog, deliver};
-use crate::{Parcel, Sink, SinkContext, SinkError};
+use crate::{Notes, Parcel, Sink, SinkContext, SinkError};
 
 /// A message on its way is in memory up to this many times: in its parcel, in the client's queue, and in a request.
 const COPIES: usize = 3;
@@ -43,7 +43,7 @@ impl KafkaSink {
     /// # Errors
     /// If the settings do not work, or Kafka refuses what transactions need.
     pub(super) fn open(options: &KafkaOptions, context: SinkContext) -> Result<Self, SinkError> {
-        let SinkContext { stream_id, metrics, carryover, note_store, is_stopping } = context;
+        let SinkContext { stream_id, metrics, carryover, notes, is_stopping } = context;
         let carryover: Arc<KafkaCarryover> = carryover.get();
         let settings = &options.settings;
         let main_topic = options.addressing.topic.literal();
@@ -63,8 +63,9 @@ impl KafkaSink {
             session.logins.have_succeeded = carryover.has_logged_in.load(Ordering::Relaxed);
             Ok::<_, Halt>(session)
         };
-        if let Some(note_store) =
-            note_store.filter(|_| options.is_transactional() && carryover.id_ending.get().is_none())
+        if let Notes::Own(note_store) = notes
+            && options.is_transactional()
+            && carryover.id_ending.get().is_none()
         {
             let fence = |earlier: &str| transaction::take_over(&mut connect(earlier)?, main_topic);
             let ending = transactional_id::ending(&*note_store, options.takes_turns, fence)?;

@@ -10,15 +10,22 @@
 //!
 //! A stream that runs without an election goes on under the id that the state names.
 
-use serde_json::json;
+use rowtide_state::Note;
+use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::error::Fault;
-use crate::broker::{Halt, Step};
-use crate::{Note, NoteStore, SinkError};
+use crate::broker::Step;
+use crate::{NoteStore, SinkError};
 
-const NOTE: &str = "kafka";
-const FORMAT: u32 = 1;
+#[derive(Default, Serialize, Deserialize)]
+struct IdNote {
+    id_ending: String,
+}
+
+impl Note for IdNote {
+    const NAME: &str = "kafka";
+    const FORMAT: u32 = 1;
+}
 
 /// The ending of the id that is to be used, behind the stream's. A leader's predecessor is shut out with `fence`.
 pub(super) fn ending(
@@ -26,44 +33,40 @@ pub(super) fn ending(
     is_leader: bool,
     fence: impl FnOnce(&str) -> Step,
 ) -> Result<String, SinkError> {
-    let last = match note_store.read(NOTE)? {
-        Some(Note { format, content }) => {
-            let ending = content["id_ending"].as_str().filter(|_| format == FORMAT);
-            ending.ok_or(Halt::from(Fault::UnreadableNote))?.to_owned()
-        }
-        None => String::new(),
-    };
+    let last = note_store.get::<IdNote>()?.unwrap_or_default().id_ending;
     if !is_leader {
         return Ok(last);
     }
     fence(&last)?;
     let own = format!("-{:016x}", Uuid::new_v4().as_u64_pair().1);
-    note_store.write(NOTE, Note { format: FORMAT, content: json!({ "id_ending": own }) })?;
+    note_store.put(&IdNote { id_ending: own.clone() })?;
     Ok(own)
 }
 
 #[cfg(test)]
 mod tests {
     use parking_lot::Mutex;
-    use serde_json::Value;
+    use rowtide_state::StoredNote;
+    use serde_json::{Value, json};
 
     use super::*;
+    use crate::broker::Halt;
 
-    struct OneNote(Mutex<Option<Note>>);
+    struct OneNote(Mutex<Option<StoredNote>>);
 
     impl OneNote {
         fn of(format: u32, content: Value) -> Self {
-            Self(Mutex::new(Some(Note { format, content })))
+            Self(Mutex::new(Some(StoredNote { format, content })))
         }
     }
 
     impl NoteStore for OneNote {
-        fn read(&self, name: &str) -> Result<Option<Note>, SinkError> {
+        fn read(&self, name: &str) -> Result<Option<StoredNote>, SinkError> {
             assert_eq!(name, "kafka");
             Ok(self.0.lock().clone())
         }
 
-        fn write(&self, name: &str, note: Note) -> Result<(), SinkError> {
+        fn write(&self, name: &str, note: StoredNote) -> Result<(), SinkError> {
             assert_eq!(name, "kafka");
             *self.0.lock() = Some(note);
             Ok(())
@@ -90,7 +93,7 @@ mod tests {
             assert_eq!(fenced, Some((last.to_owned(), before)));
             let digits = own.strip_prefix('-').unwrap();
             assert!(own != last && digits.len() == 16 && digits.bytes().all(|it| it.is_ascii_hexdigit()), "{own}");
-            assert_eq!(*note_store.0.lock(), Some(Note { format: 1, content: json!({"id_ending": own}) }));
+            assert_eq!(*note_store.0.lock(), Some(StoredNote { format: 1, content: json!({"id_ending": own}) }));
         }
     }
 

@@ -32,7 +32,7 @@ impl SinkConfig for RocketMqOptions {
     }
 
     fn open(&self, context: SinkContext) -> Result<Arc<dyn Sink>, SinkError> {
-        Ok(Arc::new(RocketMqSink::new(self, context.metrics, context.is_stopping)))
+        Ok(Arc::new(RocketMqSink::new(self, context)))
     }
 
     fn resource(&self) -> String {

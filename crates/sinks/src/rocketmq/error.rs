@@ -31,11 +31,6 @@ pub(super) enum Fault {
          dead_letter_topic, or leave the table out with --filter"
     )]
     TopicName(String),
-    #[error(
-        "the list of RocketMQ's queues in the state cannot be read: {0}. Run the release that wrote it, or restore the \
-         state. Without the list, keys could move to other queues"
-    )]
-    UnreadableNote(String),
 }
 
 impl Fault {

@@ -5,13 +5,9 @@ use std::fmt;
 use std::num::NonZeroU16;
 
 use rowtide_rocketmq::Route;
+use rowtide_state::Note;
 use serde::{Deserialize, Serialize};
 
-use super::error::Fault;
-use crate::Note;
-
-/// The version of the note.
-const FORMAT: u32 = 1;
 /// Stands for the broker of a static topic's queues, which keep their ids when they move between real ones.
 pub(super) const ANY_BROKER: &str = "(any broker)";
 
@@ -23,6 +19,14 @@ pub(super) struct Layout(BTreeMap<String, NonZeroU16>);
 pub(super) type Layouts = BTreeMap<String, Layout>;
 
 /// The note is written with every checkpoint, and most topics are alike, so each layout is listed once.
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct LayoutNote(Vec<Entry>);
+
+impl Note for LayoutNote {
+    const NAME: &str = "rocketmq";
+    const FORMAT: u32 = 1;
+}
+
 #[derive(Serialize, Deserialize)]
 struct Entry {
     queues: Layout,
@@ -84,29 +88,27 @@ impl fmt::Display for Layout {
     }
 }
 
-pub(super) fn to_note(layouts: &Layouts) -> Note {
-    let mut alike = BTreeMap::<_, Vec<_>>::new();
-    for (topic, layout) in layouts {
-        alike.entry(layout).or_default().push(topic.clone());
+impl From<&Layouts> for LayoutNote {
+    fn from(layouts: &Layouts) -> Self {
+        let mut alike = BTreeMap::<_, Vec<_>>::new();
+        for (topic, layout) in layouts {
+            alike.entry(layout).or_default().push(topic.clone());
+        }
+        Self(alike.into_iter().map(|(queues, topics)| Entry { queues: queues.clone(), topics }).collect())
     }
-    let entries: Vec<_> = alike.into_iter().map(|(queues, topics)| Entry { queues: queues.clone(), topics }).collect();
-    Note { format: FORMAT, content: serde_json::json!(entries) }
 }
 
-pub(super) fn from_note(note: Note) -> Result<Layouts, Fault> {
-    if note.format > FORMAT {
-        let why = format!("it has format {}, and this release reads formats up to {FORMAT}", note.format);
-        return Err(Fault::UnreadableNote(why));
+impl LayoutNote {
+    pub(super) fn into_layouts(self) -> Layouts {
+        let topics = |Entry { queues, topics }| topics.into_iter().map(move |topic| (topic, queues.clone()));
+        self.0.into_iter().flat_map(topics).collect()
     }
-    let entries: Vec<Entry> =
-        serde_json::from_value(note.content).map_err(|why| Fault::UnreadableNote(why.to_string()))?;
-    let topics = |Entry { queues, topics }| topics.into_iter().map(move |topic| (topic, queues.clone()));
-    Ok(entries.into_iter().flat_map(topics).collect())
 }
 
 #[cfg(test)]
 mod tests {
     use rowtide_rocketmq::Master;
+    use rowtide_state::StoredNote;
     use serde_json::json;
 
     use super::*;
@@ -132,9 +134,10 @@ mod tests {
     #[test]
     fn the_note_keeps_its_form_and_a_newer_or_damaged_one_is_refused() {
         let content = json!([{"queues": {"a": 2}, "topics": ["t", "u"]}, {"queues": {"b": 1}, "topics": ["s"]}]);
-        let layouts = from_note(Note { format: 1, content: content.clone() }).unwrap();
-        assert_eq!((layouts["u"].queues_on("a"), &to_note(&layouts).content), (2, &content));
-        assert!(from_note(Note { format: 2, content }).unwrap_err().to_string().contains("format 2"));
-        assert!(from_note(Note { format: 1, content: json!([{"queues": {"a": 0}, "topics": ["t"]}]) }).is_err());
+        let from_note = |note: StoredNote| note.parse().map(LayoutNote::into_layouts);
+        let layouts = from_note(StoredNote { format: 1, content: content.clone() }).unwrap();
+        assert_eq!((layouts["u"].queues_on("a"), &StoredNote::of(&LayoutNote::from(&layouts)).content), (2, &content));
+        assert!(from_note(StoredNote { format: 2, content }).unwrap_err().to_string().contains("format 2"));
+        assert!(from_note(StoredNote { format: 1, content: json!([{"queues": {"a": 0}, "topics": ["t"]}]) }).is_err());
     }
 }

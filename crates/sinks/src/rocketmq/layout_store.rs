@@ -3,11 +3,8 @@
 use std::mem;
 use std::sync::Arc;
 
-use super::layout::{self, Layout, Layouts};
+use super::layout::{Layout, LayoutNote, Layouts};
 use crate::{NoteStore, SinkError};
-
-/// What the note is kept under.
-pub(super) const NAME: &str = "rocketmq";
 
 pub(super) struct LayoutStore {
     /// `None` for a stream without a state.
@@ -20,8 +17,8 @@ pub(super) struct LayoutStore {
 
 impl LayoutStore {
     pub(super) fn open(note_store: Option<Arc<dyn NoteStore>>) -> Result<Self, SinkError> {
-        let note = note_store.as_ref().map(|note_store| note_store.read(NAME)).transpose()?.flatten();
-        let layouts = note.map(layout::from_note).transpose()?.unwrap_or_default();
+        let note = note_store.as_ref().map(|note_store| note_store.get::<LayoutNote>()).transpose()?.flatten();
+        let layouts = note.unwrap_or_default().into_layouts();
         Ok(Self { note_store, layouts, waiting: Vec::new(), writing: Vec::new() })
     }
 
@@ -41,8 +38,8 @@ impl LayoutStore {
         }
         mem::swap(&mut self.waiting, &mut self.writing);
         let note_store = self.note_store.clone();
-        let note = layout::to_note(&self.layouts);
-        Some(move || note_store.map_or(Ok(()), |note_store| note_store.write(NAME, note)))
+        let note = LayoutNote::from(&self.layouts);
+        Some(move || note_store.map_or(Ok(()), |note_store| note_store.put(&note)))
     }
 
     /// Returns the topics whose layouts are now stored.

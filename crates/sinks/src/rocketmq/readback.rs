@@ -11,8 +11,7 @@ use rowtide_rocketmq::{Client, Error, ErrorKind, Pulled, Queue};
 use tokio::runtime::{self, Runtime};
 
 use super::error::Fault;
-use super::layout::{self, Layouts};
-use super::layout_store::NAME;
+use super::layout::{LayoutNote, Layouts};
 use super::{RocketMqOptions, topic_name};
 use crate::NoteStore;
 use crate::readback::{Kept, LOOSE_CLOCK_MS, Lane, Patience, Readback, ReadbackError, Visit};
@@ -40,16 +39,14 @@ impl RocketMqReadback {
         notes: &dyn NoteStore,
         patience: Patience,
     ) -> Result<Self, ReadbackError> {
-        let failed = |fault: Fault| ReadbackError(fault.to_string());
-        let note = notes.read(NAME).map_err(|error| ReadbackError(error.to_string()))?;
+        let note = notes.get::<LayoutNote>().map_err(|error| ReadbackError(error.to_string()))?;
         Ok(Self {
             client: Client::new(options.client.clone()),
             runtime: runtime::Builder::new_current_thread()
                 .enable_all()
                 .build()
-                .map_err(Fault::Start)
-                .map_err(failed)?,
-            layouts: note.map(layout::from_note).transpose().map_err(failed)?.unwrap_or_default(),
+                .map_err(|error| ReadbackError(Fault::Start(error).to_string()))?,
+            layouts: note.unwrap_or_default().into_layouts(),
             retired: options.retired_brokers.clone(),
             addresses: BTreeMap::new(),
             patience,

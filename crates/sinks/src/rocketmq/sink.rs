@@ -1,8 +1,8 @@
 //! The producer as the pipeline sees it.
 
+use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
-use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 use std::{panic, thread};
 
@@ -16,7 +16,7 @@ use super::error::Fault;
 use super::layout_store::LayoutStore;
 use super::transport::{Event, RocketMqTransport};
 use crate::broker::{RejectionPolicy, Signals, Watchdog, deliver};
-use crate::{NoteStore, Parcel, Sink, SinkError};
+use crate::{Notes, Parcel, Sink, SinkContext, SinkError};
 
 /// How soon a failure is noticed while no parcel comes.
 const WATCH_INTERVAL: Duration = Duration::from_millis(100);
@@ -26,22 +26,18 @@ pub(super) struct RocketMqSink {
     options: Arc<RocketMqOptions>,
     metrics: Arc<Metrics>,
     signals: Signals,
-    note_store: OnceLock<Arc<dyn NoteStore>>,
+    notes: Notes,
     diagnostic: Arc<RoundTrip>,
 }
 
 impl RocketMqSink {
-    /// Connects to nothing yet. Once `is_stopping` says so, a broker that is silent is waited for no longer.
-    pub(super) fn new(
-        options: &RocketMqOptions,
-        metrics: Arc<Metrics>,
-        is_stopping: Arc<dyn Fn() -> bool + Send + Sync>,
-    ) -> Self {
+    /// Connects to nothing yet.
+    pub(super) fn new(options: &RocketMqOptions, context: SinkContext) -> Self {
         Self {
             options: Arc::new(options.clone()),
-            metrics,
-            signals: Signals::new(is_stopping),
-            note_store: OnceLock::new(),
+            metrics: context.metrics,
+            signals: Signals::new(context.is_stopping),
+            notes: context.notes,
             diagnostic: Arc::new(RoundTrip { options: options.client.clone(), brokers: Arc::default() }),
         }
     }
@@ -53,7 +49,7 @@ impl Sink for RocketMqSink {
         let policy = RejectionPolicy { skips_failures: options.skips_failures, metrics: Arc::clone(&self.metrics) };
         let watchdog =
             Watchdog::new("RocketMQ", &self.diagnostic.resource(), options.ack_timeout, self.signals.clone());
-        let layouts = LayoutStore::open(self.note_store.get().cloned())?;
+        let layouts = LayoutStore::open(self.notes.store().cloned())?;
         let brokers = Arc::clone(&self.diagnostic.brokers);
         let runtime = runtime::Builder::new_current_thread().enable_all().build().map_err(Fault::Start)?;
         let outcome = thread::scope(|scope| {
@@ -69,10 +65,6 @@ impl Sink for RocketMqSink {
         // A resolver or the state store may hold one of its threads.
         runtime.shutdown_background();
         outcome
-    }
-
-    fn keep_notes_in(&self, note_store: Arc<dyn NoteStore>) {
-        self.note_store.get_or_init(|| note_store);
     }
 
     fn abort(&self) {

@@ -87,7 +87,14 @@ fn a_refused_dead_letter_stops_the_stream_though_that_of_an_earlier_message_come
         sender.send(parcel.unwrap()).unwrap();
     }
 
-    let sink = RocketMqSink::new(&options, Arc::default(), Arc::new(|| false));
+    let context = crate::SinkContext {
+        stream_id: uuid::Uuid::nil(),
+        metrics: Arc::default(),
+        carryover: crate::Carryover::default(),
+        notes: crate::Notes::None,
+        is_stopping: Arc::new(|| false),
+    };
+    let sink = RocketMqSink::new(&options, context);
     let error = sink.deliver(&parcels).unwrap_err().to_string();
     assert!(error.contains("Its dead letter is refused too") && error.contains("earlier"), "{error}");
     assert_eq!(list.take_progress(), None);

@@ -13,7 +13,7 @@ use uuid::Uuid;
 
 use crate::file::OUTPUT_FILE;
 use crate::options::{PRODUCER, PRODUCER_GROUP, unsupported};
-use crate::{NoteStore, Patience, Readback, ReadbackError, Sink, SinkError, TopicSurvey};
+use crate::{NoteStore, Notes, Patience, Readback, ReadbackError, Sink, SinkError, TopicSurvey};
 
 /// Every value of `--producer`, in the order of the help.
 pub(crate) const SINKS: &[SinkSpec] = &[
@@ -175,8 +175,8 @@ pub struct SinkContext {
     pub metrics: Arc<Metrics>,
     /// The same for every sink that the stream opens.
     pub carryover: Carryover,
-    /// The stream's notes. A stream without a state has none.
-    pub note_store: Option<Arc<dyn NoteStore>>,
+    /// What earlier sinks have written down.
+    pub notes: Notes,
     /// Whether the stream has been asked to stop, so that a destination that is silent is waited for no longer.
     pub is_stopping: Arc<dyn Fn() -> bool + Send + Sync>,
 }

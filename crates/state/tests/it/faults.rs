@@ -4,7 +4,7 @@ use std::thread;
 use std::time::Duration;
 
 use rowtide_mysql::{ConnectOptions, quote_text};
-use rowtide_state::{Location, SinkNote, State, StateError, StoreOptions, Update};
+use rowtide_state::{Location, State, StateError, StoreOptions, StoredNote, Update};
 use rowtide_testkit::{Forwarder, Kind, Server, wait_until};
 
 use crate::relay::Relay;
@@ -119,7 +119,7 @@ fn undone_checkpoints_are_written_again_but_undone_history_is_not_built_on(site:
     state.save(&update(at(300), [])).unwrap();
     undo();
     state.save(&update(at(400), [create(3, at(400))])).unwrap();
-    let note = SinkNote { format: 1, content: "kept".into() };
+    let note = StoredNote { format: 1, content: "kept".into() };
     state.save_note("sink", &note).unwrap();
     undo();
     site.sql("DELETE FROM $db.rowtide_history WHERE id = 3");

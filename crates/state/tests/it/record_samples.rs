@@ -6,7 +6,7 @@ use std::time::{Duration, SystemTime};
 
 use rowtide_schema::TableName;
 use rowtide_state::{
-    Fleet, Lease, Profile, Repair, Report, Request, ServerCheckpoint, SinkNote, SourceEvidence, Stage, requests,
+    Fleet, Lease, Profile, Repair, Report, Request, ServerCheckpoint, SourceEvidence, Stage, StoredNote, requests,
 };
 use serde_json::json;
 
@@ -69,8 +69,8 @@ fn source_evidence() -> SourceEvidence {
     SourceEvidence { server_uuid: Some(SOURCE.into()), heartbeat, disputed: Some(at(900)), ..SourceEvidence::default() }
 }
 
-fn note() -> SinkNote {
-    SinkNote { format: 3, content: json!({"queues": [1, 2]}) }
+fn note() -> StoredNote {
+    StoredNote { format: 3, content: json!({"queues": [1, 2]}) }
 }
 
 fn loads() -> [(Request, Report); 3] {

@@ -1,7 +1,7 @@
 //! What both stores must do alike.
 
 use rowtide_binlog::{GtidSet, Position};
-use rowtide_state::{HistoryEntry, ServerCheckpoint, SinkNote, State, StoreOptions, Stored, Update};
+use rowtide_state::{HistoryEntry, ServerCheckpoint, State, StoreOptions, Stored, StoredNote, Update};
 use rowtide_testkit::Kind;
 
 use crate::site::{CLIENT, Database, Directory, Site, assert_refused, on_each_store};
@@ -55,7 +55,7 @@ fn a_save_may_be_repeated(site: &impl Site) {
 }
 
 fn a_note_is_stored_at_once_and_outlasts_checkpoints(site: &impl Site) {
-    let note = |format, text: &str| SinkNote { format, content: text.into() };
+    let note = |format, text: &str| StoredNote { format, content: text.into() };
     site.open().save_note("sink", &note(7, "it's \\ 杭州")).unwrap();
     site.open().save(&full_update()).unwrap();
     site.open_with(|options| options.read_only = true).save_note("sink", &note(1, "replayed")).unwrap();

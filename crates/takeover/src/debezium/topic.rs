@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use rowtide_engine::Config;
 use rowtide_engine::error::{Error, ErrorKind, Result};
-use rowtide_sinks::{Note, NoteStore, Patience, ReadbackError, SinkError};
+use rowtide_sinks::{NoteStore, Patience, ReadbackError, SinkError};
+use rowtide_state::StoredNote;
 
 use crate::refusal;
 
@@ -36,11 +37,11 @@ pub(super) fn read(topic: &str, config: &Config, visit: &mut dyn FnMut(&[u8], &[
 struct NoNotes;
 
 impl NoteStore for NoNotes {
-    fn read(&self, _: &str) -> Result<Option<Note>, SinkError> {
+    fn read(&self, _: &str) -> Result<Option<StoredNote>, SinkError> {
         Ok(None)
     }
 
-    fn write(&self, _: &str, _: Note) -> Result<(), SinkError> {
+    fn write(&self, _: &str, _: StoredNote) -> Result<(), SinkError> {
         Ok(())
     }
 }
