@@ -8,9 +8,11 @@ mod hosted;
 mod keys;
 mod operate;
 mod outages;
+mod outbox;
 mod oversized;
 mod refusals;
 mod scripts;
+mod topics;
 mod verify;
 
 use std::sync::LazyLock;
