@@ -87,7 +87,12 @@ impl Lane {
                 true => Some(message.dead_letter(TOO_LARGE)),
                 false => ticket.partition.and_then(|_| message.body_with(share)),
             };
-            let body = own_body.as_deref().or(message.body).unwrap_or_default();
+            // Brokers and clients fail on a message without a body.
+            let body = match own_body.as_deref().or(message.body) {
+                None => b"null",
+                Some([]) => &b" "[..],
+                Some(body) => body,
+            };
             if !messages.is_empty() && messages.size() + body.len() > self.batch_bytes {
                 break;
             }

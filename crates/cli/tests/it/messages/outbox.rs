@@ -44,8 +44,9 @@ fn inserts_are_events_and_nothing_else_is() {
     create(&server, "JSON");
     server.sql("INSERT INTO shop.outbox VALUES ('old', 'Order', '1', 'placed', '{}')");
     let rowtide = rowtide(&server).with("outbox_table", "shop.outbox, shop.out_*").with("bootstrap_on_start", true);
-    let mut rowtide =
-        rowtide.with("mask", "shop.outbox.type=first(2), shop.outbox.payload$.card=drop").with("output_truncate", true);
+    let mut rowtide = rowtide
+        .with("mask", "shop.outbox.type=first(2), shop.outbox.payload->$.card=drop")
+        .with("output_truncate", true);
     assert!(Checks::of(&rowtide).text("outbox").contains("1 outbox table"));
     rowtide.start();
     server.sql_all([

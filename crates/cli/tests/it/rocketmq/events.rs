@@ -23,7 +23,7 @@ fn a_truncate_reaches_every_queue_and_events_have_properties(site: &Site) {
         "INSERT INTO shop.items SELECT seq, 'new' FROM shop.seq_1_to_3",
         &format!(
             "INSERT INTO shop.outbox VALUES ('18', '{events}', '42', 'placed', 'first'), ('e2', '{events}', '42', REPEAT('x', 40000), 'long'),
-               ('e3', '{events}', '42', NULL, NULL), ('e4', '{events}', '42', REPEAT('x', 30000), 'last')"
+               ('e3', '{events}', '42', NULL, NULL), ('e0', '{events}', '42', '', ''), ('e4', '{events}', '42', REPEAT('x', 30000), 'last')"
         ),
     ]);
     rowtide.catch_up();
@@ -42,13 +42,13 @@ fn a_truncate_reaches_every_queue_and_events_have_properties(site: &Site) {
         );
     }
 
-    let records = site.rocket.reader(&events).wait_for(3, "");
-    assert_eq!(Vec::from_iter(records.iter().map(|record| &*record.body)), ["first", "", "last"]);
+    let records = site.rocket.reader(&events).wait_for(4, "");
+    assert_eq!(Vec::from_iter(records.iter().map(|record| &*record.body)), ["first", "null", " ", "last"]);
     let first = &records[0];
     assert_eq!(
         (first.keys.as_deref(), &*first.properties["type"], &*first.properties["_DELAY"]),
         (Some("42"), "placed", "18")
     );
-    assert_eq!(records[2].properties["type"].len(), 30_000);
+    assert_eq!(records[3].properties["type"].len(), 30_000);
     assert!(site.rocket.reader(&letters).wait_for(1, "reason")[0].body.contains(r#""data":{"id":"e2"}"#));
 }
