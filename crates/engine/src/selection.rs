@@ -27,8 +27,9 @@ impl LiveFilter {
 impl Config {
     /// Whether any row of the table can be delivered.
     pub fn follows(&self, name: &TableName, case: NameCase) -> bool {
-        !is_private(name, &self.schema_database, case)
-            && !matches!(self.filter.for_table(&name.database, &name.table), TableFilter::Exclude)
+        let is_left_out =
+            is_private(name, &self.schema_database, case) || self.output.ignore_shadow_tables && name.is_shadow();
+        !is_left_out && !matches!(self.filter.for_table(&name.database, &name.table), TableFilter::Exclude)
     }
 
     /// The shape of messages on the server that `catalog` describes.

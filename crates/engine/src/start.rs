@@ -5,7 +5,7 @@
 
 use parking_lot::Mutex;
 use rowtide_binlog::{Inflater, Position};
-use rowtide_schema::Catalog;
+use rowtide_schema::{Catalog, Edit};
 use rowtide_state::{Checkpoint, HistoryEntry, PreparedTransaction, State, Stored, Update};
 use tracing::{info, warn};
 
@@ -53,6 +53,11 @@ pub(crate) trait Server: Lookup {
 
     /// The tables at `position`. Those that DDL has named since come from `fallback`, or are unknown.
     fn capture_past(&self, position: &Position, fallback: Option<&Catalog>) -> Result<Catalog>;
+
+    /// The edits that give `catalog`, which is true at `position`, the details that it lacks.
+    fn missing_details(&self, _catalog: &Catalog, _position: &Position) -> Result<Vec<Edit>> {
+        Ok(Vec::new())
+    }
 }
 
 impl Server for Source {
@@ -70,6 +75,10 @@ impl Server for Source {
 
     fn capture_past(&self, position: &Position, fallback: Option<&Catalog>) -> Result<Catalog> {
         self.capture_past(position, fallback)
+    }
+
+    fn missing_details(&self, catalog: &Catalog, position: &Position) -> Result<Vec<Edit>> {
+        self.missing_details(catalog, position)
     }
 }
 
@@ -112,7 +121,7 @@ impl Search<'_> {
         let (checkpoint, schema) = match wanted {
             Some(wanted) => {
                 let position = self.complete(wanted.position, resumes)?;
-                let schema = self.schema_at(&position)?;
+                let schema = self.with_details(self.schema_at(&position)?, &position)?;
                 (Checkpoint { position, ..wanted }, schema)
             }
             None => {
@@ -176,6 +185,15 @@ impl Search<'_> {
             gtids.add_all(&self.state.lock().source_evidence().log.retired_domains.domains_not_in(gtids));
         }
         Ok(position)
+    }
+
+    /// Completes history that an earlier release or another tool has written.
+    fn with_details(&self, mut schema: Schema, position: &Position) -> Result<Schema> {
+        // If the log cannot be read from there, the stream says so in its own words.
+        let edits = if_readable(self.server.missing_details(&schema.catalog, position))?.unwrap_or_default();
+        edits.iter().for_each(|edit| schema.catalog.replay(edit));
+        let is_stored = edits.is_empty() || schema.snapshot_id.is_some();
+        Ok(if is_stored { schema } else { Schema::unstored(schema.catalog, schema.last_entry) })
     }
 
     fn schema_at(&self, position: &Position) -> Result<Schema> {

@@ -34,8 +34,16 @@ group! {
     OUTPUT_NULL_ZERODATES: bool =
         switch("output_null_zerodates", "Treat dates with a zero part, such as `0000-00-00`, as NULL.");
     OUTPUT_DDL: bool = switch("output_ddl", "Send a message for each change of a database or table definition.");
+    OUTPUT_DDL_DETAILS: bool = switch(
+        "output_ddl_details",
+        "Send those messages with lengths, precision, scale, nullability, defaults, collations and unique keys.",
+    ).own();
     OUTPUT_TRUNCATE: bool =
-        switch("output_truncate", "Send a message for TRUNCATE, and for dropped or truncated partitions.").own();
+        switch("output_truncate", "Send a message for rows that DDL removes, as TRUNCATE does.").on().own();
+    IGNORE_SHADOW_TABLES: bool = switch(
+        "ignore_shadow_tables",
+        "Leave out the working copies of gh-ost, pt-online-schema-change and Spirit, such as `_orders_gho`.",
+    ).own();
     OUTPUT_NAMING_STRATEGY: Option<Text> =
         text("output_naming_strategy", "`underscore_to_camelcase` renames fields and columns.");
     ENCRYPT: Text =
@@ -72,9 +80,11 @@ impl OutputOptions {
             primary_keys: settings.get(&OUTPUT_PRIMARY_KEYS),
             primary_key_columns: settings.get(&OUTPUT_PRIMARY_KEY_COLUMNS),
             push_timestamp: settings.get(&OUTPUT_PUSH_TIMESTAMP),
-            ddl: settings.get(&OUTPUT_DDL),
+            ddl: settings.get(&OUTPUT_DDL) || settings.get(&OUTPUT_DDL_DETAILS) && !settings.is_set(&OUTPUT_DDL),
+            ddl_details: settings.get(&OUTPUT_DDL_DETAILS),
             null_zerodates: settings.get(&OUTPUT_NULL_ZERODATES),
             truncate: settings.get(&OUTPUT_TRUNCATE),
+            ignore_shadow_tables: settings.get(&IGNORE_SHADOW_TABLES),
             // To Maxwell, a negative length is no limit too.
             row_query_max_length: settings.get(&ROW_QUERY_MAX_LENGTH).try_into().unwrap_or(0),
             naming,

@@ -41,10 +41,14 @@ pub struct OutputOptions {
     pub push_timestamp: bool,
     /// Send a message for each change of a database or table definition.
     pub ddl: bool,
+    /// `output_ddl_details`.
+    pub ddl_details: bool,
     /// Treat zero dates as NULL.
     pub null_zerodates: bool,
     /// Send a message when a table or partition is emptied.
     pub truncate: bool,
+    /// Whether the tables of online schema changes are left out, whatever the filter says.
+    pub ignore_shadow_tables: bool,
     /// The most UTF-16 units of `query` to write; 0 is no limit.
     pub row_query_max_length: usize,
     /// How fields and columns are named.
@@ -91,7 +95,9 @@ impl Default for OutputOptions {
             push_timestamp: false,
             ddl: false,
             null_zerodates: false,
-            truncate: false,
+            ddl_details: false,
+            truncate: true,
+            ignore_shadow_tables: false,
             row_query_max_length: 0,
             naming: Naming::AsIs,
             column_rules: ColumnRules::default(),

@@ -218,8 +218,10 @@ pub(crate) struct DeclaredColumn {
 pub(crate) struct Attributes {
     /// See [`Spelling::synonym`](crate::Spelling::synonym).
     pub(crate) synonym: Option<Box<str>>,
-    /// In lower case. The attribute `BINARY` is `bin`.
+    /// In lower case.
     pub(crate) collation: Option<String>,
+    /// The attribute `BINARY`, which asks for the character set's `_bin` collation.
+    pub(crate) compares_bytes: bool,
     pub(crate) nullable: Option<bool>,
     pub(crate) default: Option<Expression>,
     pub(crate) generated: Option<Generated>,
@@ -279,6 +281,8 @@ pub(crate) struct DeclaredForeignKey {
     pub(crate) parent_table: String,
     /// Empty if the server is to choose them.
     pub(crate) parent_columns: Vec<String>,
+    /// It has a `MATCH`, or may stand in an executable comment. InnoDB's own parser overlooks what follows either.
+    pub(crate) may_be_overlooked: bool,
     pub(crate) on_delete: ReferentialAction,
     pub(crate) on_update: ReferentialAction,
 }

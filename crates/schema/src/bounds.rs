@@ -18,7 +18,7 @@ pub struct Bounds {
     pub column: Box<str>,
     /// NULL lies in none of them.
     pub ranges: Vec<ValueRange>,
-    /// Single values, which may include NULL.
+    /// Single values, in order. They may include NULL.
     pub values: Vec<BoundValue>,
 }
 
@@ -32,7 +32,7 @@ pub struct ValueRange {
 }
 
 /// A value of the bounded column. It is displayed as SQL.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub enum BoundValue {
     /// NULL.
     Null,
@@ -90,6 +90,7 @@ impl Table {
             bounds.values.extend(from.is_none().then_some(BoundValue::Null));
             bounds.add_range(from, below);
         }
+        bounds.values.sort_unstable();
         Some(bounds)
     }
 }

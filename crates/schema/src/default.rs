@@ -9,6 +9,7 @@ use rowtide_charset::Charset;
 
 use crate::constant::{Constant, fits};
 use crate::labels::may_be_spoilt;
+use crate::session::Mode;
 use crate::{Column, DataType, DefaultValue, Expression, Session, parse};
 
 const ZERO_DATE: &str = "0000-00-00";
@@ -17,6 +18,11 @@ const ZERO_DATE: &str = "0000-00-00";
 pub(crate) fn resolve(declared: &Expression, column: &Column, session: &Session) -> Option<Arc<DefaultValue>> {
     let value = match parse::constant(declared) {
         Some(Constant::Null) => return None,
+        Some(Constant::Text(text))
+            if text.is_empty() && session.has_mode(Mode::EmptyStringIsNull) && !session.is_description =>
+        {
+            return None;
+        }
         Some(Constant::Now) => Some(DefaultValue::CurrentTimestamp).filter(|_| has_date_and_time(column)),
         Some(Constant::Text(text)) if is_lossy(&text, column, session) => Some(DefaultValue::Unknown),
         Some(constant) => value(constant, column, session),

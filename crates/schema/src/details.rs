@@ -23,7 +23,7 @@ impl Table {
         let is_generated =
             |(_, (ours, theirs)): &(usize, (&Column, &Column))| ours.generated.is_some() || theirs.generated.is_some();
         if shown.is_detailed && !self.is_detailed {
-            Some("details that were not known")
+            Some("keys and other details")
         } else if self.foreign_keys.len() != shown.foreign_keys.len() || !self.foreign_keys.iter().all(has_foreign_key)
         {
             Some("foreign keys")

@@ -1,10 +1,12 @@
 //! What a statement did to the catalog: edits to store, and changes to announce.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use rowtide_charset::{Charset, Collation};
 use serde::{Deserialize, Serialize};
 
+use crate::shadow::Role;
 use crate::{Bounds, Lineage, NameCase, Table, TableName};
 
 /// One step in the history of a catalog.
@@ -87,6 +89,28 @@ pub struct Applied {
     pub unknown: Vec<(TableName, String)>,
 }
 
+impl Applied {
+    /// The same with one `table-alter` in place of the two renames of a tool's swap, for each copy that `is_hidden`.
+    pub fn with_swaps_as_alters(&self, is_hidden: impl Fn(&TableName) -> bool) -> Cow<'_, Self> {
+        let mut merged = Cow::Borrowed(self);
+        for change in &self.changes {
+            let Change::TableAlter { old: copy, new } = change else { continue };
+            if !copy.name.has_role(&new.name, Role::Copy) || !is_hidden(&copy.name) {
+                continue;
+            }
+            let is_retirement =
+                |other: &Change| matches!(other, Change::TableAlter { old, .. } if old.name == new.name);
+            let Some(index) = merged.changes.iter().position(is_retirement) else { continue };
+            let changes = &mut merged.to_mut().changes;
+            if let Change::TableAlter { new: retired, .. } = &mut changes[index] {
+                *retired = Arc::clone(new);
+            }
+            changes.retain(|other| other != change);
+        }
+        merged
+    }
+}
+
 /// The content of a DDL message.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Change {
@@ -144,12 +168,23 @@ pub struct Truncation {
     pub partitions: Vec<String>,
     /// The rows of those partitions, if that can be told.
     pub bounds: Option<Bounds>,
+    /// What becomes of the rows that a copy lacks afterwards. The catalog leaves that to whoever can load tables.
+    pub refill: Option<Refill>,
+}
+
+/// What becomes of the rows that a table has after a truncation, and that no row event shows.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Refill {
+    /// A load will bring them.
+    Follows,
+    /// Nothing will, unless someone asks for it.
+    Needed,
 }
 
 impl Truncation {
     /// That of a whole table.
     pub fn whole(table: TableName) -> Self {
-        Self { table, partitions: Vec::new(), bounds: None }
+        Self { table, partitions: Vec::new(), bounds: None, refill: None }
     }
 }
 
@@ -167,7 +202,7 @@ pub struct Reload {
 pub enum ReloadCause {
     /// Rows have come, within these bounds if there are any. Those that have gone for them are among the truncations.
     Arrived(Option<Bounds>),
-    /// The table of this name has been renamed, to a name that no table has had before.
+    /// The table of this name has been renamed, and no earlier table has left other rows under the new name.
     Renamed(TableName),
     /// Some rows may be gone, and nothing tells which.
     RowsLost,

@@ -49,7 +49,7 @@ pub use bounds::{BoundValue, Bounds, ValueRange};
 pub use catalog::Catalog;
 pub use column::{Column, DefaultValue, Generated, Spelling};
 pub use data_type::{DataType, GeometryKind, IntSize, TextSize};
-pub use edit::{Applied, Change, Edit, Reload, ReloadCause, Truncation};
+pub use edit::{Applied, Change, Edit, Refill, Reload, ReloadCause, Truncation};
 pub use error::NotUnderstood;
 pub use expression::Expression;
 pub use foreign_key::{ForeignKey, ReferentialAction};

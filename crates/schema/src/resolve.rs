@@ -62,8 +62,7 @@ impl DescribedColumn<'_> {
     /// MariaDB shows each default as SQL. MySQL shows only expressions and some types so, and otherwise the bare value.
     fn resolve_default(&self, shown: &str, column: &Column, session: &Session) -> Option<Arc<DefaultValue>> {
         let version = session.version;
-        let is_binary =
-            matches!(column.data_type, DataType::Char { .. } | DataType::VarChar { .. }) && !column.holds_text();
+        let is_binary = column.data_type.charset() == Some(Charset::BINARY);
         let is_sql = version.is_mariadb()
             || self.extra.contains("DEFAULT_GENERATED")
             || column.data_type == DataType::Bit

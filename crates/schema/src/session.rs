@@ -48,7 +48,7 @@ impl Session {
             client_charset: Charset::UTF8MB4,
             connection_charset: Charset::UTF8MB4,
             server_charset: Some(Charset::UTF8MB4),
-            server_collation: None,
+            server_collation: usual_collation(Charset::UTF8MB4, version),
             default_collations: Vec::new(),
             explicit_timestamp_defaults: true,
             checks_foreign_keys: true,
@@ -90,15 +90,17 @@ impl Session {
         let fits = |collation: &Collation| collation.charset().same_encoding(charset);
         let collation = match name {
             _ if charset == Charset::BINARY => None,
-            None | Some("default") => match self.default_collations.iter().copied().find(fits) {
-                None if charset == Charset::UTF8MB4 && self.version.is_mysql_since(80000) => {
-                    Collation::from_name("utf8mb4_0900_ai_ci")
-                }
-                chosen => chosen.or_else(|| Collation::default_of(charset)),
-            },
+            None | Some("default") => {
+                self.default_collations.iter().copied().find(fits).or_else(|| usual_collation(charset, self.version))
+            }
             Some(name) => Collation::from_name(name).or_else(|| Collation::from_name(&format!("{charset}_{name}"))),
         };
         collation.filter(fits)
+    }
+
+    /// Whether InnoDB finds foreign keys in a statement's text by itself, which older servers leave to it.
+    pub(crate) fn has_innodb_parse_foreign_keys(&self) -> bool {
+        self.version.is_mysql57() || self.version.is_mariadb() && self.version.number < 100_500
     }
 
     /// Whether the server leaves character sets out when it writes a table's definition.
@@ -109,8 +111,16 @@ impl Session {
     }
 
     pub(crate) fn has_mode(&self, mode: Mode) -> bool {
-        let applies = self.version.is_mariadb() || !matches!(mode, Mode::Oracle | Mode::Mssql);
+        let applies =
+            self.version.is_mariadb() || !matches!(mode, Mode::Oracle | Mode::Mssql | Mode::EmptyStringIsNull);
         applies && self.sql_mode & mode as u64 != 0
+    }
+}
+
+fn usual_collation(charset: Charset, version: ServerVersion) -> Option<Collation> {
+    match charset {
+        Charset::UTF8MB4 if version.is_mysql_since(80000) => Collation::from_name("utf8mb4_0900_ai_ci"),
+        _ => Collation::default_of(charset),
     }
 }
 
@@ -122,6 +132,7 @@ pub(crate) fn spelled_by(version: ServerVersion, charset: Charset) -> Charset {
 
 /// The bits of `sql_mode` that change how DDL reads.
 #[derive(Debug, Clone, Copy)]
+#[repr(u64)]
 pub(crate) enum Mode {
     RealAsFloat = 1,
     AnsiQuotes = 1 << 2,
@@ -132,4 +143,6 @@ pub(crate) enum Mode {
     /// `TIMESTAMP` means `DATETIME`.
     MaxDb = 1 << 12,
     NoBackslashEscapes = 1 << 20,
+    /// MariaDB only.
+    EmptyStringIsNull = 1 << 32,
 }

@@ -7,6 +7,8 @@ use std::str::FromStr;
 use std::sync::Arc;
 use std::time::SystemTime;
 
+use rowtide_schema::{Bounds, Refill};
+
 use super::records::{Record, Records, Source};
 use super::temporal::event_time;
 use super::{Row, Table};
@@ -142,7 +144,17 @@ impl<'a> Change<'a> {
 
     /// The partitions that a [`ChangeKind::Truncate`] has emptied or dropped. There are none for a whole table.
     pub fn partitions(&self) -> impl ExactSizeIterator<Item = &'a str> + use<'a> {
-        self.source.partitions.as_deref().unwrap_or_default().iter().map(String::as_str)
+        self.source.truncation.as_deref().map_or(&[][..], |it| &it.partitions).iter().map(String::as_str)
+    }
+
+    /// The rows of those partitions. They are missing only where no table can be loaded, as in a replay.
+    pub fn bounds(&self) -> Option<&'a Bounds> {
+        self.source.truncation.as_deref()?.bounds.as_ref()
+    }
+
+    /// For a [`ChangeKind::Truncate`] after which the table has rows that no change has shown: whether a load brings them.
+    pub fn refill(&self) -> Option<Refill> {
+        self.source.truncation.as_deref()?.refill
     }
 
     /// The columns of the foreign key, for [`ChangeKind::OrphansDeleted`] and [`ChangeKind::OrphansUpdated`].

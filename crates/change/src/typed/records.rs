@@ -7,6 +7,8 @@ use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 use std::{fmt, iter, mem};
 
+use rowtide_schema::Truncation;
+
 use super::{ChangeKind, Changes, Position, RecordPlan, SchemaChange};
 use crate::value::{Content, Scratch, ValueError};
 use crate::{Reference, TransactionInfo, Version};
@@ -61,7 +63,7 @@ pub(super) struct Source {
     pub(super) position: Position,
     pub(super) timestamp: u32,
     pub(super) transaction: TransactionInfo,
-    pub(super) partitions: Option<Arc<[String]>>,
+    pub(super) truncation: Option<Arc<Truncation>>,
     pub(super) references: Option<Arc<[Reference]>>,
     pub(super) is_bootstrap: bool,
 }

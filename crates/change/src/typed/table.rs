@@ -3,8 +3,8 @@
 use std::fmt;
 use std::sync::Arc;
 
-use rowtide_charset::Charset;
-use rowtide_schema::{self as schema, DataType, IntSize, TextSize, same_identifier};
+use rowtide_charset::{Charset, Collation};
+use rowtide_schema::{self as schema, DataType, DefaultValue, IntSize, TextSize, same_identifier};
 
 use crate::filter::without_values;
 use crate::{ColumnRule, Mask, Route, ValueUse};
@@ -35,9 +35,14 @@ impl Table {
                 ColumnRule::Mask(Mask::Text(_) | Mask::Hash | Mask::First(_) | Mask::Last(_)) => {
                     DataType::Text { size: TextSize::Normal, charset: Charset::UTF8MB4 }
                 }
+                ColumnRule::Mask(Mask::Null) => {
+                    Arc::make_mut(&mut definition).columns[index].nullable = Some(true);
+                    continue;
+                }
                 _ => continue,
             };
-            Arc::make_mut(&mut definition).columns[index].data_type = data_type;
+            let column = &mut Arc::make_mut(&mut definition).columns[index];
+            *column = schema::Column { nullable: column.nullable, ..schema::Column::new(&column.name, data_type) };
         }
         let tells_rows_apart =
             |index: &usize| matches!(rules.get(*index), Some(ColumnRule::Keep | ColumnRule::Mask(Mask::Hash)));
@@ -136,6 +141,53 @@ impl<'a> Column<'a> {
         self.0.data_type.name()
     }
 
+    /// The characters of a `CHAR` or a `VARCHAR`, or the bytes of their binary kin.
+    pub fn length(&self) -> Option<u16> {
+        self.0.length
+    }
+
+    /// The digits of a `DECIMAL`, or of a `FLOAT` or `DOUBLE` that declares them; the bits of a `BIT`; the dimensions of a
+    /// `VECTOR`.
+    pub fn precision(&self) -> Option<u16> {
+        self.0.precision
+    }
+
+    /// How many of those digits follow the point.
+    pub fn scale(&self) -> Option<u8> {
+        self.0.scale
+    }
+
+    /// Whether it may hold NULL. That is assumed while it is not known, as for a definition from a table map.
+    pub fn is_nullable(&self) -> bool {
+        self.0.nullable != Some(false)
+    }
+
+    /// Its default. There is none if that is NULL or not known, or if a rule hides the column's values.
+    pub fn default(&self) -> Option<ColumnDefault<'a>> {
+        match self.0.default.as_deref()? {
+            DefaultValue::Literal(text) => Some(ColumnDefault::Literal(text)),
+            DefaultValue::Bytes(bytes) => Some(ColumnDefault::Bytes(bytes)),
+            DefaultValue::CurrentTimestamp => Some(ColumnDefault::CurrentTimestamp),
+            DefaultValue::Expression(expression) => Some(ColumnDefault::Expression(expression.sql())),
+            DefaultValue::Unknown => None,
+        }
+    }
+
+    /// Whether it is declared `AUTO_INCREMENT`.
+    pub fn is_auto_increment(&self) -> bool {
+        self.0.auto_increment
+    }
+
+    /// The SQL by which the server computes it, if it is a generated column.
+    pub fn formula(&self) -> Option<&'a str> {
+        self.0.generated.as_deref().map(|generated| generated.expression.sql())
+    }
+
+    /// The collation of its text, if it has any and that is known.
+    pub fn collation(&self) -> Option<&'static str> {
+        self.0.collation.map(Collation::name)
+    }
+
     /// Whether it is an `UNSIGNED` integer.
     pub fn is_unsigned(&self) -> bool {
         matches!(self.0.data_type, DataType::Int { unsigned: true, .. })
@@ -164,6 +216,20 @@ impl<'a> Column<'a> {
             _ => None,
         }
     }
+}
+
+/// What a [`Column`] gets where an `INSERT` leaves it out.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ColumnDefault<'a> {
+    /// A value as `SELECT` shows it, such as `1.50`. A `BIT` is a number, and a `TIMESTAMP` is in UTC.
+    Literal(&'a str),
+    /// The value of a binary column.
+    Bytes(&'a [u8]),
+    /// `CURRENT_TIMESTAMP`, or a synonym.
+    CurrentTimestamp,
+    /// Any other SQL. That includes a literal which the server has to round or reinterpret.
+    Expression(&'a str),
 }
 
 impl fmt::Debug for Column<'_> {

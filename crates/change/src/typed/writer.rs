@@ -4,6 +4,8 @@ use std::sync::Arc;
 
 use rowtide_binlog::{Cell, Image, Operation};
 
+use rowtide_schema::Truncation;
+
 use super::records::{Record, Records, Slot, Source, Start};
 use super::{ChangeKind, Position, Table, Value};
 use crate::row::{RowFault, row_error};
@@ -97,10 +99,10 @@ impl RecordWriter {
         Ok(())
     }
 
-    /// Adds the emptying of `table`, or of some of its `partitions`, to `batch`.
-    pub fn write_truncation(&mut self, table: Table, partitions: &[String], origin: &Origin<'_>, batch: &mut Batch) {
+    /// Adds the emptying of `table`, or of some of its partitions, to `batch`.
+    pub fn write_truncation(&mut self, table: Table, truncation: &Truncation, origin: &Origin<'_>, batch: &mut Batch) {
         let plan = RecordPlan(Arc::new(Plan { table, readers: Box::default(), keep_binary: false }));
-        self.source = Some(Source { partitions: Some(partitions.into()), ..self.source(plan, origin) });
+        self.source = Some(Source { truncation: Some(Arc::new(truncation.clone())), ..self.source(plan, origin) });
         self.write_rowless(ChangeKind::Truncate, batch);
     }
 
@@ -158,7 +160,7 @@ impl RecordWriter {
             position,
             timestamp: origin.timestamp,
             transaction: self.transaction,
-            partitions: None,
+            truncation: None,
             references: None,
             is_bootstrap: false,
         }

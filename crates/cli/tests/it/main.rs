@@ -21,6 +21,7 @@ mod capture;
 mod cases;
 mod checkpoints;
 mod configuration;
+mod details;
 mod drift;
 mod events;
 mod failover;

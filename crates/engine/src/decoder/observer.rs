@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rowtide_binlog::{Group, Gtid, Position, RowBuffer, RowsEvent};
 use rowtide_change::TablePlan;
-use rowtide_schema::{Applied, Layout, Statement, TableName};
+use rowtide_schema::{Applied, Bounds, Layout, Statement, TableName};
 
 use super::{Failure, Outbox};
 
@@ -17,9 +17,9 @@ pub(super) trait Observer {
 
     fn note_statement(&mut self, statement: &Statement, applied: &Applied, outbox: &mut Outbox);
 
-    /// Has all rows of `table` loaded, from after the transaction at hand. The request is stored with the checkpoint.
-    #[expect(dead_code)]
-    fn request_load(&mut self, table: &TableName, outbox: &mut Outbox);
+    /// Has the rows of `table` within `bounds` loaded, or all of them, from after the transaction at hand. The request is
+    /// stored with the checkpoint.
+    fn request_load(&mut self, table: &TableName, bounds: Option<&Bounds>, outbox: &mut Outbox);
 
     /// A row has been inserted into the stream's own `bootstrap` table.
     fn note_request(&mut self);

@@ -14,6 +14,7 @@ use rowtide_state::stored_client_id;
 use super::definitions::{Definitions, Wanted};
 use super::query_guard::QueryGuard;
 use super::topics::Topics;
+use super::transaction::ReloadPolicy;
 use super::writer::Plans;
 use super::{Failure, invalid};
 use crate::Config;
@@ -57,12 +58,19 @@ pub(super) struct Selection {
     state_database: String,
     name_case: NameCase,
     outbox: Option<Arc<OutboxRules>>,
+    ignores_shadows: bool,
+    pub(super) reloads: ReloadPolicy,
 }
 
 impl Selection {
     /// Whether a DDL message is sent for `change`.
     pub(super) fn announces(&self, change: &Change) -> bool {
-        !self.is_private(&change.name()) && self.filter.includes_change(change)
+        let name = change.name();
+        !self.is_private(&name) && !self.is_ignored_shadow(&name) && self.filter.includes_change(change)
+    }
+
+    pub(super) fn is_ignored_shadow(&self, name: &TableName) -> bool {
+        self.ignores_shadows && name.is_shadow()
     }
 
     pub(super) fn is_private(&self, name: &TableName) -> bool {
@@ -88,7 +96,10 @@ impl Selection {
     }
 
     pub(super) fn rows_of(&self, name: &TableName) -> TableFilter {
-        if self.is_private(name) { TableFilter::Exclude } else { self.filter.for_table(&name.database, &name.table) }
+        if self.is_private(name) || self.is_ignored_shadow(name) {
+            return TableFilter::Exclude;
+        }
+        self.filter.for_table(&name.database, &name.table)
     }
 }
 
@@ -133,7 +144,14 @@ impl<E: Encoder> Routes<E> {
         let state_database = config.schema_database.clone();
         let query_guard = QueryGuard::new(options, &filter);
         let builder = RouteBuilder {
-            selection: Selection { filter, state_database, name_case, outbox: options.outbox.clone() },
+            selection: Selection {
+                filter,
+                state_database,
+                name_case,
+                ignores_shadows: options.ignore_shadow_tables,
+                reloads: ReloadPolicy::of(config),
+                outbox: options.outbox.clone(),
+            },
             options: options.clone(),
             client_id: stored_client_id(&config.client_id),
             metrics,

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use rowtide_binlog::Position;
 use rowtide_mysql::{Connection, capture_tables};
-use rowtide_schema::{Table, TableName};
+use rowtide_schema::{NameCase, Table, TableName};
 use tracing::debug;
 
 use super::{Source, identity};
@@ -82,7 +82,7 @@ impl Source {
                 shown?.into_iter().map(|table| (case.table_key(&table.name), table)).collect();
             for followed in group {
                 let shown = shown.remove(&case.table_key(&followed.name));
-                suspects.extend(shown.and_then(|shown| correction(followed, shown)).map(|_| &**followed));
+                suspects.extend(shown.and_then(|shown| correction(followed, shown, case)).map(|_| &**followed));
             }
         }
         Ok(suspects)
@@ -105,7 +105,7 @@ impl Source {
             let mut shown = if may_read { reader.describe_settled_table(&followed.name)? } else { Vec::new() };
             shown.retain(|table| info.name_case.same_table(&table.name, &followed.name));
             match shown.pop() {
-                Some(shown) => comparison.corrections.extend(correction(followed, shown)),
+                Some(shown) => comparison.corrections.extend(correction(followed, shown, info.name_case)),
                 None => comparison.undecided.push(followed.name.clone()),
             }
         }
@@ -117,8 +117,9 @@ impl Source {
 }
 
 /// `shown`, if it is to take the place of `followed`.
-fn correction(followed: &Table, mut shown: Table) -> Option<Table> {
+fn correction(followed: &Table, mut shown: Table, case: NameCase) -> Option<Table> {
     shown.learn_labels(followed);
     let knows_more = shown.doubtful_label_count() < followed.doubtful_label_count();
-    (knows_more || followed.difference_from(&shown).is_some()).then_some(shown)
+    let differs = followed.difference_from(&shown).is_some() || followed.other_detail(&shown, case).is_some();
+    (knows_more || differs).then_some(shown)
 }

@@ -2,10 +2,13 @@
 //!
 //! The order of fields is Maxwell's. Of the output options only those for the position, GTID and schema id apply.
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 use rowtide_change::json::write_plain_string;
 use rowtide_charset::Charset;
-use rowtide_schema::{Change, Column, DataType, Table, TableName};
+use rowtide_schema::{Change, Column, DataType, DefaultValue, Table, TableName};
 
+use super::object::{Object, write_array, write_object};
 use crate::OutputOptions;
 
 /// The statement behind a [`Change`], and its place in the binlog.
@@ -34,7 +37,7 @@ pub(super) fn write_ddl(
     write_extra: impl FnOnce(&mut Vec<u8>),
 ) {
     write_object(out, |message| {
-        write_change(message, change);
+        write_change(message, change, options.ddl_details);
         message.number("ts", context.timestamp_ms);
         message.text("sql", context.sql);
         write_extra(message.out);
@@ -53,11 +56,11 @@ pub(super) fn write_ddl(
 /// The fields of its message that describe `change` itself, as a JSON object.
 pub(super) fn describe(change: &Change) -> String {
     let mut json = Vec::new();
-    write_object(&mut json, |object| write_change(object, change));
+    write_object(&mut json, |object| write_change(object, change, false));
     String::from_utf8_lossy(&json).into_owned()
 }
 
-fn write_change(message: &mut Object<'_>, change: &Change) {
+fn write_change(message: &mut Object<'_>, change: &Change, has_details: bool) {
     match change {
         Change::DatabaseCreate { database, charset } => {
             write_database_heading(message, "database-create", database);
@@ -70,12 +73,12 @@ fn write_change(message: &mut Object<'_>, change: &Change) {
         Change::DatabaseDrop { database } => write_database_heading(message, "database-drop", database),
         Change::TableCreate(table) => {
             write_table_heading(message, "table-create", &table.name);
-            write_table(message.key("def"), table);
+            write_table(message.key("def"), table, has_details);
         }
         Change::TableAlter { old, new } => {
             write_table_heading(message, "table-alter", &old.name);
-            write_table(message.key("old"), old);
-            write_table(message.key("def"), new);
+            write_table(message.key("old"), old, has_details);
+            write_table(message.key("def"), new, has_details);
         }
         Change::TableDrop(name) => write_table_heading(message, "table-drop", name),
     }
@@ -91,23 +94,32 @@ fn write_table_heading(message: &mut Object<'_>, kind: &str, name: &TableName) {
     message.text("table", &name.table);
 }
 
-fn write_table(out: &mut Vec<u8>, table: &Table) {
+fn write_table(out: &mut Vec<u8>, table: &Table, has_details: bool) {
     write_object(out, |object| {
         object.text("database", &table.name.database);
         object.text("charset", table.charset.name());
         object.text("table", &table.name.table);
-        let key_names = table.primary_key.iter().filter_map(|&index| Some(&*table.columns.get(index)?.name));
-        write_array(object.key("primary-key"), key_names, write_plain_string);
-        write_array(object.key("columns"), &table.columns, write_column);
+        let write_key = |out: &mut Vec<u8>, key: &[usize]| {
+            write_array(
+                out,
+                key.iter().filter_map(|&index| Some(&*table.columns.get(index)?.name)),
+                write_plain_string,
+            );
+        };
+        write_key(object.key("primary-key"), &table.primary_key);
+        if has_details {
+            write_array(object.key("unique-keys"), table.candidate_keys(), write_key);
+        }
+        write_array(object.key("columns"), &table.columns, |out, column| write_column(out, column, has_details));
     });
 }
 
-fn write_column(out: &mut Vec<u8>, column: &Column) {
+fn write_column(out: &mut Vec<u8>, column: &Column, has_details: bool) {
     write_object(out, |object| {
         object.text("type", column.data_type.name());
         object.text("name", &column.name);
         match &column.data_type {
-            DataType::Int { unsigned, .. } => object.literal("signed", if *unsigned { "false" } else { "true" }),
+            DataType::Int { unsigned, .. } => object.boolean("signed", !unsigned),
             DataType::Char { charset } | DataType::VarChar { charset } | DataType::Text { charset, .. } => {
                 object.text("charset", charset.name());
             }
@@ -125,60 +137,47 @@ fn write_column(out: &mut Vec<u8>, column: &Column) {
             }
             _ => {}
         }
+        if has_details {
+            write_details(object, column);
+        }
     });
 }
 
-fn write_array<T>(out: &mut Vec<u8>, items: impl IntoIterator<Item = T>, write_item: impl Fn(&mut Vec<u8>, T)) {
-    out.push(b'[');
-    for (index, item) in items.into_iter().enumerate() {
-        if index > 0 {
-            out.push(b',');
+/// A detail that is not known is left out.
+fn write_details(object: &mut Object<'_>, column: &Column) {
+    const NOW: &str = "CURRENT_TIMESTAMP";
+    for (name, size) in
+        [("length", column.length), ("precision", column.precision), ("scale", column.scale.map(u16::from))]
+    {
+        if let Some(size) = size {
+            object.number(name, size.into());
         }
-        write_item(out, item);
     }
-    out.push(b']');
-}
-
-fn write_object(out: &mut Vec<u8>, write_fields: impl FnOnce(&mut Object<'_>)) {
-    out.push(b'{');
-    write_fields(&mut Object { out, is_empty: true });
-    out.push(b'}');
-}
-
-/// The inside of a JSON object that is being written.
-struct Object<'a> {
-    out: &'a mut Vec<u8>,
-    is_empty: bool,
-}
-
-impl Object<'_> {
-    /// Starts a field. The caller appends its value.
-    fn key(&mut self, name: &str) -> &mut Vec<u8> {
-        if !std::mem::take(&mut self.is_empty) {
-            self.out.push(b',');
-        }
-        write_plain_string(self.out, name);
-        self.out.push(b':');
-        self.out
+    if column.unsigned {
+        object.boolean("signed", false);
     }
-
-    fn literal(&mut self, name: &str, json: &str) {
-        self.key(name).extend_from_slice(json.as_bytes());
+    if let Some(collation) = column.collation {
+        object.text("collation", collation.name());
     }
-
-    fn number(&mut self, name: &str, value: u64) {
-        self.literal(name, itoa::Buffer::new().format(value));
+    if let Some(nullable) = column.nullable {
+        object.boolean("nullable", nullable);
     }
-
-    fn text(&mut self, name: &str, value: &str) {
-        write_plain_string(self.key(name), value);
+    match column.default.as_deref() {
+        Some(DefaultValue::Literal(text)) => object.text("default", text),
+        Some(DefaultValue::Bytes(bytes)) => object.text("default", &STANDARD.encode(bytes)),
+        Some(DefaultValue::CurrentTimestamp) => object.text("default-expression", NOW),
+        Some(DefaultValue::Expression(expression)) => object.text("default-expression", expression.sql()),
+        Some(DefaultValue::Unknown) | None => {}
     }
-
-    fn text_or_null(&mut self, name: &str, value: Option<&str>) {
-        match value {
-            Some(text) => self.text(name, text),
-            None => self.literal(name, "null"),
-        }
+    if column.on_update_now {
+        object.text("on-update", NOW);
+    }
+    if column.auto_increment {
+        object.boolean("auto-increment", true);
+    }
+    if let Some(generated) = &column.generated {
+        object.text("generated", generated.expression.sql());
+        object.boolean("stored", generated.stored);
     }
 }
 

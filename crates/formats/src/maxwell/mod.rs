@@ -10,8 +10,10 @@ mod encryption;
 mod envelope;
 mod marker;
 mod naming;
+mod object;
 mod plan;
 mod reader;
+mod truncation;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -181,10 +183,7 @@ impl Encoder for MaxwellEncoder {
         if let Some(editing) = editing {
             marker = self.envelope.amend(editing, start + head.len(), marker, out);
         }
-        if !truncation.partitions.is_empty() {
-            out.extend_from_slice(b",\"partitions\":");
-            write_names(out, truncation.partitions.iter().map(String::as_str));
-        }
+        truncation::write_fields(out, truncation, self.envelope.options.naming);
         let data = out.len();
         match editing {
             Some(editing) => write_draft(editing, &self.envelope.options, out),

@@ -103,7 +103,7 @@ impl Encoder for TypedEncoder {
         origin: &Origin<'_>,
         batch: &mut Batch,
     ) -> Result<bool, EditError> {
-        self.writer.write_truncation(self.tracker.table(&truncation.table), &truncation.partitions, origin, batch);
+        self.writer.write_truncation(self.tracker.table(&truncation.table), truncation, origin, batch);
         Ok(true)
     }
 

@@ -146,14 +146,8 @@ impl<'a> Layout<'a> {
         Ok(())
     }
 
-    /// Applies `ALTER COLUMN`, and the defaults that the server gives to `TIMESTAMP` columns unasked.
+    /// Applies the defaults that the server gives to `TIMESTAMP` columns unasked, and then `ALTER COLUMN`.
     fn settle_defaults(&mut self, clauses: &Clauses, session: &Session) {
-        for (name, declared) in &clauses.defaults.0 {
-            let of_old_table = self.old.column_index(name).and_then(|origin| self.successor(origin));
-            let Some(index) = of_old_table.or_else(|| self.position(name)) else { continue };
-            let column = &mut self.slots[index].column;
-            column.set_default(declared.as_ref(), session);
-        }
         let mut is_first = true;
         for Slot { column, takes_implicit_default, .. } in &mut self.slots {
             let DataType::Timestamp { fraction } = column.data_type else { continue };
@@ -166,6 +160,14 @@ impl<'a> Layout<'a> {
                 };
             }
             is_first = false;
+        }
+        for (name, declared) in &clauses.defaults.0 {
+            let of_old_table = self.old.column_index(name).and_then(|origin| self.successor(origin));
+            let Some(index) = of_old_table.or_else(|| self.position(name)) else { continue };
+            let column = &mut self.slots[index].column;
+            // MariaDB accepts this for a generated column, and ignores it.
+            let declared = declared.as_ref().filter(|_| column.generated.is_none());
+            column.set_default(declared, session);
         }
     }
 
@@ -266,8 +268,11 @@ fn declare(declared: &DeclaredColumn, old: Option<&Column>, charsets: Charsets, 
         Some(old) => convert::redeclared_column(declared, old, charset, session)?,
         None => declared.resolve_type(charset, session),
     };
-    let collation = match declared.attributes.0.collation.as_deref() {
-        named @ Some("bin") => session.collation(charset, named),
+    let attributes = &declared.attributes.0;
+    let collation = match attributes.collation.as_deref() {
+        None if attributes.compares_bytes && conversion.is_none() => session.collation(charset, Some("bin")),
+        // The servers differ in whether BINARY wins over another collation.
+        _ if attributes.compares_bytes => None,
         _ if conversion.is_some() => charsets.converted_collation,
         None if declared.charset.is_none() => charsets.collation,
         named => session.collation(charset, named),

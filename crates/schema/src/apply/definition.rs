@@ -92,7 +92,7 @@ fn charsets(old: &Table, clauses: &Clauses, defaults: Defaults, session: &Sessio
     // The servers differ in the collation that comes with `DEFAULT`, and the comparison with the server tells it.
     let collation_of = |charset, encoding: &Encoding| match (encoding.charset, encoding.collation.as_deref()) {
         (CharsetOption::Absent, None) => old.collation,
-        (CharsetOption::Inherited, None) => None,
+        (CharsetOption::Inherited, _) => None,
         (_, name) => session.collation(charset, name),
     };
     let converted_collation = conversion.and_then(|charset| collation_of(charset, convert_to));

@@ -64,6 +64,16 @@ pub(super) fn alter(table: &mut Table, clauses: &Clauses, place: Place<'_>, sess
             None => table.is_detailed = false,
         }
     }
+    if !table.foreign_keys.is_empty() && may_lose_keys(&table.name, place.name, clauses, session) {
+        table.foreign_keys.clear();
+        table.is_detailed = false;
+    }
+}
+
+/// MariaDB and MySQL 5.7 can lose the keys of a table that they copy to another database, or to a name beyond ASCII.
+fn may_lose_keys(old: &TableName, new: &TableName, clauses: &Clauses, session: &Session) -> bool {
+    let is_far = old.database != new.database || old != new && !new.table.is_ascii();
+    is_far && clauses.redefine() && !session.version.is_mysql_since(80000)
 }
 
 /// Whether the name after `FOREIGN KEY` names the constraint too. MySQL 5.7 has it so where it adds a key in place.
@@ -79,6 +89,12 @@ fn resolve(
     session: &Session,
 ) -> Option<ForeignKey> {
     let case = place.catalog.name_case();
+    let is_ascii = declared.parent_table.is_ascii() && declared.parent_database.as_deref().is_none_or(str::is_ascii);
+    // MariaDB decodes the parent's name a second time.
+    let may_be_garbled = session.version.is_mariadb() && !session.client_charset.is_utf8() && !is_ascii;
+    if may_be_garbled || declared.may_be_overlooked && session.has_innodb_parse_foreign_keys() {
+        return None;
+    }
     let own = if session.version.is_mysql_since(80000) { place.name } else { &table.name };
     let database = declared.parent_database.as_ref().unwrap_or(&own.database);
     let parent = place.catalog.stored_name(&TableName::new(database, &declared.parent_table));

@@ -91,8 +91,8 @@ fn declared(key: &Key, mut columns: Vec<usize>, layout: &Layout<'_>, kind: Table
         name: key.name.as_deref().map(Box::from),
         columns,
         using_hash: key.using_hash,
-        // An index that is not unique may have had the name.
-        is_certain: !key.if_not_exists,
+        // An index that is not unique may have had the name. The server shows a period as two more columns.
+        is_certain: !key.if_not_exists && key.period.is_none(),
         is_partial,
         named_after,
     }

@@ -30,6 +30,8 @@ impl Applier<'_> {
                 self.refill_partitions(name, slice::from_ref(partition));
                 self.refill_partitions(table, &[]);
             }
+            // MariaDB logs this although it fails.
+            PartitionChange::ToTable { table, .. } if self.catalog.name_case().same_table(name, table) => {}
             PartitionChange::ToTable { partition, table } => {
                 let copy = self.copy(name, self.stored(table)).map(|copy| Table { partitioning: None, ..copy });
                 self.drop_partitions(name, slice::from_ref(partition));
@@ -53,7 +55,7 @@ impl Applier<'_> {
     pub(super) fn empty_partitions(&mut self, name: &TableName, names: &[String]) {
         let bounds = self.known(name).filter(|_| !names.is_empty()).and_then(|table| table.bounds_of(names));
         let table = self.catalog.stored_name(name);
-        self.applied.truncated.push(Truncation { table, partitions: names.to_vec(), bounds });
+        self.applied.truncated.push(Truncation { table, partitions: names.to_vec(), bounds, refill: None });
     }
 
     fn refill_partitions(&mut self, name: &TableName, names: &[String]) {

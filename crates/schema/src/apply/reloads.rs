@@ -48,6 +48,10 @@ impl Applier<'_> {
                 continue;
             }
             if let Some(retired) = self.swapped_for(name, origin, former) {
+                if *former == Entry::Absent {
+                    // Whoever has not followed the copy has seen the table go.
+                    self.report_reload(name, ReloadCause::Renamed(origin.clone()));
+                }
                 self.report_swap(name, &retired);
             } else if *is_used {
                 self.applied.truncated.push(Truncation::whole(self.catalog.stored_name(name)));

@@ -41,12 +41,14 @@ pub(super) fn column_clause(
     let (column, attributes) = definition(cursor, name)?;
     let key =
         |primary| Key { primary, if_not_exists: conditional, columns: vec![column.name.clone()], ..Key::default() };
-    if attributes.primary || attributes.unique || serial {
-        clauses.keys.push(key(attributes.primary));
-    }
-    // Older releases of MySQL accept `REFERENCES` here, and ignore it.
     let version = cursor.session().version;
-    if version.is_mariadb() || version.is_mysql_since(90000) {
+    clauses.keys.extend(attributes.primary.then(|| key(true)));
+    // MariaDB makes one key of the two.
+    if (attributes.unique || serial) && !(attributes.primary && version.is_mariadb()) {
+        clauses.keys.push(key(false));
+    }
+    // Older releases accept `REFERENCES` here, and ignore it.
+    if version.is_mariadb() && !cursor.session().has_innodb_parse_foreign_keys() || version.is_mysql_since(90000) {
         clauses
             .foreign_keys
             .0
@@ -121,7 +123,7 @@ fn shaping_attribute(cursor: &mut Cursor<'_>, column: &mut DeclaredColumn) -> Re
         column.charset = column.charset.or(charset);
         column.attributes.0.collation = Some(name);
     } else if cursor.eat("BINARY") {
-        column.attributes.0.collation = Some("bin".to_owned());
+        column.attributes.0.compares_bytes = true;
     } else if cursor.eat("ASCII") {
         column.charset = Some(Charset::LATIN1);
     } else if cursor.eat("UNICODE") {

@@ -44,6 +44,10 @@ impl<'a> Cursor<'a> {
         self.lexer.is_spaced
     }
 
+    pub(super) fn has_met_executable_comment(&self) -> bool {
+        self.lexer.has_met_executable_comment
+    }
+
     /// Whether `other`, which reads the same text, is further on.
     pub(super) fn is_before(&self, other: &Self) -> bool {
         self.lexer.remaining() > other.lexer.remaining()

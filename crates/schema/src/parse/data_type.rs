@@ -60,7 +60,7 @@ pub(super) fn typed_column(cursor: &mut Cursor<'_>, name: String) -> Result<Decl
     let attributes = Detail(Attributes {
         synonym: matches!(&*type_name, "bool" | "boolean" | "integer" | "numeric")
             .then(|| type_name.to_uppercase().into()),
-        collation: mariadb_json.then(|| "bin".to_owned()),
+        collation: mariadb_json.then(|| "utf8mb4_bin".to_owned()),
         nullable: is_serial.then_some(false),
         auto_increment: is_serial,
         ..Attributes::default()

@@ -33,16 +33,17 @@ pub(super) fn reference(cursor: &mut Cursor<'_>, columns: Vec<String>) -> Result
         parent_database,
         parent_table,
         parent_columns,
+        may_be_overlooked: cursor.eat_any(&["MATCH FULL", "MATCH PARTIAL", "MATCH SIMPLE"]),
         on_delete: ReferentialAction::Restrict,
         on_update: ReferentialAction::Restrict,
     };
-    cursor.eat_any(&["MATCH FULL", "MATCH PARTIAL", "MATCH SIMPLE"]);
     loop {
         if cursor.eat("ON DELETE") {
             key.on_delete = action(cursor)?;
         } else if cursor.eat("ON UPDATE") {
             key.on_update = action(cursor)?;
         } else {
+            key.may_be_overlooked |= cursor.has_met_executable_comment();
             return Ok(key);
         }
     }

@@ -49,6 +49,7 @@ pub(super) struct Lexer<'a> {
     pub(super) is_rewritten: bool,
     /// Whether a space or a comment precedes the latest token.
     pub(super) is_spaced: bool,
+    pub(super) has_met_executable_comment: bool,
     in_executable_comment: bool,
     previous: Previous,
 }
@@ -70,6 +71,7 @@ impl<'a> Lexer<'a> {
             session,
             is_rewritten,
             is_spaced: false,
+            has_met_executable_comment: false,
             in_executable_comment: false,
             previous: Previous::Other,
         }
@@ -222,6 +224,7 @@ impl<'a> Lexer<'a> {
         let foreign = version.is_mariadb() && for_mariadb.is_none() && (50700..100_000).contains(&since);
         if since <= version.number && !foreign {
             self.in_executable_comment = true;
+            self.has_met_executable_comment = true;
             return Some(code);
         }
         after_ignored_code(code)

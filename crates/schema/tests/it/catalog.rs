@@ -42,19 +42,48 @@ const STORED: &str = r#"
 {"put_temporary_table":{"thread_id":0,"name":{"database":"d","table":"v"}}}
 "#;
 
+/// The same holds for the details, which later releases store too.
+const STORED_DETAILS: &str = r#"
+{"reset":{"name_case":"sensitive"}}
+{"drop_table":{"database":"d","table":"gone"}}
+{"put_database":{"name":"d","charset":"utf8mb4","collation":"utf8mb4_general_ci"}}
+{"put_table":{"name":{"database":"d","table":"t"},"charset":"utf8mb4","columns":[{"name":"a","type":{"int":{"size":"normal"}},"display_width":4,"nullable":false,"auto_increment":true},{"name":"b","type":"decimal","precision":5,"scale":2,"unsigned":true,"zerofill":true,"nullable":true,"default":{"literal":"1.00"},"spelling":{"default":"1"}},{"name":"c","type":{"char":{"charset":"binary"}},"length":2,"nullable":true,"default":{"bytes":[1,0]}},{"name":"d","type":{"date_time":{"fraction":0}},"nullable":true,"default":"current_timestamp","on_update_now":true},{"name":"e","type":{"char":{"charset":"utf8mb4"}},"length":9,"nullable":true,"collation":"utf8mb4_general_ci","default":{"expression":"(a + 1)"}},{"name":"f","type":"date","nullable":true,"generated":{"expression":"d","stored":true}}],"unique_keys":[{"columns":[4],"is_certain":true,"is_partial":true,"named_after":"e"}],"collation":"utf8mb4_general_ci","foreign_keys":[{"name":"t_ibfk_1","columns":[0],"parent":{"database":"d","table":"p"},"parent_columns":["id"],"on_delete":"cascade","on_update":"set_null"}],"partitioning":{"method":"list","expression":"a","partitions":[{"name":"p","limits":[{"number":1},"null",{"text":"x"},"max_value"]},{"name":"q","limits":["unknown"]}]},"is_detailed":true}}
+"#;
+
+/// The catalog that `stored` gives, which must store itself in the same words.
+fn reopened(stored: &str) -> Catalog {
+    let mut catalog = Catalog::new(NameCase::Lowered);
+    catalog.replay(&Edit::MarkDatabaseUnknown { name: "stale".into() });
+    stored.trim().lines().for_each(|line| catalog.replay(&serde_json::from_str(line).unwrap()));
+    let lines: Vec<_> = catalog.snapshot().map(|edit| serde_json::to_string(&edit).unwrap()).collect();
+    assert_eq!(lines.join("\n"), stored.trim());
+    catalog
+}
+
+#[test]
+fn a_snapshot_without_details_opens_and_admits_to_that() {
+    let mut follower = Follower::new(MARIADB);
+    follower.run(
+        "CREATE TABLE t (a SERIAL PRIMARY KEY, b NVARCHAR(9), c ENUM('x'), d DATETIME(3), e JSON, f MULTIPOINT, \
+         g INET6, UNIQUE k (b) USING HASH) WITH SYSTEM VERSIONING",
+    );
+    let catalog = reopened(STORED);
+    let stored = catalog.table("d", "t").unwrap();
+    let followed = follower.catalog.table("d", "t").unwrap();
+    assert_eq!(stored.difference_from(followed), None);
+    assert!(stored.lacks_details() && !followed.lacks_details());
+    assert_eq!(stored.with_details_of(followed), **followed);
+}
+
 #[test]
 fn a_snapshot_is_stored_in_a_fixed_format_and_rebuilds_the_catalog() {
     let mut follower = Follower::new(MARIADB);
     follower.run(
-        "CREATE TABLE t (a SERIAL PRIMARY KEY, b NVARCHAR(9), c ENUM('x'), d DATETIME(3), e JSON, f MULTIPOINT, \
-         g INET6, UNIQUE k (b) USING HASH) WITH SYSTEM VERSIONING; \
-         CREATE TABLE u (a NOVEL); CREATE DATABASE o NOVEL; CREATE TEMPORARY TABLE v (a INT)",
+        "CREATE TABLE gone (a INT); DROP TABLE gone; \
+         CREATE TABLE t (a INT(4) AUTO_INCREMENT REFERENCES p (id) ON DELETE CASCADE ON UPDATE SET NULL, \
+         b DEC(5,2) ZEROFILL DEFAULT 1, c BINARY(2) DEFAULT x'01', d DATETIME DEFAULT NOW() ON UPDATE NOW(), \
+         e CHAR(9) DEFAULT (a + 1), f DATE AS (d) STORED, UNIQUE (e(3))) \
+         PARTITION BY LIST (a) (PARTITION p VALUES IN (1, NULL, 'x', MAXVALUE), PARTITION q DEFAULT)",
     );
-    let lines: Vec<_> = follower.catalog.snapshot().map(|edit| serde_json::to_string(&edit).unwrap()).collect();
-    assert_eq!(lines.join("\n"), STORED.trim());
-
-    let mut other = Catalog::new(NameCase::Lowered);
-    other.replay(&Edit::MarkDatabaseUnknown { name: "stale".into() });
-    lines.iter().for_each(|line| other.replay(&serde_json::from_str(line).unwrap()));
-    assert_eq!(other, follower.catalog);
+    assert_eq!(reopened(STORED_DETAILS), follower.catalog);
 }

@@ -2,9 +2,11 @@
 
 mod alter;
 mod catalog;
+mod details;
 mod lexing;
 mod lineage;
 mod mariadb;
+mod reloads;
 mod robustness;
 mod script;
 mod statements;

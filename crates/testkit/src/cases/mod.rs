@@ -237,7 +237,7 @@ fn judge(mode: Mode, runs: &[(&Case, Vec<Step<'_>>)], lines: &[String]) -> Resul
 }
 
 fn judge_step(step: &Step<'_>, lines: &[String], images: Images) -> Result<()> {
-    let mut messages = lines.iter().map(|line| Message::parse(line)).collect::<Result<Vec<_>>>()?;
+    let mut messages = Message::parse_logged(lines)?;
     messages.retain(|message| !matches!(message.database(), "probe" | "mysql"));
     // DDL moves rows without row events, so no message is expected of it, except that CREATE … SELECT fills its table.
     if step.statement.is_create_select() {

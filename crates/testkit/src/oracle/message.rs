@@ -40,6 +40,17 @@ impl<'a> Message<'a> {
         Ok(Self { line, ..serde_json::from_str(line).with_context(|| format!("not a row message: {line:.700}"))? })
     }
 
+    /// Reads the rows among `lines` that the binlog has. Truncations and loads stand for those that it lacks.
+    ///
+    /// # Errors
+    /// If a line is none of these.
+    pub fn parse_logged(lines: &'a [String]) -> Result<Vec<Self>> {
+        let is_logged = |line: &&String| {
+            ![r#","type":"truncate","#, r#","type":"bootstrap-"#].iter().any(|kind| line.contains(kind))
+        };
+        lines.iter().filter(is_logged).map(|line| Self::parse(line)).collect()
+    }
+
     /// The database of the row.
     pub fn database(&self) -> &str {
         &self.database

@@ -49,7 +49,7 @@ impl ColumnRules {
                 _ => {}
             }
         }
-        if self.has_masks() {
+        if !self.is_empty() {
             self.hide_bounds(shown.to_mut(), catalog);
         }
         // Nothing is known of the columns of a table that the statement has left unknown.
@@ -65,14 +65,14 @@ impl ColumnRules {
         (statement.redacted_sql(of_column, is_unclear || hides_bounds).into(), shown)
     }
 
-    /// Rows that have come or gone by the values of a masked column cannot be told by those.
+    /// Rows that have come or gone by the values of a masked or excluded column cannot be told by those.
     fn hide_bounds(&self, applied: &mut Applied, catalog: &Catalog) {
         let hide = |name: &TableName, bounds: &mut Option<Bounds>| {
             bounds.take_if(|bounds| {
                 catalog.table(&name.database, &name.table).is_none_or(|table| {
                     table
                         .column_index(&bounds.column)
-                        .is_none_or(|index| self.of_table(table, catalog)[index].is_mask())
+                        .is_none_or(|index| self.of_table(table, catalog)[index] != ColumnRule::Keep)
                 })
             });
         };

@@ -131,7 +131,9 @@ impl<'a> Episode<'a> {
         server.drop_databases_except(&["maxwell"]);
         let follower = Follower::start(server);
         Self {
-            rowtide: with_rowtide.then(|| crate::rowtide(server).with_state_dir().started()),
+            // A load would take locks, and so make the outcome of `NOWAIT` a matter of chance.
+            rowtide: with_rowtide
+                .then(|| crate::rowtide(server).with_state_dir().with("bootstrapper", "none").started()),
             session: Session::open(server),
             server,
             follower,
@@ -182,6 +184,13 @@ impl<'a> Episode<'a> {
         self.is_over = self.excused.iter().any(|name| logged.maps.contains_key(name));
         if self.is_over {
             return Ok(());
+        }
+        if step.rows_of.as_ref().is_some_and(|meant| logged.maps.keys().any(|name| name != meant)) {
+            return self.end("the client's character set made one name of another");
+        }
+        let failed_rename = !accepted && String::from_utf8_lossy(&step.sql).to_uppercase().contains("RENAME");
+        if failed_rename && logged.statements.is_empty() && Observed::read(self.server).tables != self.observed.tables {
+            return self.end("a rename that failed has changed a table");
         }
         self.drop_excused();
         if (accepted && step.rows_of.is_none()) || !logged.statements.is_empty() {
@@ -240,8 +249,10 @@ impl<'a> Episode<'a> {
     fn drop_excused(&mut self) {
         for name in self.excused.drain(..) {
             let name = format!("{}.{}", quote_name(&name.database), quote_name(&name.table));
+            let mut connection = self.server.connect();
+            connection.execute("SET foreign_key_checks = 0").unwrap();
             // It may be a view, or in no database.
-            let _ = self.server.connect().execute(&format!("DROP TABLE IF EXISTS {name}"));
+            let _ = connection.execute(&format!("DROP TABLE IF EXISTS {name}"));
             self.follower.advance().expect("the log is readable");
         }
     }
@@ -292,7 +303,7 @@ impl Change {
         if self.after.has_shape_of(&Snapshot::default()) {
             return Ok(0);
         }
-        let mut messages = lines.iter().map(|line| Message::parse(line)).collect::<Result<Vec<_>>>()?;
+        let mut messages = Message::parse_logged(lines)?;
         messages.retain(|message| !matches!(message.database(), "probe" | "mysql"));
         oracle::check(&self.before, &messages, &self.after, Images::Whole).map(|()| messages.len())
     }

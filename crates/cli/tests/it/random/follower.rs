@@ -8,9 +8,10 @@ use std::slice;
 use anyhow::{Context, Result, bail, ensure};
 use rowtide_binlog::{EventKind, LogReader, MappedTable, Position, QueryEvent, ServerVersion, TableMap};
 use rowtide_mysql::{Connection, Error, capture_tables, quote_name};
-use rowtide_schema::{Catalog, Statement, Table, TableName};
+use rowtide_schema::{Catalog, Statement, Table, TableKind, TableName};
 use rowtide_testkit::Server;
 
+use super::details;
 use super::observed::{Observed, is_called};
 
 pub(super) struct Follower {
@@ -92,24 +93,33 @@ impl Follower {
             }
             observed.check(followed).with_context(|| format!("{name} was followed as {followed:?}"))?;
             let agree = |captured: &Table, followed| agree(captured, followed, version);
-            let is_current = |captured| before.tables.get(name) == Some(observed) && agree(captured, followed);
+            let check_details = |captured: &Table| match followed.kind {
+                TableKind::Sequence => Ok(()),
+                _ => details::check(followed, captured, self.catalog.name_case()),
+            };
+            let is_current = |captured| {
+                before.tables.get(name) == Some(observed)
+                    && agree(captured, followed)
+                    && check_details(captured).is_ok()
+            };
             if !self.captured.get(name).is_some_and(is_current) {
                 let captured = capture_tables(&mut self.connection, slice::from_ref(name))?.pop();
                 let captured = captured.with_context(|| format!("{name} is not captured"))?;
                 observed.check(&captured).with_context(|| format!("{name} was captured as {captured:?}"))?;
                 ensure!(agree(&captured, followed), "followed as {followed:?}\ncaptured as {captured:?}");
+                if let Err(error) = check_details(&captured)
+                    && !is_unopenable(&mut self.connection, name)
+                {
+                    return Err(error.context(format!("in {name}")));
+                }
                 self.captured.insert(name.clone(), captured);
             }
         }
         Ok(())
     }
 
-    /// MySQL 5.7 may store a table's partitioning as text that it cannot parse again. It still describes the table.
     pub(super) fn is_unopenable(&mut self, name: &TableName) -> bool {
-        const PARSE_ERRORS: [u16; 3] = [1054, 1064, 1486];
-        let query = format!("SELECT 1 FROM {}.{} LIMIT 0", quote_name(&name.database), quote_name(&name.table));
-        let is_unparsed = |error: Error| error.code().is_some_and(|code| PARSE_ERRORS.contains(&code));
-        self.connection.version().is_mysql57() && self.connection.query(&query).is_err_and(is_unparsed)
+        is_unopenable(&mut self.connection, name)
     }
 
     pub(super) fn check_maps(&self, logged: &Logged) -> Result<()> {
@@ -136,4 +146,12 @@ fn agree(captured: &Table, followed: &Table, version: ServerVersion) -> bool {
         table.columns.iter().map(describe).collect::<Vec<_>>()
     };
     captured.kind == followed.kind && types(captured) == types(followed)
+}
+
+/// MySQL 5.7 may store a table's partitioning as text that it cannot parse again. It still describes the table.
+fn is_unopenable(connection: &mut Connection, name: &TableName) -> bool {
+    const PARSE_ERRORS: [u16; 3] = [1054, 1064, 1486];
+    let query = format!("SELECT 1 FROM {}.{} LIMIT 0", quote_name(&name.database), quote_name(&name.table));
+    let is_unparsed = |error: Error| error.code().is_some_and(|code| PARSE_ERRORS.contains(&code));
+    connection.version().is_mysql57() && connection.query(&query).is_err_and(is_unparsed)
 }

@@ -133,6 +133,9 @@ impl<'a> Draft<'a> {
                 self.rule(if rule == "key_of_table" { "old_key" } else { "old_column" })
             }
             "old_key" => self.one_of(self.subject.into_iter().flat_map(|(_, table)| &table.keys), "key_name"),
+            "old_foreign_key" => {
+                self.one_of(self.subject.into_iter().flat_map(|(_, table)| &table.foreign_keys), "key_name")
+            }
             "old_column" => self.one_of(columns.iter().map(|column| &column.name), "column_name"),
             "new_column" | "redeclared_column" => {
                 let name = self.rule(if rule == "new_column" { "column_name" } else { "old_column" });

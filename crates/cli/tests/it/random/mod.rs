@@ -3,6 +3,7 @@
 //! A seed stands for one episode on an empty server. It also decides the server's settings, so a seed and the name of
 //! a server are all that is needed to see a failure again.
 
+mod details;
 mod episode;
 mod follower;
 mod generator;

@@ -1,6 +1,7 @@
 //! What `information_schema` says, read and compared without rowtide's capture or its parser of types.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 
 use anyhow::{Result, ensure};
 use rowtide_charset::Charset;
@@ -24,7 +25,10 @@ pub(super) struct ObservedTable {
     charset: String,
     pub(super) columns: Vec<ObservedColumn>,
     pub(super) keys: BTreeSet<String>,
+    pub(super) foreign_keys: BTreeSet<String>,
     primary_key: BTreeMap<u32, String>,
+    /// The rows that tell of its details, so that a change of any of those shows.
+    details: BTreeSet<Vec<String>>,
 }
 
 #[derive(PartialEq)]
@@ -57,11 +61,13 @@ impl Observed {
             table.table_type = text(&row, 2);
             table.charset = text(&row, 3).split('_').take(1).collect();
         }
-        let fields = "ORDINAL_POSITION, COLUMN_NAME, DATA_TYPE, COLUMN_TYPE, CHARACTER_SET_NAME, GENERATION_EXPRESSION";
+        let fields = "ORDINAL_POSITION, COLUMN_NAME, DATA_TYPE, COLUMN_TYPE, CHARACTER_SET_NAME, GENERATION_EXPRESSION, \
+                      COLLATION_NAME, IS_NULLABLE, COLUMN_DEFAULT, EXTRA";
         for (table, row) in view("COLUMNS", fields) {
             let [name, family, column_type, charset, formula] = [3, 4, 5, 6, 7].map(|index| text(&row, index));
             let (position, is_generated) = (row.parse(2).unwrap(), !formula.is_empty());
-            let columns = &mut tables.entry(table).or_default().columns;
+            let ObservedTable { columns, details, .. } = tables.entry(table).or_default();
+            details.insert(texts(&row, 7..12));
             columns.push(ObservedColumn { position, name, family, is_generated, column_type, charset });
             columns.sort_by_key(|column| column.position);
         }
@@ -71,6 +77,16 @@ impl Observed {
             if text(&row, 2) == "PRIMARY" {
                 table.primary_key.insert(row.parse(3).unwrap(), text(&row, 4));
             }
+        }
+        let fields =
+            "CONSTRAINT_NAME, COLUMN_NAME, REFERENCED_TABLE_SCHEMA, REFERENCED_TABLE_NAME, REFERENCED_COLUMN_NAME";
+        for (name, row) in view("KEY_COLUMN_USAGE", fields) {
+            let Some(table) = tables.get_mut(&name) else { continue };
+            table.foreign_keys.extend(row.bytes(5).map(|_| text(&row, 2)));
+            table.details.insert(texts(&row, 2..7));
+        }
+        for (name, row) in view("PARTITIONS", "PARTITION_NAME, PARTITION_EXPRESSION, PARTITION_DESCRIPTION") {
+            tables.entry(name).or_default().details.insert(texts(&row, 2..5));
         }
         Self { databases, tables }
     }
@@ -150,6 +166,10 @@ fn are_shown_as(labels: &[String], shown: &str) -> bool {
 
 pub(super) fn is_called(charset: Charset, name: &str) -> bool {
     charset.name().trim_end_matches("mb3") == name.trim_end_matches("mb3")
+}
+
+fn texts(row: &Row, indexes: Range<usize>) -> Vec<String> {
+    indexes.map(|index| text(row, index)).collect()
 }
 
 fn text(row: &Row, index: usize) -> String {

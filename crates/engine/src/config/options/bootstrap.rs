@@ -30,6 +30,8 @@ group! {
     BOOTSTRAP_MAX_ROWS_PER_SECOND: u64 =
         count("bootstrap_max_rows_per_second", "The most rows that a load reads a second; 0 for no limit.")
             .default("0").own();
+    RELOAD_ON_ALTER: bool =
+        switch("reload_on_alter", "Load a table again when ALTER has filled a column or converted its values.").own();
     BOOTSTRAP_EXCLUDED_TABLES: bool =
         switch("bootstrap_excluded_tables", "Serve requests for tables that the filter excludes, too.").own();
 }

@@ -163,7 +163,7 @@ impl Definitions {
 
     /// Moves the comparison with the server on, and makes its corrections. To be called between transactions.
     pub(super) fn check_drift(&mut self, here: &DecoderView<'_>) {
-        for shown in self.drift.step(&self.catalog, here) {
+        for mut shown in self.drift.step(&self.catalog, here) {
             let name = shown.name.to_string();
             let position = here.position;
             let followed = self.catalog.table(&shown.name.database, &shown.name.table);
@@ -176,7 +176,13 @@ impl Definitions {
                          server's definition from {position} on. {doubt}"
                     );
                 }
-                None => info!("the server has shown what the '?' in labels of table {name:?} stand for"),
+                None => match followed.and_then(|it| Some((it, it.other_detail(&shown, self.catalog.name_case())?))) {
+                    Some((followed, detail)) => {
+                        info!("table {name:?} takes its {detail} from the server, from {position} on");
+                        shown = followed.with_details_of(&shown);
+                    }
+                    None => info!("the server has shown what the '?' in labels of table {name:?} stand for"),
+                },
             }
             self.edit(Edit::PutTable(Arc::new(shown)));
         }
@@ -327,6 +333,7 @@ impl Definitions {
             "table {name:?} is not as it was followed ({why}); using {origin} definition from {} on", wanted.end
         );
         let table = Arc::new(table);
+        self.drift.uses.ask_for_details(&table);
         self.edit(Edit::PutTable(Arc::clone(&table)));
         table
     }
@@ -335,7 +342,11 @@ impl Definitions {
         let previous = self.catalog.table(&name.database, &name.table).map(Arc::as_ref);
         // A wrong default cannot go unnoticed, since full metadata gives the charset of every later column too.
         let charset = self.catalog.database_charset(&name.database).unwrap_or(Charset::UTF8MB4);
-        let table = Table::from_map(name.clone(), mapped, version, previous, charset)?;
+        let mut table = Table::from_map(name.clone(), mapped, version, previous, charset)?;
+        // A map has no foreign keys. These stand in until the server has been asked.
+        if let Some(previous) = previous {
+            table.take_foreign_keys_of(previous);
+        }
         table.fit(mapped, version).ok().map(|layout| (table, layout))
     }
 

@@ -11,6 +11,8 @@
 //! logged before the *end*, which is read afterwards. The decoder makes the correction once it has reached the end, and
 //! only if no statement since the round began has named the table. Otherwise the table is compared again.
 //!
+//! A correction also brings the details that a definition lacks or has wrong, such as foreign keys. No row is in doubt then.
+//!
 //! **Migrations are left alone.** Reading a table's definition takes a lock for a moment, at which DDL with `NOWAIT` would
 //! fail. So rounds wait for a pause in logged DDL, and rows that closely follow their table's own DDL are not compared first.
 //!
@@ -20,7 +22,7 @@
 mod first_rows;
 mod uses;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, TryRecvError};
 use std::thread;
@@ -68,6 +70,8 @@ pub(super) struct DriftCheck {
 struct Round {
     /// The definitions that are compared, by their keys, less those that a statement has named since.
     tables: BTreeMap<TableName, Arc<Table>>,
+    /// The keys of the tables that a statement may have renamed since, or whose columns it may have.
+    renamed: BTreeSet<TableName>,
     began: Instant,
     is_full: bool,
     answer: Receiver<Result<Comparison>>,
@@ -119,8 +123,9 @@ impl DriftCheck {
         let named: Vec<_> = if scope.everything || !scope.databases.is_empty() {
             round.tables.keys().filter(|name| scope.contains(name, case)).cloned().collect()
         } else {
-            scope.tables.iter().map(|name| case.table_key(name)).collect()
+            scope.tables.iter().chain(statement.altered_table()).map(|name| case.table_key(name)).collect()
         };
+        round.renamed.extend(statement.foreign_key_scope().tables.iter().map(|name| case.table_key(name)));
         for name in named {
             if round.tables.remove(&name).is_some() && catalog.has_name(&name) {
                 self.uses.make_due(&name);
@@ -180,12 +185,14 @@ impl DriftCheck {
             true => catalog.tables().cloned().collect(),
             false => due.iter().filter_map(|name| catalog.table(&name.database, &name.table)).cloned().collect(),
         };
-        tables.retain(|table| table.kind != TableKind::Sequence && here.selection.follows(&table.name));
+        // A cascade may pass through a table that is not followed.
+        let is_wanted = |table: &Table| here.selection.follows(&table.name) || !is_full && table.lacks_details();
+        tables.retain(|table| table.kind != TableKind::Sequence && is_wanted(table));
         tables.iter().for_each(|table| self.uses.ask(&table.name));
 
         let (sender, answer) = mpsc::channel();
         let by_key = tables.iter().map(|table| (catalog.name_case().table_key(&table.name), Arc::clone(table)));
-        let round = Round { tables: by_key.collect(), began, is_full, answer, found: None };
+        let round = Round { tables: by_key.collect(), renamed: BTreeSet::new(), began, is_full, answer, found: None };
         let lookup = Arc::clone(&self.lookup);
         let position = here.position.clone();
         let buffer = here.buffer.clone();
@@ -239,9 +246,11 @@ impl DriftCheck {
         }
         for shown in found.corrections {
             let Some(compared) = round.tables.remove(&case.table_key(&shown.name)) else { continue };
-            // A statement may have changed its unique keys, or a row may have had it replaced.
+            let names_old_parent =
+                shown.foreign_keys.iter().any(|key| round.renamed.contains(&case.table_key(&key.parent)));
+            // A statement on its parent may have changed its foreign keys, or a row may have had it replaced.
             match catalog.table(&shown.name.database, &shown.name.table) {
-                Some(present) if Arc::ptr_eq(present, &compared) => corrections.push(shown),
+                Some(present) if Arc::ptr_eq(present, &compared) && !names_old_parent => corrections.push(shown),
                 _ => self.uses.make_due(&shown.name),
             }
         }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use foldhash::HashMap;
 use rowtide_binlog::Position;
-use rowtide_schema::{Applied, Catalog, Change, Edit, NameCase, TableName};
+use rowtide_schema::{Applied, Catalog, Change, Edit, NameCase, Table, TableName};
 
 /// It has at most one entry for each table of the catalog. Names are keys, as [`NameCase::table_key`] gives them.
 pub(in crate::decoder) struct Uses {
@@ -81,8 +81,16 @@ impl Uses {
                     self.tables.retain(|name, _| catalog.has_name(name));
                     self.due.retain(|name| catalog.has_name(name));
                 }
+                Edit::PutTable(table) => self.ask_for_details(table),
                 _ => {}
             }
+        }
+    }
+
+    /// Has a table compared soon if it lacks details that the server may know.
+    pub(in crate::decoder) fn ask_for_details(&mut self, table: &Table) {
+        if table.lacks_details() {
+            self.make_due(&table.name);
         }
     }
 

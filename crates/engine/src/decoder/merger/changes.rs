@@ -3,7 +3,7 @@
 use rowtide_binlog::{Cell, EventKind, Image, Inflater, Operation, QueryEvent, TableMap};
 use rowtide_change::Encoder;
 use rowtide_mysql::{Images, KeyReader};
-use rowtide_schema::{Applied, Change, Statement, TableName};
+use rowtide_schema::{Applied, Bounds, Change, Statement, TableName};
 use tracing::warn;
 
 use super::window::Coverage;
@@ -101,8 +101,8 @@ impl<E: Encoder> Observer for Merger<E> {
         }
     }
 
-    fn request_load(&mut self, table: &TableName, outbox: &mut Outbox) {
-        self.reload(table, outbox);
+    fn request_load(&mut self, table: &TableName, bounds: Option<&Bounds>, outbox: &mut Outbox) {
+        self.reload(table, bounds.map(Bounds::to_sql), outbox);
     }
 
     fn note_request(&mut self) {

@@ -13,13 +13,16 @@ use super::{Hold, Merger};
 use crate::decoder::Outbox;
 
 impl<E: Encoder> Merger<E> {
-    pub(super) fn reload(&mut self, table: &TableName, outbox: &mut Outbox) {
+    pub(super) fn reload(&mut self, table: &TableName, condition: Option<String>, outbox: &mut Outbox) {
         if !self.is_served {
             let table = table.to_string();
-            warn!("{table:?} has rows that the binlog lacks, and this instance loads no tables. Bootstrap it");
+            warn!(
+                "{table:?} has changed in a way that the binlog does not show, and this instance loads no tables. Empty its \
+                 copy and bootstrap it, or run `rowtide verify --repair`, with an instance that does"
+            );
             return;
         }
-        let request = Request { table: table.clone(), condition: None, comment: None, repair: None };
+        let request = Request { table: table.clone(), condition, comment: None, repair: None };
         if self.progress.load.as_ref().is_some_and(|load| is_own(load.id) && load.request == request) {
             return self.start_over("its rows have changed again", outbox);
         }
@@ -28,11 +31,14 @@ impl<E: Encoder> Merger<E> {
         self.mailbox.publish(&self.progress, outbox.position(), None);
     }
 
-    /// A table that is renamed still lacks its rows, under the new name.
+    /// A table that is renamed still lacks its rows, under the new name. One that a tool swaps leaves that to its copy.
     pub(super) fn follow_renames(&mut self, applied: &Applied, outbox: &mut Outbox) {
         let mut is_renamed = false;
         for change in &applied.changes {
             let Change::TableAlter { old, new } = change else { continue };
+            if new.name.is_shadow_of(&old.name) {
+                continue;
+            }
             for table in self.progress.own_tables().filter(|table| **table == old.name && old.name != new.name) {
                 *table = new.name.clone();
                 is_renamed = true;

@@ -1,6 +1,7 @@
 //! The second pass over a group: its rows and statements become messages.
 
 mod statement;
+mod unlogged;
 
 use rowtide_binlog::{
     Event, EventError, EventKind, Group, Inflater, Operation, QueryEvent, RowsEvent, ServerVersion, TableMap,
@@ -16,6 +17,7 @@ use super::outline::Outline;
 use super::routes::{Delivery, Purpose, Route, RouteContext, name_of};
 use super::{DecodeState, Failure};
 use crate::error::{Fault, Gap, ScriptFailure};
+pub(super) use unlogged::ReloadPolicy;
 
 pub(super) struct Transaction<'a, E: Encoder, O> {
     state: &'a mut DecodeState<E>,

@@ -7,6 +7,7 @@ use rowtide_change::{Ddl, Encoder};
 use rowtide_monitor::SchemaNote;
 use rowtide_schema::{Applied, Change, Statement};
 
+use super::unlogged::Consequences;
 use super::{Transaction, origin, script_fault};
 use crate::decoder::gaps::Disposition;
 use crate::decoder::housekeeping::is_housekeeping;
@@ -67,19 +68,31 @@ impl<E: Encoder, O: Observer> Transaction<'_, E, O> {
         let origin = origin(event, self.file, definitions.schema_id());
         let (sql, applied) = &routes.options().column_rules.redact(statement, applied, definitions.catalog());
         let ddl = Ddl { sql, origin, gtid: self.commit.gtid, applied, catalog: definitions.catalog() };
-        writer.encoder.note_ddl(&ddl, |name| selection.follows(name));
+        // Whoever keeps tables by their definitions must not see one go that a tool has only altered.
+        let swapped = applied.with_swaps_as_alters(|copy| !selection.follows(copy));
+        writer.encoder.note_ddl(&Ddl { applied: &swapped, ..ddl }, |name| selection.follows(name));
         writer.announce_schema_changes()?;
         let fault = |error| script_fault("the statement", &origin, error);
-        for change in applied.changes.iter().filter(|change| selection.announces(change)) {
+        let announced = applied.with_swaps_as_alters(|copy| selection.is_ignored_shadow(copy));
+        for change in announced.changes.iter().filter(|change| selection.announces(change)) {
             self.effects.is_urgent |=
                 writer.write(None, |encoder, batch| encoder.write_ddl(change, &ddl, batch)).map_err(fault)?;
             writer.outbox.split_if_full()?;
         }
-        for truncation in applied.truncated.iter().filter(|gone| selection.is_copied(&gone.table)) {
+        let Consequences { truncations, loads } =
+            selection.reloads.consequences(applied, ddl.catalog, routes.options(), |name| selection.is_copied(name));
+        for truncation in &truncations {
             let route = routes.options().routing.route(&truncation.table);
             let written =
                 writer.write(Some(&route), |encoder, batch| encoder.write_truncation(truncation, &origin, batch));
             self.effects.is_urgent |= written.map_err(fault)?;
+        }
+        for (table, bounds) in &loads {
+            self.observer.request_load(table, bounds.as_ref(), &mut writer.outbox);
+            self.effects.is_urgent = true;
+            if !selection.reloads.can_load() {
+                writer.outbox.tally.count_missed_change();
+            }
         }
         Ok(())
     }

@@ -3,6 +3,8 @@
 //! The server only tells how its tables are *now*. A definition that was read between two positions is true at any
 //! position on either side of them, as long as no DDL in between names the table. The binlog shows whether any did.
 
+mod details;
+
 use std::collections::BTreeSet;
 use std::ops::ControlFlow::{Break, Continue};
 use std::sync::Arc;
@@ -10,9 +12,10 @@ use std::time::{Duration, Instant};
 
 use rowtide_binlog::Position;
 use rowtide_mysql::{Connection, capture_catalog, capture_tables, holding_off_ddl, tables_under_ddl};
-use rowtide_schema::{Catalog, Edit, Statement, Table, TableName};
+use rowtide_schema::{Catalog, Edit, NameCase, Scope, Statement, Table, TableName};
 use tracing::warn;
 
+use self::details::LaterDdl;
 use super::Source;
 use crate::error::{Cause, Result};
 use crate::lookup::{Lookup, ServerTables};
@@ -34,12 +37,26 @@ struct Touched {
 }
 
 impl Touched {
-    fn add(&mut self, statement: &Statement) {
-        let scope = statement.scope();
+    /// What `statement` may have changed, even if only in details. That includes the children of a table that it renames.
+    fn add_with_details(&mut self, statement: &Statement, catalog: &Catalog) {
+        self.add(statement.scope());
+        self.tables.extend(statement.altered_table().cloned());
+        let parents = statement.foreign_key_scope().tables;
+        self.tables.extend(parents.iter().flat_map(|parent| catalog.children_of(parent)).map(|it| it.name.clone()));
+    }
+
+    fn add(&mut self, scope: Scope) {
         self.tables.extend(scope.tables);
         self.databases.extend(scope.databases);
         self.database_defaults.extend(scope.database_defaults);
         self.everything |= scope.everything;
+    }
+
+    /// Its tables must have been added in the form of [`NameCase::table_key`].
+    fn contains(&self, name: &TableName, case: NameCase) -> bool {
+        self.everything
+            || self.tables.contains(&case.table_key(name))
+            || self.databases.iter().any(|database| case.same(database, &name.database))
     }
 
     fn is_beyond_tables(&self) -> bool {
@@ -106,9 +123,9 @@ impl Source {
             let from = scanned.replace(end.clone()).filter(|_| !reads_all).unwrap_or(before.clone());
             self.scan_statements(&from, Some(&end), &mut |statement, at| {
                 let mut touched = Touched::default();
-                touched.add(statement);
+                touched.add_with_details(statement, &catalog);
                 if at.covers(&before) || touched.is_beyond_tables() || !touched.tables.is_subset(&reread.tables) {
-                    stale.add(statement);
+                    stale.add_with_details(statement, &catalog);
                 }
                 Continue(())
             })?;
@@ -132,13 +149,13 @@ impl Source {
     /// The catalog at an earlier `position`. Tables that DDL has named since are as in `fallback`, or else unknown.
     pub fn capture_past(&self, position: &Position, fallback: Option<&Catalog>) -> Result<Catalog> {
         let mut catalog = capture_catalog(&mut Connection::open(&self.schema)?)?;
-        let mut touched = Touched::default();
-        self.scan_statements(position, None, &mut |statement, _| {
-            touched.add(statement);
-            Continue(())
-        })?;
-        touched.withdraw_from(&mut catalog, fallback);
-        fallback.into_iter().for_each(|earlier| catalog.inherit_lineages(earlier));
+        let later = LaterDdl::read(self, position)?;
+        later.withdraw_details_from(&mut catalog, fallback);
+        later.redefined.withdraw_from(&mut catalog, fallback);
+        if let Some(earlier) = fallback {
+            catalog.inherit_lineages(earlier);
+            catalog.keep_former_names_of(earlier);
+        }
         Ok(catalog)
     }
 
