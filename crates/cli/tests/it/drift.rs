@@ -11,7 +11,9 @@ const CORRECTED: &str = "was changed in a way that the binlog does not show";
 fn following_pairs(server: &Server) -> Rowtide<'_> {
     fresh_shop(server);
     server.sql("CREATE TABLE shop.pairs (id INT PRIMARY KEY, a INT, b INT, size ENUM('s', 'm'))");
-    rowtide(server).with_state_dir().with("log_level", "debug").started()
+    // Only the logged rows are judged, also where a table is replaced.
+    let instance = rowtide(server).with_state_dir().with("output_truncate", false).with("bootstrapper", "none");
+    instance.with("log_level", "debug").started()
 }
 
 fn add_pair(server: &Server, id: u32) {

@@ -40,7 +40,8 @@ fn on_mariadb() {
 fn typed_values_agree_with_messages(kind: Kind, own_types: &[&str]) {
     let server = Server::builder(kind).gtids().start();
     let [json, typed, binary] = [(); 3].map(|()| {
-        let mut stream = Stream::new(&server).with("gtid_mode", true);
+        // A load would come at another place in each stream.
+        let mut stream = Stream::new(&server).with("gtid_mode", true).with("bootstrapper", "none");
         stream.start(Scribe::new());
         stream.stop();
         stream

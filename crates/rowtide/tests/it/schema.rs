@@ -8,6 +8,7 @@ use crate::stream::{SHARED, Scribe, Stream, insert};
 fn a_tables_life_is_told_between_its_rows() {
     let filter = "exclude: *.*, include: life.*, exclude: life./^_/";
     let mut stream = Stream::of_database("life").with("filter", filter).with("exclude_columns", "secret");
+    stream = stream.with("bootstrapper", "none");
     stream.start(Scribe::new());
     stream.stop();
     SHARED.script(
@@ -42,8 +43,10 @@ fn a_tables_life_is_told_between_its_rows() {
         "Truncate spare",
         "Dropped spare(id)",
         "Created spare(id,size)",
+        "Truncate spare",
         "Dropped items(id,name,price)",
         "Known items(id)",
+        "Truncate items",
         "Update 4",
         "Dropped spare(id,size)",
         "Dropped items(id)",

@@ -74,7 +74,8 @@ fn compress(from: &Path, to: &Folder, in_gzip: bool) {
 fn as_the_stream(kind: Kind) {
     let queries = if kind == Kind::MariaDb { "--binlog-annotate-row-events" } else { "--binlog-rows-query-log-events" };
     let (server, cases, copies) = (Server::builder(kind).gtids().flag(queries).start(), cases(kind), Folder::create());
-    let mut live = with_every_field(rowtide(&server).with_state_dir()).started();
+    // A replay loads no tables.
+    let mut live = with_every_field(rowtide(&server).with_state_dir().with("bootstrapper", "none")).started();
     let mut files = Vec::new();
     for body in cases.iter().map(|(_, body, _)| body.as_str()).chain([ROUTINES]) {
         server.script(body);
