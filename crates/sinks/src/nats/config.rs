@@ -9,7 +9,7 @@ use super::spec::*;
 use super::{NKey, NatsOptions, NatsPublisher};
 use crate::StreamMode;
 use crate::broker::pipelined::address::Address;
-use crate::broker::pipelined::config::{configure, waits};
+use crate::broker::pipelined::config::configure;
 use crate::options::broker::{TlsDetails, template, tls};
 use crate::spec::Configured;
 
@@ -35,7 +35,7 @@ pub(super) fn read(settings: &Settings, mode: StreamMode, _: &mut Vec<Note>) -> 
         is_handshake_first,
         nkey: nkey(settings)?,
         jetstream: settings.get(&NATS_JETSTREAM).then(|| with_wildcards(&subjects)),
-        waits_for_subscribers: waits(settings, &NATS_UNROUTABLE),
+        waits_for_subscribers: settings.get(&NATS_UNROUTABLE),
     };
     configure::<NatsPublisher>(settings, mode, options, subjects, subject)
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use rowtide_options::{Support, Text, group, path, secret, switch, text};
 
-use crate::options::{tls_ca, tls_cert, tls_key, tls_verify, unroutable};
+use crate::options::{TlsVerify, WaitsForReceiver, tls_ca, tls_cert, tls_key, tls_verify, unroutable};
 use crate::spec::{Kind, SinkSpec, if_built};
 
 /// `--producer=nats`.
@@ -28,11 +28,11 @@ group! {
         text("nats_subject", "Subject. It may hold `%{database}`, `%{table}` and `%{type}`.")
             .default("%{database}.%{table}");
     NATS_JETSTREAM: bool = switch("nats_jetstream", "Wait until a JetStream stream has stored each message.").own();
-    NATS_UNROUTABLE: Text =
+    NATS_UNROUTABLE: WaitsForReceiver =
         unroutable("nats_unroutable", "For a message that nobody subscribes to, without `nats_jetstream`.");
     NATS_TLS_HANDSHAKE_FIRST: bool =
         switch("nats_tls_handshake_first", "Start with TLS, for servers that have `handshake_first`.").own();
-    NATS_TLS_VERIFY: Text = tls_verify("nats_tls_verify");
+    NATS_TLS_VERIFY: TlsVerify = tls_verify("nats_tls_verify");
     NATS_TLS_CA: Option<PathBuf> = tls_ca("nats_tls_ca");
     NATS_TLS_CERT: Option<PathBuf> = tls_cert("nats_tls_cert");
     NATS_TLS_KEY: Option<PathBuf> = tls_key("nats_tls_key");

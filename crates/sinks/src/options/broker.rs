@@ -12,7 +12,9 @@ use rowtide_options::{ConfigError, Note, Opt, Settings, Text};
 use rowtide_schema::TableName;
 use rowtide_tls::{SslMode, TlsOptions};
 
-use super::{PRODUCER_ACK_TIMEOUT, PRODUCER_PARTITION_BY, PRODUCER_PARTITION_BY_FALLBACK, PRODUCER_PARTITION_COLUMNS};
+use super::{
+    PRODUCER_ACK_TIMEOUT, PRODUCER_PARTITION_BY, PRODUCER_PARTITION_BY_FALLBACK, PRODUCER_PARTITION_COLUMNS, TlsVerify,
+};
 
 pub(crate) fn ack_timeout(settings: &Settings) -> Option<Duration> {
     let milliseconds = settings.get(&PRODUCER_ACK_TIMEOUT).try_into().ok();
@@ -20,19 +22,12 @@ pub(crate) fn ack_timeout(settings: &Settings) -> Option<Duration> {
 }
 
 pub(crate) fn partition_by(settings: &Settings, notes: &mut Vec<Note>) -> Result<PartitionBy, ConfigError> {
-    let plain = |word| match word {
-        "table" => PartitionBy::Table,
-        "primary_key" => PartitionBy::PrimaryKey,
-        "transaction_id" => PartitionBy::TransactionId,
-        "thread_id" => PartitionBy::ThreadId,
-        "random" => PartitionBy::Random,
-        _ => PartitionBy::Database,
-    };
-    let details = [&PRODUCER_PARTITION_COLUMNS, &PRODUCER_PARTITION_BY_FALLBACK];
-    if settings.get(&PRODUCER_PARTITION_BY) != "column" {
+    let chosen = settings.get(&PRODUCER_PARTITION_BY);
+    let details = [&PRODUCER_PARTITION_COLUMNS.spec, &PRODUCER_PARTITION_BY_FALLBACK.spec];
+    if !matches!(chosen, PartitionBy::Columns { .. }) {
         let idle = details.into_iter().filter(|name| settings.is_set(name));
         notes.extend(idle.map(|name| settings.warning(name, "is ignored without `producer_partition_by=column`")));
-        return Ok(plain(settings.get(&PRODUCER_PARTITION_BY)));
+        return Ok(chosen);
     }
     if let Some(missing) = details.into_iter().find(|name| !settings.is_set(name)) {
         return Err(settings.invalid(&PRODUCER_PARTITION_BY, format!("is `column`, which needs `{missing}`")));
@@ -45,13 +40,13 @@ pub(crate) fn partition_by(settings: &Settings, notes: &mut Vec<Note>) -> Result
         .collect();
     Ok(PartitionBy::Columns {
         names,
-        fallback: Box::new(plain(settings.get(&PRODUCER_PARTITION_BY_FALLBACK).unwrap_or_default())),
+        fallback: Box::new(settings.get(&PRODUCER_PARTITION_BY_FALLBACK).unwrap_or_default()),
     })
 }
 
 /// The options with the details of a broker's TLS.
 pub(crate) struct TlsDetails {
-    pub(crate) verify: Opt<Text>,
+    pub(crate) verify: Opt<TlsVerify>,
     pub(crate) ca: Opt<Option<PathBuf>>,
     pub(crate) cert: Opt<Option<PathBuf>>,
     pub(crate) key: Opt<Option<PathBuf>>,
@@ -73,14 +68,10 @@ pub(crate) fn tls(
     if settings.is_set(key) && !settings.is_set(cert) {
         return Err(settings.invalid(key, format!("needs `{cert}` too")));
     }
-    let mode = match settings.get(verify) {
-        "none" if settings.is_set(ca) => {
-            return Err(settings.invalid(ca, format!("is not used with `{verify}=none`")));
-        }
-        "none" => SslMode::Required,
-        "ca" => SslMode::VerifyCa,
-        _ => SslMode::VerifyIdentity,
-    };
+    let mode = settings.get(verify);
+    if mode == SslMode::Required && settings.is_set(ca) {
+        return Err(settings.invalid(ca, format!("is not used with `{verify}=none`")));
+    }
     Ok(TlsOptions { mode, ca: settings.get(ca), cert: settings.get(cert), key: settings.get(key) })
 }
 

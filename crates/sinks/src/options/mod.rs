@@ -6,7 +6,9 @@ pub mod unsupported;
 
 use std::path::PathBuf;
 
-use rowtide_options::{Opt, Text, choice, group, integer, number, path, switch, text};
+use rowtide_change::PartitionBy;
+use rowtide_options::{Opt, Text, choice, choices, group, integer, number, one_of, path, switch, text};
+use rowtide_tls::SslMode;
 
 pub use source::{source_name, with_source};
 
@@ -38,8 +40,27 @@ const BROKERS: &[&str] = names!(SinkSpec { kind: Kind::Partitioned | Kind::Pipel
 const PARTITIONED: &[&str] = names!(SinkSpec { kind: Kind::Partitioned, .. });
 const PIPELINED: &[&str] = names!(SinkSpec { kind: Kind::Pipelined, .. });
 
-const PARTITION_BY: &[&str] = &["database", "table", "primary_key", "transaction_id", "thread_id", "column", "random"];
-const PARTITION_FALLBACKS: &[&str] = &["database", "table", "primary_key", "transaction_id"];
+choices!(pub Partitioning: PartitionBy {
+    "database" => PartitionBy::Database,
+    "table" => PartitionBy::Table,
+    "primary_key" => PartitionBy::PrimaryKey,
+    "transaction_id" => PartitionBy::TransactionId,
+    "thread_id" => PartitionBy::ThreadId,
+    "column" => PartitionBy::Columns { names: Vec::new(), fallback: Box::default() },
+    "random" => PartitionBy::Random,
+});
+choices!(pub PartitionFallback: PartitionBy {
+    "database" => PartitionBy::Database,
+    "table" => PartitionBy::Table,
+    "primary_key" => PartitionBy::PrimaryKey,
+    "transaction_id" => PartitionBy::TransactionId,
+});
+choices!(pub TlsVerify: SslMode {
+    "identity" => SslMode::VerifyIdentity,
+    "ca" => SslMode::VerifyCa,
+    "none" => SslMode::Required,
+});
+choices!(pub WaitsForReceiver: bool { "wait" => true, "drop" => false });
 
 group! {
     pub const PRODUCER_GROUP = ("producer", "The producer");
@@ -59,19 +80,19 @@ group! {
     PRODUCER_MAX_IN_FLIGHT: usize =
         number("producer_max_in_flight", 1..=65_536, "The most messages to send before the broker has answered.")
             .default("4096").only(PIPELINED).own();
-    PRODUCER_PARTITION_BY: Text =
-        choice("producer_partition_by", PARTITION_BY, "What decides a message's partition.")
+    PRODUCER_PARTITION_BY: Partitioning =
+        one_of("producer_partition_by", "What decides a message's partition.")
             .default("database").only(PARTITIONED);
     PRODUCER_PARTITION_COLUMNS: Option<Text> =
         text("producer_partition_columns", "The columns for `producer_partition_by=column`, separated by commas.")
             .only(PARTITIONED);
-    PRODUCER_PARTITION_BY_FALLBACK: Option<Text> =
-        choice("producer_partition_by_fallback", PARTITION_FALLBACKS, "What decides for a row without those columns.")
+    PRODUCER_PARTITION_BY_FALLBACK: Option<PartitionFallback> =
+        one_of("producer_partition_by_fallback", "What decides for a row without those columns.")
             .only(PARTITIONED);
 }
 
-pub(crate) const fn tls_verify(name: &'static str) -> Opt<Text> {
-    choice(name, &["identity", "ca", "none"], "What is checked of the server's certificate.").default("identity").own()
+pub(crate) const fn tls_verify(name: &'static str) -> Opt<TlsVerify> {
+    one_of(name, "What is checked of the server's certificate.").default("identity").own()
 }
 
 pub(crate) const fn tls_ca(name: &'static str) -> Opt<Option<PathBuf>> {
@@ -86,6 +107,6 @@ pub(crate) const fn tls_key(name: &'static str) -> Opt<Option<PathBuf>> {
     path(name, "PEM file of its private key.").own()
 }
 
-pub(crate) const fn unroutable(name: &'static str, help: &'static str) -> Opt<Text> {
-    choice(name, &["wait", "drop"], help).default("wait").own()
+pub(crate) const fn unroutable(name: &'static str, help: &'static str) -> Opt<WaitsForReceiver> {
+    one_of(name, help).default("wait").own()
 }

@@ -9,7 +9,7 @@ use rowtide_schema::TableName;
 use super::spec::*;
 use super::{Declaration, RabbitMqOptions, RabbitPublisher};
 use crate::broker::pipelined::address::{Address, host};
-use crate::broker::pipelined::config::{configure, verbatim, waits};
+use crate::broker::pipelined::config::{configure, verbatim};
 use crate::options::broker::{TlsDetails, tls};
 use crate::options::with_source;
 use crate::spec::Configured;
@@ -56,7 +56,7 @@ pub(super) fn read(settings: &Settings, mode: StreamMode, notes: &mut Vec<Note>)
         exchange: short_text(settings, &RABBITMQ_EXCHANGE)?,
         declaration: settings.get(&RABBITMQ_DECLARE_EXCHANGE).then_some(declaration),
         is_persistent: settings.get(&RABBITMQ_MESSAGE_PERSISTENT),
-        waits_for_bindings: waits(settings, &RABBITMQ_UNROUTABLE),
+        waits_for_bindings: settings.get(&RABBITMQ_UNROUTABLE),
     };
     let keys = with_source(settings, &RABBITMQ_ROUTING_KEY_TEMPLATE.optional())?;
     let keys = TopicTemplate::verbatim(Template::of_routing_key(&keys));

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use rowtide_options::{Support, Text, group, path, port, positive, secret, switch, text};
 
-use crate::options::{tls_ca, tls_cert, tls_key, tls_verify, unroutable};
+use crate::options::{TlsVerify, WaitsForReceiver, tls_ca, tls_cert, tls_key, tls_verify, unroutable};
 use crate::spec::{Kind, SinkSpec, if_built};
 
 /// `--producer=rabbitmq`.
@@ -44,9 +44,9 @@ group! {
             .default("%db%.%table%").may_be_empty();
     RABBITMQ_MESSAGE_PERSISTENT: bool =
         switch("rabbitmq_message_persistent", "Have durable queues keep messages through a restart.").on();
-    RABBITMQ_UNROUTABLE: Text = unroutable("rabbitmq_unroutable", "For a message that no queue is bound for.");
+    RABBITMQ_UNROUTABLE: WaitsForReceiver = unroutable("rabbitmq_unroutable", "For a message that no queue is bound for.");
     RABBITMQ_USE_SSL: bool = switch("rabbitmq_use_ssl", "Use TLS, as an `amqps://` URI does.");
-    RABBITMQ_TLS_VERIFY: Text = tls_verify("rabbitmq_tls_verify");
+    RABBITMQ_TLS_VERIFY: TlsVerify = tls_verify("rabbitmq_tls_verify");
     RABBITMQ_TLS_CA: Option<PathBuf> = tls_ca("rabbitmq_tls_ca");
     RABBITMQ_TLS_CERT: Option<PathBuf> = tls_cert("rabbitmq_tls_cert");
     RABBITMQ_TLS_KEY: Option<PathBuf> = tls_key("rabbitmq_tls_key");

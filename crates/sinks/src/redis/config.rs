@@ -5,7 +5,7 @@ use rowtide_options::{ConfigError, Note, Opt, Settings, Text};
 use super::spec::*;
 use super::{RedisCommand, RedisOptions, RedisPublisher, RedisServer, Sentinels};
 use crate::broker::pipelined::address::{Address, host};
-use crate::broker::pipelined::config::{configure, verbatim, waits};
+use crate::broker::pipelined::config::{configure, verbatim};
 use crate::options::PRODUCER_MAX_IN_FLIGHT;
 use crate::options::broker::{TlsDetails, tls};
 use crate::spec::Configured;
@@ -30,12 +30,12 @@ pub(super) fn read(settings: &Settings, mode: StreamMode, notes: &mut Vec<Note>)
         database: settings.get(&REDIS_DATABASE),
         tls: tls(settings, &TLS, settings.get(&REDIS_TLS), "`redis_tls`")?,
         command: match settings.get(&REDIS_TYPE) {
-            "lpush" => RedisCommand::PushLeft,
-            "rpush" => RedisCommand::PushRight,
-            "xadd" => RedisCommand::Append { field: settings.get(&REDIS_STREAM_JSON_KEY).to_owned() },
-            _ => RedisCommand::Publish,
+            RedisType::ListHead => RedisCommand::PushLeft,
+            RedisType::ListTail => RedisCommand::PushRight,
+            RedisType::Stream => RedisCommand::Append { field: settings.get(&REDIS_STREAM_JSON_KEY).to_owned() },
+            RedisType::Channel => RedisCommand::Publish,
         },
-        waits_for_subscribers: waits(settings, &REDIS_UNROUTABLE),
+        waits_for_subscribers: settings.get(&REDIS_UNROUTABLE),
         replicas: settings.get(&REDIS_WAIT_REPLICAS),
         uses_transactions: settings.get(&PRODUCER_MAX_IN_FLIGHT) > 1,
     };

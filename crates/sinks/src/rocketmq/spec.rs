@@ -2,8 +2,9 @@
 
 use std::path::PathBuf;
 
-use rowtide_options::{Support, Text, choice, group, path, secret, switch, text};
+use rowtide_options::{Support, Text, group, one_of, path, secret, switch, text};
 
+use crate::options::TlsVerify;
 use crate::spec::{Kind, SinkSpec, if_built};
 
 /// `--producer=rocketmq`.
@@ -33,8 +34,8 @@ group! {
     ROCKETMQ_SECRET_KEY_FILE: Option<PathBuf> =
         path("rocketmq_secret_key_file", "File that holds the secret key.").own();
     ROCKETMQ_TLS: bool = switch("rocketmq_tls", "Use TLS for name servers and brokers.").own();
-    ROCKETMQ_TLS_VERIFY: Text =
-        choice("rocketmq_tls_verify", &["identity", "ca", "none"], "What is checked of their certificates.")
+    ROCKETMQ_TLS_VERIFY: TlsVerify =
+        one_of("rocketmq_tls_verify", "What is checked of their certificates.")
             .default("identity").own();
     ROCKETMQ_TLS_CA: Option<PathBuf> =
         path("rocketmq_tls_ca", "PEM file of the trusted authorities. Without it, the system's.").own();

@@ -77,7 +77,7 @@ fn inserts_are_events_and_nothing_else_is() {
     assert_eq!(events(&mut rowtide), expected);
     let refusal = rowtide.command_line(&["verify", "--database=shop", "--table=outbox"]).output().unwrap();
     assert!(
-        !refusal.status.success() && String::from_utf8_lossy(&refusal.stderr).contains("is an outbox"),
+        !refusal.status.success() && String::from_utf8_lossy(&refusal.stdout).contains("is an outbox"),
         "{refusal:?}"
     );
 

@@ -99,11 +99,6 @@ pub(crate) fn configure<P: Publisher>(
     Ok(Arc::new(PipelinedConfig::<P> { broker, shared }))
 }
 
-/// Whether the option `name` has a message wait that nobody would receive.
-pub(crate) fn waits(settings: &Settings, name: &Opt<Text>) -> bool {
-    settings.get(name) != "drop"
-}
-
 pub(crate) fn verbatim(settings: &Settings, name: &Opt<Option<Text>>) -> Result<TopicTemplate, ConfigError> {
     Ok(TopicTemplate::verbatim(Template::new(&template(settings, name)?)))
 }
