@@ -15,10 +15,7 @@ static SERVER: LazyLock<Server> = LazyLock::new(|| Server::start(Kind::MySql84))
 
 /// An instance on the shared server that follows the `databases`, a pattern of the filter, and no other test's.
 fn instance(databases: &str) -> Rowtide<'static> {
-    rowtide(&SERVER)
-        .with_state_dir()
-        .with("output_truncate", true)
-        .with("filter", format!("exclude: *.*, include: probe.*, include: {databases}.*"))
+    rowtide(&SERVER).with_state_dir().with("filter", format!("exclude: *.*, include: probe.*, include: {databases}.*"))
 }
 
 /// The lines that have `words`, without what differs from run to run, and without quotes.

@@ -40,8 +40,7 @@ fn versions_are_the_same_after_a_crash_and_grow_through_loads_repairs_rewinds_an
     let server = Server::start(Kind::MariaDb);
     create_items(&server);
     server.sql("CREATE TABLE shop.keyless (id INT)");
-    let mut rowtide =
-        rowtide(&server).with_state_dir().with("output_version", true).with("output_truncate", true).started();
+    let mut rowtide = rowtide(&server).with_state_dir().with("output_version", true).started();
     let (file, offset) = server.position();
     let first = crash_after(&mut rowtide, |rowtide| {
         server.script(
@@ -79,13 +78,7 @@ fn versions_are_the_same_after_a_crash_and_grow_through_loads_repairs_rewinds_an
 fn a_repeat_from_the_new_primary_has_the_same_version(kind: Kind) {
     let pair = Pair::start(kind, true);
     create_items(&pair.primary);
-    let mut rowtide = pair
-        .instance()
-        .with_state_dir()
-        .with("gtid_mode", true)
-        .with("output_version", true)
-        .with("output_truncate", true)
-        .started();
+    let mut rowtide = pair.instance().with_state_dir().with("gtid_mode", true).with("output_version", true).started();
     let first = crash_after(&mut rowtide, |rowtide| {
         pair.stop_replication();
         pair.primary.sql_all([&insert(1), "UPDATE shop.items SET name = 'a'", "TRUNCATE shop.items", &insert(2)]);
@@ -116,12 +109,7 @@ fn mariadb_repeats_with_the_same_versions_after_a_failover() {
 fn versions_grow_through_a_recovery_by_heartbeat() {
     let pair = Pair::start(Kind::MariaDb, false);
     create_items(&pair.primary);
-    let mut rowtide = pair
-        .instance()
-        .with("master_recovery", true)
-        .with("output_version", true)
-        .with("output_truncate", true)
-        .started();
+    let mut rowtide = pair.instance().with("master_recovery", true).with("output_version", true).started();
     pair.primary.sql(insert(1));
     rowtide.catch_up().stop().start().catch_up();
     pair.stop_replication();
