@@ -27,7 +27,10 @@ pub(crate) fn repaired(
 ) -> Result<Catalog> {
     let (present, mut shown) = source.capture_present()?;
     let lineage = Lineage::trace(tracked, position, &present, source)?;
-    lineage.rolled.tables().for_each(|table| restore_labels(&mut shown, table));
+    for table in lineage.rolled.tables() {
+        restore_labels(&mut shown, table);
+        restore_spellings(&mut shown, table);
+    }
 
     let mut catalog = tracked.clone();
     drop_ghosts(tool, &mut catalog, &shown, &lineage, &mut Connection::open(&config.schema)?)?;
@@ -216,6 +219,19 @@ fn restore_labels(shown: &mut Catalog, known: &Table) {
         table.learn_labels(known);
         shown.replay(&Edit::PutTable(Arc::new(table)));
     }
+}
+
+/// The server does not keep how a column was declared, such as `BOOLEAN`, which shapes Debezium's messages.
+fn restore_spellings(shown: &mut Catalog, known: &Table) {
+    let Some(table) = shown.table(&known.name.database, &known.name.table) else { return };
+    let mut table = Table::clone(table);
+    for known in known.columns.iter().filter(|column| column.spelling.is_some()) {
+        let is_same = |column: &&mut Column| {
+            (&column.name, &column.data_type, &column.default) == (&known.name, &known.data_type, &known.default)
+        };
+        table.columns.iter_mut().filter(is_same).for_each(|column| column.spelling.clone_from(&known.spelling));
+    }
+    shown.replay(&Edit::PutTable(Arc::new(table)));
 }
 
 fn names<'a>(table: &'a Table, columns: &[usize]) -> Vec<&'a str> {
