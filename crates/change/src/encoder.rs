@@ -51,6 +51,11 @@ pub trait Encoder: Send + 'static {
     /// Adds the message of a `change` that `ddl` has made, and says whether it did.
     fn write_ddl(&mut self, change: &Change, ddl: &Ddl<'_>, batch: &mut Batch) -> Result<bool, EditError>;
 
+    /// Adds the message of `ddl` that alters `table` without such a change, as `CREATE INDEX` does, and says whether it did.
+    fn write_statement(&mut self, _table: &TableName, _ddl: &Ddl<'_>, _batch: &mut Batch) -> Result<bool, EditError> {
+        Ok(false)
+    }
+
     /// Adds the message of a `truncation`, and says whether it did.
     fn write_truncation(
         &mut self,

@@ -92,6 +92,31 @@ impl ValueReader {
         value.map(Some).map_err(|fault| row_error(column, fault))
     }
 
+    /// Appends the value of `column` as a JSON string, whatever its type, or `null` if it has none.
+    ///
+    /// An ENUM or a SET is its number, a binary or spatial value has a character for each byte, and JSON is spaced as by SELECT.
+    #[inline]
+    pub fn write_quoted(
+        &mut self,
+        column: &ColumnReader,
+        image: &RowImage<'_>,
+        out: &mut Vec<u8>,
+    ) -> Result<(), RowError> {
+        let written = match image.cell(column) {
+            Cell::Value(cell) => column.value.write_quoted(cell, out, &mut self.scratch),
+            Cell::Null | Cell::Absent => {
+                out.extend_from_slice(b"null");
+                Ok(())
+            }
+            Cell::JsonDiffs(diffs) => {
+                let before =
+                    image.base.value(column.index).ok_or_else(|| row_error(column, RowFault::DiffWithoutBase))?;
+                column.value.write_quoted_patch(before, diffs, out, &mut self.scratch)
+            }
+        };
+        written.map_err(|error| row_error(column, error))
+    }
+
     #[inline(always)]
     fn value<'a>(&'a mut self, writer: &'a ValueWriter, cell: &'a [u8]) -> Result<Value<'a>, RowFault> {
         if writer.is_null(cell) {

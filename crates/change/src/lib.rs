@@ -27,7 +27,7 @@ mod value;
 mod version;
 
 pub use address::{
-    Addressing, Compaction, FanOut, Headers, KeyFormat, Message, PartitionBy, PartitionHash, Share, Subject,
+    Addressing, Compaction, FanOut, Headers, KeyFormat, Message, PartitionBy, PartitionHash, Share, SizeLimit, Subject,
     TakenTopics, Template, TopicCollision, TopicRules, TopicTemplate,
 };
 pub use batch::Batch;

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use rowtide_schema::{BoundValue, Bounds};
+use rowtide_schema::{BoundValue, Bounds, Column};
 
 /// The columns of a row, each with its name in the message and its value as JSON.
 pub type ReadValues<'a> = [(Cow<'a, str>, &'a str)];
@@ -18,6 +18,12 @@ pub trait MessageReader {
     /// Shows `visit` each change that a message tells of. One that says nothing of rows, or is somebody else's, has none.
     /// An empty `body` is a tombstone, and a file has no `key`.
     fn read(&mut self, key: &[u8], body: &[u8], visit: &mut dyn FnMut(&ReadChange<'_>)) -> Result<(), Unreadable>;
+
+    /// A key's value as a repair's request spells it, given its `text` in a message: digits, a label, base64 for bytes, or
+    /// a time as SELECT shows it in UTC. `None` if it is no value of `column`.
+    fn key_text(&self, _column: &Column, text: String) -> Option<String> {
+        Some(text)
+    }
 }
 
 /// A message is damaged, or in another format.

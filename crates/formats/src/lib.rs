@@ -1,12 +1,15 @@
 //! The formats of messages. Each is a folder with an [`Encoder`], and a line in the list below.
 
+pub mod canal;
 mod column_rules;
+mod json;
 pub mod maxwell;
 pub mod options;
 mod output;
 mod splitting;
 #[cfg(test)]
 mod tests;
+mod topics;
 pub mod typed;
 
 use rowtide_change::{Encoder, MessageReader};
@@ -60,6 +63,8 @@ macro_rules! formats {
 formats! {
     /// Maxwell's JSON, whose options are the common ones.
     Maxwell(()) => |output, _| maxwell::MaxwellEncoder::new(output), |output, _| maxwell::reader(output), [options::OUTPUT_GROUP, column_rules::MASK_GROUP];
+    /// Canal's flat messages.
+    Canal(Box<canal::Options>) => canal::CanalEncoder::new, canal::reader, [canal::CANAL_GROUP];
     /// Typed records, for a program that embeds rowtide.
     Typed(typed::Options) => typed::TypedEncoder::new, |_, _| None, [];
 }

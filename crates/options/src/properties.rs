@@ -16,17 +16,9 @@ const BLANKS: [char; 4] = [' ', '\t', '\x0c', '\u{a0}'];
 
 /// Reads the `text` of the file at `path`.
 pub fn read(scope: Scope, text: &str, path: &Path, notes: &mut Vec<Note>) -> Result<Layer, ConfigError> {
-    let text = text.replace("\r\n", "\n");
-    // A byte-order mark inside the text is left by joining two files.
-    let unindented =
-        text.split(['\n', '\r']).map(|line| line.trim_start_matches('\u{feff}').trim_start_matches(BLANKS));
-    let mut lines = unindented.zip(1..);
-
+    let mut lines = lines(text);
     let mut layer = Layer::default();
-    while let Some((first, line)) = lines.next() {
-        if first.is_empty() || first.starts_with(['#', '!']) {
-            continue;
-        }
+    while let Some((first, line)) = lines.find(|(line, _)| starts_setting(line)) {
         let origin = Origin::File { path: path.to_owned(), line };
         let spec = scope.registry.find(split(first).0);
         let is_secret = spec.is_some_and(|spec| spec.kind == Kind::Secret);
@@ -57,6 +49,48 @@ pub fn read(scope: Scope, text: &str, path: &Path, notes: &mut Vec<Note>) -> Res
         layer.insert_leniently(scope, &name, value, origin, notes)?;
     }
     Ok(layer)
+}
+
+/// The names and values in another program's file, in order. The error is the line of a malformed `\u` escape.
+pub fn pairs(text: &str) -> Result<Vec<(String, String)>, usize> {
+    let mut lines = lines(text);
+    let mut pairs = Vec::new();
+    while let Some((first, line)) = lines.find(|(line, _)| starts_setting(line)) {
+        let entry = join(first, lines.by_ref().map(|(line, _)| line), false);
+        let (name, value) = split(&entry);
+        pairs.push(unescape(name).zip(unescape(trim_end_unescaped(value))).ok_or(line)?);
+    }
+    Ok(pairs)
+}
+
+/// The line that reads as this setting, with its ending.
+pub fn line(name: &str, value: &str) -> String {
+    let escape = |text: &str, special: &str| -> String {
+        let is_at_edge = |at: usize, letter: char| at == 0 || at + letter.len_utf8() == text.len();
+        let spell = |(at, letter): (usize, char)| match letter {
+            '\\' => r"\\".to_owned(),
+            _ if letter.is_control()
+                || special.contains(letter)
+                || (BLANKS.contains(&letter) && is_at_edge(at, letter)) =>
+            {
+                format!(r"\u{:04x}", u32::from(letter))
+            }
+            _ => letter.to_string(),
+        };
+        text.char_indices().map(spell).collect()
+    };
+    format!("{}={}\n", escape(name, "=:#! \u{a0}"), escape(value, ""))
+}
+
+/// Each line without its indentation, with its number.
+fn lines(text: &str) -> impl Iterator<Item = (&str, usize)> {
+    let lines = text.split('\n').flat_map(|line| line.strip_suffix('\r').unwrap_or(line).split('\r'));
+    // A byte-order mark inside the text is left by joining two files.
+    lines.map(|line| line.trim_start_matches('\u{feff}').trim_start_matches(BLANKS)).zip(1..)
+}
+
+fn starts_setting(line: &str) -> bool {
+    !line.is_empty() && !line.starts_with(['#', '!'])
 }
 
 fn option_set_by(scope: Scope, line: &str) -> Option<&'static str> {

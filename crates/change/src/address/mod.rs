@@ -8,6 +8,7 @@ mod compaction;
 mod fan_out;
 mod headers;
 mod partition;
+mod size_limit;
 mod template;
 mod topic;
 
@@ -20,6 +21,7 @@ pub use compaction::Compaction;
 pub use fan_out::{FanOut, Share};
 pub use headers::Headers;
 pub use partition::{PartitionBy, PartitionHash};
+pub use size_limit::SizeLimit;
 pub use template::Template;
 pub use topic::{TopicRules, TopicTemplate};
 
@@ -46,6 +48,8 @@ pub struct Addressing {
     pub has_headers: bool,
     /// Which topics it compacts.
     pub compaction: Compaction,
+    /// How large a message it takes.
+    pub size_limit: SizeLimit,
     /// The stream's own table of bootstrap requests, whose messages are not worth a stop for want of a topic.
     pub request_table: Option<TableName>,
 }
@@ -99,6 +103,7 @@ impl Addressing {
             has_partitions: true,
             has_headers: true,
             compaction: Compaction::default(),
+            size_limit: SizeLimit::default(),
             request_table: None,
         }
     }

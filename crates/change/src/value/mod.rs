@@ -13,6 +13,7 @@ mod java17;
 mod json;
 mod labels;
 mod masked;
+mod quoted;
 mod reader;
 mod string;
 mod temporal;

@@ -194,7 +194,7 @@ impl Config {
             max_schemas,
             failover: FailoverOptions::read(settings, notes)?,
             buffer: Buffering::read(settings)?,
-            filter: filter.unwrap_or_default(),
+            filter: filter.unwrap_or_default().within(&output.table_lists()),
             script,
             output,
             producer,

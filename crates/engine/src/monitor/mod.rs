@@ -13,7 +13,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use rowtide_binlog::Position;
-use rowtide_change::FilterError;
+use rowtide_change::{Filter, FilterError};
 use rowtide_monitor::{Diagnosis, Diagnostic, Diagnostics, Metrics, Role, Snapshot, Stall};
 use rowtide_state::{Fleet, State};
 
@@ -115,7 +115,8 @@ impl Monitor {
     ///
     /// It is not stored, and holds until the control is used with a configuration that has another filter.
     pub fn set_filter(&self, rules: &str) -> Result<(), FilterError> {
-        self.monitor_state.filter.set(rules.parse()?);
+        let live = &self.monitor_state.filter;
+        live.set(rules.parse::<Filter>()?.within(live.get().lists()));
         Ok(())
     }
 }
@@ -139,7 +140,7 @@ impl MonitorState {
         self.metrics.configure(config.metrics.clone());
         // The same configuration comes once with a monitor and again with its run, and must not undo a `set_filter`.
         let mut configured = self.configured_filter.lock();
-        let rules = config.filter.to_string();
+        let rules = format!("{} {:?}", config.filter, config.filter.lists());
         if *configured != rules {
             *configured = rules;
             self.filter.set(config.filter.clone());

@@ -7,6 +7,7 @@ use crate::OutputOptions;
 
 choices!(pub FormatName: FormatSpec {
     "maxwell" => MAXWELL,
+    "canal" => crate::canal::SPEC,
 });
 
 /// One value of `--format`.

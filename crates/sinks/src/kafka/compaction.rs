@@ -38,9 +38,25 @@ pub(super) struct Link {
     pub(super) signals: Signals,
 }
 
+impl Link {
+    /// Repeats `ask` until it has an answer, for as long as the sink would wait.
+    pub(super) fn persist<T>(self, ask: impl Fn(&Admin) -> Option<T>) -> Option<T> {
+        let mut watchdog = Watchdog::new("Kafka", &self.servers, self.ack_timeout, self.signals);
+        watchdog.arm(Instant::now());
+        watchdog.restart();
+        while let Some(admin) = self.admin.upgrade().filter(|_| watchdog.check().is_ok()) {
+            if let Some(answer) = ask(&admin) {
+                return Some(answer);
+            }
+            thread::sleep(LONGEST_TICK);
+        }
+        None
+    }
+}
+
 impl CleanupPolicies {
     pub(super) fn new(new_topics: Option<&NewTopics>) -> Arc<Self> {
-        let given = new_topics.and_then(NewTopics::cleanup_policy).map(compacts);
+        let given = new_topics.and_then(|new_topics| new_topics.setting(CLEANUP_POLICY)).map(compacts);
         Arc::new(Self { known: Mutex::default(), link: Mutex::default(), given, warning: Once::new() })
     }
 
@@ -58,18 +74,13 @@ impl CleanupPolicies {
         if let Some(&is_compacted) = self.known.lock().get(topic) {
             return is_compacted;
         }
-        let Some(link) = self.link.lock().clone() else { return self.given.unwrap_or(false) };
-        let mut watchdog = Watchdog::new("Kafka", &link.servers, link.ack_timeout, link.signals);
-        watchdog.arm(Instant::now());
-        watchdog.restart();
-        while let Some(admin) = link.admin.upgrade().filter(|_| watchdog.check().is_ok()) {
-            if let Some(is_compacted) = self.ask(&admin, topic) {
-                self.remember(topic, is_compacted);
-                return is_compacted;
-            }
-            thread::sleep(LONGEST_TICK);
-        }
-        true
+        let Some(link) = self.link() else { return self.given.unwrap_or(false) };
+        let answer = link.persist(|admin| self.ask(admin, topic));
+        answer.inspect(|&is_compacted| self.remember(topic, is_compacted)).unwrap_or(true)
+    }
+
+    pub(super) fn link(&self) -> Option<Link> {
+        self.link.lock().clone()
     }
 
     /// `None` if no broker answers.
@@ -120,12 +131,17 @@ fn compacts(policy: &str) -> bool {
     policy.contains("compact")
 }
 
-/// Whether the setting `name` says to compact, if the broker tells. The client ends a request that takes too long.
+/// Whether the setting `name` says to compact, if the broker tells.
 fn policy(admin: &Admin, of: ResourceSpecifier<'_>, name: &str) -> Option<bool> {
+    read_setting(admin, of, name).map(|policy| compacts(&policy))
+}
+
+/// The setting `name`, if the broker tells. The client ends a request that takes too long.
+pub(super) fn read_setting(admin: &Admin, of: ResourceSpecifier<'_>, name: &str) -> Option<String> {
     let mut answer = std::pin::pin!(admin.settings(of, [name]));
     loop {
         match poll_once(answer.as_mut()) {
-            Some([Setting::Value(policy)]) => return Some(compacts(&policy)),
+            Some([Setting::Value(value)]) => return Some(value),
             Some([Setting::Withheld | Setting::Unanswered]) => return None,
             None => thread::sleep(POLL_INTERVAL),
         }

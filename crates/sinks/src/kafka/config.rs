@@ -12,7 +12,7 @@ use super::creation::NewTopics;
 use super::readback::KafkaReadback;
 use super::sink::KafkaSink;
 use super::spec::*;
-use super::{KafkaOptions, KafkaSettings};
+use super::{KafkaOptions, KafkaSettings, size_limit};
 use crate::options::broker::{ack_timeout, partition_by};
 use crate::options::{DEAD_LETTER_TOPIC, IGNORE_PRODUCER_ERROR, with_source};
 use crate::spec::Configured;
@@ -63,10 +63,12 @@ pub(super) fn read(settings: &Settings, mode: StreamMode, notes: &mut Vec<Note>)
     }
     let new_topics = NewTopics::read(settings)?;
     let policies = CleanupPolicies::new(new_topics.as_ref());
-    let addressing = addressing(settings, Arc::clone(&policies), notes)?;
+    let mut addressing = addressing(settings, Arc::clone(&policies), notes)?;
     let takes_turns = mode.takes_turns;
+    let client = client_settings(settings, exactly_once || takes_turns, notes)?;
+    addressing.size_limit = size_limit::new(Arc::clone(&policies), new_topics.as_ref(), client.max_request_bytes());
     Ok(Arc::new(KafkaOptions {
-        settings: client_settings(settings, exactly_once || takes_turns, notes)?,
+        settings: client,
         position_topic: position_topic(settings, &addressing, exactly_once, notes)?,
         addressing,
         new_topics,

@@ -44,8 +44,8 @@ impl NewTopics {
         *self == Self::default()
     }
 
-    pub(super) fn cleanup_policy(&self) -> Option<&str> {
-        self.config.get(CLEANUP_POLICY).map(String::as_str)
+    pub(super) fn setting(&self, name: &str) -> Option<&str> {
+        self.config.get(name).map(String::as_str)
     }
 
     /// A topic of events is not compacted, since a later event under the same key does not replace an earlier one.

@@ -32,6 +32,7 @@ mod reports;
 mod session;
 mod settings;
 mod sink;
+mod size_limit;
 mod spec;
 mod topics;
 mod transaction;

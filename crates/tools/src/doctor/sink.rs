@@ -51,14 +51,19 @@ fn topic_names(context: &Context, addressing: &Addressing) -> CheckResult<BTreeS
         kinds.extend(["bootstrap-start", "bootstrap-insert", "bootstrap-complete"]);
     }
     let mut names = BTreeSet::new();
-    let mut add = |template: &TopicTemplate, kinds: &[&str]| -> CheckResult<()> {
-        if let Some(name) = template.literal() {
+    let mut add = |template: &TopicTemplate, kinds: &[&'static str]| -> CheckResult<()> {
+        // Dead letters have no kind, and no format moves them.
+        let is_moved = config.output.chooses_topics() && kinds != [""];
+        if let Some(name) = template.literal().filter(|_| !is_moved) {
             names.insert(name.to_owned());
             return Ok(());
         }
         for table in config.copied_tables(tables::catalog(context)?) {
             let route = config.output.routing.route(&table.name);
-            names.extend(kinds.iter().map(|kind| template.render(&route.name, kind)));
+            names.extend(kinds.iter().map(|kind| match is_moved {
+                true => config.output.topic_of(addressing, &route.name, kind),
+                false => template.render(&route.name, kind),
+            }));
         }
         Ok(())
     };

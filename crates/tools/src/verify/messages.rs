@@ -29,6 +29,7 @@ pub(super) fn read(
         ends: marks.of(&lanes)?,
         latest: lanes.iter().map(|lane| (0, lane.offsets.start)).collect(),
         serial: 0,
+        changes_read: 0,
         done: 0,
         total: lanes.iter().map(|lane| lane.offsets.end.saturating_sub(lane.offsets.start)).sum(),
         unreadable: 0,
@@ -64,6 +65,8 @@ struct Pass<'a, 'm> {
     latest: Vec<(u64, u64)>,
     /// How many messages have been read.
     serial: u64,
+    /// How many changes they have told of. One message may change a row twice.
+    changes_read: u64,
     /// How many offsets have been passed, and of how many.
     done: u64,
     total: u64,
@@ -91,9 +94,10 @@ impl Pass<'_, '_> {
         self.done += offset.saturating_sub(latest_offset);
         self.serial += 1;
         let mark = marks::first_after(self.ends[lane], offset);
-        let stamp = Stamp { time_ms, serial: self.serial, lane: lane as u32, mark };
         let mut outcome = Ok(());
         let read = self.format.read(key, body, &mut |change| {
+            self.changes_read += 1;
+            let stamp = Stamp { time_ms, serial: self.changes_read, lane: lane as u32, mark };
             if outcome.is_ok() {
                 outcome = self.changes.take(change, stamp);
             }

@@ -24,7 +24,7 @@ use super::record::Kind;
 use super::request_key::RequestKeyReader;
 use super::respell::{Respeller, RowsFrom};
 use super::target::Target;
-use super::{Result, Run, key};
+use super::{Result, Run};
 
 /// For the keys of one pass over the binlog.
 const MAX_BYTES: usize = 32 << 20;
@@ -102,9 +102,9 @@ impl<'a> Ownership<'a> {
             for (&slot, extras) in &mut self.extras {
                 for (key, extra) in extras.extract_if(|_, extra| extra.is_own.is_some()) {
                     let target = &mut targets[slot];
-                    let values = extra
-                        .request_key
-                        .or_else(|| target.request_columns.are_in_messages().then(|| key::texts(&key)));
+                    let values = extra.request_key.or_else(|| {
+                        target.request_columns.are_in_messages().then(|| target.request_values(self.run, &key))
+                    });
                     match values.filter(|_| extra.is_own == Some(true)) {
                         Some(values) => own.push((slot, values)),
                         None => target.spared_keys += 1,

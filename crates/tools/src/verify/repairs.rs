@@ -12,7 +12,7 @@ use super::digest::Digester;
 use super::ownership::{Ownership, Version};
 use super::request_key::RequestColumns;
 use super::target::Target;
-use super::{Result, Run, VerifyError, key};
+use super::{Result, Run, VerifyError};
 
 /// Of one request, which every checkpoint carries while it is served.
 const MAX_KEYS: usize = 1000;
@@ -49,7 +49,11 @@ impl<'a> Repairs<'a> {
     /// Has the row sent that has `key` in the table at `slot`, or else this `sealed_key`.
     pub(super) fn send(&mut self, slot: usize, key: &[u8], sealed_key: &[u8], targets: &mut [Target]) -> Result<()> {
         let is_sealed = targets[slot].request_columns.is_sealed;
-        let values = if is_sealed { vec![String::from_utf8_lossy(sealed_key).into_owned()] } else { key::texts(key) };
+        let values = if is_sealed {
+            vec![String::from_utf8_lossy(sealed_key).into_owned()]
+        } else {
+            targets[slot].request_values(self.run, key)
+        };
         self.add(slot, values, false, targets)
     }
 
@@ -62,7 +66,7 @@ impl<'a> Repairs<'a> {
         targets: &mut [Target],
     ) -> Result<()> {
         if self.run.command.is_sole_writer && targets[slot].request_columns.are_in_messages() {
-            return self.add(slot, key::texts(key), true, targets);
+            return self.add(slot, targets[slot].request_values(self.run, key), true, targets);
         }
         self.ownership.add(slot, key, version);
         if self.ownership.is_full() { self.delete_own(targets) } else { Ok(()) }

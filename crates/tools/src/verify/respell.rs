@@ -80,7 +80,9 @@ impl WithEncoder for NewWriter<'_> {
             RowsFrom::Select => {
                 let mut plan = encoder.plan_bootstrap(BootstrapKind::Insert, self.table);
                 encoder.begin_bootstrap(BootstrapKind::Insert, &mut plan, &origin, None);
-                Box::new(move |_, row, batch| encoder.write_bootstrap(&plan, row, batch))
+                Box::new(move |_, row, batch| {
+                    encoder.write_bootstrap(&plan, row, batch).inspect(|_| encoder.commit(batch))
+                })
             }
             RowsFrom::Binlog => {
                 let mut plan = encoder.plan(self.table);

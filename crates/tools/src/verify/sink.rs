@@ -39,10 +39,10 @@ impl Sink {
         if let Some(addressing) = &output.addressing {
             for target in targets {
                 for Route { name, .. } in &target.routes {
-                    target.topics.push(reader.topic_named(&addressing.topic.render(name, "insert")));
+                    target.topics.push(reader.topic_named(&output.topic_of(addressing, name, "insert")));
                     let dead_letters = addressing.dead_letter_topic.iter().map(|topic| topic.render(name, ""));
                     let dropped = [name.clone(), TableName::new(&name.database, "")].into_iter().filter(|_| output.ddl);
-                    let others = dead_letters.chain(dropped.map(|name| addressing.ddl_topic.render(&name, "ddl")));
+                    let others = dead_letters.chain(dropped.map(|name| output.topic_of(addressing, &name, "ddl")));
                     topics.extend(others.map(|topic| reader.topic_named(&topic)));
                 }
                 topics.extend(target.topics.iter().cloned());

@@ -62,6 +62,11 @@ pub(super) fn check_table(run: &Run<'_>, shape: &TableShape) -> Result<Vec<Strin
     if !info.full_row_image && !config.output.nulls {
         return Err("under partial row images and output_nulls=false, a NULL looks like no change".to_owned());
     }
+    if let Some(name) = config.output.reordering_column(&config.output.routing.route(&table.name).name, &key) {
+        return Err(format!(
+            "it is partitioned by the column {name:?}, so a row's messages are in no order. Hash its key"
+        ));
+    }
     let partition_by = config.output.addressing.as_ref().map(|addressing| &addressing.partition_by);
     match partition_by.and_then(|by| reordering(by, table, &key, &rules)) {
         Some(by) => Err(format!(

@@ -115,6 +115,21 @@ impl Target {
         }))
     }
 
+    /// The values of `key`, which is spelled as in messages, as a request has them.
+    pub(super) fn request_values(&self, run: &Run<'_>, key: &[u8]) -> Vec<String> {
+        let reader = run.config.output.reader();
+        let convert = |(name, text): (&String, String)| {
+            reader.as_ref()?.key_text(&self.followed.columns[self.followed.column_index(name)?], text)
+        };
+        self.request_columns
+            .key
+            .iter()
+            .zip(super::key::texts(key))
+            .map(convert)
+            .map(Option::unwrap_or_default)
+            .collect()
+    }
+
     /// Notes a message about its rows, with any reason why that cannot be read.
     #[inline]
     pub(super) fn note_message(&mut self, stamp: Stamp, flaw: Option<&'static str>) {

@@ -72,9 +72,13 @@ fn the_declared_defaults_of_messages_are_those_of_the_format() {
 fn each_working_switch_has_an_effect_of_its_own() {
     let shown = |flag: &str| {
         let gtid_mode = if flag.contains("gtid_mode") { "" } else { "--gtid_mode" };
-        format!("{:?}", flags(&format!("--http_token=a --metrics_type=http {gtid_mode} {flag}")).read().0.unwrap())
+        let format = if flag.starts_with("--canal.") { "--format=canal" } else { "" };
+        format!(
+            "{:?}",
+            flags(&format!("--http_token=a --metrics_type=http {gtid_mode} {format} {flag}")).read().0.unwrap()
+        )
     };
-    let mut effects = BTreeSet::from([shown("--gtid_mode=false")]);
+    let mut effects = BTreeSet::from([shown("--gtid_mode=false"), shown("--canal.timezone=UTC")]);
     for spec in REGISTRY.all().filter(|spec| spec.kind == Kind::Boolean && spec.support == Support::Works) {
         let flag = format!("--{}={}", spec.name, spec.default != Some("true"));
         assert!(effects.insert(shown(&flag)), "{flag}");

@@ -27,6 +27,7 @@ fn messages_refusals_and_outages() {
     creates_a_durable_exchange_and_takes_a_transient_one(&server, &rabbit);
     waits_until_a_stalled_connection_has_ended(&server, &rabbit);
     gives_events_their_headers(&server, &rabbit);
+    routes_canals_messages_by_their_topic(&server, &rabbit);
 
     let inbox = rabbit.queue("crash", "#", None);
     let mut rowtide = producer(&server, &rabbit, "crash", &inbox).started();
@@ -63,6 +64,16 @@ fn routes_over_tls_and_stops_for_what_cannot_work(server: &Server, rabbit: &Rabb
     rowtide.set("rabbitmq_virtual_host", "nowhere").launch().assert_fails_naming(&["rabbitmq_virtual_host"]);
     rowtide.set("rabbitmq_pass", "wrong").launch().assert_fails_naming(&["ACCESS_REFUSED", "rabbitmq_pass"]);
     assert_verifies_tls(&mut rowtide, "rabbitmq");
+}
+
+fn routes_canals_messages_by_their_topic(server: &Server, rabbit: &RabbitMq) {
+    let inbox = rabbit.queue("canal", "#", None);
+    let mut rowtide = producer(server, rabbit, "canal", &inbox).with("format", "canal");
+    rowtide.set("canal.mq.topic", "example").set("canal.mq.dynamicTopic", r"shop\..*").start();
+    insert(server, 1..=3, ALL_SMALL);
+    rowtide.catch_up().stop();
+    let keys = Vec::from_iter(inbox.read().into_iter().map(|delivery| delivery.place));
+    assert!(keys.iter().any(|key| key == "shop_items") && keys.last().unwrap() == "example", "{keys:?}");
 }
 
 fn drops_or_holds_what_no_queue_is_bound_for(server: &Server, rabbit: &RabbitMq) {

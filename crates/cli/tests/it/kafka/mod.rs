@@ -1,6 +1,7 @@
 //! The Kafka producer against real brokers.
 
 mod addresses;
+mod canal;
 mod exactly_once;
 mod exclusion;
 mod failover;

@@ -11,6 +11,7 @@ macro_rules! on_both_releases {
 }
 
 mod access;
+mod canal;
 mod cluster;
 mod events;
 mod fence;

@@ -79,6 +79,11 @@ impl<E: Encoder, O: Observer> Transaction<'_, E, O> {
                 writer.write(None, |encoder, batch| encoder.write_ddl(change, &ddl, batch)).map_err(fault)?;
             writer.outbox.split_if_full()?;
         }
+        let altered = statement.altered_table().filter(|_| applied.changes.is_empty());
+        if let Some(table) = altered.map(|name| ddl.catalog.stored_name(name)).filter(|name| selection.follows(name)) {
+            self.effects.is_urgent |=
+                writer.write(None, |encoder, batch| encoder.write_statement(&table, &ddl, batch)).map_err(fault)?;
+        }
         let Consequences { truncations, loads } =
             selection.reloads.consequences(applied, ddl.catalog, routes.options(), |name| selection.is_copied(name));
         for truncation in &truncations {

@@ -6,7 +6,7 @@ use rowtide_change::{ReadChange, ReadKind};
 use serde::Deserialize;
 
 use super::Fields;
-use super::json::{Members, Text};
+use crate::json::{Members, Text};
 
 /// `["d","t",[{"id":4}]]`, which may end in an object with `source` and `shard`.
 #[derive(Deserialize)]

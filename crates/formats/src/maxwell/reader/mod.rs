@@ -1,7 +1,6 @@
 //! Reads messages back, for `verify`. Each is checked for UTF-8 once and parsed once, its `data` and `old` included.
 
 mod bounds;
-mod json;
 mod key;
 #[cfg(test)]
 mod tests;
@@ -14,7 +13,7 @@ use serde_json::value::RawValue;
 
 use super::{Encryption, Naming};
 use crate::OutputOptions;
-use json::{Members, Text};
+use crate::json::{Members, Text};
 
 /// Reads what a [`MaxwellEncoder`](super::MaxwellEncoder) with the same options has written.
 #[derive(Debug)]

@@ -12,11 +12,11 @@ const USUAL_COLUMNS: usize = 24;
 
 /// The members of an object, in their order. Each value is lent as it is spelled.
 #[derive(Default)]
-pub(super) struct Members<'a>(pub(super) Vec<(Cow<'a, str>, &'a str)>);
+pub(crate) struct Members<'a>(pub(crate) Vec<(Cow<'a, str>, &'a str)>);
 
 /// A string that is lent unless it has escapes.
 #[derive(Default, Deserialize)]
-pub(super) struct Text<'a>(#[serde(borrow)] pub(super) Cow<'a, str>);
+pub(crate) struct Text<'a>(#[serde(borrow)] pub(crate) Cow<'a, str>);
 
 impl<'de: 'a, 'a> Deserialize<'de> for Members<'a> {
     #[inline]
