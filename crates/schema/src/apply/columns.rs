@@ -225,17 +225,18 @@ impl<'a> Layout<'a> {
     }
 }
 
-/// The clauses that `IF [NOT] EXISTS` lets through. A new name is also taken if an earlier clause gives it.
+/// The clauses that `IF [NOT] EXISTS` lets through. A new name is also taken if an earlier clause has it, even one
+/// that is not let through.
 fn effective_clauses<'c>(old: &Table, clauses: &'c [ColumnClause]) -> Vec<&'c ColumnClause> {
     let mut effective: Vec<&ColumnClause> = Vec::with_capacity(clauses.len());
-    for clause in clauses {
+    for (index, clause) in clauses.iter().enumerate() {
         let name = &clause.column.name;
         let holds = || match &clause.replaces {
             Some(replaced) => old.column_index(replaced).is_some(),
             None => {
                 old.column_index(name).is_none()
                     && !is_hidden_period(old, name)
-                    && !effective.iter().any(|earlier| same_identifier(&earlier.column.name, name))
+                    && !clauses[..index].iter().any(|earlier| same_identifier(&earlier.column.name, name))
             }
         };
         if !clause.conditional || holds() {

@@ -11,6 +11,7 @@ fn conditions_look_at_the_old_table() {
         ),
         ("ALTER TABLE t ADD IF NOT EXISTS c INT, ADD IF NOT EXISTS c TEXT", "a int, b int, c int"),
         ("ALTER TABLE t DROP b, ADD IF NOT EXISTS b TEXT", "a int"),
+        ("ALTER TABLE t CHANGE IF EXISTS z c INT, ADD IF NOT EXISTS c TEXT", "a int, b int"),
         ("ALTER TABLE t CHANGE b c INT, ADD IF NOT EXISTS c TEXT, ADD IF NOT EXISTS b TEXT", "a int, c int"),
         ("ALTER TABLE t ADD c INT, MODIFY IF EXISTS c TEXT, RENAME COLUMN IF EXISTS x TO y", "a int, b int, c int"),
         ("ALTER TABLE t DROP IF EXISTS b, DROP COLUMN IF EXISTS b, DROP IF EXISTS x", "a int"),
