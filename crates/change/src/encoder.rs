@@ -1,12 +1,13 @@
 //! The trait that a format implements, and what it is told.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
-use rowtide_binlog::{Gtid, Operation};
+use rowtide_binlog::{Event, Gtid, Operation};
 use rowtide_schema::{Applied, Catalog, Change, TableName, Truncation};
 
 use crate::typed::SchemaChange;
-use crate::{Batch, Cascade, EditError, Editor, Route, RowChange, RowError, TablePlan, Version};
+use crate::{Batch, Cascade, ConvertedEvent, EditError, Editor, Host, Route, RowChange, RowError, TablePlan, Version};
 
 /// Turns changes into the messages of one format.
 ///
@@ -27,11 +28,18 @@ pub trait Encoder: Send + 'static {
         Err(EditError("this format takes no script; remove `javascript`".to_owned()))
     }
 
+    /// Is given its stream, before anything is encoded.
+    fn work_for(&mut self, _host: Box<dyn Host>) {}
+
     /// The plan for a table's logged rows.
     fn plan(&self, table: &TablePlan) -> Self::Plan;
 
     /// Starts a transaction.
     fn begin(&mut self, transaction: TransactionInfo);
+
+    /// Is shown the events that open it, which were logged in `file`: its GTID, and then its BEGIN.
+    #[inline]
+    fn note_opening(&mut self, _event: &Event<'_>, _file: &str) {}
 
     /// Sets the version of the next call's messages. It is called before each only if versions are wanted.
     fn set_version(&mut self, version: Version);
@@ -45,14 +53,30 @@ pub trait Encoder: Send + 'static {
     /// Starts the rows of one event, which are `logged` so.
     fn begin_rows(&mut self, plan: &mut Self::Plan, logged: Operation, origin: &Origin<'_>);
 
+    /// Sets the next row's place in that event, in which rows that the filter holds back count too.
+    #[inline]
+    fn set_row_index(&mut self, _index: usize) {}
+
     /// Adds a row of that event, and says whether it did. An editor may suppress it.
     fn write_row(&mut self, plan: &Self::Plan, row: &RowChange<'_>, batch: &mut Batch) -> Result<bool, EncodeError>;
 
+    /// Fills `event` with the key and the value of an outbox's `row` for `topic`, unless those are sent as they are stored.
+    /// Says whether it did.
+    fn convert_event(
+        &mut self,
+        _plan: &Self::Plan,
+        _row: &RowChange<'_>,
+        _topic: &str,
+        _event: &mut ConvertedEvent,
+    ) -> Result<bool, EncodeError> {
+        Ok(false)
+    }
+
     /// Adds the message of a `change` that `ddl` has made, and says whether it did.
-    fn write_ddl(&mut self, change: &Change, ddl: &Ddl<'_>, batch: &mut Batch) -> Result<bool, EditError>;
+    fn write_ddl(&mut self, change: &Change, ddl: &Ddl<'_>, batch: &mut Batch) -> Result<bool, EncodeError>;
 
     /// Adds the message of `ddl` that alters `table` without such a change, as `CREATE INDEX` does, and says whether it did.
-    fn write_statement(&mut self, _table: &TableName, _ddl: &Ddl<'_>, _batch: &mut Batch) -> Result<bool, EditError> {
+    fn write_statement(&mut self, _table: &TableName, _ddl: &Ddl<'_>, _batch: &mut Batch) -> Result<bool, EncodeError> {
         Ok(false)
     }
 
@@ -62,7 +86,7 @@ pub trait Encoder: Send + 'static {
         truncation: &Truncation,
         origin: &Origin<'_>,
         batch: &mut Batch,
-    ) -> Result<bool, EditError>;
+    ) -> Result<bool, EncodeError>;
 
     /// Adds a message that stands for the unknown rows of a `cascade`, in the place of rows that have been
     /// [begun](Self::begin_rows), and says whether it did. It has to reach all who have rows of the table.
@@ -85,6 +109,12 @@ pub trait Encoder: Send + 'static {
 
     /// Adds the marker of the transaction that has just been committed.
     fn write_marker(&mut self, marker: &TransactionMarker<'_>, batch: &mut Batch);
+
+    /// Adds what is sent by the clock and is due, between two transactions. Returns how soon more will be.
+    #[inline]
+    fn write_when_due(&mut self, _batch: &mut Batch) -> Result<Option<Duration>, EncodeError> {
+        Ok(None)
+    }
 
     /// The plan for a bootstrap's messages of one `kind`.
     fn plan_bootstrap(&self, _kind: BootstrapKind, table: &TablePlan) -> Self::Plan {
@@ -130,6 +160,12 @@ pub enum EncodeError {
     /// The editor has failed.
     #[error(transparent)]
     Edit(#[from] EditError),
+    /// The format cannot express it. The text names the remedy.
+    #[error("{0}")]
+    Unfit(String),
+    /// The stream has been asked to stop while the encoder was waiting.
+    #[error("the stream has stopped")]
+    Stopped,
 }
 
 /// What is known of a transaction before its first row is written.

@@ -41,7 +41,7 @@ pub use filter::{
 pub use host::{Host, RegistryCall, Setback};
 pub use image::{RowImage, ValueReader};
 pub use mask_key::MaskKey;
-pub use outbox::{EventPart, EventTopic, EventWriter, OutboxRules, OutboxTables, murmur2};
+pub use outbox::{ConvertedEvent, EventPart, EventTopic, EventWriter, OutboxRules, OutboxTables, murmur2};
 pub use plan::{ColumnReader, TablePlan};
 pub use read_back::{MessageReader, ReadChange, ReadKind, ReadValues, Unreadable};
 pub use routing::{KeyChanges, KeyColumns, ListedKeys, NumberStrings, Renames, Route, Routing, RuleError};

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use rowtide_schema::{BoundValue, Bounds, Column};
+use rowtide_schema::{BoundValue, Bounds, Column, TableName};
 
 /// The columns of a row, each with its name in the message and its value as JSON.
 pub type ReadValues<'a> = [(Cow<'a, str>, &'a str)];
@@ -14,6 +14,14 @@ pub type ReadValues<'a> = [(Cow<'a, str>, &'a str)];
 pub trait MessageReader {
     /// The names that messages and their keys may have for `column`, the most usual first.
     fn names_of(&self, column: &str) -> Vec<String>;
+
+    /// Is told the one table whose rows go to the topic of the next messages, if there is just one.
+    fn enter_topic(&mut self, _table: Option<&TableName>) {}
+
+    /// Why messages that may be sound could not be read, such as a registry that is down.
+    fn failure(&self) -> Option<&str> {
+        None
+    }
 
     /// Shows `visit` each change that a message tells of. One that says nothing of rows, or is somebody else's, has none.
     /// An empty `body` is a tombstone, and a file has no `key`.

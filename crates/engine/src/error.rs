@@ -334,6 +334,8 @@ pub(crate) enum Fault {
     TableMap { table: String, error: EventError },
     #[error("table {table:?}, {error}")]
     Row { table: String, error: RowError },
+    #[error("{0}")]
+    Unfit(String),
     #[error("`rename` {0}")]
     Rename(RuleError),
     #[error(transparent)]

@@ -19,8 +19,10 @@ impl LiveFilter {
         Arc::clone(&self.0.lock())
     }
 
+    /// The lists of a format's options go on narrowing it.
     pub(crate) fn set(&self, filter: Filter) {
-        *self.0.lock() = Arc::new(filter);
+        let mut current = self.0.lock();
+        *current = Arc::new(if current.lists().is_empty() { filter } else { filter.within(current.lists()) });
     }
 }
 

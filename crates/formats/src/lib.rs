@@ -2,6 +2,7 @@
 
 pub mod canal;
 mod column_rules;
+pub mod debezium;
 mod json;
 pub mod maxwell;
 pub mod options;
@@ -63,6 +64,8 @@ macro_rules! formats {
 formats! {
     /// Maxwell's JSON, whose options are the common ones.
     Maxwell(()) => |output, _| maxwell::MaxwellEncoder::new(output), |output, _| maxwell::reader(output), [options::OUTPUT_GROUP, column_rules::MASK_GROUP];
+    /// Debezium's envelopes, as JSON or Avro.
+    Debezium(std::sync::Arc<debezium::Options>) => debezium::DebeziumEncoder::new, debezium::reader, [debezium::GROUP];
     /// Canal's flat messages.
     Canal(Box<canal::Options>) => canal::CanalEncoder::new, canal::reader, [canal::CANAL_GROUP];
     /// Typed records, for a program that embeds rowtide.

@@ -9,12 +9,15 @@ mod tests;
 mod topic;
 mod writer;
 
+use std::fmt;
+use std::sync::Arc;
+
 use rowtide_schema::{Table, TableName};
 
 pub use murmur2::hash as murmur2;
 pub use topic::EventTopic;
 pub(crate) use writer::EventPlan;
-pub use writer::EventWriter;
+pub use writer::{ConvertedEvent, EventWriter};
 
 use crate::filter::{RuleReader, TablePattern};
 
@@ -34,8 +37,19 @@ pub struct OutboxRules {
 }
 
 /// `DATABASE.TABLE` patterns.
-#[derive(Debug, Clone)]
-pub struct OutboxTables(Vec<TablePattern>);
+#[derive(Clone)]
+pub struct OutboxTables {
+    patterns: Vec<TablePattern>,
+    is_spared: Option<Arc<IsSpared>>,
+}
+
+type IsSpared = dyn Fn(&TableName) -> bool + Send + Sync;
+
+impl fmt::Debug for OutboxTables {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.patterns.fmt(f)
+    }
+}
 
 impl OutboxTables {
     /// Reads a list with commas. An error says what is wrong with it.
@@ -46,7 +60,7 @@ impl OutboxTables {
             patterns.push(reader.table()?);
         }
         if reader.rest.is_empty() {
-            Ok(Self(patterns))
+            Ok(Self { patterns, is_spared: None })
         } else {
             Err("expected a comma before the next table".to_owned())
         }
@@ -54,12 +68,17 @@ impl OutboxTables {
 
     /// Whether the table `name` is among them.
     pub fn contains(&self, name: &TableName) -> bool {
-        self.0.iter().any(|pattern| pattern.matches(name))
+        self.patterns.iter().any(|pattern| pattern.matches(name)) && !self.is_spared.as_ref().is_some_and(|it| it(name))
+    }
+
+    /// The same without each table that `is_spared`.
+    pub fn except(self, is_spared: impl Fn(&TableName) -> bool + Send + Sync + 'static) -> Self {
+        Self { is_spared: Some(Arc::new(is_spared)), ..self }
     }
 
     /// Those that are spelled out.
     pub fn names(&self) -> impl Iterator<Item = TableName> {
-        self.0.iter().filter_map(|pattern| Some(TableName::new(pattern.database.name()?, pattern.table.name()?)))
+        self.patterns.iter().filter_map(|pattern| Some(TableName::new(pattern.database.name()?, pattern.table.name()?)))
     }
 }
 

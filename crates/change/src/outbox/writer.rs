@@ -11,8 +11,8 @@ use crate::json::{enclose, write_string};
 use crate::row::RowFault;
 use crate::typed::Value;
 use crate::{
-    Addressing, Batch, ColumnReader, KeyValues, RowChange, RowError, RowReader, Subject, TablePlan, TopicTemplate,
-    ValueReader, ValueUse,
+    Addressing, Batch, ColumnReader, EncodeError, KeyValues, RowChange, RowError, RowReader, Subject, TablePlan,
+    TopicTemplate, ValueReader, ValueUse,
 };
 
 /// The most topics that are remembered. With more, all are forgotten and made again as they are needed.
@@ -113,9 +113,21 @@ pub struct EventWriter {
     reader: RowReader,
     payloads: ValueReader,
     event: Event,
+    converted: ConvertedEvent,
     /// By the table's name and the topic.
     subjects: HashMap<String, Arc<Subject>>,
     lookup: String,
+}
+
+/// An event's key and value, as a format's converters have made them.
+#[derive(Debug, Default)]
+pub struct ConvertedEvent {
+    /// It is empty if there is none.
+    pub key: Vec<u8>,
+    /// The value, if `has_body`.
+    pub body: Vec<u8>,
+    /// Whether it is no tombstone.
+    pub has_body: bool,
 }
 
 /// The texts of the event at hand. All are read before any is added to the batch, which a failure so leaves as it was.
@@ -132,7 +144,15 @@ struct Event {
 
 impl EventWriter {
     /// Adds the event of `row`, if that is an insert into an outbox, and says whether it did.
-    pub fn write(&mut self, table: &TablePlan, row: &RowChange<'_>, batch: &mut Batch) -> Result<bool, RowError> {
+    ///
+    /// `convert` is given the event's topic, and says whether it has made the key and the value.
+    pub fn write(
+        &mut self,
+        table: &TablePlan,
+        row: &RowChange<'_>,
+        batch: &mut Batch,
+        convert: impl FnOnce(&str, &mut ConvertedEvent) -> Result<bool, EncodeError>,
+    ) -> Result<bool, EncodeError> {
         let Some(plan) = table.events.as_deref().filter(|_| row.operation() == Operation::Insert) else {
             return Ok(false);
         };
@@ -141,19 +161,28 @@ impl EventWriter {
             .as_ref()
             .map_err(|(name, part)| RowError::new(name, RowFault::NoEventColumn(part.option())))?;
         if let Some(&index) = columns.needed.iter().find(|&&index| row.current.cell(index) == Cell::Absent) {
-            return Err(RowError::new(&table.table().columns[index].name, RowFault::EventNotLogged));
+            return Err(RowError::new(&table.table().columns[index].name, RowFault::EventNotLogged).into());
         }
         self.event.read(table, plan, columns, row, &mut self.reader.key_values(row, None))?;
 
         let start = batch.bodies().len();
-        let has_body = match plan.addressing.as_ref().is_some_and(|addressing| addressing.has_headers) {
+        let has_headers = plan.addressing.as_ref().is_some_and(|addressing| addressing.has_headers);
+        self.converted.key.clear();
+        self.converted.body.clear();
+        let is_converted = has_headers && convert(&self.event.topic, &mut self.converted)?;
+        let has_body = match has_headers {
+            true if is_converted => {
+                batch.bodies().extend_from_slice(&self.converted.body);
+                Ok(self.converted.has_body)
+            }
             true => self.write_payload(&columns.payload, row, batch.bodies()),
             false => self.write_line(table, plan, columns, row, batch.bodies()).map(|()| true),
         };
         let has_body = has_body.inspect_err(|_| batch.bodies().truncate(start))?;
         if let Some(addressing) = &plan.addressing {
             let subject = self.subject(table, addressing);
-            self.event.address(&subject, plan, columns, addressing.has_partitions, batch);
+            let key = if is_converted { &self.converted.key } else { self.event.key.as_bytes() };
+            self.event.address((&subject, key), plan, columns, addressing.has_partitions, batch);
         }
         batch.end_event(has_body);
         Ok(true)
@@ -283,12 +312,19 @@ impl Event {
         own.map(|((name, _), (_, value))| (&**name, &**value)).chain(fixed)
     }
 
-    fn address(&self, subject: &Arc<Subject>, plan: &EventPlan, columns: &Columns, has_keys: bool, batch: &mut Batch) {
+    fn address(
+        &self,
+        (subject, key): (&Arc<Subject>, &[u8]),
+        plan: &EventPlan,
+        columns: &Columns,
+        has_keys: bool,
+        batch: &mut Batch,
+    ) {
         let keys = batch.keys();
         let start = keys.len();
-        keys.extend_from_slice(self.key.as_bytes());
+        keys.extend_from_slice(key);
         keys.extend_from_slice(&self.row_key);
-        batch.address(subject, start..start + self.key.len(), murmur2::hash(self.key.as_bytes()));
+        batch.address(subject, start..start + key.len(), murmur2::hash(key));
         if self.has_key && !has_keys && self.headers(plan, columns).all(|(name, _)| name != KEY_HEADER) {
             batch.add_header(KEY_HEADER, self.key.as_bytes());
         }

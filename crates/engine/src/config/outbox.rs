@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use rowtide_change::{EventPart, EventTopic, OutboxRules, OutboxTables, TopicTemplate, ValueUse};
-use rowtide_formats::OutputOptions;
+use rowtide_formats::{Format, OutputOptions};
 use rowtide_options::{ConfigError, Settings, Text, group, text};
 use rowtide_schema::{Catalog, Table, TableName};
 use rowtide_sinks::kafka::KAFKA_POSITION_TOPIC;
@@ -38,8 +38,13 @@ pub(super) fn read(settings: &Settings, output: &OutputOptions) -> Result<Option
         return Err(settings.invalid(&OUTBOX_TABLE, problem));
     }
     let unreadable = |why| settings.invalid(&OUTBOX_TABLE, format!("must look like `shop.outbox`: {why}"));
+    let mut tables = OutboxTables::parse(tables).map_err(unreadable)?;
+    if let Format::Debezium(options) = output.format.clone() {
+        let addressing = output.addressing.clone();
+        tables = tables.except(move |name| options.spares(name, addressing.as_ref()));
+    }
     Ok(Some(Arc::new(OutboxRules {
-        tables: OutboxTables::parse(tables).map_err(unreadable)?,
+        tables,
         topic: topic(settings, output)?,
         key: settings.get(&OUTBOX_KEY_COLUMN).trim().to_owned(),
         payload: settings.get(&OUTBOX_PAYLOAD_COLUMN).trim().to_owned(),

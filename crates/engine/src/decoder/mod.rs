@@ -11,6 +11,7 @@ mod body;
 mod definitions;
 mod drift;
 mod gaps;
+mod host;
 mod housekeeping;
 mod merger;
 mod observer;
@@ -56,6 +57,7 @@ use body::{Body, Visit};
 use definitions::Definitions;
 use drift::DecoderView;
 use gaps::{Disposition, Gaps};
+use host::{StreamHost, outside_transaction};
 use merger::{MergeContext, Merger};
 use observer::Commit;
 use outbox::Effects;
@@ -223,9 +225,10 @@ fn invalid(fault: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Error 
 impl WithEncoder for Setup<'_> {
     type Output = Result<Decoder>;
 
-    fn call<E: Encoder>(self, encoder: E) -> Result<Decoder> {
+    fn call<E: Encoder>(self, mut encoder: E) -> Result<Decoder> {
         let Self { config, options, lookup, start, loads, mut outbox, context } = self;
         let Context { stop, filter, metrics } = context;
+        encoder.work_for(Box::new(StreamHost { stop: stop.clone(), metrics: Arc::clone(&metrics) }));
         let mut inflater = Inflater::default();
         let prepared = Prepared::restore(start.prepared, &mut inflater)?;
         let name_case = start.catalog.name_case();
@@ -270,6 +273,7 @@ impl<E: Encoder> Steps for DecodeLoop<E> {
             return Ok(Step::Ended);
         }
         self.state.check_drift();
+        let next_due = self.state.write_when_due()?;
         let has_merged = self.merger.is_wanted() && self.merge()?;
         match cursor.advance()? {
             Next::Groups(groups) => self.decode_groups(&groups)?,
@@ -278,7 +282,7 @@ impl<E: Encoder> Steps for DecodeLoop<E> {
             Next::Idle => {
                 self.state.writer.outbox.send()?;
                 self.state.metrics.set_decoding(Decoding::Idle);
-                return Ok(Step::Idle(self.state.definitions.max_idle_wait()));
+                return Ok(Step::Idle(self.state.definitions.max_idle_wait().into_iter().chain(next_due).min()));
             }
             Next::End => return Ok(Step::Ended),
         }
@@ -461,6 +465,17 @@ impl<E: Encoder> DecodeState<E> {
         }
         self.writer.outbox.announce(changes)?;
         self.writer.outbox.send()
+    }
+
+    /// Sends what the encoder writes by the clock, between transactions. Returns how soon more is due.
+    fn write_when_due(&mut self) -> Result<Option<Duration>> {
+        let Writer { encoder, outbox, .. } = &mut self.writer;
+        let count = outbox.batch.len();
+        let next_due = encoder.write_when_due(&mut outbox.batch).map_err(outside_transaction)?;
+        if outbox.batch.len() > count {
+            outbox.send_in_place()?;
+        }
+        Ok(next_due)
     }
 
     /// To be called between transactions.

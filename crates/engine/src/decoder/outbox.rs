@@ -192,6 +192,12 @@ impl Outbox {
         self.send()
     }
 
+    /// The same for messages with which no progress is made.
+    pub(super) fn send_in_place(&mut self) -> Result<()> {
+        self.has_moved = true;
+        self.end_step()
+    }
+
     /// Adds news of tables for a consumer.
     ///
     /// Whole transactions are sent first, and the one at hand as soon as it ends. So all changes of a batch that can be

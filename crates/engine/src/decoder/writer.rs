@@ -112,7 +112,7 @@ impl<E: Encoder> Writer<E> {
         label: TableLabel,
     ) -> Result<(), EncodeError> {
         if plans.table.is_outbox() {
-            if self.write_event(&plans.table, logged, row)? {
+            if self.write_event(plans, logged, row)? {
                 self.outbox.tally.count_row(label, RowKind::Insert);
             }
             return Ok(());
@@ -152,7 +152,7 @@ impl<E: Encoder> Writer<E> {
     #[inline]
     pub(super) fn write_loaded_row(&mut self, plans: &Plans<E>, row: &Row<'_>) -> Result<bool, EncodeError> {
         if plans.table.is_outbox() {
-            return self.write_event(&plans.table, Operation::Insert, row);
+            return self.write_event(plans, Operation::Insert, row);
         }
         let change = match plans.table.needs_key(Operation::Insert) {
             true => plans.table.changes(Operation::Insert, row, &mut self.reader)?[0],
@@ -164,9 +164,10 @@ impl<E: Encoder> Writer<E> {
 
     /// Writes the event of an outbox table's row, if it has one, and says whether it did.
     #[inline(never)]
-    fn write_event(&mut self, table: &TablePlan, logged: Operation, row: &Row<'_>) -> Result<bool, EncodeError> {
-        let Some(change) = table.select(logged, row, &mut self.reader)? else { return Ok(false) };
-        Ok(self.events.write(table, &change, &mut self.outbox.batch)?)
+    fn write_event(&mut self, plans: &Plans<E>, logged: Operation, row: &Row<'_>) -> Result<bool, EncodeError> {
+        let Some(change) = plans.table.select(logged, row, &mut self.reader)? else { return Ok(false) };
+        let convert = |topic: &str, event: &mut _| self.encoder.convert_event(&plans.encoding, &change, topic, event);
+        self.events.write(&plans.table, &change, &mut self.outbox.batch, convert)
     }
 
     /// Has `encode` write a message with the next version, and say whether it did. If it is a change to the rows of a

@@ -19,8 +19,8 @@ use std::sync::Arc;
 use rowtide_binlog::Operation;
 use rowtide_change::json::write_plain_string;
 use rowtide_change::{
-    Batch, BootstrapKind, Cascade, Ddl, EditError, EncodeError, Encoder, FanOut, Origin, Route, RowChange, Subject,
-    TablePlan, TransactionInfo, TransactionMarker, Version,
+    Batch, BootstrapKind, Cascade, Ddl, EncodeError, Encoder, FanOut, Origin, Route, RowChange, Subject, TablePlan,
+    TransactionInfo, TransactionMarker, Version,
 };
 use rowtide_schema::{Change, TableName, Truncation};
 use tracing::warn;
@@ -114,7 +114,7 @@ impl Encoder for CanalEncoder {
         self.occasion.timestamp = ddl.origin.timestamp;
     }
 
-    fn write_ddl(&mut self, change: &Change, ddl: &Ddl<'_>, batch: &mut Batch) -> Result<bool, EditError> {
+    fn write_ddl(&mut self, change: &Change, ddl: &Ddl<'_>, batch: &mut Batch) -> Result<bool, EncodeError> {
         let name = match change {
             Change::TableAlter { new, .. } => new.name.clone(),
             _ => change.name(),
@@ -122,7 +122,7 @@ impl Encoder for CanalEncoder {
         Ok(self.write_definition(&name, ddl::type_of(change, ddl.sql), ddl, batch))
     }
 
-    fn write_statement(&mut self, table: &TableName, ddl: &Ddl<'_>, batch: &mut Batch) -> Result<bool, EditError> {
+    fn write_statement(&mut self, table: &TableName, ddl: &Ddl<'_>, batch: &mut Batch) -> Result<bool, EncodeError> {
         Ok(self.write_definition(table, ddl::type_of_alteration(ddl.sql), ddl, batch))
     }
 
@@ -131,7 +131,7 @@ impl Encoder for CanalEncoder {
         truncation: &Truncation,
         origin: &Origin<'_>,
         batch: &mut Batch,
-    ) -> Result<bool, EditError> {
+    ) -> Result<bool, EncodeError> {
         self.occasion.timestamp = origin.timestamp;
         let route = self.output.routing.route(&truncation.table);
         let is_whole = truncation.partitions.is_empty();

@@ -30,6 +30,7 @@ pub use encryption::{Encryption, EncryptionScope};
 pub use naming::Naming;
 pub use plan::Plan;
 pub(crate) use reader::reader;
+pub(crate) use truncation::write_bounds;
 
 use crate::OutputOptions;
 use address::{AddressPlan, Addresser};
@@ -127,7 +128,7 @@ impl Encoder for MaxwellEncoder {
     }
 
     /// As in Maxwell, an editor sees the change even if DDL messages are not wanted.
-    fn write_ddl(&mut self, change: &Change, ddl: &Ddl<'_>, batch: &mut Batch) -> Result<bool, EditError> {
+    fn write_ddl(&mut self, change: &Change, ddl: &Ddl<'_>, batch: &mut Batch) -> Result<bool, EncodeError> {
         if let Some(editing) = self.editing_at(&ddl.origin) {
             let kind = DraftKind::Ddl { sql: ddl.sql.to_owned(), change: ddl::describe(change) };
             if !editing.edit_rowless(kind, change.name())? {
@@ -163,7 +164,7 @@ impl Encoder for MaxwellEncoder {
         truncation: &Truncation,
         origin: &Origin<'_>,
         batch: &mut Batch,
-    ) -> Result<bool, EditError> {
+    ) -> Result<bool, EncodeError> {
         if !self.envelope.options.truncate {
             return Ok(false);
         }

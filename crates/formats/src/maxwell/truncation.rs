@@ -23,7 +23,7 @@ pub(super) fn write_fields(out: &mut Vec<u8>, truncation: &Truncation, naming: N
     }
 }
 
-fn write_bounds(out: &mut Vec<u8>, bounds: &Bounds, naming: Naming) {
+pub(crate) fn write_bounds(out: &mut Vec<u8>, bounds: &Bounds, naming: Naming) {
     write_object(out, |object| {
         object.text("column", &naming.apply(&bounds.column));
         write_array(object.key("ranges"), &bounds.ranges, |out, range| {

@@ -7,6 +7,7 @@ use crate::OutputOptions;
 
 choices!(pub FormatName: FormatSpec {
     "maxwell" => MAXWELL,
+    "debezium" => crate::debezium::SPEC,
     "canal" => crate::canal::SPEC,
 });
 
@@ -43,6 +44,7 @@ const MAXWELL: FormatSpec = FormatSpec {
         "output_primary_key_columns",
         "output_push_timestamp",
         "output_ddl",
+        "output_ddl_details",
         "output_naming_strategy",
         "secret_key",
         "secret_key_file",

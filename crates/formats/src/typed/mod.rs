@@ -3,7 +3,7 @@
 use rowtide_binlog::Operation;
 use rowtide_change::typed::{ChangeKind, RecordPlan, RecordWriter, SchemaChange, SchemaTracker};
 use rowtide_change::{
-    Batch, BootstrapKind, Cascade, Ddl, EditError, EncodeError, Encoder, Origin, RowChange, TablePlan, TransactionInfo,
+    Batch, BootstrapKind, Cascade, Ddl, EncodeError, Encoder, Origin, RowChange, TablePlan, TransactionInfo,
     TransactionMarker, Version,
 };
 use rowtide_schema::{Catalog, Change, TableName, Truncation};
@@ -93,7 +93,7 @@ impl Encoder for TypedEncoder {
     }
 
     /// A consumer gets schema changes instead.
-    fn write_ddl(&mut self, _: &Change, _: &Ddl<'_>, _: &mut Batch) -> Result<bool, EditError> {
+    fn write_ddl(&mut self, _: &Change, _: &Ddl<'_>, _: &mut Batch) -> Result<bool, EncodeError> {
         Ok(false)
     }
 
@@ -102,7 +102,7 @@ impl Encoder for TypedEncoder {
         truncation: &Truncation,
         origin: &Origin<'_>,
         batch: &mut Batch,
-    ) -> Result<bool, EditError> {
+    ) -> Result<bool, EncodeError> {
         self.writer.write_truncation(self.tracker.table(&truncation.table), truncation, origin, batch);
         Ok(true)
     }

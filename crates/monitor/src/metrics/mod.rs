@@ -65,6 +65,8 @@ pub enum Incident {
     ReplacedDefinition,
     /// A definition did fit its rows, and has turned out not to be the server's.
     DriftedDefinition,
+    /// A change to many rows has gone to another topic than its table's.
+    BulkChange,
 }
 
 /// How waiting for a heartbeat has ended.
@@ -125,6 +127,7 @@ struct Counts {
     source_reconnects: u64,
     sink_reconnects: u64,
     missed_changes: u64,
+    bulk_changes: u64,
     unknown_tables: u64,
     replaced_definitions: u64,
     drifted_definitions: u64,
@@ -260,6 +263,7 @@ impl Metrics {
             Incident::Reconnect => &mut counts.source_reconnects,
             Incident::UnknownTable => &mut counts.unknown_tables,
             Incident::ReplacedDefinition => &mut counts.replaced_definitions,
+            Incident::BulkChange => &mut counts.bulk_changes,
             Incident::DriftedDefinition => &mut counts.drifted_definitions,
         } += 1;
     }

@@ -67,6 +67,11 @@ pub(super) fn snapshot(mut guard: MutexGuard<'_, State>, now: Instant) -> Snapsh
         .map(|(stage, count)| Series::new([("stage", stage)], Total(count.into())));
     let roles = Role::ALL.map(|it| Series::new([("role", it.name())], Gauge(u64::from(it == role).into())));
     let own = [
+        (
+            "bulk_changes_total",
+            "Truncations and cascades that went to a topic of their own.",
+            total(counts.bulk_changes),
+        ),
         ("healthy", "1 unless a stage has stalled.", one(Gauge(u64::from(is_healthy).into()))),
         ("lag_bytes", "Binlog that has not been delivered.", one(Gauge(lag_bytes.into()))),
         ("drifted_definitions_total", "Definitions that were not the server's.", total(counts.drifted_definitions)),

@@ -32,6 +32,8 @@ pub enum Decoding {
     WaitingForSink,
     /// The state store is too far behind.
     WaitingForStore,
+    /// The schema registry has not answered.
+    WaitingForRegistry,
 }
 
 /// Why a stream is not healthy, with how long that has lasted.
@@ -47,6 +49,9 @@ pub enum Stall {
     /// The decoder is waiting for the state store or for a table's definition.
     #[error("the decoder has been waiting for the state store or a table's definition for {} s", .0.as_secs())]
     Decoder(Duration),
+    /// The decoder is waiting for a schema's id.
+    #[error("the schema registry has not answered for {} s", .0.as_secs())]
+    Registry(Duration),
     /// Delivery has moved on, and the position cannot be stored.
     #[error("the stored position has been out of date for {} s", .0.as_secs())]
     Position(Duration),
@@ -104,7 +109,7 @@ impl Stages {
     }
 
     pub(super) fn is_decoder_held_back(&self) -> bool {
-        matches!(self.decoder.0, Decoding::WaitingForSink | Decoding::WaitingForStore)
+        matches!(self.decoder.0, Decoding::WaitingForSink | Decoding::WaitingForStore | Decoding::WaitingForRegistry)
     }
 
     pub(super) fn set_reading(&mut self, reading: Reading, now: Instant) {
@@ -134,7 +139,11 @@ impl Stages {
             lasted(self.decoder.1).filter(|_| matches!(self.decoder.0, Decoding::Working | Decoding::WaitingForStore));
         let sink = self.sink.and_then(lasted).map(Stall::Sink);
         let position = self.unstored.and_then(lasted).map(Stall::Position);
-        sink.or(reader.map(Stall::Reader)).or(decoder.map(Stall::Decoder)).or(position)
+        let registry = lasted(self.decoder.1).filter(|_| self.decoder.0 == Decoding::WaitingForRegistry);
+        sink.or(registry.map(Stall::Registry))
+            .or(reader.map(Stall::Reader))
+            .or(decoder.map(Stall::Decoder))
+            .or(position)
     }
 
     /// Each stage's name, its time since the start, and its share of the recent time.
@@ -161,7 +170,7 @@ impl Stages {
     fn awaited(&self) -> Option<Stage> {
         match (self.decoder.0, self.reader.0) {
             (Decoding::Working, _) => Some(Stage::Decoder),
-            (Decoding::WaitingForSink, _) => Some(Stage::Sink),
+            (Decoding::WaitingForSink | Decoding::WaitingForRegistry, _) => Some(Stage::Sink),
             (Decoding::WaitingForStore, _) => Some(Stage::State),
             (Decoding::Idle, Reading::Receiving | Reading::Reconnecting) => Some(Stage::Source),
             (Decoding::Idle, Reading::Idle | Reading::HeldBack) => self.sink.map(|_| Stage::Sink),

@@ -125,7 +125,7 @@ impl Metrics {
 fn slow_stage(shares: [(&'static str, f64); 4], is_behind: bool, stall: Option<Stall>) -> Option<&'static str> {
     let busiest = shares.into_iter().max_by(|one, other| one.1.total_cmp(&other.1))?;
     match stall {
-        Some(Stall::Sink(_)) => Some("sink"),
+        Some(Stall::Sink(_) | Stall::Registry(_)) => Some("sink"),
         Some(Stall::Reader(_)) => Some("source"),
         Some(Stall::Decoder(_)) => Some(busiest.0),
         Some(Stall::Position(_)) => Some("state"),

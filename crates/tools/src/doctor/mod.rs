@@ -11,6 +11,7 @@ mod disk;
 mod masks;
 mod options;
 mod outbox;
+mod registry;
 mod replicas;
 mod sink;
 mod stream;
@@ -106,6 +107,9 @@ impl Doctor {
         add(&format!("{producer}-producer"), Mandatory, destination, sink::producer);
         if config.producer.topics().is_some() {
             add(&format!("{producer}-topics"), Mandatory, destination, sink::topics);
+        }
+        if let Some(registry) = config.output.registry() {
+            add("schema-registry", Mandatory, &registry.resource(), registry::answers);
         }
         add("options", Warning, "the configuration", options);
         checks.run(*timeout)

@@ -73,5 +73,6 @@ fn topic_names(context: &Context, addressing: &Addressing) -> CheckResult<BTreeS
     }
     addressing.dead_letter_topic.iter().try_for_each(|template| add(template, &[""]))?;
     names.extend(config.output.transaction_topic.clone());
+    names.extend(config.output.other_topics());
     Ok(names)
 }

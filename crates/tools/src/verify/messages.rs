@@ -3,6 +3,7 @@
 use std::ops::ControlFlow::{Break, Continue};
 
 use rowtide_change::MessageReader;
+use rowtide_schema::TableName;
 use rowtide_sinks::{Kept, Lane};
 use tracing::warn;
 
@@ -10,7 +11,7 @@ use super::changes::ChangeReader;
 use super::marks::{self, Marks};
 use super::record::Stamp;
 use super::sink::Sink;
-use super::{ProgressReporter, Result, VerifyStage};
+use super::{ProgressReporter, Result, VerifyError, VerifyStage};
 
 /// Reads all that the sink has by now, and says whether it may have been compacted.
 pub(super) fn read(
@@ -24,6 +25,8 @@ pub(super) fn read(
     changes.note_lanes(&lanes);
     let mut pass = Pass {
         format,
+        tables: lanes.iter().map(|lane| sink.table_of(lane)).collect(),
+        lane: None,
         changes,
         stage: sink.stage,
         ends: marks.of(&lanes)?,
@@ -57,6 +60,10 @@ fn rest_of(lane: &Lane, grown: &[Lane]) -> Lane {
 
 struct Pass<'a, 'm> {
     format: Box<dyn MessageReader>,
+    /// The one table of each lane, if it has just one.
+    tables: Vec<Option<TableName>>,
+    /// That of the last message.
+    lane: Option<usize>,
     changes: ChangeReader<'a>,
     stage: VerifyStage<'static>,
     /// Where each lane ended at the marks.
@@ -95,6 +102,9 @@ impl Pass<'_, '_> {
         self.serial += 1;
         let mark = marks::first_after(self.ends[lane], offset);
         let mut outcome = Ok(());
+        if self.lane.replace(lane) != Some(lane) {
+            self.format.enter_topic(self.tables[lane].as_ref());
+        }
         let read = self.format.read(key, body, &mut |change| {
             self.changes_read += 1;
             let stamp = Stamp { time_ms, serial: self.changes_read, lane: lane as u32, mark };
@@ -102,6 +112,9 @@ impl Pass<'_, '_> {
                 outcome = self.changes.take(change, stamp);
             }
         });
+        if let Some(failure) = read.err().and_then(|_| self.format.failure()) {
+            return Err(VerifyError::Failed(failure.to_owned()));
+        }
         self.unreadable += u64::from(read.is_err());
         outcome
     }

@@ -38,7 +38,7 @@ impl Respeller {
         filter: Option<&ValueRules>,
         catalog: &Catalog,
     ) -> Option<Self> {
-        let options = OutputOptions { addressing: None, encryption: None, nulls: true, ..stream.clone() };
+        let options = stream.for_comparison();
         let plan = options.table_plan(table, layout, filter, catalog);
         let writer = options.with_encoder(NewWriter { from, table: &plan });
         Some(Self { plan, rows: RowReader::default(), writer, batch: Batch::default(), reader: options.reader()? })

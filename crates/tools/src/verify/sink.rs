@@ -1,6 +1,6 @@
 //! The sink, and the topics in it that may have messages about the tables.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -20,6 +20,8 @@ const PATIENCE: Duration = Duration::from_secs(30);
 pub(super) struct Sink {
     reader: Box<dyn Readback>,
     topics: Vec<String>,
+    /// For each topic, its table, unless several have it.
+    tables: HashMap<String, Option<TableName>>,
     pub(super) stage: VerifyStage<'static>,
 }
 
@@ -48,7 +50,13 @@ impl Sink {
                 topics.extend(target.topics.iter().cloned());
             }
         }
-        Ok(Self { reader, topics: Vec::from_iter(topics), stage })
+        let tables = sole_tables(run).into_iter().map(|(topic, table)| (reader.topic_named(&topic), table)).collect();
+        Ok(Self { reader, topics: Vec::from_iter(topics), tables, stage })
+    }
+
+    /// The one table whose rows go to the topic of `lane`, if there is just one.
+    pub(super) fn table_of(&self, lane: &Lane) -> Option<TableName> {
+        self.tables.get(&lane.topic).cloned().flatten()
     }
 
     pub(super) fn lanes(&mut self) -> Result<Vec<Lane>> {
@@ -62,4 +70,18 @@ impl Sink {
     pub(super) fn clock_slack_ms(&self) -> u64 {
         self.reader.clock_slack_ms()
     }
+}
+
+/// The topic of each followed table, with that table as messages name it, unless several have the topic.
+pub(super) fn sole_tables(run: &Run<'_>) -> HashMap<String, Option<TableName>> {
+    let output = &run.config.output;
+    let mut tables = HashMap::new();
+    for (table, addressing) in run.config.copied_tables(run.catalog).zip(output.addressing.iter().cycle()) {
+        let name = output.routing.route(&table.name).name;
+        tables
+            .entry(output.topic_of(addressing, &name, "insert"))
+            .and_modify(|sole| *sole = None)
+            .or_insert(Some(name));
+    }
+    tables
 }

@@ -8,6 +8,7 @@ use rowtide_mysql::TableShape;
 use rowtide_schema::{Table, TableKind};
 
 use super::Run;
+use super::sink::sole_tables;
 
 pub(super) const UNREADABLE_FORMAT: &str = "messages of this format cannot be read back";
 
@@ -37,6 +38,10 @@ pub(super) fn check_table(run: &Run<'_>, shape: &TableShape) -> Result<Vec<Strin
     }
     if matches!(config.filter.for_table(&table.name.database, &table.name.table), TableFilter::Exclude) {
         return Err("the filter excludes it".to_owned());
+    }
+    if config.output.has_nameless_rows(&table.name) && !sole_tables(run).values().flatten().any(|it| *it == table.name)
+    {
+        return Err("its rows are unwrapped, and no topic of their own tells whose they are".to_owned());
     }
     let key = shape.key.as_ref().map(|key| key.columns());
     let has_primary_key = |key: &Vec<String>| {

@@ -14,6 +14,7 @@ use rowtide_schema::{Column, DataType, Layout, Table};
 
 use crate::bootstrap::keys_of;
 use crate::decoder::definitions::Definitions;
+use crate::decoder::host::outside_transaction;
 use crate::decoder::routes::Selection;
 use crate::decoder::writer::{Plans, Writer};
 use crate::error::{Cause, Result, ScriptFailure};
@@ -146,6 +147,8 @@ impl<E: Encoder> LoadWriter<E> {
                     let occasion = format!("a row in the bootstrap of {:?}", self.table.name.to_string());
                     return Err(Cause::Script(ScriptFailure { occasion, error }).into());
                 }
+                // Nor are these.
+                Err(error @ (EncodeError::Unfit(_) | EncodeError::Stopped)) => return Err(outside_transaction(error)),
                 Err(error) => break Err(error.to_string()),
             }
         };

@@ -16,7 +16,7 @@ use super::outbox::Effects;
 use super::outline::Outline;
 use super::routes::{Delivery, Purpose, Route, RouteContext, name_of};
 use super::{DecodeState, Failure};
-use crate::error::{Fault, Gap, ScriptFailure};
+use crate::error::{Cause, Error, Fault, Gap, ScriptFailure};
 pub(super) use unlogged::ReloadPolicy;
 
 pub(super) struct Transaction<'a, E: Encoder, O> {
@@ -63,7 +63,9 @@ impl<'a, E: Encoder, O: Observer> Transaction<'a, E, O> {
                 EventKind::TableMap => self.state.routes.note(&TableMap::parse(event)?),
                 EventKind::Rows if is_delivered && !outline.is_undone(index) => self.rows(event, version)?,
                 EventKind::RowsQuery => self.state.routes.note_query(event.rows_query()),
-                EventKind::Query if !event.is_begin() => {
+                EventKind::Gtid => self.state.writer.encoder.note_opening(event, self.file),
+                EventKind::Query if event.is_begin() => self.state.writer.encoder.note_opening(event, self.file),
+                EventKind::Query => {
                     let query = QueryEvent::parse(event)?;
                     if !query.is_transaction_control() {
                         self.state.writer.begin_event();
@@ -181,8 +183,9 @@ impl<'a, E: Encoder, O: Observer> Transaction<'a, E, O> {
             rows.next_row()?;
         }
         while let Some(row) = rows.next_row()? {
+            writer.encoder.set_row_index(*written);
             if let Err(error) = writer.write_row(plans, logged, &row, *label) {
-                return Err(row_fault(&plans.table.table().name, *written, &origin, error).into());
+                return Err(row_fault(&plans.table.table().name, *written, &origin, error));
             }
             *written += 1;
             writer.outbox.split_if_full()?;
@@ -193,13 +196,21 @@ impl<'a, E: Encoder, O: Observer> Transaction<'a, E, O> {
 
 /// `earlier` rows of the event come before the one that has no message.
 #[cold]
-fn row_fault(table: &TableName, earlier: usize, origin: &Origin<'_>, error: EncodeError) -> Fault {
+fn row_fault(table: &TableName, earlier: usize, origin: &Origin<'_>, error: EncodeError) -> Failure {
     let table = table.to_string();
     match error {
-        EncodeError::Row(error) => Fault::Row { table, error },
-        EncodeError::Edit(error) => {
-            script_fault(&format!("row {} of {table:?} in the event", earlier + 1), origin, error)
-        }
+        EncodeError::Row(error) => Fault::Row { table, error }.into(),
+        other => encode_fault(&format!("row {} of {table:?} in the event", earlier + 1), origin, other),
+    }
+}
+
+/// `what` has no message.
+#[cold]
+fn encode_fault(what: &str, origin: &Origin<'_>, error: EncodeError) -> Failure {
+    match error {
+        EncodeError::Edit(error) => script_fault(what, origin, error).into(),
+        EncodeError::Stopped => Error::from(Cause::Stopped).into(),
+        EncodeError::Row(_) | EncodeError::Unfit(_) => Fault::Unfit(error.to_string()).into(),
     }
 }
 

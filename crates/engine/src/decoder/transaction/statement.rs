@@ -8,7 +8,7 @@ use rowtide_monitor::SchemaNote;
 use rowtide_schema::{Applied, Change, Statement};
 
 use super::unlogged::Consequences;
-use super::{Transaction, origin, script_fault};
+use super::{Transaction, encode_fault, origin};
 use crate::decoder::gaps::Disposition;
 use crate::decoder::housekeeping::is_housekeeping;
 use crate::decoder::observer::Observer;
@@ -72,7 +72,7 @@ impl<E: Encoder, O: Observer> Transaction<'_, E, O> {
         let swapped = applied.with_swaps_as_alters(|copy| !selection.follows(copy));
         writer.encoder.note_ddl(&Ddl { applied: &swapped, ..ddl }, |name| selection.follows(name));
         writer.announce_schema_changes()?;
-        let fault = |error| script_fault("the statement", &origin, error);
+        let fault = |error| encode_fault("the statement", &origin, error);
         let announced = applied.with_swaps_as_alters(|copy| selection.is_ignored_shadow(copy));
         for change in announced.changes.iter().filter(|change| selection.announces(change)) {
             self.effects.is_urgent |=
