@@ -72,16 +72,23 @@ fn the_declared_defaults_of_messages_are_those_of_the_format() {
 fn each_working_switch_has_an_effect_of_its_own() {
     let shown = |flag: &str| {
         let gtid_mode = if flag.contains("gtid_mode") { "" } else { "--gtid_mode" };
-        let format = if flag.starts_with("--canal.") { "--format=canal" } else { "" };
+        let format = match flag.split_once('.') {
+            Some(("--canal", _)) => "--format=canal",
+            Some(("--debezium", _)) => "--format=debezium --topic_prefix=shop",
+            _ => "",
+        };
         format!(
             "{:?}",
             flags(&format!("--http_token=a --metrics_type=http {gtid_mode} {format} {flag}")).read().0.unwrap()
         )
     };
-    let mut effects = BTreeSet::from([shown("--gtid_mode=false"), shown("--canal.timezone=UTC")]);
+    let mut effects =
+        BTreeSet::from(["--gtid_mode=false", "--canal.timezone=UTC", "--debezium.schemas.enable=true"].map(shown));
     for spec in REGISTRY.all().filter(|spec| spec.kind == Kind::Boolean && spec.support == Support::Works) {
         let flag = format!("--{}={}", spec.name, spec.default != Some("true"));
-        assert!(effects.insert(shown(&flag)), "{flag}");
+        // These two need Avro and Kafka.
+        let needs_more = ["debezium.auto.register.schemas", "debezium.tombstones.on.delete"].contains(&spec.name);
+        assert!(needs_more || effects.insert(shown(&flag)), "{flag}");
     }
 }
 

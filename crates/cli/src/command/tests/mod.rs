@@ -1,5 +1,7 @@
 //! Tests of the configuration as a user gives it. None connects to anything.
 
+#[cfg(feature = "kafka")]
+mod debezium;
 mod declarations;
 mod editing;
 mod failover;
