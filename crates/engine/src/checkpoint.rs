@@ -21,6 +21,7 @@ use rowtide_sinks::{InFlight, Progress, Sink};
 use rowtide_state::{State, StateError, Update};
 use tracing::{debug, info, warn};
 
+use crate::cascade::{Resources, SharedStore};
 use crate::error::{Cause, Result};
 use crate::progress::{Advance, SharedEvidence, Start, Unsaved};
 use crate::retry::Retries;
@@ -38,6 +39,7 @@ pub(crate) struct Store {
     pub(crate) state: Arc<Mutex<State>>,
     pub(crate) evidence: SharedEvidence,
     pub(crate) metrics: Arc<Metrics>,
+    pub(crate) cascades: Option<Resources>,
 }
 
 impl Store {
@@ -114,6 +116,16 @@ impl Checkpointer {
     /// What the reader knows of the log, for a sink that stores positions of its own.
     pub(crate) fn evidence(&self) -> SharedEvidence {
         self.store.as_ref().map(|store| Arc::clone(&store.evidence)).unwrap_or_default()
+    }
+
+    /// What a decoder needs for its cascades.
+    pub(crate) fn cascades(&self) -> Option<&Resources> {
+        self.store.as_ref()?.cascades.as_ref()
+    }
+
+    /// The index of foreign keys, which has to be able to go back to each checkpoint.
+    fn index(&self) -> Option<&SharedStore> {
+        self.cascades()?.store.as_deref()
     }
 
     /// Whether the stored checkpoint or a later one needs the prepared transaction `key`.
@@ -234,6 +246,9 @@ impl Checkpointer {
     fn sync(&mut self) -> Result<()> {
         if let (Some(advance), Some(delivery)) = (&self.unsynced, &self.delivery) {
             delivery.sink.sync()?;
+            if let Some(index) = self.index() {
+                index.mark(advance.index_count, &advance.update.checkpoint.position);
+            }
             self.start.follow(&advance.update);
             self.mark = advance.bookmark.mark;
             if let Some(entry) = advance.update.history.last() {
@@ -253,6 +268,9 @@ impl Checkpointer {
             state.save(update)
         })?;
         bookmark.note_stored();
+        if let Some(index) = self.index() {
+            index.note_stored();
+        }
         for key in &update.resolved {
             bookmark.buffer.discard_kept(key);
         }

@@ -1,6 +1,7 @@
 //! The stream itself: reader, decoder, bootstrap, checkpoint and supervisor. `docs/architecture.md` has the way of the data.
 
 pub mod bootstrap;
+mod cascade;
 mod checkpoint;
 pub mod column_check;
 pub mod config;
@@ -31,6 +32,7 @@ pub mod threads;
 mod versions;
 pub mod wording;
 
+pub use cascade::index_obstacles;
 pub use config::Config;
 pub use consumer::{Consumer, consume};
 pub use decoder::as_followed;

@@ -10,8 +10,9 @@ mod snapshot;
 
 pub use diagnostic::{CheckResult, Diagnosis, Diagnostic, Diagnostics, Outcome};
 pub use metrics::{
-    BufferFigures, BufferGauge, Counter, CustomMetrics, Decoding, Gauge, Heard, Incident, Metrics, MetricsOptions,
-    Place, Reading, Role, RowKind, SchemaNote, Sent, Stall, Switch, TableLabel, TableRows, Tally, Timer, Vitals,
+    BufferFigures, BufferGauge, CascadeFigures, Counter, CustomMetrics, Decoding, Gauge, Heard, Incident, Metrics,
+    MetricsOptions, Place, Reading, Role, RowKind, SchemaNote, Sent, Stall, Switch, TableLabel, TableRows, Tally,
+    Timer, Vitals,
 };
 pub use report::{Datadog, DatadogError, Destination, Reporter};
 pub use snapshot::{Gauges, Snapshot};

@@ -46,7 +46,7 @@ pub use error::{Error, Result};
 pub use options::{ConnectOptions, Secret};
 pub use password::PasswordFile;
 pub use quote::{quote_bytes, quote_name, quote_text};
-pub use read::{Images, Key, KeyReader, Selection, TableRows, TableShape};
+pub use read::{Images, Key, KeyReader, Selection, TableRows, TableShape, stored_as};
 pub use replication::Replication;
 pub use row::Row;
 pub use rowtide_tls::{SslMode, TlsOptions};

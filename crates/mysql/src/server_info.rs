@@ -12,7 +12,7 @@ use crate::error::{Cause, Error, Result};
 const VARIABLES: &str = "SHOW GLOBAL VARIABLES WHERE Variable_name IN ('server_id', 'server_uuid', 'log_bin', \
     'lower_case_table_names', 'binlog_format', 'binlog_row_image', 'gtid_mode', 'read_only', \
     'binlog_rows_query_log_events', 'binlog_annotate_row_events', 'log_slave_updates', 'log_replica_updates', \
-    'wsrep_on', 'wsrep_provider', 'hostname', 'port', 'binlog_storage_engine')";
+    'wsrep_on', 'wsrep_provider', 'hostname', 'port', 'binlog_storage_engine', 'innodb_native_foreign_keys')";
 
 pub(crate) const BINLOG_IS_OFF: &str =
     "log_bin is OFF, and must be ON. Restart the server with --log-bin, --binlog-format=ROW and a --server-id";
@@ -32,6 +32,8 @@ pub struct ServerInfo {
     pub full_row_image: bool,
     /// Whether rows are logged with the statement that changed them.
     pub logs_row_queries: bool,
+    /// Whether the rows that foreign keys change are logged, as MySQL does from 9.6 on unless it is told not to.
+    pub logs_cascades: bool,
     /// `read_only`, as on a replica that has not been promoted.
     pub read_only: bool,
     /// Whether the changes that it replicates go into its own binlog (`log_slave_updates`).
@@ -67,6 +69,7 @@ impl Connection {
             },
             full_row_image: get("binlog_row_image") == "FULL",
             logs_row_queries: is_on("binlog_rows_query_log_events") || is_on("binlog_annotate_row_events"),
+            logs_cascades: get("innodb_native_foreign_keys") == "OFF",
             read_only: is_on("read_only"),
             logs_replicated: is_on("log_slave_updates") || is_on("log_replica_updates"),
             is_galera_node: is_on("wsrep_on") && !matches!(get("wsrep_provider"), "" | "none"),

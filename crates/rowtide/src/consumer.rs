@@ -25,8 +25,8 @@
 pub use rowtide_binlog::InvalidGtid;
 pub use rowtide_change::typed::{
     BoundValue, Bounds, Change, ChangeKind, Changes, Column, ColumnDefault, Date, DateTime, Decimal, Field, FieldError,
-    FieldErrorKind, FromValue, Geometry, Gtid, Position, Refill, Row, SchemaChange, SchemaChangeKind, Set, Table, Time,
-    Value, ValueRange, Vector,
+    FieldErrorKind, FromValue, Geometry, Gtid, Position, Reference, Refill, Row, SchemaChange, SchemaChangeKind, Set,
+    Table, Time, Value, ValueRange, Vector,
 };
 pub use rowtide_engine::consumer::{Commit, Consumer, Context, Failure};
 pub use rowtide_monitor::{Counter, Gauge, Timer};

@@ -35,6 +35,9 @@ pub struct Progress {
     /// The loads that the stream has asked of itself and not begun, oldest first. No two are alike.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub queue: Vec<(u64, Request)>,
+    /// The tables with rows that a cascade has changed, and that may not have been sent again.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub owing: BTreeSet<TableName>,
     /// `load` and `queue` with their keys and conditions, encrypted. The fields themselves then lack those.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     sealed: Option<String>,
@@ -129,6 +132,7 @@ impl Progress {
             load: self.load.as_ref().map(|load| Load { request: bare(&load.request), walk: None, ..*load }),
             queue: self.queue.iter().map(|(id, request)| (*id, bare(request))).collect(),
             ended: self.ended.clone(),
+            owing: self.owing.clone(),
             sealed: Some(seal(&clear)),
             ..*self
         }
@@ -161,6 +165,12 @@ impl Progress {
             self.queue.retain(|(queued, _)| *queued != id);
             self.load = Some(Load { id, request: request.clone(), rows: 0, total: 0, walk: None });
         }
+    }
+
+    /// Makes the whole of `table` the load at hand, as one of the stream's own.
+    pub fn begin_own(&mut self, table: TableName) {
+        self.revision += 1;
+        self.begin(FIRST_OWN_ID + self.revision, &Request { table, condition: None, comment: None, repair: None });
     }
 
     /// The tables of the loads that the stream has asked of itself.

@@ -33,6 +33,11 @@ impl TablePlan {
         self.route.split_by = Some(self.route.key.iter().copied().chain(also).collect());
     }
 
+    /// The columns whose change splits an update.
+    pub fn split_columns(&self) -> &[usize] {
+        self.route.split_by.as_deref().unwrap_or_default()
+    }
+
     /// Whether a row that is `logged` so needs [`changes`](Self::changes), where others need only
     /// [`select`](Self::select).
     #[inline]

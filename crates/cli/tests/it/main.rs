@@ -18,6 +18,7 @@ mod bootstrap;
 mod brokers;
 mod buffer;
 mod capture;
+mod cascades;
 mod cases;
 mod checkpoints;
 mod configuration;

@@ -16,7 +16,7 @@ const SEARCH_TIME: Duration = Duration::from_secs(1);
 const OWED_KEYS: usize = 200;
 /// After this many reads that leave no fewer owed, the table's changes are made to wait for one.
 const FREE_TRIES: u32 = 5;
-/// A repair makes nothing wait, and fails after this many.
+/// A repair or a job makes nothing wait, and fails after this many.
 const REPAIR_TRIES: u32 = 200;
 
 pub(super) struct ChunkReader<'a, 's> {
@@ -33,7 +33,7 @@ pub(super) struct ChunkReader<'a, 's> {
     /// memory, the table is searched in stretches of a chunk's length.
     is_searching: bool,
     stalled_reads: u32,
-    is_repair: bool,
+    may_hold: bool,
 }
 
 impl<'a, 's> ChunkReader<'a, 's> {
@@ -49,6 +49,7 @@ impl<'a, 's> ChunkReader<'a, 's> {
             session.sender.context.mailbox.progress(|progress| progress.load.clone()).ok_or(AttemptEnd::Ended)?;
         let walk = load.walk.ok_or(AttemptEnd::Ended)?;
         let keys = KeyReader::new(&walk.columns, &shape.table, &shape.layout).ok_or(AttemptEnd::Ended)?;
+        let may_hold = load.request.repair.is_none() && session.sender.context.mailbox.job().is_none();
         Ok(Self {
             session,
             shape,
@@ -60,7 +61,7 @@ impl<'a, 's> ChunkReader<'a, 's> {
             is_through: walk.is_through,
             is_searching: condition.is_some(),
             stalled_reads: 0,
-            is_repair: load.request.repair.is_some(),
+            may_hold,
         })
     }
 
@@ -148,7 +149,7 @@ impl<'a, 's> ChunkReader<'a, 's> {
                 "some rows never stop changing in partial images. Set binlog_row_image=FULL".to_owned(),
             ));
         }
-        let holds = self.stalled_reads >= FREE_TRIES && !self.is_repair;
+        let holds = self.stalled_reads >= FREE_TRIES && self.may_hold;
         if holds {
             self.session.send(Action::Hold(true))?;
             self.session.catch_up()?;

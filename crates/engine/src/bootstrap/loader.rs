@@ -8,16 +8,17 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use rowtide_formats::OutputOptions;
 use rowtide_mysql::{TableShape, capture_tables};
-use rowtide_schema::TableKind;
+use rowtide_schema::{Table, TableKind};
 use rowtide_state::{Request, State};
 use tracing::warn;
 
 use super::chunk_reader::ChunkReader;
+use super::job::MAX_SNAPSHOT_ROWS;
 use super::pace::Pace;
 use super::secrets;
 use super::session::{AttemptEnd, LoaderContext, Session};
 use super::snapshot::{Snapshot, SnapshotTries};
-use super::{Action, Mailbox, RepairKeys, changes_carry_rows};
+use super::{Action, Job, Mailbox, RepairKeys, changes_carry_rows};
 use crate::Config;
 use crate::config::Bootstrapper;
 use crate::retry::Retries;
@@ -79,7 +80,9 @@ impl Loader {
             if let AttemptEnd::Retry(why) | AttemptEnd::Failed(why) = end
                 && !self.context.stop.is_requested()
             {
-                warn!("{} is held up: {why}; trying again", request.title(id));
+                let title =
+                    self.context.mailbox.job().map_or_else(|| request.title(id), |job| job.title(&request.table));
+                warn!("{title} is held up: {why}; trying again");
                 backoff.note_try_since(began);
                 // A stop ends the loop.
                 let _ = backoff.wait(&self.context.stop);
@@ -94,7 +97,10 @@ impl Loader {
         session.catch_up()?;
         self.pace.start_over();
         let load = Attempt { session: &mut session, request, pace: &mut self.pace, snapshots: &mut self.snapshots };
-        let Err(end) = load.run(self.is_sync, self.has_whole_changes, &self.output);
+        let Err(end) = match self.context.mailbox.job() {
+            Some(job) => load.run_job(&job),
+            None => load.run(self.is_sync, self.has_whole_changes, &self.output),
+        };
         let AttemptEnd::Failed(why) = end else { return Err(end) };
         let why = if self.output.column_rules.has_masks() { secrets::without_quotations(why) } else { why };
         // The request may be run again.
@@ -148,20 +154,54 @@ impl Attempt<'_, '_> {
             None => {
                 // Under `sync`, changes may be older than the rows, and those to a key lead to the same end.
                 let allows_overlap = is_sync && shape.key.is_some();
-                Snapshot { shape: &shape, condition, allows_overlap, pace: self.pace, history: self.snapshots }
-                    .read(self.session)
+                Snapshot {
+                    shape: &shape,
+                    condition,
+                    allows_overlap,
+                    may_lock: true,
+                    pace: self.pace,
+                    history: self.snapshots,
+                }
+                .read(self.session)
             }
         }
     }
 
+    /// Nobody has asked for it, so it takes no lock, and holds up changes only for a small table without a key.
+    fn run_job(self, job: &Job) -> Result<Infallible, AttemptEnd> {
+        let table = self.capture()?;
+        let connection = &mut self.session.connection;
+        let shape = Arc::new(job.shape(table, connection)?);
+        let key = if matches!(job, Job::Fill { .. }) { shape.walkable_key() } else { shape.key.as_ref() };
+        if key.is_none() && connection.estimate_rows(&shape, None, COUNT_TIME)? > MAX_SNAPSHOT_ROWS {
+            return Err(AttemptEnd::Failed("it is large, and has no key to be read along. Give it one".to_owned()));
+        }
+        self.session.send(Action::Open {
+            shape: Arc::clone(&shape),
+            in_chunks: key.is_some(),
+            total: 0,
+            repair: None,
+        })?;
+        self.session.catch_up()?;
+        let Self { session, pace, snapshots: history, .. } = self;
+        match key {
+            Some(key) => ChunkReader::new(session, &shape, key, None, pace)?.run(),
+            None => Snapshot { shape: &shape, condition: None, allows_overlap: false, may_lock: false, pace, history }
+                .read(session),
+        }
+    }
+
     fn describe(&mut self) -> Result<TableShape, AttemptEnd> {
+        let table = self.capture()?;
+        let key = self.request.repair.as_ref().map_or(&[][..], |repair| &repair.columns);
+        Ok(self.session.connection.table_shape_along(table, key)?)
+    }
+
+    fn capture(&self) -> Result<Table, AttemptEnd> {
         // The session that reads rows does not convert text, which a capture relies on.
         let mut catalog = self.session.sender.context.connect_for_catalog()?;
         match capture_tables(&mut catalog, slice::from_ref(&self.request.table))?.pop() {
-            Some(table) if table.kind != TableKind::Sequence => {
-                let key = self.request.repair.as_ref().map_or(&[][..], |repair| &repair.columns);
-                Ok(self.session.connection.table_shape_along(table, key)?)
-            }
+            Some(table) if table.kind != TableKind::Sequence => Ok(table),
             Some(_) => Err(AttemptEnd::Failed("it is a sequence, whose rows are never delivered".to_owned())),
             None => Err(AttemptEnd::Failed(
                 "there is no such table, or the account lacks SELECT on it. A view cannot be loaded".to_owned(),

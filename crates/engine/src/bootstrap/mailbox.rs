@@ -14,7 +14,7 @@ use rowtide_buffer::Handle;
 use rowtide_mysql::{Images, TableShape};
 use rowtide_state::Request;
 
-use super::{Progress, RepairKeys};
+use super::{Job, Progress, RepairKeys};
 
 /// A chunk's memory is used again, up to this size.
 const MAX_SPARE_BYTES: usize = 8 << 20;
@@ -99,6 +99,8 @@ struct State {
     reported: u64,
     has_new_request: bool,
     spare: Option<Images>,
+    /// What the load at hand is for, if it is not for its messages.
+    job: Option<Job>,
 }
 
 impl Mailbox {
@@ -106,6 +108,21 @@ impl Mailbox {
     pub(crate) fn new(progress: Progress, buffer: Handle) -> Arc<Self> {
         let state = Mutex::new(State { progress, ..State::default() });
         Arc::new(Self { state, changed: Condvar::new(), has_updates: AtomicBool::new(false), buffer })
+    }
+
+    /// For jobs, which no poller brings.
+    pub(crate) fn for_jobs(buffer: Handle) -> Arc<Self> {
+        let mailbox = Self::new(Progress::default(), buffer);
+        mailbox.state.lock().pending = Some(Vec::new());
+        mailbox
+    }
+
+    pub(crate) fn set_job(&self, job: Job) {
+        self.state.lock().job = Some(job);
+    }
+
+    pub(crate) fn job(&self) -> Option<Job> {
+        self.state.lock().job.clone()
     }
 
     /// Ends `attempt`, unless it is over already.

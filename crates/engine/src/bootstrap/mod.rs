@@ -36,11 +36,15 @@
 //!
 //! The stream may ask for a load itself. That request is a part of [`Progress`], and goes before those in the state.
 //!
+//! A **cascade** changes rows that the log does not show, so the decoder notes its foreign key's old values instead, and a row
+//! that was read with those is owed. The cascades have loads of their own too, which are called *jobs*.
+//!
 //! **What a crash leaves.** Only the decoder changes [`Progress`], which travels with the batch that earns it and is
 //! stored with that batch's position, by an exactly-once sink too. A restart therefore finds the progress of a place in
 //! the stream, and repeats what came after it. A request is marked complete only from progress that has been stored.
 
 mod chunk_reader;
+mod job;
 mod loader;
 mod lock_watch;
 mod mailbox;
@@ -60,6 +64,7 @@ use rowtide_schema::{Catalog, TableName};
 use rowtide_state::{Request, Requests, State};
 use tracing::info;
 
+pub(crate) use job::Job;
 pub use lock_watch::LockWatch;
 pub(crate) use mailbox::{Action, Mailbox, Part, Step, Updates};
 pub use pace::Pace;
@@ -77,15 +82,26 @@ use crate::stop::Stop;
 use loader::Loader;
 use request_poller::RequestPoller;
 
-/// Starts the threads that serve requests through `mailbox`. They end soon after `stop` is requested, and nothing
+/// A decoder's ways to its loaders.
+pub(crate) struct Mailboxes {
+    pub(crate) loads: Arc<Mailbox>,
+    /// Only a stream that may keep indexes for its cascades has [jobs](Job).
+    pub(crate) jobs: Option<Arc<Mailbox>>,
+}
+
+/// Starts the threads that serve requests and jobs. They end soon after `stop` is requested, and nothing
 /// waits for them, since they change neither the stream nor its state.
 pub(crate) fn serve(
     config: &Config,
     source: Source,
-    mailbox: &Arc<Mailbox>,
+    Mailboxes { loads: mailbox, jobs }: &Mailboxes,
     state: &Weak<Mutex<State>>,
     stop: &Stop,
 ) -> Result<()> {
+    if let Some(jobs) = jobs {
+        let loader = Loader::new(config, source.clone(), Arc::clone(jobs), state.clone(), stop.clone());
+        thread::Builder::new().name("cascade-reader".to_owned()).spawn(|| loader.run()).map_err(Cause::Thread)?;
+    }
     if !is_served(config) {
         return Ok(());
     }

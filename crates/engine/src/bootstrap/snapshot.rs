@@ -63,6 +63,8 @@ pub(super) struct Snapshot<'a> {
     pub(super) condition: Option<&'a str>,
     /// Whether changes may be both in the rows and after them.
     pub(super) allows_overlap: bool,
+    /// Whether the table may be locked for a moment, if it never stops changing.
+    pub(super) may_lock: bool,
     pub(super) pace: &'a mut Pace,
     pub(super) history: &'a mut SnapshotTries,
 }
@@ -70,7 +72,7 @@ pub(super) struct Snapshot<'a> {
 impl Snapshot<'_> {
     /// Every error ends the session, and the snapshot with it.
     pub(super) fn read(mut self, session: &mut Session<'_>) -> Result<Infallible, AttemptEnd> {
-        if self.history.tries == ALL_TRIES {
+        if self.history.tries == if self.may_lock { ALL_TRIES } else { FREE_TRIES } {
             return Err(AttemptEnd::Failed(NEVER_AT_REST.to_owned()));
         }
         self.history.tries += 1;

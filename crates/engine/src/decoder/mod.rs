@@ -8,11 +8,13 @@
 //! transactions the merger writes through a [`MergeContext`], which lets it read the definitions and change only the output.
 
 mod body;
+mod cascades;
 mod definitions;
 mod drift;
 mod gaps;
 mod host;
 mod housekeeping;
+mod indexing;
 mod merger;
 mod observer;
 mod outbox;
@@ -46,7 +48,8 @@ pub(crate) use outbox::{Channel, Fence, Outbox};
 pub(crate) use prepared::{id_of as prepared_id, is_before as is_prepared_before};
 
 use crate::Config;
-use crate::bootstrap::{Mailbox, Progress};
+use crate::bootstrap::{Mailboxes, Progress};
+use crate::cascade::Resources;
 use crate::error::{Cause, Error, ErrorKind, Fault, Result, ScriptFailure};
 use crate::lookup::Lookup;
 use crate::progress::Start;
@@ -54,6 +57,7 @@ use crate::selection::LiveFilter;
 use crate::skips::Skips;
 use crate::stop::Stop;
 use body::{Body, Visit};
+use cascades::{CascadeSetup, Cascades};
 use definitions::Definitions;
 use drift::DecoderView;
 use gaps::{Disposition, Gaps};
@@ -75,12 +79,13 @@ const REPORT_BYTES: usize = 1 << 20;
 pub(crate) struct Context {
     pub(crate) stop: Stop,
     pub(crate) filter: LiveFilter,
+    pub(crate) cascades: Option<Resources>,
     pub(crate) metrics: Arc<Metrics>,
 }
 
 /// A decoder with the encoder that its configuration has chosen.
 pub(crate) struct Decoder {
-    mailbox: Arc<Mailbox>,
+    mailboxes: Mailboxes,
     pub(crate) steps: Box<dyn Steps>,
 }
 
@@ -132,6 +137,9 @@ struct DecodeState<E: Encoder> {
     definitions: Definitions,
     routes: Routes<E>,
     writer: Writer<E>,
+    cascades: Cascades<E>,
+    /// Merges the loads that the cascades need.
+    jobs: Merger<E>,
     gaps: Gaps,
     metrics: Arc<Metrics>,
 }
@@ -180,8 +188,8 @@ impl Decoder {
         options.with_encoder(Setup { config, options, lookup, start, loads, outbox, context })
     }
 
-    pub(crate) fn mailbox(&self) -> &Arc<Mailbox> {
-        &self.mailbox
+    pub(crate) fn mailboxes(&self) -> &Mailboxes {
+        &self.mailboxes
     }
 
     /// Decodes until the stream stops, the buffer's log ends, or a transaction cannot be delivered. In each case
@@ -227,31 +235,42 @@ impl WithEncoder for Setup<'_> {
 
     fn call<E: Encoder>(self, mut encoder: E) -> Result<Decoder> {
         let Self { config, options, lookup, start, loads, mut outbox, context } = self;
-        let Context { stop, filter, metrics } = context;
+        let Context { stop, filter, cascades: resources, metrics } = context;
         encoder.work_for(Box::new(StreamHost { stop: stop.clone(), metrics: Arc::clone(&metrics) }));
         let mut inflater = Inflater::default();
         let prepared = Prepared::restore(start.prepared, &mut inflater)?;
         let name_case = start.catalog.name_case();
+        let owing = loads.owing.clone();
         let merger = Merger::new(config, loads, &start.catalog, &mut outbox);
-        let mailbox = Arc::clone(merger.mailbox());
-        let state = DecodeState {
-            routes: Routes::new(config, options, filter.get(), Arc::clone(&metrics), name_case),
-            definitions: Definitions::new(
-                start.catalog,
-                start.schema_id,
-                Arc::clone(&lookup),
-                stop.clone(),
-                Arc::clone(&metrics),
-                config.ignore_missed_changes,
-            ),
-            writer: Writer::new(encoder, outbox, options),
-            gaps: Gaps::new(config.ignore_missed_changes),
-            metrics,
+        let jobs = Merger::for_jobs(config, &start.catalog, &mut outbox);
+        let mailboxes = Mailboxes {
+            loads: Arc::clone(merger.mailbox()),
+            jobs: resources.as_ref().and_then(|it| it.store.as_ref()).map(|_| Arc::clone(jobs.mailbox())),
         };
+        let routes = Routes::new(config, options, filter.get(), Arc::clone(&metrics), name_case);
+        let definitions = Definitions::new(
+            start.catalog,
+            start.schema_id,
+            Arc::clone(&lookup),
+            stop.clone(),
+            Arc::clone(&metrics),
+            config.ignore_missed_changes,
+        );
+        let setup = CascadeSetup {
+            config: &config.buffer.cascades,
+            resources: resources.as_ref(),
+            position: outbox.position(),
+            owing,
+        };
+        let cascades = Cascades::new(setup, &definitions, routes.selection(), options, Arc::clone(&metrics));
+        cascades.mark(&mut outbox);
+        let writer = Writer::new(encoder, outbox, options);
+        let gaps = Gaps::new(config.ignore_missed_changes);
+        let state = DecodeState { definitions, routes, writer, cascades, jobs, gaps, metrics };
         let script = config.script.clone();
         let decoder =
             DecodeLoop { state, merger, inflater, prepared, script, skips: start.skips, lookup, filter, stop };
-        Ok(Decoder { mailbox, steps: Box::new(decoder) })
+        Ok(Decoder { mailboxes, steps: Box::new(decoder) })
     }
 }
 
@@ -274,15 +293,17 @@ impl<E: Encoder> Steps for DecodeLoop<E> {
         }
         self.state.check_drift();
         let next_due = self.state.write_when_due()?;
+        let has_indexed = (self.state.cascades.is_active() || self.state.jobs.has_job()) && self.serve_cascades()?;
         let has_merged = self.merger.is_wanted() && self.merge()?;
         match cursor.advance()? {
             Next::Groups(groups) => self.decode_groups(&groups)?,
             Next::Long(long) => self.decode_long(&long, cursor)?,
-            Next::Idle if has_merged => {}
+            Next::Idle if has_merged || has_indexed => {}
             Next::Idle => {
                 self.state.writer.outbox.send()?;
                 self.state.metrics.set_decoding(Decoding::Idle);
-                return Ok(Step::Idle(self.state.definitions.max_idle_wait().into_iter().chain(next_due).min()));
+                let waits = [self.state.definitions.max_idle_wait(), self.state.cascades.max_idle_wait(), next_due];
+                return Ok(Step::Idle(waits.into_iter().flatten().min()));
             }
             Next::End => return Ok(Step::Ended),
         }
@@ -306,7 +327,7 @@ impl<E: Encoder> DecodeLoop<E> {
     /// Takes a step of a bootstrap if one is due, and says whether one was.
     #[cold]
     fn merge(&mut self) -> Result<bool> {
-        self.state.routes.use_filter(self.filter.get());
+        self.state.use_filter(&self.filter);
         self.merger.serve(&mut self.state.merge_context())
     }
 
@@ -325,7 +346,7 @@ impl<E: Encoder> DecodeLoop<E> {
     /// To be called before each run of groups, with where it begins.
     fn enter_run(&mut self, file: &Arc<str>, offset: u64, description: Description) {
         self.state.metrics.set_decoding(Decoding::Working);
-        self.state.routes.use_filter(self.filter.get());
+        self.state.use_filter(&self.filter);
         if *file != self.state.writer.outbox.position().file {
             self.state.writer.outbox.enter_file(file, offset);
             if description.after_restart {
@@ -404,6 +425,9 @@ impl<E: Encoder> DecodeLoop<E> {
             }
             .into(),
         })?;
+        if self.state.cascades.is_active() {
+            self.settle_cascades();
+        }
         self.state.writer.outbox.end_transaction(group, effects);
         self.state.writer.outbox.reach(mark);
         self.state.record_edits();
@@ -413,6 +437,9 @@ impl<E: Encoder> DecodeLoop<E> {
     #[cold]
     fn skip_group(&mut self, group: &Body<'_>, file: &Arc<str>, keep: Option<Keep<'_>>) -> Result<Effects, Failure> {
         let decoded = self.decode_group(group, file, keep, true);
+        if decoded.is_err() {
+            self.state.cascades.distrust_all("a transaction that is left out cannot be read");
+        }
         self.state.gaps.end_skipped(decoded, file, group.offset, &mut self.state.writer.outbox.tally)
     }
 
@@ -426,6 +453,9 @@ impl<E: Encoder> DecodeLoop<E> {
     ) -> Result<Effects, Failure> {
         if self.merger.is_holding() {
             self.merge_before(group, file)?;
+        }
+        if self.state.jobs.is_holding() {
+            self.merge_job_before(group, file)?;
         }
         let outbox = &mut self.state.writer.outbox;
         let disposition = if is_skipped {
@@ -452,8 +482,20 @@ impl<E: Encoder> DecodeLoop<E> {
 
 impl<E: Encoder> DecodeState<E> {
     fn merge_context(&mut self) -> MergeContext<'_, E> {
-        let Self { writer, definitions, routes, metrics, .. } = self;
-        MergeContext { writer, definitions, selection: routes.selection(), options: routes.options(), metrics }
+        self.with_jobs().1
+    }
+
+    fn with_jobs(&mut self) -> (&mut Merger<E>, MergeContext<'_, E>) {
+        let Self { writer, definitions, routes, cascades, jobs, metrics, .. } = self;
+        let selection = routes.selection();
+        (jobs, MergeContext { writer, definitions, selection, options: routes.options(), cascades, metrics })
+    }
+
+    /// To be called between transactions.
+    #[inline]
+    fn use_filter(&mut self, filter: &LiveFilter) {
+        self.routes.use_filter(filter.get());
+        self.cascades.use_filter(self.routes.selection(), self.definitions.catalog());
     }
 
     /// Sends the definitions of the tables that exist at the start, if the encoder tells any.
@@ -492,6 +534,7 @@ impl<E: Encoder> DecodeState<E> {
 
     #[inline]
     fn record_edits(&mut self) {
+        self.cascades.follow_edits(&self.definitions);
         if let Some((id, edits)) = self.definitions.take_entry() {
             self.writer.outbox.record(id, edits);
         }

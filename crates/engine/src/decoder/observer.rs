@@ -15,6 +15,9 @@ pub(super) trait Observer {
 
     fn note_rows(&mut self, rows: ObservedRows<'_>, outbox: &mut Outbox) -> Result<(), Failure>;
 
+    /// A cascade has reached the table that it watches.
+    fn note_cascade(&mut self, touch: Touch<'_>, commit: Commit, is_xa: bool, outbox: &mut Outbox);
+
     fn note_statement(&mut self, statement: &Statement, applied: &Applied, outbox: &mut Outbox);
 
     /// Has the rows of `table` within `bounds` loaded, or all of them, from after the transaction at hand. The request is
@@ -33,6 +36,17 @@ pub(super) struct ObservedRows<'a> {
     pub(super) buffer: &'a mut RowBuffer,
     pub(super) commit: Commit,
     pub(super) is_xa: bool,
+}
+
+/// What is known of the rows that a cascade has changed.
+#[derive(Clone, Copy)]
+pub(super) enum Touch<'a> {
+    /// Their foreign key had the values that this text stands for.
+    Values(&'a str),
+    /// They may be any.
+    Any,
+    /// These columns have changed, in rows that get no message of their own.
+    Changed(&'a [&'a str]),
 }
 
 /// A transaction's place in the log.

@@ -185,6 +185,17 @@ impl Outbox {
         self.weigh(0).bootstrap = Some(progress);
     }
 
+    /// Notes how many changes the index of foreign keys has had, as of the last whole transaction.
+    #[inline]
+    pub(super) fn note_index(&mut self, count: u64) {
+        self.has_moved |= mem::replace(&mut self.advance.index_count, count) != count;
+    }
+
+    /// Has a checkpoint stored soon, although the position may not have moved.
+    pub(super) fn hasten_checkpoint(&mut self) {
+        self.weigh(0);
+    }
+
     /// Sends the messages of a bootstrap's step, which stand between two transactions and are none themselves.
     pub(super) fn end_step(&mut self) -> Result<()> {
         self.whole = self.batch.len();
@@ -252,6 +263,7 @@ impl Outbox {
         let mut batch = mem::replace(&mut self.batch, self.channel.in_flight.spare_batch());
         batch.hand_over_open_row(&mut self.batch);
         let mut next = Advance::to(self.advance.update.checkpoint.clone(), self.advance.bookmark.clone());
+        next.index_count = self.advance.index_count;
         next.provenance = self.advance.provenance.continued();
         self.sent_early += batch.len() - self.whole;
         self.whole = 0;

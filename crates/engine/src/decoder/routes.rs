@@ -217,17 +217,34 @@ impl<E: Encoder> Routes<E> {
         }
     }
 
+    /// Tells `encoder` the statement at hand, for rows that have no route.
     #[inline]
-    pub(super) fn note(&mut self, map: &TableMap<'_>) {
+    pub(super) fn tell_query(&mut self, encoder: &mut E, catalog: &Catalog) {
+        if let Some(guard) = &mut self.query_guard {
+            guard.check(catalog, &self.builder.selection);
+            guard.take_news().into_iter().for_each(|query| encoder.set_query(query));
+        }
+    }
+
+    #[inline]
+    pub(super) fn is_empty(&self) -> bool {
+        self.maps.is_empty()
+    }
+
+    /// Says whether the map is new.
+    #[inline]
+    pub(super) fn note(&mut self, map: &TableMap<'_>) -> bool {
         if let Some(guard) = &mut self.query_guard {
             guard.note(map);
         }
-        if self.maps.get(&map.table_id).is_none_or(|known| *known.definition != *map.definition) {
+        let is_new = self.maps.get(&map.table_id).is_none_or(|known| *known.definition != *map.definition);
+        if is_new {
             self.maps.insert(
                 map.table_id,
                 Mapped { definition: map.definition.into(), route: Route::Skip, generation: None },
             );
         }
+        is_new
     }
 
     /// The route of the table that was mapped to `table_id`, if one was.

@@ -38,8 +38,8 @@ impl<E: Encoder> DecodeLoop<E> {
                 prepared::pack(
                     file,
                     body,
-                    |name| state.follows(name),
-                    |name| state.is_clear(name),
+                    |name| state.needs_rows_of(name),
+                    |name| state.follows(name) && (rules.is_empty() || state.is_clear(name)),
                     rules,
                     &mut self.inflater,
                 )?
@@ -69,10 +69,11 @@ impl<E: Encoder> DecodeLoop<E> {
     ) -> Result<Effects, Failure> {
         let held = self.prepared.take(&outcome.id);
         let resolved = held.as_ref().map(|transaction| transaction.key.clone());
-        if !outcome.commits || disposition != Disposition::Deliver {
+        // The indexes of foreign keys need its rows even if the sink does not.
+        if !outcome.commits || disposition != Disposition::Deliver && !self.state.cascades.has_indexes() {
             return Ok(Effects { resolved, ..Effects::default() });
         }
-        let mut effects = held.map_or(Ok(None), |held| self.deliver_held(&held, commit))?;
+        let mut effects = held.map_or(Ok(None), |held| self.deliver_held(&held, commit, disposition))?;
         if effects.is_none() {
             let lookup = Arc::clone(&self.lookup);
             let stop = self.stop.clone();
@@ -87,11 +88,15 @@ impl<E: Encoder> DecodeLoop<E> {
                 Some(found) => {
                     let Unpacked { file, group, .. } = prepared::unpack(&found)?;
                     let parts = |visit: Visit<'_>| body::fetch(&*lookup, &file, &group, &stop, visit);
-                    effects = Some(self.deliver_prepared(&Body::in_parts(&group, &parts), &file, commit)?);
+                    effects =
+                        Some(self.deliver_prepared(&Body::in_parts(&group, &parts), &file, commit, disposition)?);
                 }
                 None => {
-                    let gap = Gap::UnknownXa(outcome.id.clone());
-                    self.state.gaps.pass(gap, file, commit.offset, &mut self.state.writer.outbox.tally)?;
+                    if disposition == Disposition::Deliver {
+                        let gap = Gap::UnknownXa(outcome.id.clone());
+                        self.state.gaps.pass(gap, file, commit.offset, &mut self.state.writer.outbox.tally)?;
+                    }
+                    self.state.cascades.distrust_all("the rows of an XA transaction are not known");
                 }
             }
         }
@@ -99,20 +104,25 @@ impl<E: Encoder> DecodeLoop<E> {
     }
 
     /// Returns `None` for a large one whose copy cannot be used, and for one that lacks a table which is now followed.
-    fn deliver_held(&mut self, held: &PreparedTransaction, commit: &Group<'_>) -> Result<Option<Effects>, Failure> {
+    fn deliver_held(
+        &mut self,
+        held: &PreparedTransaction,
+        commit: &Group<'_>,
+        disposition: Disposition,
+    ) -> Result<Option<Effects>, Failure> {
         let unsealed = prepared::unseal(held, self.state.routes.options().column_rules.key());
         let Unpacked { file, group, large, left_out, .. } = prepared::unpack(unsealed.as_ref().unwrap_or(held))?;
-        if let Some(table) = left_out.iter().find(|name| self.state.follows(name)) {
+        if let Some(table) = left_out.iter().find(|name| self.state.needs_rows_of(name)) {
             info!("a prepared XA transaction lacks the rows of {:?}, which were excluded or masked", table.to_string());
             return Ok(None);
         }
         if large.is_none() {
-            return self.deliver_prepared(&Body::whole(&group), &file, commit).map(Some);
+            return self.deliver_prepared(&Body::whole(&group), &file, commit, disposition).map(Some);
         }
         let buffer = self.state.writer.outbox.buffer().clone();
         let parts = |visit: Visit<'_>| body::read_kept(&buffer, &held.key, visit);
         match parts(&mut |_, _| Ok(())) {
-            Ok(()) => self.deliver_prepared(&Body::in_parts(&group, &parts), &file, commit).map(Some),
+            Ok(()) => self.deliver_prepared(&Body::in_parts(&group, &parts), &file, commit, disposition).map(Some),
             Err(Failure::Other(error)) if error.is_loss() => {
                 warn!("{error}");
                 Ok(None)
@@ -121,10 +131,16 @@ impl<E: Encoder> DecodeLoop<E> {
         }
     }
 
-    fn deliver_prepared(&mut self, rows: &Body<'_>, logged_in: &str, commit: &Group<'_>) -> Result<Effects, Failure> {
+    fn deliver_prepared(
+        &mut self,
+        rows: &Body<'_>,
+        logged_in: &str,
+        commit: &Group<'_>,
+        disposition: Disposition,
+    ) -> Result<Effects, Failure> {
         let mut outline = Outline::of(rows, &mut self.inflater)?;
         outline.info.gtid = commit.gtid;
-        Transaction::new(&mut self.state, &mut self.merger, logged_in, commit, Disposition::Deliver).deliver(
+        Transaction::new(&mut self.state, &mut self.merger, logged_in, commit, disposition).deliver(
             rows,
             &outline,
             &mut self.inflater,
@@ -136,6 +152,11 @@ impl<E: Encoder> DecodeState<E> {
     /// For a name as a table map or a statement spells it.
     fn follows(&self, name: &TableName) -> bool {
         self.routes.selection().follows(&self.definitions.catalog().stored_name(name))
+    }
+
+    /// A cascade may pass through a table that is not followed.
+    fn needs_rows_of(&self, name: &TableName) -> bool {
+        self.follows(name) || self.cascades.concerns(name)
     }
 
     /// Whether the table is known to have no column that is masked or left out.

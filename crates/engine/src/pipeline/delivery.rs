@@ -11,7 +11,7 @@ use tracing::{info, warn};
 
 use super::term::Term;
 use crate::Config;
-use crate::bootstrap::{Mailbox, Progress};
+use crate::bootstrap::{Mailboxes, Progress};
 use crate::checkpoint::Checkpointer;
 use crate::decoder::{Channel, Context, Decoder, Fence, Outbox};
 use crate::error::{Cause, Error, Result};
@@ -102,6 +102,7 @@ impl Delivery {
         let context = Context {
             stop: stop.clone(),
             filter: monitor_state.filter.clone(),
+            cascades: checkpointer.cascades().cloned(),
             metrics: Arc::clone(&monitor_state.metrics),
         };
         let decoder = Decoder::new(config, lookup, start, loads, outbox, context)?;
@@ -118,8 +119,8 @@ impl Delivery {
     }
 
     /// Where the decoder takes the rows of bootstraps from.
-    pub(super) fn mailbox(&self) -> &Arc<Mailbox> {
-        self.decoder.mailbox()
+    pub(super) fn mailboxes(&self) -> &Mailboxes {
+        self.decoder.mailboxes()
     }
 
     /// Delivers until a stop, a failure or the end of the buffer's log, and leaves `checkpointer` with all that has

@@ -14,7 +14,8 @@ use super::delivery::{DeliveryContext, OpenSink};
 use super::fetcher::{Fetcher, FetcherFactory};
 use super::supervisor::{Input, SinkOpener, Supervisor};
 use super::term::Term;
-use crate::bootstrap::{self, Mailbox};
+use crate::bootstrap::{self, Mailboxes};
+use crate::cascade::Resources;
 use crate::checkpoint::{Checkpointer, Store};
 use crate::error::{Cause, Error, ErrorKind, Result};
 use crate::lookup::Lookup;
@@ -105,6 +106,7 @@ impl<'a> Stream<'a> {
 
         let mark = fetcher.buffer.start();
         let evidence = Arc::clone(&source.evidence);
+        let cascades = Some(Resources::new(config, &source.info, (stream_id, epoch), StateNoteStore::of(&state)));
         let input = ServerInput {
             config,
             source,
@@ -114,7 +116,7 @@ impl<'a> Stream<'a> {
             sink_position: SinkPositionCheck::new(epoch),
             stop: stop.clone(),
         };
-        let store = Store { state, evidence, metrics: Arc::clone(metrics) };
+        let store = Store { state, evidence, metrics: Arc::clone(metrics), cascades };
         let supervisor = Supervisor {
             context: DeliveryContext { config, monitor_state: Arc::clone(monitor_state), term: term.cloned(), epoch },
             sinks,
@@ -195,9 +197,9 @@ impl Input for ServerInput<'_> {
         self.sink_position.common_position(sink, start, &self.source, &self.stop)
     }
 
-    fn accompany(&self, start: &Position, mailbox: &Arc<Mailbox>, stop: &Stop) -> Result<()> {
+    fn accompany(&self, start: &Position, mailboxes: &Mailboxes, stop: &Stop) -> Result<()> {
         info!("following {} ({}) from {start}", self.source.address(), self.source.info.version);
-        bootstrap::serve(self.config, self.source.under(stop), mailbox, &self.state, stop)
+        bootstrap::serve(self.config, self.source.under(stop), mailboxes, &self.state, stop)
     }
 
     fn refetch(&mut self, start: &Position, loss: Error, retries: &mut Retries) -> Result<()> {

@@ -11,7 +11,7 @@ use rowtide_sinks::{Carryover, Notes, Sink, SinkConfig, SinkContext, SinkError};
 use uuid::Uuid;
 
 use super::delivery::{Delivery, DeliveryContext, OpenSink};
-use crate::bootstrap::Mailbox;
+use crate::bootstrap::Mailboxes;
 use crate::checkpoint::Checkpointer;
 use crate::error::{Cause, Error, Result};
 use crate::lookup::Lookup;
@@ -32,7 +32,7 @@ pub(crate) trait Input {
     }
 
     /// Starts what runs beside a delivery from `start`, until `stop`.
-    fn accompany(&self, _start: &Position, _mailbox: &Arc<Mailbox>, _stop: &Stop) -> Result<()> {
+    fn accompany(&self, _start: &Position, _mailboxes: &Mailboxes, _stop: &Stop) -> Result<()> {
         Ok(())
     }
 
@@ -99,7 +99,7 @@ impl Supervisor<'_> {
         let lookup = input.lookup(&stop);
         let delivery = Delivery::new(&self.context, lookup, input.buffer()?, opened, common, &mut checkpointer)?;
         drop(checkpointer);
-        input.accompany(&start, delivery.mailbox(), &stop)?;
+        input.accompany(&start, delivery.mailboxes(), &stop)?;
         delivery.run(&self.checkpointer, &self.stop)
     }
 

@@ -30,6 +30,8 @@ pub(crate) struct Advance {
     pub(crate) is_urgent: bool,
     /// About how much memory `update` holds.
     pub(crate) weight: usize,
+    /// How many changes the index of foreign keys has had at its checkpoint.
+    pub(crate) index_count: u64,
     /// The transactions that the batch's messages come from.
     pub(crate) provenance: Provenance,
 }
@@ -42,6 +44,7 @@ impl Advance {
             heartbeat: None,
             is_urgent: false,
             weight: 0,
+            index_count: 0,
             provenance: Provenance::default(),
         }
     }
@@ -71,6 +74,7 @@ impl Progress for Advance {
         self.heartbeat = later.heartbeat.or(self.heartbeat.take());
         self.is_urgent |= later.is_urgent;
         self.weight += later.weight;
+        self.index_count = later.index_count;
     }
 }
 

@@ -4,6 +4,7 @@
 //! transaction: those are counted in a [`Tally`] that travels with its batch. A snapshot only copies under the lock.
 
 mod buffer;
+mod cascades;
 mod custom;
 mod delivery;
 mod lag;
@@ -22,6 +23,7 @@ use std::time::{Duration, Instant, SystemTime};
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
 pub use buffer::{BufferFigures, BufferGauge, Switch};
+pub use cascades::CascadeFigures;
 pub use custom::{Counter, CustomMetrics, Gauge, Timer};
 pub use lag::Place;
 pub use role::Role;
@@ -106,6 +108,7 @@ struct State {
     queued: Meter,
     in_flight: delivery::InFlight,
     buffering: buffer::Buffering,
+    cascading: cascades::Cascading,
     /// Newest first.
     schema_notes: VecDeque<SchemaNote>,
     /// The last of this client's that the decoder has come to.
@@ -161,6 +164,7 @@ impl Default for Metrics {
             queued: Meter::new(now),
             in_flight: delivery::InFlight::default(),
             buffering: buffer::Buffering::default(),
+            cascading: cascades::Cascading::default(),
             schema_notes: VecDeque::new(),
             heartbeat: None,
         };

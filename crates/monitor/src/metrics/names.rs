@@ -33,6 +33,7 @@ pub(super) fn snapshot(mut guard: MutexGuard<'_, State>, now: Instant) -> Snapsh
     });
     let by_table = by_table.collect();
     let (buffering, (collected, committed)) = (state.buffering.clone(), state.lag.places());
+    let cascading = state.cascading;
     drop(guard);
 
     let timer = |window: &Window, rates| Timer(window.distribution(MICROSECONDS, now), rates);
@@ -98,5 +99,6 @@ pub(super) fn snapshot(mut guard: MutexGuard<'_, State>, now: Instant) -> Snapsh
     let maxwells =
         maxwells.map(|(name, help, value)| Family { name: format!("{prefix}.{name}"), help, series: one(value) });
     let own = own.map(|(name, help, series)| Family { name: format!("rowtide_{name}"), help, series });
-    Snapshot { families: maxwells.into_iter().chain(own).chain(buffering.families(collected, committed)).collect() }
+    let parts = buffering.families(collected, committed).chain(cascading.families());
+    Snapshot { families: maxwells.into_iter().chain(own).chain(parts).collect() }
 }

@@ -18,7 +18,7 @@ use rowtide_schema::Layout;
 
 use self::cells::{RowPacker, push_prefixed};
 pub use self::key::{Key, KeyReader};
-pub use self::shape::TableShape;
+pub use self::shape::{TableShape, stored_as};
 use crate::connection::Connection;
 use crate::error::{Cause, Result};
 use crate::prepared::BinaryRows;

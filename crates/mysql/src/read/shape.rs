@@ -7,7 +7,6 @@ use rowtide_schema::{Column, DataType, IntSize, Layout, Table};
 use super::{Key, labels};
 use crate::connection::Connection;
 use crate::error::Result;
-use crate::prepared::Field;
 use crate::quote::{quote_name, quote_text};
 
 const MAX_DECIMAL_DIGITS: u8 = 65;
@@ -41,7 +40,12 @@ impl Connection {
         let columns = table.columns.iter().map(expression).collect::<Vec<_>>().join(", ");
         let mut rows = self.query_binary(&format!("SELECT {columns} FROM {name} LIMIT 0"))?;
         while rows.next_row(|_| Ok(()))? {}
-        let types = table.columns.iter().zip(rows.fields).map(|(column, field)| stored_as(column, field)).collect();
+        let types = table
+            .columns
+            .iter()
+            .zip(rows.fields)
+            .map(|(column, field)| stored_as(column, field.length, field.decimals))
+            .collect();
         let key = Key::find(self, &table, &name, preferred)?;
         let mut shape = TableShape { table, layout: Layout { types, row_end: None }, key, name, columns };
         labels::learn(self, &mut shape)?;
@@ -76,10 +80,11 @@ fn expression(column: &Column) -> String {
     }
 }
 
-/// A type that holds every value of the column, in the current formats and without compression.
-fn stored_as(column: &Column, field: Field) -> ColumnType {
+/// A type that holds every value of the column, in the current formats and without compression. `length` and `scale`
+/// are those of a decimal, or else `length` is that of a `BIT` or a `BINARY`.
+pub fn stored_as(column: &Column, length: u32, scale: u8) -> ColumnType {
     let temporal = |kind, fraction| ColumnType::Temporal { kind, fraction, legacy: false };
-    let length = |most: u8| u8::try_from(field.length).unwrap_or(most).clamp(1, most);
+    let at_most = |most: u8| u8::try_from(length).unwrap_or(most).clamp(1, most);
     match column.data_type {
         DataType::Int { size: IntSize::Tiny, .. } => ColumnType::Int { bytes: 1 },
         DataType::Int { size: IntSize::Small, .. } => ColumnType::Int { bytes: 2 },
@@ -90,16 +95,16 @@ fn stored_as(column: &Column, field: Field) -> ColumnType {
         DataType::Double => ColumnType::Double,
         // The length also counts the sign and the point. Digits to spare do no harm.
         DataType::Decimal => {
-            let precision = length(MAX_DECIMAL_DIGITS);
-            ColumnType::Decimal { precision, scale: field.decimals.min(precision) }
+            let precision = at_most(MAX_DECIMAL_DIGITS);
+            ColumnType::Decimal { precision, scale: scale.min(precision) }
         }
-        DataType::Bit => ColumnType::Bit { bits: length(64) },
+        DataType::Bit => ColumnType::Bit { bits: at_most(64) },
         DataType::Year => ColumnType::Year,
         DataType::Date => ColumnType::Date,
         DataType::Time { fraction } => temporal(TemporalKind::Time, fraction),
         DataType::DateTime { fraction } => temporal(TemporalKind::DateTime, fraction),
         DataType::Timestamp { fraction } => temporal(TemporalKind::Timestamp, fraction),
-        DataType::Char { charset: Charset::BINARY } => ColumnType::Char { max_bytes: field.length.min(255) as u16 },
+        DataType::Char { charset: Charset::BINARY } => ColumnType::Char { max_bytes: length.min(255) as u16 },
         DataType::Char { .. } => ColumnType::Char { max_bytes: MAX_CHAR_BYTES },
         DataType::Uuid | DataType::Inet6 => ColumnType::Char { max_bytes: 16 },
         DataType::Inet4 => ColumnType::Char { max_bytes: 4 },

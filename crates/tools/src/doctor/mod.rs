@@ -5,6 +5,7 @@
 
 mod access;
 mod binlog;
+mod cascades;
 mod check;
 mod context;
 mod disk;
@@ -96,7 +97,7 @@ impl Doctor {
             add("topic-names", Mandatory, schema, topic_names::collisions);
         }
         add("generated-columns", Warning, schema, tables::generated_columns);
-        add("cascades", Warning, schema, tables::cascades);
+        add("cascades", Warning, schema, cascades::check);
         if !config.output.column_rules.is_empty() {
             add("masks", Mandatory, schema, masks::coverage);
             add("masked-values", Warning, schema, masks::leaks);

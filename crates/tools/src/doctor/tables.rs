@@ -1,4 +1,4 @@
-//! The followed tables: their keys, their cascades, and whether the stored schema is still theirs.
+//! The followed tables: their keys, and whether the stored schema is still theirs.
 
 use std::collections::BTreeSet;
 use std::ops::ControlFlow::Continue;
@@ -18,7 +18,7 @@ fn look_up(context: &Context) -> CheckResult<&Catalog> {
     context.catalog.get(|| Ok(capture_catalog(&mut connect(context)?)?))
 }
 
-fn connect(context: &Context) -> CheckResult<Connection> {
+pub(super) fn connect(context: &Context) -> CheckResult<Connection> {
     context.schema_login().server()?;
     Ok(Connection::open(&context.config().schema)?)
 }
@@ -81,59 +81,6 @@ pub(super) fn generated_columns(context: &Context) -> CheckResult {
         )
     });
     pass_unless(problem, "no followed table has one")
-}
-
-pub(super) fn cascades(context: &Context) -> CheckResult {
-    let source = context.source.server()?;
-    // MySQL 9.6 has moved cascades out of InnoDB and into the binlog, unless this moves them back.
-    let fix = match source.variable("innodb_native_foreign_keys") {
-        Some("OFF") => return Ok("the server logs the rows that cascades change".to_owned()),
-        Some(_) => "Restart the server with --innodb-native-foreign-keys=OFF",
-        None => "Have the application change child rows itself, or use MySQL 9.6 or later",
-    };
-    let server = context.schema_login().server()?;
-    let mut names = cascading_tables(&mut connect(context)?)?;
-    names.retain(|name| context.config().follows(name, server.info.name_case));
-    let problem = (!names.is_empty()).then(|| {
-        format!(
-            "{} with a foreign key that cascades or sets NULL: {}. This server does not log the rows that change in \
-             that way, so they get no message. {fix}",
-            counted(names.len(), "table"),
-            quoted(&names)
-        )
-    });
-    pass_unless(problem, "no followed table has one")
-}
-
-fn cascading_tables(connection: &mut Connection) -> rowtide_mysql::Result<BTreeSet<TableName>> {
-    const ACTIONS: [&str; 2] = ["CASCADE", "SET NULL"];
-    let is_mariadb = connection.version().is_mariadb();
-    // MariaDB shows the rules of foreign keys only to an account that may do more than read.
-    let rows = connection.query(if is_mariadb {
-        "SELECT TABLE_SCHEMA, TABLE_NAME FROM information_schema.KEY_COLUMN_USAGE WHERE REFERENCED_TABLE_NAME IS NOT NULL"
-    } else {
-        "SELECT CONSTRAINT_SCHEMA, TABLE_NAME FROM information_schema.REFERENTIAL_CONSTRAINTS \
-         WHERE UPDATE_RULE IN ('CASCADE', 'SET NULL') OR DELETE_RULE IN ('CASCADE', 'SET NULL')"
-    })?;
-    let names: BTreeSet<_> = rows.iter().filter_map(|row| Some(TableName::new(row.text(0)?, row.text(1)?))).collect();
-    if !is_mariadb {
-        return Ok(names);
-    }
-    let cascades = |line: &str| {
-        let rules = line.rsplit_once(')').filter(|(key, _)| key.starts_with("  CONSTRAINT "));
-        rules.is_some_and(|(_, rules)| ACTIONS.iter().any(|action| rules.contains(action)))
-    };
-    let mut cascading = BTreeSet::new();
-    for name in names {
-        let rows = match connection.query(&format!("SHOW CREATE TABLE {}", sql_name(&name))) {
-            Err(error) if error.is_transient() => return Err(error),
-            // It may have been dropped since.
-            rows => rows.unwrap_or_default(),
-        };
-        let definition = String::from_utf8_lossy(rows.first().and_then(|row| row.bytes(1)).unwrap_or_default());
-        cascading.extend(definition.lines().any(cascades).then_some(name));
-    }
-    Ok(cascading)
 }
 
 /// Finds DDL that the stream has not seen and will not see, as after `SET sql_log_bin = 0`.

@@ -4,6 +4,7 @@ mod backlog;
 mod bootstrap;
 mod brokers;
 mod buffer;
+mod cascades;
 mod catalog;
 mod chart;
 mod contender;
@@ -61,6 +62,7 @@ const BENCHMARKS: &[Benchmark] = &[
     ("catalog", catalog::run),
     ("endurance", endurance::run),
     ("bootstrap", bootstrap::run),
+    ("cascades", cascades::run),
     ("buffer", buffer::run),
     ("rocketmq", rocketmq::run),
     ("brokers", brokers::run),

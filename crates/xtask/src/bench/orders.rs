@@ -55,9 +55,13 @@ pub(super) struct Workload {
     tables: u64,
     /// The further columns: these, so many times over.
     extras: (&'static [Extra], usize),
+    /// Whether each order refers to its customer, with a foreign key that cascades.
+    has_parents: bool,
 }
 
-pub(super) const BULK: Workload = Workload { changes: 2e6, rows: ROWS, tables: 1, extras: (&[], 0) };
+pub(super) const BULK: Workload =
+    Workload { changes: 2e6, rows: ROWS, tables: 1, extras: (&[], 0), has_parents: false };
+pub(super) const CHILDREN: Workload = Workload { has_parents: true, ..BULK };
 pub(super) const SINGLE: Workload = Workload { changes: 6e5, rows: 1, ..BULK };
 pub(super) const WIDE: Workload = Workload { changes: 2e5, extras: (&PLAIN_EXTRAS, 47), ..BULK };
 pub(super) const LARGE: Workload = Workload { changes: 2e4, rows: 10, extras: (&LARGE_EXTRAS, 1), ..BULK };
@@ -71,6 +75,14 @@ impl Workload {
         server.sql(format!("INSERT INTO bench.numbers VALUES {}", numbers.join(", ")));
         let extras: String = self.extras().enumerate().map(|(at, (kind, _))| format!(", c{at} {kind}")).collect();
         server.sql_all((0..self.tables).map(|number| format!("CREATE TABLE {} ({COLUMNS}{extras})", table(number))));
+        if self.has_parents {
+            server.sql_all([
+                "CREATE TABLE bench.customers (id INT UNSIGNED PRIMARY KEY)",
+                "INSERT INTO bench.customers SELECT 10000 * a.n + 100 * b.n + c.n \
+                 FROM bench.numbers a, bench.numbers b, bench.numbers c WHERE a.n < 50",
+                "ALTER TABLE bench.orders ADD FOREIGN KEY (customer_id) REFERENCES bench.customers (id) ON DELETE CASCADE",
+            ]);
+        }
     }
 
     /// How many changes [`write`](Self::write) commits.

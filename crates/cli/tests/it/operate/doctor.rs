@@ -33,7 +33,7 @@ on_every_kind!(from_a_misconfigured_server_to_a_purge, |kind| {
         "GRANT SELECT ON shop.* TO weak@'%'",
         "GRANT SELECT, INSERT, UPDATE, DELETE ON maxwell.* TO weak@'%'",
     ]);
-    let mut rowtide = rowtide(&server).with("user", "weak").with("password", "");
+    let mut rowtide = rowtide(&server).with("user", "weak").with("password", "").with("cascades", "off");
     let (before, databases) = (server.position(), server.column("SHOW DATABASES"));
 
     let mut expected: Vec<(&str, &[&str])> = vec![

@@ -1,6 +1,7 @@
 //! Every option of a stream, declared once. Parsing, checking, `--help` and `docs/configuration.md` all read these.
 
 mod bootstrap;
+mod cascades;
 mod monitoring;
 mod mysql;
 mod operation;
@@ -11,6 +12,7 @@ use rowtide_options::{Registry, Spec, Subcommand};
 use rowtide_sinks::SinkSpec;
 
 pub use bootstrap::*;
+pub use cascades::*;
 pub use monitoring::*;
 pub use mysql::*;
 pub use operation::*;
@@ -61,6 +63,7 @@ pub fn registry(subcommands: Vec<&'static Subcommand>) -> Registry {
         &OPERATION_GROUP,
         &super::takeover::TAKEOVER_GROUP,
         &BOOTSTRAP_GROUP,
+        &CASCADES_GROUP,
         &BUFFER_GROUP,
     ];
     groups.extend(Format::OPTION_GROUPS);

@@ -106,6 +106,11 @@ impl Definitions {
         self.id + u64::from(!self.edits.is_empty())
     }
 
+    /// What has changed since the last entry of the history.
+    pub(super) fn pending_edits(&self) -> &[Edit] {
+        &self.edits
+    }
+
     /// The next entry of the history, if anything has changed.
     #[inline]
     pub(super) fn take_entry(&mut self) -> Option<(u64, Vec<Edit>)> {

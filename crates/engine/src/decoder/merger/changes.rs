@@ -9,7 +9,7 @@ use tracing::warn;
 use super::window::Coverage;
 use super::{Attempt, Merger};
 use crate::decoder::body::Body;
-use crate::decoder::observer::{ObservedRows, Observer};
+use crate::decoder::observer::{Commit, ObservedRows, Observer, Touch};
 use crate::decoder::routes::name_of;
 use crate::decoder::{Failure, Outbox};
 
@@ -78,6 +78,10 @@ impl<E: Encoder> Observer for Merger<E> {
         Ok(())
     }
 
+    fn note_cascade(&mut self, touch: Touch<'_>, commit: Commit, is_xa: bool, outbox: &mut Outbox) {
+        self.follow_cascade(touch, commit, is_xa, outbox);
+    }
+
     /// Ends the attempt if `statement` concerns its table.
     fn note_statement(&mut self, statement: &Statement, applied: &Applied, outbox: &mut Outbox) {
         self.follow_renames(applied, outbox);
@@ -111,16 +115,22 @@ impl<E: Encoder> Observer for Merger<E> {
 }
 
 impl<E: Encoder> Merger<E> {
-    /// Whether `group` has rows of the load's table, or any statement: DDL, or the commit of an XA transaction.
+    /// Whether `group` has rows of the load's table or of its ancestors, or any statement: DDL, or the commit of an XA transaction.
     pub(in crate::decoder) fn may_change_table(
         &self,
         group: &Body<'_>,
         inflater: &mut Inflater,
     ) -> Result<bool, Failure> {
+        let open = self.attempt.as_ref().and_then(|attempt| attempt.open.as_ref());
+        let is_ancestor =
+            |name: &TableName| open.is_some_and(|it| it.ancestors.contains(&self.name_case.table_key(name)));
         let mut found = false;
         group.walk(inflater, |event| {
             found |= match event.kind {
-                EventKind::TableMap => self.watches(&name_of(&TableMap::parse(event)?)),
+                EventKind::TableMap => {
+                    let name = name_of(&TableMap::parse(event)?);
+                    self.watches(&name) || is_ancestor(&name)
+                }
                 EventKind::Query => {
                     let query = QueryEvent::parse(event)?;
                     !query.is_transaction_control() || query.text.starts_with(b"XA COMMIT")
@@ -134,7 +144,9 @@ impl<E: Encoder> Merger<E> {
 
     pub(super) fn start_over(&mut self, why: &str, outbox: &mut Outbox) {
         if let Some(load) = self.progress.load.as_mut().filter(|load| load.walk.is_some()) {
-            warn!("{} starts over, as {why}", load.title());
+            if !self.serves_jobs {
+                warn!("{} starts over, as {why}", load.title());
+            }
             load.walk = None;
             self.save(outbox);
         }

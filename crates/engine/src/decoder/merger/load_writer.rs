@@ -1,6 +1,5 @@
 //! Writes a load's messages, with the writer of all other rows.
 
-use std::collections::BTreeSet;
 use std::mem::discriminant;
 use std::sync::Arc;
 use std::time::SystemTime;
@@ -9,10 +8,10 @@ use rowtide_binlog::{Image, Position, RowBuffer};
 use rowtide_change::{BootstrapKind, EncodeError, Encoder, Origin, RowChange, ValueRules};
 use rowtide_formats::OutputOptions;
 use rowtide_monitor::{Metrics, RowKind, TableLabel};
-use rowtide_mysql::{Images, KeyReader, TableShape};
+use rowtide_mysql::{Images, TableShape};
 use rowtide_schema::{Column, DataType, Layout, Table};
 
-use crate::bootstrap::keys_of;
+use crate::decoder::cascades::Cascades;
 use crate::decoder::definitions::Definitions;
 use crate::decoder::host::outside_transaction;
 use crate::decoder::routes::Selection;
@@ -20,15 +19,16 @@ use crate::decoder::writer::{Plans, Writer};
 use crate::error::{Cause, Result, ScriptFailure};
 
 /// What the merger has of the decoder, between two transactions.
-pub(in crate::decoder) struct MergeContext<'a, E> {
+pub(in crate::decoder) struct MergeContext<'a, E: Encoder> {
     pub(in crate::decoder) writer: &'a mut Writer<E>,
     pub(in crate::decoder) definitions: &'a Definitions,
     pub(in crate::decoder) selection: &'a Selection,
     pub(in crate::decoder) options: &'a OutputOptions,
+    pub(in crate::decoder) cascades: &'a mut Cascades<E>,
     pub(in crate::decoder) metrics: &'a Metrics,
 }
 
-impl<E> MergeContext<'_, E> {
+impl<E: Encoder> MergeContext<'_, E> {
     /// A load's messages have the present time, and the stream's `position`.
     pub(super) fn origin_now<'p>(&self, position: &'p Position) -> Origin<'p> {
         let timestamp = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs().try_into().unwrap_or(u32::MAX);
@@ -86,15 +86,6 @@ impl<E: Encoder> LoadWriter<E> {
     /// The table as its rows are written.
     pub(super) fn table(&self) -> (&Table, &Layout) {
         (&self.table, &self.layout)
-    }
-
-    pub(super) fn keys_of(
-        &mut self,
-        images: &Images,
-        keys: &KeyReader,
-        wanted: impl Fn(&str) -> bool,
-    ) -> BTreeSet<String> {
-        keys_of(images, &mut self.buffer, keys, wanted)
     }
 
     /// Writes the load's first or last message, and returns what is wrong with it, if anything.

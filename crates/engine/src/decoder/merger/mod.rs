@@ -4,19 +4,22 @@
 
 mod changes;
 mod deletions;
+mod jobs;
 mod load_writer;
 mod reloads;
 mod skipped;
 mod steps;
+mod touched;
 mod window;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
 use rowtide_change::{ColumnRules, Encoder, Filter, MaskKey};
 use rowtide_monitor::Decoding;
-use rowtide_mysql::KeyReader;
-use rowtide_schema::{Catalog, NameCase};
+use rowtide_mysql::{KeyReader, TableShape};
+use rowtide_schema::{Catalog, NameCase, TableName};
 use tracing::{info, warn};
 
 pub(super) use load_writer::MergeContext;
@@ -47,6 +50,10 @@ pub(super) struct Merger<E: Encoder> {
     hold: Hold,
     name_case: NameCase,
     is_served: bool,
+    /// Whether its loads are the jobs of the cascades.
+    serves_jobs: bool,
+    /// How many attempts in a row have been ended by cascades of unknown rows.
+    spoiled_chunks: u32,
     is_sync: bool,
     loads_excluded: bool,
     /// Whether a row that is left out of its chunk is sent as its last change has left it.
@@ -64,7 +71,11 @@ struct Attempt<E: Encoder> {
 
 /// An attempt whose table is known.
 struct OpenTable<E: Encoder> {
-    output: LoadWriter<E>,
+    shape: Arc<TableShape>,
+    /// The tables whose changes may change it.
+    ancestors: BTreeSet<TableName>,
+    /// A job has none.
+    output: Option<LoadWriter<E>>,
     /// Reads the keys of a chunk's rows. A snapshot has none.
     keys: Option<KeyReader>,
     window: Window,
@@ -96,6 +107,8 @@ impl<E: Encoder> Merger<E> {
             hold: Hold::None,
             name_case: catalog.name_case(),
             is_served: is_served(config),
+            serves_jobs: false,
+            spoiled_chunks: 0,
             is_sync: config.bootstrap.mode == Bootstrapper::Sync,
             loads_excluded: config.bootstrap.excluded_tables,
             keeps_rows: !changes_carry_rows(&config.output),
@@ -129,7 +142,14 @@ impl<E: Encoder> Merger<E> {
     pub(super) fn serve(&mut self, context: &mut MergeContext<'_, E>) -> Result<bool> {
         self.receive(context, Duration::ZERO);
         let is_held = |step: &Step| self.hold != Hold::None && matches!(step.action, Action::Rows(..));
-        let due = self.waiting.take_if(|(_, step)| is_held(step) || context.writer.outbox.has_reached(&step.high));
+        let awaits_index = |step: &Step| match (&step.action, &self.progress.load) {
+            (Action::Begin(_, request), None) => {
+                request.repair.is_none() && context.cascades.awaits_index(&request.table)
+            }
+            _ => false,
+        };
+        let is_due = |step: &Step| context.writer.outbox.has_reached(&step.high) && !awaits_index(step);
+        let due = self.waiting.take_if(|(_, step)| is_held(step) || is_due(step));
         let Some((attempt, step)) = due else { return Ok(false) };
         self.take(attempt, step, context)?;
         Ok(true)
@@ -225,7 +245,27 @@ impl<E: Encoder> Merger<E> {
         self.mailbox.publish(&self.progress, outbox.position(), ended);
     }
 
+    /// The same, even for an attempt of which the decoder is yet to hear.
+    fn end_any_attempt(&mut self, outbox: &Outbox) {
+        self.attempt = None;
+        self.waiting = None;
+        self.hold = Hold::None;
+        self.mailbox.publish(&self.progress, outbox.position(), Some(self.mailbox.attempt()));
+    }
+
+    /// Has the checkpoint name the tables that owe rows.
+    #[inline]
+    pub(super) fn note_owing(&mut self, tables: &BTreeSet<TableName>, outbox: &mut Outbox) {
+        if self.progress.owing != *tables {
+            self.progress.owing.clone_from(tables);
+            self.save(outbox);
+        }
+    }
+
     fn save(&mut self, outbox: &mut Outbox) {
+        if self.serves_jobs {
+            return outbox.hasten_checkpoint();
+        }
         let revised = self.progress.revise();
         outbox.note_bootstrap(match &self.sealing_key {
             Some(key) => Arc::new(revised.sealed(|clear| key.seal(clear))),

@@ -9,7 +9,7 @@ use rowtide_state::Request;
 use rowtide_state::loads::is_own;
 use tracing::warn;
 
-use super::{Hold, Merger};
+use super::Merger;
 use crate::decoder::Outbox;
 
 impl<E: Encoder> Merger<E> {
@@ -47,10 +47,7 @@ impl<E: Encoder> Merger<E> {
         if is_renamed {
             self.save(outbox);
             // The loader may have taken up a request under its old name, which the decoder is yet to hear of.
-            self.attempt = None;
-            self.waiting = None;
-            self.hold = Hold::None;
-            self.mailbox.publish(&self.progress, outbox.position(), Some(self.mailbox.attempt()));
+            self.end_any_attempt(outbox);
         }
     }
 }

@@ -21,11 +21,14 @@ use crate::selection::is_request_table;
 const HOLDS_STATE: &str = "it holds a stream's state";
 
 /// The outer error stops the stream. The inner one fails the load, and says why.
-type Outcome = Result<Result<(), String>>;
+pub(super) type Outcome = Result<Result<(), String>>;
 
 impl<E: Encoder> Merger<E> {
     /// Leaves no attempt if that has to end.
     pub(super) fn apply_action(&mut self, attempt: u64, action: &Action, context: &mut MergeContext<'_, E>) -> Outcome {
+        if self.serves_jobs {
+            return self.apply_to_job(attempt, action, context);
+        }
         match action {
             Action::Begin(id, request) => Ok(self.begin(attempt, *id, request, context)),
             Action::Open { shape, in_chunks, total, repair } => {
@@ -83,7 +86,7 @@ impl<E: Encoder> Merger<E> {
 
     fn open(
         &mut self,
-        shape: &TableShape,
+        shape: &Arc<TableShape>,
         in_chunks: bool,
         total: u64,
         repair: Option<&RepairKeys>,
@@ -107,7 +110,9 @@ impl<E: Encoder> Merger<E> {
             return Ok(Err("its key is not the one that the stream has followed".to_owned()));
         }
         attempt.open = Some(OpenTable {
-            output,
+            shape: Arc::clone(shape),
+            ancestors: context.cascades.ancestors(&shape.table.name, context.definitions.catalog()),
+            output: Some(output),
             deletions: deletions.flatten(),
             keys: fresh.as_ref().and_then(|walk| KeyReader::new(&walk.columns, &shape.table, &shape.layout)),
             window: Window::default(),
@@ -126,22 +131,27 @@ impl<E: Encoder> Merger<E> {
         if in_chunks { self.write_marker(BootstrapKind::Start, context) } else { Ok(Ok(())) }
     }
 
-    fn merge(&mut self, images: &Images, part: &Part, context: &mut MergeContext<'_, E>) -> Outcome {
-        let (Some(Attempt { open: Some(open), .. }), Some(load)) = (&mut self.attempt, &mut self.progress.load) else {
-            return Ok(Ok(()));
-        };
-        let OpenTable { output, keys, window, deletions } = open;
-        let [key, _] = &mut self.keys;
-        let mut walk = load.walk.clone();
+    /// The walk once it has passed a chunk, and the keys of that chunk's rows whose last changes have not carried them. It is
+    /// `None` if the attempt has to end.
+    pub(super) fn walk_past(
+        &mut self,
+        images: &Images,
+        part: &Part,
+        context: &mut MergeContext<'_, E>,
+    ) -> Option<(Option<Walk>, BTreeSet<String>)> {
+        let open = self.attempt.as_mut()?.open.as_mut()?;
+        let mut walk = self.progress.load.as_ref()?.walk.clone();
         let mut partial = BTreeSet::new();
-        if let (Some(keys), Some(walk)) = (&*keys, &mut walk) {
+        open.note_touched(images, context.cascades);
+        if let Some(walk) = walk.as_mut().filter(|_| open.keys.is_some()) {
+            let window = &open.window;
             if window.has_partial_row() {
-                partial = output
-                    .keys_of(images, keys, |it| matches!(window.get(it), Some(Coverage::Partial | Coverage::Kept(_))));
+                partial =
+                    open.keys_of(images, |it| matches!(window.get(it), Some(Coverage::Partial | Coverage::Kept(_))));
             }
             if matches!(part, Part::Keys(_)) && self.hold == Hold::Table {
                 // A held read may be ahead of the stream, so a row that it lacks may yet move away.
-                let found = output.keys_of(images, keys, |_| true);
+                let found = open.keys_of(images, |_| true);
                 walk.owed.retain(|key| !found.contains(key));
             } else {
                 advance(walk, part, &partial, window);
@@ -149,21 +159,29 @@ impl<E: Encoder> Merger<E> {
             // A smaller chunk may do.
             if walk.owes_too_much() {
                 self.attempt = None;
-                return Ok(Ok(()));
+                return None;
             }
         }
-        if let (Some(deletions), Some(keys), Part::Keys(asked)) = (deletions, &*keys, part) {
-            let found = output.keys_of(images, keys, |_| true);
+        self.spoiled_chunks = 0;
+        Some((walk, partial))
+    }
+
+    fn merge(&mut self, images: &Images, part: &Part, context: &mut MergeContext<'_, E>) -> Outcome {
+        let Some((walk, partial)) = self.walk_past(images, part, context) else { return Ok(Ok(())) };
+        let (Some(Attempt { open: Some(open), .. }), Some(load)) = (&mut self.attempt, &mut self.progress.load) else {
+            return Ok(Ok(()));
+        };
+        let found = open.deletions.as_ref().map(|_| open.keys_of(images, |_| true));
+        let OpenTable { output: Some(output), keys, window, deletions, .. } = open else { return Ok(Ok(())) };
+        let [key, _] = &mut self.keys;
+        if let (Some(deletions), Some(found), Part::Keys(asked)) = (deletions, found, part) {
             let is_gone =
                 |key: &str| asked.iter().any(|it| it == key) && !found.contains(key) && window.get(key).is_none();
             if let Err(why) = deletions.write(is_gone, &mut load.rows, context) {
                 return Ok(Err(why));
             }
         }
-        let changed = keys.as_ref().filter(|_| !window.is_empty());
-        let is_unchanged = |image: Image<'_>| {
-            changed.is_none_or(|keys| keys.read(image, Image::default(), key).is_none() || window.get(key).is_none())
-        };
+        let is_unchanged = |image: Image<'_>| window.is_unchanged(image, keys.as_ref(), key);
         if let Err(why) = output.write_rows(images, is_unchanged, &mut load.rows, context)? {
             return Ok(Err(why));
         }
@@ -177,17 +195,16 @@ impl<E: Encoder> Merger<E> {
                 }
             }
         }
-        let is_complete = match &walk {
-            Some(walk) => walk.is_through && walk.owed.is_empty(),
-            None => matches!(part, Part::Snapshot { is_last: true }),
-        };
+        let is_complete = is_complete(walk.as_ref(), part);
         load.walk = walk;
         if is_complete { self.write_marker(BootstrapKind::Complete, context) } else { Ok(Ok(())) }
     }
 
     /// Writes the first or the last message, which a repair goes without. The last ends the load.
     fn write_marker(&mut self, kind: BootstrapKind, context: &mut MergeContext<'_, E>) -> Outcome {
-        let (Some(Attempt { open: Some(open), .. }), Some(load)) = (&self.attempt, &self.progress.load) else {
+        let (Some(Attempt { open: Some(OpenTable { output: Some(output), .. }), .. }), Some(load)) =
+            (&self.attempt, &self.progress.load)
+        else {
             return Ok(Ok(()));
         };
         let title = load.title();
@@ -198,7 +215,7 @@ impl<E: Encoder> Merger<E> {
             }
             return Ok(Ok(()));
         }
-        let written = open.output.write_marker(kind, context)?;
+        let written = output.write_marker(kind, context)?;
         if kind == BootstrapKind::Start {
             info!("{title} starts at {}", context.writer.outbox.position());
         } else if written.is_ok() {
@@ -206,6 +223,14 @@ impl<E: Encoder> Merger<E> {
             self.progress.end(None);
         }
         Ok(written)
+    }
+}
+
+/// Whether a load has all its rows, once its `walk` has passed this `part`.
+pub(super) fn is_complete(walk: Option<&Walk>, part: &Part) -> bool {
+    match walk {
+        Some(walk) => walk.is_through && walk.owed.is_empty(),
+        None => matches!(part, Part::Snapshot { is_last: true }),
     }
 }
 

@@ -7,8 +7,8 @@ use std::collections::{HashMap, VecDeque};
 use std::mem;
 use std::time::{Duration, Instant};
 
-use rowtide_binlog::Position;
-use rowtide_mysql::Images;
+use rowtide_binlog::{Image, Position};
+use rowtide_mysql::{Images, KeyReader};
 use rowtide_schema::Layout;
 
 use crate::decoder::observer::Commit;
@@ -46,6 +46,8 @@ pub(super) struct Window {
     first: u64,
     /// The size of the keys, and of the rows that are kept.
     key_bytes: usize,
+    /// The number of the last transaction with a cascade.
+    last_cascade: Option<u64>,
     /// The layout of all rows that are kept.
     layout: Option<Layout>,
 }
@@ -70,6 +72,16 @@ impl Window {
         }
     }
 
+    /// Notes the text that stands for the old values of a foreign key.
+    pub(super) fn note_cascade(&mut self, values: &str) {
+        self.note(values, Coverage::Whole);
+        self.last_cascade = Some(self.first + self.commits.len().saturating_sub(1) as u64);
+    }
+
+    pub(super) fn has_cascade(&self) -> bool {
+        self.last_cascade.is_some_and(|last| last >= self.first)
+    }
+
     /// Forgets what a query sees that is made after `low`, which was taken at `since`.
     pub(super) fn move_to(&mut self, low: &Position, since: Instant) {
         let is_seen = |(commit, xa): &&(Commit, Option<Instant>)| {
@@ -87,6 +99,13 @@ impl Window {
 
     pub(super) fn get(&self, key: &str) -> Option<&Coverage> {
         self.keys.get(key).map(|(_, coverage)| coverage)
+    }
+
+    /// Whether a row that has been read is still the same. `key` is room for the text that `keys` read of it.
+    #[inline]
+    pub(super) fn is_unchanged(&self, image: Image<'_>, keys: Option<&KeyReader>, key: &mut String) -> bool {
+        let keys = keys.filter(|_| !self.is_empty());
+        keys.is_none_or(|keys| keys.read(image, Image::default(), key).is_none() || self.get(key).is_none())
     }
 
     /// Whether any key's last change has not carried its row.

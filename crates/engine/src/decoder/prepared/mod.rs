@@ -162,11 +162,9 @@ pub(super) fn pack(
 ) -> Result<PreparedTransaction, Failure> {
     let followed = Redaction::of(body, inflater, &follows)?;
     let whole = pack_redacted(file, body, &followed, None, inflater)?;
-    if rules.is_empty() {
-        return Ok(whole);
-    }
+    let open = Redaction::of(body, inflater, |name| follows(name) && is_open(name))?;
     // A statement may quote a masked value, whichever table it writes to.
-    let open = Redaction::of(body, inflater, |name| follows(name) && is_open(name))?.without_texts();
+    let open = if rules.is_empty() { open } else { open.without_texts() };
     if open == followed {
         return Ok(whole);
     }

@@ -1,5 +1,6 @@
 //! The second pass over a group: its rows and statements become messages.
 
+mod cascades;
 mod statement;
 mod unlogged;
 
@@ -51,6 +52,9 @@ impl<'a, E: Encoder, O: Observer> Transaction<'a, E, O> {
         inflater: &mut Inflater,
     ) -> Result<Effects, Failure> {
         self.state.routes.trim(&self.state.definitions);
+        if self.state.routes.is_empty() {
+            self.state.cascades.forget_maps();
+        }
         self.state.definitions.begin_transaction(self.commit.offset, self.commit.timestamp());
         self.was_prepared = !std::ptr::eq(&**group, self.commit);
         self.state.writer.begin_transaction(outline.info, self.commit);
@@ -60,8 +64,10 @@ impl<'a, E: Encoder, O: Observer> Transaction<'a, E, O> {
         group.walk(inflater, |event| {
             match event.kind {
                 EventKind::TableMap if outline.is_in_doubt(index) => self.doubtful_map(event)?,
-                EventKind::TableMap => self.state.routes.note(&TableMap::parse(event)?),
-                EventKind::Rows if is_delivered && !outline.is_undone(index) => self.rows(event, version)?,
+                EventKind::TableMap => self.note_map(&TableMap::parse(event)?),
+                EventKind::Rows if outline.is_undone(index) => {}
+                EventKind::Rows if self.state.cascades.has_maps() => self.rows_with_cascades(event, version)?,
+                EventKind::Rows if is_delivered => self.rows(event, version)?,
                 EventKind::RowsQuery => self.state.routes.note_query(event.rows_query()),
                 EventKind::Gtid => self.state.writer.encoder.note_opening(event, self.file),
                 EventKind::Query if event.is_begin() => self.state.writer.encoder.note_opening(event, self.file),
@@ -75,6 +81,7 @@ impl<'a, E: Encoder, O: Observer> Transaction<'a, E, O> {
                 EventKind::Incident => {
                     let gap = Gap::Incident(String::from_utf8_lossy(event.incident()).into_owned());
                     self.pass_gap(gap, event)?;
+                    self.state.cascades.distrust_all("the log lacks changes");
                 }
                 _ => {}
             }
@@ -93,11 +100,18 @@ impl<'a, E: Encoder, O: Observer> Transaction<'a, E, O> {
         self.state.gaps.pass(gap, self.file, event.offset, &mut self.state.writer.outbox.tally)
     }
 
+    #[inline]
+    fn note_map(&mut self, map: &TableMap<'_>) {
+        if self.state.routes.note(map) {
+            self.state.cascades.note_map(map);
+        }
+    }
+
     /// Notes the map of rows that may have been rolled back.
     #[cold]
     fn doubtful_map(&mut self, event: &Event<'_>) -> Result<(), Failure> {
         let map = TableMap::parse(event)?;
-        self.state.routes.note(&map);
+        self.note_map(&map);
         let name = name_of(&map);
         if self.state.routes.selection().follows(&name) {
             self.pass_gap(Gap::Savepoint(name.to_string()), event)?;
@@ -196,7 +210,7 @@ impl<'a, E: Encoder, O: Observer> Transaction<'a, E, O> {
 
 /// `earlier` rows of the event come before the one that has no message.
 #[cold]
-fn row_fault(table: &TableName, earlier: usize, origin: &Origin<'_>, error: EncodeError) -> Failure {
+pub(super) fn row_fault(table: &TableName, earlier: usize, origin: &Origin<'_>, error: EncodeError) -> Failure {
     let table = table.to_string();
     match error {
         EncodeError::Row(error) => Fault::Row { table, error }.into(),

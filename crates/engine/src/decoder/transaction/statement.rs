@@ -46,6 +46,9 @@ impl<E: Encoder, O: Observer> Transaction<'_, E, O> {
         if self.state.definitions.generation() != generation {
             self.state.metrics.updated_metadata(began.elapsed());
         }
+        let DecodeState { cascades, jobs, definitions, writer, .. } = &mut *self.state;
+        cascades.follow_statement(&statement, &applied, definitions, self.disposition);
+        jobs.note_statement(&statement, &applied, &mut writer.outbox);
         if self.disposition == Disposition::AlreadyDelivered {
             return Ok(());
         }

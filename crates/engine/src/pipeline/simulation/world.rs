@@ -200,7 +200,8 @@ impl World {
         let monitor_state = Arc::new(MonitorState::default());
         let (buffer, reader) = open_buffer(&start.checkpoint.position, &monitor_state)?;
         let epoch = state.lock().epoch();
-        let store = Store { state, evidence: Arc::default(), metrics: Arc::clone(&monitor_state.metrics) };
+        let store =
+            Store { state, evidence: Arc::default(), metrics: Arc::clone(&monitor_state.metrics), cascades: None };
         let checkpointer = Checkpointer::new(Some(store), start, buffer.start());
         let now = Instant::now();
         self.process =
