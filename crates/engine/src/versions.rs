@@ -14,10 +14,10 @@
 //! - *After a failover with GTIDs*, a running stream repeats nothing, and the clock goes on. One that starts from an
 //!   earlier checkpoint meets the same groups with the same times, as long as the new server has kept their order.
 //! - *Where the log is not known to go on as it did*, the clock [jumps](start) past all that can have been delivered:
-//!   past the stored reading, and past the present, which bounds the log's times. That is so in each new epoch of the
-//!   state (a first start, a position that is set, a recovery by heartbeat, an accepted loss), and on a new server that
-//!   may have another order. The jump is stored before anything is sent. Repeats then count as new, and a consumer goes
-//!   through the same changes to the same end.
+//!   past the stored reading, and past the present by our clock and by the server's, which bounds the log's times. That
+//!   is so in each new epoch of the state (a first start, a position that is set, a recovery by heartbeat, an accepted
+//!   loss), and on a new server that may have another order. The jump is stored before anything is sent. Repeats then
+//!   count as new, and a consumer goes through the same changes to the same end.
 //! - *Where transactions are lost unnoticed*, as when a server is restored together with the state, those in their place
 //!   are of a later second. This case and the present as a bound are all that rests on the machines' clocks.
 //!
@@ -40,8 +40,8 @@ use crate::source::Source;
 
 /// More than a server can commit in a second, or the clock would run ahead of the time.
 const STEPS_PER_SECOND: u64 = 1 << 30;
-/// How far past the stored reading a jump goes, for a server whose clock is ahead of ours. A checkpoint is about a second
-/// behind what has been delivered.
+/// How far past the stored reading a jump goes, for a former server whose clock was ahead. A checkpoint is about a
+/// second behind what has been delivered.
 const JUMP_SECONDS: u64 = 10;
 /// The first index of a loaded row.
 const LOADED: u64 = 1 << 63;
@@ -66,7 +66,10 @@ pub(crate) fn start(
         Some(clock) if clock.epoch == epoch && source.keeps_order_after(&start.checkpoint.position)? => clock.reading,
         // What is read again beside the stream must not pass for newer than that stream's messages.
         _ if config.replay => 0,
-        _ => jump(stored.map_or(0, |clock| clock.reading), since_1970()),
+        _ => {
+            let on_server = Duration::from_secs(source.connect_for(&start.checkpoint.position)?.clock()?.into());
+            jump(stored.map_or(0, |clock| clock.reading), since_1970().max(on_server))
+        }
     };
     let clock = Some(VersionClock { epoch, reading });
     start.checkpoint.version_clock = clock;

@@ -28,6 +28,8 @@ fn messages_refusals_and_outages() {
     waits_until_a_stalled_connection_has_ended(&server, &rabbit);
     gives_events_their_headers(&server, &rabbit);
     routes_canals_messages_by_their_topic(&server, &rabbit);
+    let inbox = rabbit.queue("markers", "#", None);
+    super::assert_follows_rules_and_sends_markers(&server, producer(&server, &rabbit, "markers", &inbox), &inbox);
 
     let inbox = rabbit.queue("crash", "#", None);
     let mut rowtide = producer(&server, &rabbit, "crash", &inbox).started();

@@ -72,10 +72,34 @@ fn versions_are_the_same_after_a_crash_and_grow_through_loads_repairs_rewinds_an
     assert_says(&rowtide, &["position", "set", "now"], &[]);
     server.sql(insert(3));
     assert_grows(&delivered(rowtide.start())[5..], 21);
+
+    server.script(
+        "USE shop; CREATE TABLE other LIKE items; INSERT INTO other VALUES (4, 'a');
+        RENAME TABLE items TO former, other TO items;",
+    );
+    rowtide.wait_until("the load", |it| it.lines().iter().filter(|it| it.contains("bootstrap-complete")).count() == 3);
+    assert_grows(&delivered(&mut rowtide)[5..], 26);
 }
 
-/// The replica applies the transactions in another second than the primary's.
-fn a_repeat_from_the_new_primary_has_the_same_version(kind: Kind) {
+/// What was delivered after the checkpoint has the server's time, which is a day ahead.
+#[test]
+fn a_jump_passes_the_clock_of_the_server() {
+    let server = Server::start(Kind::MariaDb);
+    create_items(&server);
+    let mut rowtide = rowtide(&server).with_state_dir().with("output_version", true).started();
+    let ahead = "SET timestamp = UNIX_TIMESTAMP() + 86400";
+    crash_after(&mut rowtide, |rowtide| {
+        server.script(format!("{ahead}; INSERT INTO shop.items VALUES (1, 'a'); UPDATE shop.items SET name = 'b'"));
+        delivered(rowtide)
+    });
+    server.script(format!("SET GLOBAL init_connect = '{ahead}'; RESET MASTER"));
+    assert_says(&rowtide, &["position", "set", "now"], &[]);
+    server.script("SET timestamp = DEFAULT; DELETE FROM shop.items");
+    assert_grows(&delivered(rowtide.start()), 3);
+}
+
+/// The replica applies the transactions in another second than the primary's. `workers` says how, if it may reorder them.
+fn fail_over(kind: Kind, workers: Option<&str>) {
     let pair = Pair::start(kind, true);
     create_items(&pair.primary);
     let mut rowtide = pair.instance().with_state_dir().with("gtid_mode", true).with("output_version", true).started();
@@ -83,25 +107,33 @@ fn a_repeat_from_the_new_primary_has_the_same_version(kind: Kind) {
         pair.stop_replication();
         pair.primary.sql_all([&insert(1), "UPDATE shop.items SET name = 'a'", "TRUNCATE shop.items", &insert(2)]);
         pair.primary.sql("DO SLEEP(1)");
-        pair.replica.sql("START REPLICA");
+        pair.replica.sql_all(workers.into_iter().chain(["START REPLICA"]));
         delivered(rowtide)
     });
     pair.stop_replication();
     pair.promote();
     pair.replica.sql("DELETE FROM shop.items");
     let all = delivered(rowtide.set_server(&pair.replica).start());
+    if workers.is_some() {
+        return assert_grows(&all, 9);
+    }
     assert_eq!(all[4..8], first);
     assert_grows(&all[4..], 5);
 }
 
 #[test]
 fn mysql_repeats_with_the_same_versions_after_a_failover() {
-    a_repeat_from_the_new_primary_has_the_same_version(Kind::MySql84);
+    fail_over(Kind::MySql84, None);
+}
+
+#[test]
+fn repeats_from_a_replica_that_may_reorder_count_as_new() {
+    fail_over(Kind::MySql84, Some("SET GLOBAL replica_preserve_commit_order = OFF"));
 }
 
 #[test]
 fn mariadb_repeats_with_the_same_versions_after_a_failover() {
-    a_repeat_from_the_new_primary_has_the_same_version(Kind::MariaDb);
+    fail_over(Kind::MariaDb, None);
 }
 
 /// The new primary has lower file numbers, and lacks a transaction that has been delivered.
