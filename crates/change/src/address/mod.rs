@@ -88,6 +88,8 @@ impl Subject {
     pub const DDL: &str = "ddl";
     /// The kind of an outbox's events.
     pub const EVENT: &str = "event";
+    /// The kind of transactions' markers.
+    pub const MARKER: &str = "transaction";
 }
 
 impl Addressing {
@@ -106,6 +108,11 @@ impl Addressing {
             size_limit: SizeLimit::default(),
             request_table: None,
         }
+    }
+
+    /// Whether the topic of the table `name` is compacted. It may have to ask the broker.
+    pub fn compacts(&self, name: &TableName) -> bool {
+        self.compaction.applies_to(&self.topic.render(name, "insert"))
     }
 
     /// What the messages of one `kind` about the table `name` share.

@@ -129,7 +129,17 @@ impl Routing {
         }
     }
 
-    /// The same where no rule names the table.
+    /// Whether the messages of `new` are keyed by other columns than those of `old`. A table that lacks a column of its
+    /// rule has no messages.
+    pub fn has_other_key(&self, old: &Table, new: &Table) -> bool {
+        let names = |table: &Table| match self.key_columns.of(table) {
+            Some(Err(_)) => None,
+            _ => Some(Vec::from_iter(self.key(table).iter().map(|&column| table.columns[column].name.to_lowercase()))),
+        };
+        names(old).zip(names(new)).is_some_and(|(old, new)| old != new)
+    }
+
+    /// The columns by which the messages of `table` are keyed where no rule names it.
     pub fn own_key(&self, table: &Table) -> Vec<usize> {
         match table.primary_key.is_empty() && self.by_unique_key {
             true => keys::unique_key(table).unwrap_or_default().into(),
@@ -171,6 +181,12 @@ impl TablePlan {
     /// Has `routing` name the table and choose its key.
     pub fn route_by(&mut self, routing: &Routing) {
         self.route = TableRoute::new(self.table(), routing);
+    }
+
+    /// Splits only those updates that take a row into the filter's rules on values, or out of them.
+    pub fn split_at_filter(&mut self) {
+        let has_rules = self.tested_columns().next().is_some();
+        self.route.split_by = has_rules.then(Box::default);
     }
 
     /// Whose rows the table's messages are about.

@@ -30,6 +30,8 @@ pub(super) struct AddressPlan {
     key_head: Box<[u8]>,
     /// What follows them in an array.
     key_tail: Box<[u8]>,
+    /// Whether an array without columns has a UUID. In Maxwell it has none, so compaction keeps one such message.
+    has_uuid: bool,
     /// What follows the `data` of a dead letter.
     qualifiers: Box<[u8]>,
     /// The key's columns, labelled and spelled as in keys.
@@ -54,6 +56,9 @@ impl AddressPlan {
             key: plan.readers(key.iter().copied(), ValueUse::MessageKey, key_label),
             key_data: plan.readers(dead_letter_key.iter().copied(), ValueUse::PrimaryKey, |name| label(b",", name)),
             partition_columns: plan.readers(partition_columns, ValueUse::Partition, |_| Vec::new()),
+            has_uuid: addressing.key_format == KeyFormat::Array
+                && plan.key().is_empty()
+                && addressing.compacts(plan.name()),
             ..Self::without_columns(plan.route(), addressing)
         }
     }
@@ -90,6 +95,7 @@ impl AddressPlan {
                 .map(|operation| addressing.subject(name, type_name(operation))),
             key_head,
             key_tail: key_tail.into(),
+            has_uuid: true,
             qualifiers: if addressing.dead_letter_topic.is_some() { qualifiers.into() } else { Box::default() },
             key: Box::default(),
             key_data: Box::default(),
@@ -140,7 +146,7 @@ impl Addresser {
         let (high, low) = Uuid::new_v4().as_u64_pair();
         let random = fastrand::Rng::with_seed(high ^ low);
         let marker_subject = options.transaction_topic.clone().map(|topic| {
-            let unnamed = addressing.subject(&TableName::new("", ""), marker::TYPE);
+            let unnamed = addressing.subject(&TableName::new("", ""), Subject::MARKER);
             Arc::new(Subject { topic, ..Arc::unwrap_or_clone(unnamed) })
         });
         Self {
@@ -246,15 +252,7 @@ impl Addresser {
         let plan = AddressPlan::without_columns(route, &self.addressing);
         let keys = batch.keys();
         let start = keys.len();
-        if self.addressing.key_format == KeyFormat::Array {
-            keys.extend_from_slice(&plan.key_head);
-            keys.extend_from_slice(b"[{\"_uuid\":\"");
-            self.write_uuid(keys);
-            keys.extend_from_slice(b"\"}]");
-            keys.extend_from_slice(&plan.key_tail);
-        } else {
-            self.write_keyless(&plan, keys);
-        }
+        self.write_keyless(&plan, keys);
         let key = start..keys.len();
         plan.end_dead_letter(key.end, keys);
         let is_scattered = editing.is_some_and(|editing| editing.partition_text().is_some());
@@ -333,6 +331,12 @@ impl Addresser {
                 out.extend_from_slice(b",\"_uuid\":\"");
                 self.write_uuid(out);
                 out.extend_from_slice(b"\"}");
+            }
+            KeyFormat::Array if plan.has_uuid => {
+                out.extend_from_slice(b"[{\"_uuid\":\"");
+                self.write_uuid(out);
+                out.extend_from_slice(b"\"}]");
+                out.extend_from_slice(&plan.key_tail);
             }
             KeyFormat::Array => {
                 out.extend_from_slice(b"[]");

@@ -5,8 +5,6 @@ use rowtide_change::{TransactionMarker, Version};
 
 use super::envelope::{table_head, write_version};
 
-pub(super) const TYPE: &str = "transaction";
-
 /// Appends the message's key, which is also how its body begins, without the closing brace.
 pub(super) fn write_id(out: &mut Vec<u8>, id: &str, source: Option<&str>) {
     out.extend_from_slice(b"{\"type\":\"transaction\",\"transaction\":");

@@ -49,6 +49,7 @@ impl NewTopics {
     }
 
     /// A topic of events is not compacted, since a later event under the same key does not replace an earlier one.
+    /// Markers count as events: no two share a key, so compaction would keep them all for ever.
     pub(super) fn request<'a>(&'a self, name: &'a str, is_for_events: bool) -> NewTopic<'a> {
         let replicas = TopicReplication::Fixed(self.replicas.unwrap_or(BROKER_DEFAULT));
         let topic = NewTopic::new(name, self.partitions.unwrap_or(BROKER_DEFAULT), replicas);

@@ -165,7 +165,11 @@ fn other_topic(subject: &Subject, ticket: Ticket) -> &str {
 
 #[inline]
 fn need_of(subject: &Subject) -> Need {
-    if subject.kind == Subject::EVENT { Need::Events } else { Need::Changes }
+    match subject.kind {
+        Subject::EVENT => Need::Events,
+        Subject::MARKER => Need::Markers,
+        _ => Need::Changes,
+    }
 }
 
 #[inline]

@@ -72,6 +72,8 @@ pub(super) enum Need {
     Changes,
     /// The events of an outbox.
     Events,
+    /// The markers of transactions.
+    Markers,
     /// Messages that are dropped if it cannot be had.
     Optional,
 }
@@ -201,15 +203,15 @@ impl Topics {
         // A broker that is restarting may be missing for the replicas.
         let is_due = matches!(awaited.creation, None | Some(Err(Code::InvalidReplicationFactor)));
         if let Some(new_topics) = self.new_topics.as_ref().filter(|_| is_due) {
-            awaited.creation =
-                match self.admin.create_topic(session, &new_topics.request(name, need == Need::Events))? {
-                    Ok(()) => {
-                        info!("created the Kafka topic {name:?}");
-                        Some(Ok(()))
-                    }
-                    Err(Code::TopicAlreadyExists) => Some(Ok(())),
-                    Err(code) => Some(Err(code)).filter(|_| !is_passing(code)),
-                };
+            let is_for_events = matches!(need, Need::Events | Need::Markers);
+            awaited.creation = match self.admin.create_topic(session, &new_topics.request(name, is_for_events))? {
+                Ok(()) => {
+                    info!("created the Kafka topic {name:?}");
+                    Some(Ok(()))
+                }
+                Err(Code::TopicAlreadyExists) => Some(Ok(())),
+                Err(code) => Some(Err(code)).filter(|_| !is_passing(code)),
+            };
         }
         let creation_time = session.profile.creation_time;
         let is_plain = self.new_topics.as_ref().is_none_or(NewTopics::are_plain);

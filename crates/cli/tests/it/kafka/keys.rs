@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use rowtide_testkit::{Kind, Server};
-use serde_json::Value;
+use rowtide_testkit::{Kind, Rowtide, Server};
+use serde_json::{Value, json};
 
 use super::{KAFKA, by_key};
 use crate::rowtide;
@@ -59,4 +59,34 @@ fn a_row_that_moves_leaves_nothing_behind_and_markers_are_committed_with_the_row
     let of_shop = reader.read_to_end().iter().filter(|record| record.value.contains("shop"));
     let counts = of_shop.map(|record| serde_json::from_str::<Value>(&record.value).unwrap()["count"].take());
     assert_eq!(Vec::from_iter(counts), [2, 4, 1]);
+}
+
+#[test]
+fn compaction_keeps_all_keyless_rows_and_no_marker_and_a_new_primary_key_loads_the_table() {
+    let server = Server::start(Kind::MariaDb);
+    server.script("CREATE DATABASE shop; USE shop; CREATE TABLE seats (id INT PRIMARY KEY, room INT NOT NULL)");
+    let plain = KAFKA.new_topic(1);
+    let [compact, markers] = ["compact", "markers"].map(|name| format!("{plain}-{name}"));
+    KAFKA.create_topic(&compact, 1, &[("cleanup.policy", "compact")]);
+    let to = |topic: &str| rowtide(&server).with_state_dir().with_kafka(&KAFKA, &[topic]);
+    let mut ordinary = to(&plain).started();
+    let compacting = to(&compact).with("kafka_key_format", "array").with("transaction_topic", &markers);
+    let mut compacting = compacting.with("kafka_topic_config", "cleanup.policy=compact").started();
+    server.script(
+        "USE shop; CREATE TABLE visits (id INT); INSERT INTO visits VALUES (7), (8); INSERT INTO seats VALUES (1, 1);
+        ALTER TABLE seats CHANGE id ID INT; ALTER TABLE seats CHANGE ID id INT;
+        ALTER TABLE seats DROP PRIMARY KEY, ADD PRIMARY KEY (id, room);",
+    );
+    compacting.wait_until("the load", |it| it.lines().iter().any(|line| line.contains("bootstrap-complete")));
+    let types = |rowtide: &mut Rowtide<'_>| {
+        Value::from_iter(rowtide.catch_up().messages("shop").iter().skip(2).map(|message| message["type"].clone()))
+    };
+    assert_eq!(types(&mut ordinary), json!(["insert"]));
+    assert_eq!(
+        types(&mut compacting),
+        json!(["insert", "truncate", "bootstrap-start", "bootstrap-insert", "bootstrap-complete"])
+    );
+    let kept = compacted(&compact);
+    assert!(["insert 7", "insert 8"].iter().all(|row| kept.iter().any(|it| it == row)), "{kept:?}");
+    assert_eq!(KAFKA.topic_setting(&markers, "cleanup.policy").unwrap(), "delete");
 }

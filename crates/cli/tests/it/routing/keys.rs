@@ -1,6 +1,7 @@
 //! Which columns are a table's key, and what becomes of an update that changes them.
 
-use super::{SERVER, changes, instance};
+use super::{SERVER, changes, instance, lines_with};
+use crate::operate::Checks;
 use crate::scripts::set_script;
 
 #[test]
@@ -38,7 +39,11 @@ fn a_changed_key_is_a_delete_and_a_whole_insert_or_else_stays_an_update() {
 #[test]
 fn a_row_that_crosses_a_rule_on_values_is_deleted_or_inserted() {
     let filter = "exclude: *.*, include: probe.*, include: crossing.t.state=open";
-    let mut rowtide = instance("crossing").with("filter", filter).with("key_changes", "split").started();
+    let filtered = || instance("crossing").with("filter", filter);
+    let mut split = filtered().with("key_changes", "split").started();
+    let mut as_maxwell = filtered().with("key_changes", "update").started();
+    let mut plain = filtered().started();
+    let mut debezium = filtered().with("format", "debezium").with("topic_prefix", "cdc").started();
     SERVER.script(
         "CREATE DATABASE crossing; USE crossing; CREATE TABLE t (id INT PRIMARY KEY, state CHAR(6));
         INSERT INTO t VALUES (1, 'secret'); UPDATE t SET id = 2; UPDATE t SET state = 'open';
@@ -46,7 +51,15 @@ fn a_row_that_crosses_a_rule_on_values_is_deleted_or_inserted() {
     );
     let expected = [("insert", 2), ("delete", 2), ("insert", 3), ("delete", 3)];
     let expected = expected.map(|(kind, id)| format!("{kind},commit:true,data:{{id:{id},state:open}}"));
-    assert_eq!(changes(&mut rowtide, "crossing"), expected);
+    assert_eq!(changes(&mut split, "crossing"), expected);
+    assert_eq!(changes(&mut plain, "crossing"), expected);
+    let operation = |line: &String| line.split_once(",op:").unwrap().1[..1].to_owned();
+    assert_eq!(String::from_iter(lines_with(&mut debezium, "crossing").iter().map(operation)), "cdcd");
+    let changes_of_maxwell = changes(&mut as_maxwell, "crossing");
+    assert!(changes_of_maxwell.len() == 2 && changes_of_maxwell.iter().all(|change| change.starts_with("update")));
+
+    SERVER.script("INSERT INTO crossing.t VALUES (5, 'open'); UPDATE crossing.t SET id = 6 WHERE id = 5");
+    assert_eq!(changes(&mut plain, "crossing")[5..], ["update,commit:true,data:{id:6,state:open},old:{id:5}"]);
 }
 
 #[test]
@@ -74,6 +87,7 @@ fn a_key_is_chosen_only_on_request_and_never_sent_without_its_values() {
     let mut rowtide = with_keys().with("key_by_unique_key", true).with("key_changes", "split");
     rowtide.set("key_columns", "chosen.T=code").launch().assert_fails_naming(&["`key_columns`", "no such table"]);
     rowtide.set("key_columns", "chosen.t=cod").launch().assert_fails_naming(&["`key_columns`", "no column \"cod\""]);
+    assert!(Checks::of(&rowtide).text("routing").contains("no column \"cod\""));
     rowtide.set("key_columns", "chosen.t=code+tenant").start();
     let mut plain = with_keys().started();
     SERVER.script("USE chosen; INSERT INTO u VALUES (1, 2, 3); INSERT INTO t VALUES (1, 2, 3); UPDATE t SET code = 4");

@@ -5,8 +5,8 @@
 //! it would otherwise cost the consumer rows that are right. A load that cannot be served is reported instead.
 
 use rowtide_formats::OutputOptions;
-use rowtide_schema::{Applied, Bounds, Catalog, Refill, Reload, ReloadCause, TableName, Truncation};
-use tracing::warn;
+use rowtide_schema::{Applied, Bounds, Catalog, Change, Refill, Reload, ReloadCause, TableName, Truncation};
+use tracing::{info, warn};
 
 use crate::Config;
 use crate::bootstrap::is_served;
@@ -73,6 +73,19 @@ impl ReloadPolicy {
                     outcome.load(table, None);
                 }
                 ReloadCause::Renamed(_) | ReloadCause::ValuesChanged { .. } => {}
+            }
+        }
+        for change in &applied.with_swaps_as_alters(|_| true).changes {
+            if let Change::TableAlter { old, new } = change
+                && old.name == new.name
+                && follows(&new.name)
+                && options.abandons_keys(old, new)
+            {
+                let table = new.name.to_string();
+                info!(
+                    "the messages of {table:?} have another key now, and compaction would keep its rows under the old"
+                );
+                unsure.extend(catalog.table(&new.name.database, &new.name.table).map(|table| &table.name));
             }
         }
         // A load takes no row out of a copy, so it is of no use for these without the truncation.
