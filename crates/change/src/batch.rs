@@ -258,6 +258,11 @@ impl Batch {
         self.ends.push(self.bytes.len());
     }
 
+    /// Whether the newest message has no body.
+    pub fn ends_in_tombstone(&self) -> bool {
+        self.ends.last().is_some_and(|&end| end == self.start_of(self.ends.len() - 1))
+    }
+
     /// Follows the newest message with a tombstone that has its address and headers.
     pub fn add_tombstone(&mut self) {
         let Addresses { keys, entries, .. } = &mut self.addresses;

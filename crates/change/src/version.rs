@@ -12,6 +12,9 @@ pub struct Version {
 }
 
 impl Version {
+    /// The name of the header in which a tombstone has the version of its delete.
+    pub const HEADER: &str = "__rowtide.version";
+
     /// Both parts as one number.
     pub fn as_u128(self) -> u128 {
         u128::from(self.transaction) << 64 | u128::from(self.index)

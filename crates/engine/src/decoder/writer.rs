@@ -7,7 +7,7 @@ use std::mem;
 use rowtide_binlog::{Group, Operation, Row};
 use rowtide_change::{
     Batch, EncodeError, Encoder, EventWriter, Route, RowChange, RowReader, TablePlan, TransactionInfo,
-    TransactionMarker,
+    TransactionMarker, Version,
 };
 use rowtide_formats::OutputOptions;
 use rowtide_monitor::{RowKind, TableLabel};
@@ -178,10 +178,15 @@ impl<E: Encoder> Writer<E> {
         route: Option<&Route>,
         encode: impl FnOnce(&mut E, &mut Batch) -> Result<bool, F>,
     ) -> Result<bool, F> {
-        self.set_version();
-        let is_written = encode(&mut self.encoder, &mut self.outbox.batch)?;
-        if let Some(versions) = &mut self.versions {
+        let version = self.set_version();
+        let batch = &mut self.outbox.batch;
+        let is_written = encode(&mut self.encoder, batch)?;
+        if let (Some(versions), Some(version)) = (&mut self.versions, version) {
             versions.pass_message();
+            // Without it, a repeated or late tombstone would remove a newer row.
+            if is_written && batch.ends_in_tombstone() {
+                batch.add_header(Version::HEADER, &version.digits());
+            }
         }
         if let (Some(marker), Some(route), true) = (&mut self.marker, route, is_written) {
             marker.count(route);
@@ -190,10 +195,10 @@ impl<E: Encoder> Writer<E> {
     }
 
     #[inline(always)]
-    fn set_version(&mut self) {
-        if let Some(versions) = &mut self.versions {
-            self.encoder.set_version(versions.next(self.outbox.version_reading()));
-        }
+    fn set_version(&mut self) -> Option<Version> {
+        let version = self.versions.as_mut()?.next(self.outbox.version_reading());
+        self.encoder.set_version(version);
+        Some(version)
     }
 
     /// Ends a run of messages.

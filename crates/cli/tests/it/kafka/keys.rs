@@ -30,6 +30,7 @@ fn a_row_that_moves_leaves_nothing_behind_and_markers_are_committed_with_the_row
         by_key(&server, &KAFKA, &spread),
         to(&by_column)
             .with("kafka_tombstones", true)
+            .with("output_version", true)
             .with("producer_partition_by", "column")
             .with("producer_partition_columns", "room")
             .with("producer_partition_by_fallback", "table"),
@@ -54,6 +55,16 @@ fn a_row_that_moves_leaves_nothing_behind_and_markers_are_committed_with_the_row
     assert_eq!(compacted(&spread), ["delete 1", "insert 2", "update 3"]);
     assert_eq!(compacted(&by_column), ["insert 2", "insert 3"]);
     assert_eq!(compacted(&seats), ["insert 2", "update 3"]);
+
+    // Row 3 has one key in two partitions, and only the version tells that its tombstone is the older.
+    let mut reader = KAFKA.reader(&[&by_column]);
+    let mut records = Vec::from_iter(reader.read_to_end());
+    records.sort_by_key(|record| record.partition);
+    let versions = records.windows(2).filter(|pair| pair[1].is_tombstone).map(|pair| {
+        let delete: Value = serde_json::from_str(&pair[0].value).unwrap();
+        pair[1].headers == [("__rowtide.version".to_owned(), delete["version"].as_str().unwrap().to_owned())]
+    });
+    assert_eq!(Vec::from_iter(versions), [true; 3]);
 
     let mut reader = KAFKA.reader(&[&markers]);
     let of_shop = reader.read_to_end().iter().filter(|record| record.value.contains("shop"));
