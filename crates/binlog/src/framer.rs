@@ -50,6 +50,10 @@ impl Framer {
         Self { offset, ..Self::default() }
     }
 
+    pub(crate) fn is_in_transaction(&self) -> bool {
+        self.place == Phase::InTransaction
+    }
+
     /// Takes in `event`, of `size` bytes, and corrects its offset if the server has skipped ahead.
     #[inline(always)]
     pub(crate) fn step(&mut self, event: &mut Event<'_>, size: usize) -> Result<Role, EventError> {

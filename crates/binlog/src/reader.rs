@@ -61,6 +61,11 @@ impl LogReader {
         self.framer.opening.is_tentative
     }
 
+    /// Whether the last event is inside a transaction, and no statement on its own.
+    pub fn is_in_transaction(&self) -> bool {
+        self.framer.is_in_transaction()
+    }
+
     /// Checks and takes in the next event.
     #[inline(always)]
     pub fn read<'a>(&mut self, raw: &'a [u8]) -> Result<(Event<'a>, Role), EventError> {

@@ -29,7 +29,8 @@ pub struct Seen<'a> {
 pub(crate) type Visitor<'a> = dyn FnMut(Seen<'_>) -> Result<ControlFlow<()>, EventError> + 'a;
 
 /// Is shown each query of a scan, with the server that logged it and the place that it starts at.
-type QueryVisitor<'a> = dyn FnMut(&QueryEvent<'_>, ServerVersion, Position) -> Result<ControlFlow<()>, EventError> + 'a;
+type QueryVisitor<'a> =
+    dyn FnMut(&QueryEvent<'_>, ServerVersion, &LogReader, Position) -> Result<ControlFlow<()>, EventError> + 'a;
 
 /// What a comparison of definitions with the server's has found.
 #[derive(Default)]
@@ -100,11 +101,11 @@ pub trait Lookup: Send + Sync {
         to: Option<&Position>,
         visit: &mut dyn FnMut(&Statement, Position) -> ControlFlow<()>,
     ) -> Result<()> {
-        self.scan_queries(from, to, &mut |query, version, at| {
+        self.scan_queries(from, to, &mut |query, version, log, at| {
             Ok(if query.is_transaction_control() {
                 Continue(())
             } else {
-                visit(&Statement::from_event(query, version), at)
+                visit(&Statement::from_event(query, version).with_rows(log.is_in_transaction()), at)
             })
         })
     }
@@ -121,7 +122,7 @@ pub trait Lookup: Send + Sync {
     /// The XA transactions that are committed or rolled back after `from`, until `to`.
     fn settled_between(&self, from: &Position, to: &Position) -> Result<HashSet<XaId>> {
         let mut settled = HashSet::new();
-        self.scan_queries(from, Some(to), &mut |query, _, _| {
+        self.scan_queries(from, Some(to), &mut |query, _, _, _| {
             settled.extend(XaOutcome::parse(query)?.map(|outcome| outcome.id));
             Ok(Continue(()))
         })?;
@@ -185,7 +186,7 @@ pub trait Lookup: Send + Sync {
                     && !is_later()
                 {
                     let at = Position::in_file(log.position().file.clone(), event.offset);
-                    flow = visit(&QueryEvent::parse(event)?, description.version, at)?;
+                    flow = visit(&QueryEvent::parse(event)?, description.version, log, at)?;
                 }
                 Ok::<(), EventError>(())
             })?;

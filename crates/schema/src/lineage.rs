@@ -16,7 +16,7 @@ use crate::reading::is_laid_out_by_server;
 use crate::shadow::MAX_NAME;
 use crate::{Applied, Catalog, Change, Edit, Statement, Table, TableName};
 
-/// A table with more ancestors than this counts as a copy of any table.
+/// A table with more ancestors than this counts as a copy of any table. A column has as many possible sources.
 const MAX_ANCESTORS: usize = 64;
 /// Whenever the number of lineages reaches a multiple of this, those of tables that are gone are forgotten.
 const SWEEP_INTERVAL: usize = 4096;
@@ -32,6 +32,9 @@ pub struct Lineage {
     /// The former names of columns, by their present ones in lower case.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     former_columns: BTreeMap<String, BTreeSet<String>>,
+    /// The tables that a query may have filled it from, by the names that its columns had then, in lower case.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    possible_sources: BTreeMap<String, BTreeSet<TableName>>,
     /// While the table is unknown: the columns that it had before.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     last_columns: Vec<String>,
@@ -48,6 +51,11 @@ impl Lineage {
         self.may_copy_any_table
     }
 
+    /// The tables that had a column named `column` when a query made this one, under all their names. They may be gone.
+    pub fn possible_sources(&self, column: &str) -> impl Iterator<Item = &TableName> + use<'_> {
+        self.possible_sources.get(&column.to_lowercase()).into_iter().flatten()
+    }
+
     /// The names that `column` has had before, here or in an ancestor.
     pub fn former_names(&self, column: &str) -> impl Iterator<Item = &str> + use<'_> {
         self.former_columns.get(&column.to_lowercase()).into_iter().flatten().map(String::as_str)
@@ -59,6 +67,9 @@ impl Lineage {
         for (column, names) in &other.former_columns {
             self.add_former_names(column, names.iter().cloned());
         }
+        for (column, tables) in &other.possible_sources {
+            self.add_possible_sources(column, tables.iter());
+        }
         if !other.last_columns.is_empty() {
             self.last_columns.clone_from(&other.last_columns);
         }
@@ -68,6 +79,16 @@ impl Lineage {
         let column = column.to_lowercase();
         for name in names.into_iter().filter(|name| name.to_lowercase() != column) {
             self.former_columns.entry(column.clone()).or_default().insert(name);
+        }
+    }
+
+    fn add_possible_sources<'a>(&mut self, column: &str, tables: impl Iterator<Item = &'a TableName>) {
+        for table in tables {
+            let known = self.possible_sources.entry(column.to_lowercase()).or_default();
+            if known.len() == MAX_ANCESTORS {
+                return;
+            }
+            known.insert(table.clone());
         }
     }
 
@@ -199,9 +220,20 @@ impl Tracer<'_> {
             for column in self.catalog.table(&name.database, &name.table).into_iter().flat_map(|it| &it.columns) {
                 let names = self.catalog.lineages.values().flat_map(|other| other.former_names(&column.name));
                 lineage.add_former_names(&column.name, names.map(str::to_owned));
+                lineage.add_possible_sources(&column.name, self.tables_with(&column.name, name));
             }
             self.put(name, lineage);
         }
+    }
+
+    /// All names of the tables other than `copy` that have `column`, and of those from which they may have got it.
+    fn tables_with<'s>(&'s self, column: &'s str, copy: &'s TableName) -> impl Iterator<Item = &'s TableName> {
+        let case = self.catalog.name_case();
+        let tables = self.catalog.tables().filter(move |table| table.column_index(column).is_some());
+        tables.filter(move |table| !case.same_table(&table.name, copy)).flat_map(move |table| {
+            let former = self.catalog.lineage(&table.name).into_iter();
+            iter::once(&table.name).chain(former.flat_map(move |it| it.ancestors().chain(it.possible_sources(column))))
+        })
     }
 
     fn alter(&mut self, alter: &Alter) {
@@ -283,14 +315,15 @@ impl Tracer<'_> {
 
 /// Whether MySQL may have written this `CREATE TABLE` for a `SELECT`, or for a copy of a temporary table.
 ///
-/// Since 8.0.21 it says so for InnoDB. Otherwise the text differs from a dump's only in that it has just the options which
-/// the client gave. MariaDB's text says nothing, but the rows follow in the same transaction.
+/// Since 8.0.21 it says so for InnoDB. Otherwise the event lacks its list of databases. A replica adds that list, and then
+/// the text differs from a dump's only in that it has just the options which the client gave. MariaDB's text says nothing,
+/// but the rows follow in the same transaction.
 fn may_stand_for_query(statement: &Statement) -> bool {
     let (sql, session) = (statement.sql(), &statement.session);
     let Some((_, options)) = sql.rsplit_once("\n)").filter(|_| is_laid_out_by_server(sql, session)) else {
         return false;
     };
-    if options.contains(" START TRANSACTION") || session.thread_specific {
+    if options.contains(" START TRANSACTION") || session.thread_specific || statement.lacks_databases {
         return true;
     }
     let engine = options.split_once(" ENGINE=").map(|(_, rest)| rest);

@@ -17,6 +17,8 @@ pub struct Statement {
     pub(crate) action: Action,
     /// Whether it is part of a transaction with rows.
     pub(crate) is_filled: bool,
+    /// Whether MySQL has logged it without the names of its databases, which a client's `CREATE TABLE` has.
+    pub(crate) lacks_databases: bool,
 }
 
 /// A statement that steers a transaction from within. Savepoint names are unquoted, and their case does not count.
@@ -36,6 +38,7 @@ impl Statement {
             return Self::of_reading(reading);
         }
         let mut statement = Self::new(&query.text, &session);
+        statement.lacks_databases = !version.is_mariadb() && !query.session().names_databases;
         let is_decoded =
             query.text.is_ascii() || query.session().client_collation.and_then(Charset::from_collation_id).is_some();
         if !is_decoded && !statement.scope().is_empty() {
@@ -52,7 +55,7 @@ impl Statement {
 
     fn of_reading(Reading { sql, session, action }: Reading<'_>) -> Self {
         let sql = if action == Action::Other { String::new() } else { sql.into_owned() };
-        Self { sql, session, action, is_filled: false }
+        Self { sql, session, action, is_filled: false, lacks_databases: false }
     }
 
     /// Says whether it is part of a transaction with rows, as only the `CREATE TABLE` for a `SELECT` can be among DDL.
@@ -62,7 +65,7 @@ impl Statement {
 
     /// One that has been parsed already, and is never announced.
     pub(crate) fn of_action(action: Action, session: &Session) -> Self {
-        Self { sql: String::new(), session: session.clone(), action, is_filled: false }
+        Self { sql: String::new(), session: session.clone(), action, is_filled: false, lacks_databases: false }
     }
 
     /// The text in UTF-8. It is not kept for statements that concern no table or database: they may hold passwords.

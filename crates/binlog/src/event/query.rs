@@ -44,6 +44,8 @@ pub struct QuerySession {
     pub server_collation: Option<u32>,
     /// Whether it comes with the databases that it has written to. MySQL lists them for each statement of a client's.
     pub lists_databases: bool,
+    /// Whether that list names any. It does not if they are many, or if a table in use is the parent of a foreign key.
+    pub names_databases: bool,
     /// The ids of the collations that are their character sets' defaults in this session, and then zeros.
     pub default_collations: [u16; 8],
     /// `explicit_defaults_for_timestamp`. MySQL logs it only where it counts.
@@ -168,6 +170,7 @@ fn read_setting(status: &mut Cursor<'_>, session: &mut QuerySession) -> Result<b
         DATABASES => {
             session.lists_databases = true;
             let count = Some(status.u8()?).filter(|&count| count != TOO_MANY_DATABASES);
+            session.names_databases = count.is_some();
             for _ in 0..count.unwrap_or(0) {
                 while status.u8()? != 0 {}
             }

@@ -17,7 +17,7 @@ use super::savepoints::Savepoints;
 pub(super) struct Outline {
     pub(super) info: TransactionInfo,
     pub(super) ending: Ending,
-    /// Whether it is a transaction that has statements, and rows or an XID besides.
+    /// Whether it is a transaction that has statements, and rows, an XID or a COMMIT besides.
     pub(super) mixes_rows: bool,
     /// Runs of events, by their place in the group, whose rows were rolled back. In order, and apart.
     ///
@@ -101,6 +101,8 @@ impl Outline {
         if !group.description.version.is_mariadb() {
             self.info.thread_id.get_or_insert(query.thread_id);
         }
+        // MariaDB ends so a `CREATE TABLE … SELECT` that has found no row.
+        self.mixes_rows |= *query.text == *b"COMMIT";
         if *query.text == *b"ROLLBACK" {
             self.undo(0..index);
         } else if query.is_savepoint() {

@@ -13,6 +13,7 @@ mod parse;
 mod tests;
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::iter;
 use std::sync::Arc;
 
@@ -129,7 +130,7 @@ impl ColumnRules {
         !self.lists.is_empty() || self.entries.iter().any(|entry| entry.withholds() && entry.is_mentioned_in(sql))
     }
 
-    /// A table that a query has filled may have got each column from any table that has one of that name.
+    /// A table that a query has filled may have got each column from any table that has or had one of that name.
     fn add_possible_sources(&self, copy: &NamedTable<'_>, catalog: &Catalog, rules: &mut [ColumnRule]) {
         let is_by_name = |entry: &&Entry| entry.withholds() && matches!(entry.column, Part::Name(_));
         let by_name = NamedTable {
@@ -146,10 +147,19 @@ impl ColumnRules {
         if self.lists.is_empty() && self.entries.iter().all(|entry| is_by_name(&entry)) {
             return;
         }
+        // The lineage remembers only so many, and so the present tables count too.
         for source in catalog.tables().map(|table| NamedTable::new(self, table, catalog)).filter(NamedTable::is_named) {
-            for (column, rule) in source.table.columns.iter().zip(source.rules()) {
-                copy.table.column_index(&column.name).into_iter().for_each(|index| add(index, &rule));
+            let of_source = source.rules();
+            for (index, column) in copy.table.columns.iter().enumerate() {
+                let places = copy.names_of(&column.name).filter_map(|name| source.table.column_index(name));
+                places.for_each(|place| add(index, &of_source[place]));
             }
+        }
+        for (name, columns) in copy.possible_sources() {
+            let table = Table { name: name.clone(), ..copy.table.clone() };
+            let entries = vec![self.entries.iter().filter(|entry| entry.is_for_table(name)).collect()];
+            let of_source = NamedTable { table: &table, entries, lineage: copy.lineage.clone(), ..*copy }.rules();
+            columns.into_iter().for_each(|index| add(index, &of_source[index]));
         }
     }
 }
@@ -175,6 +185,18 @@ impl<'a> NamedTable<'a> {
 
     fn may_copy_any_table(&self) -> bool {
         self.lineage.as_deref().is_some_and(Lineage::may_copy_any_table)
+    }
+
+    /// Each table from which a query may have filled this one, with the columns that may have come from there.
+    fn possible_sources(&self) -> BTreeMap<&TableName, Vec<usize>> {
+        let mut sources = BTreeMap::<_, Vec<_>>::new();
+        let Some(lineage) = self.lineage.as_deref() else { return sources };
+        for (index, column) in self.table.columns.iter().enumerate() {
+            for source in self.names_of(&column.name).flat_map(|name| lineage.possible_sources(name)) {
+                sources.entry(source).or_default().push(index);
+            }
+        }
+        sources
     }
 
     fn is_named(&self) -> bool {
