@@ -1,19 +1,27 @@
 //! The secret behind masks. It makes hashes, and encrypts what a stream has to store in order to resume.
+//!
+//! Without one, the account's password encrypts: it is in no state, and every instance and subcommand has it. It makes no
+//! hashes, since those have to outlast a new password.
 
 use std::fmt;
-use std::sync::{Arc, LazyLock};
+use std::num::NonZeroU32;
+use std::sync::{Arc, LazyLock, OnceLock};
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use hmac::{Hmac, KeyInit, Mac};
 use ring::aead::{Aad, CHACHA20_POLY1305, LessSafeKey, NONCE_LEN, Nonce, UnboundKey};
+use ring::pbkdf2;
 use sha2::{Digest, Sha256};
 use uuid::Uuid;
 
 /// No text starts with this byte, so no hash in a message is the key for encryption.
 const SEALING_PURPOSE: &[u8] = b"\xffrowtide state";
 
-/// What encrypts if there is no secret. What it has sealed can be opened only until the process ends.
+/// Each guess at a password from what it has encrypted costs so many hashes.
+const PASSWORD_ROUNDS: NonZeroU32 = NonZeroU32::new(600_000).expect("it is not zero");
+
+/// What encrypts if there is neither a secret nor a password. What it has sealed can be opened only until the process ends.
 static OF_PROCESS: LazyLock<MaskKey> =
     LazyLock::new(|| MaskKey::new([Uuid::new_v4().into_bytes(), Uuid::new_v4().into_bytes()].as_flattened()));
 
@@ -23,13 +31,56 @@ pub struct MaskKey {
     /// It has taken in the key already, so a short text costs two blocks of SHA-256.
     hmac: Arc<Hmac<Sha256>>,
     is_secret: bool,
+    /// Whether no hash may be made without a secret.
+    is_required: bool,
+    login: Option<Arc<Login>>,
+}
+
+struct Login {
+    user: String,
+    password: String,
+    /// It is slow to derive, and most streams never need it.
+    key: OnceLock<[u8; 32]>,
+}
+
+impl Login {
+    fn key(&self) -> [u8; 32] {
+        *self.key.get_or_init(|| {
+            let salt = [SEALING_PURPOSE, self.user.as_bytes()].concat();
+            let mut key = [0; 32];
+            pbkdf2::derive(pbkdf2::PBKDF2_HMAC_SHA256, PASSWORD_ROUNDS, &salt, self.password.as_bytes(), &mut key);
+            key
+        })
+    }
 }
 
 impl MaskKey {
     /// The key `secret`. An empty one is none.
     pub fn new(secret: &[u8]) -> Self {
         let hmac = Hmac::new_from_slice(secret).expect("HMAC takes a key of any length");
-        Self { hmac: Arc::new(hmac), is_secret: !secret.is_empty() }
+        Self { hmac: Arc::new(hmac), is_secret: !secret.is_empty(), is_required: false, login: None }
+    }
+
+    /// The same, which encrypts under the `password` of `user` if it has no secret. An empty password is none.
+    pub fn or_login(self, user: &str, password: &str) -> Self {
+        let login = || Arc::new(Login { user: user.to_owned(), password: password.to_owned(), key: OnceLock::new() });
+        Self { login: (!password.is_empty()).then(login), ..self }
+    }
+
+    /// Whether another process with the same options can open what it has [sealed](Self::seal).
+    pub fn is_shared(&self) -> bool {
+        self.is_secret || self.login.is_some()
+    }
+
+    /// The same, for values of which no hash may leave that a guess could be checked against.
+    pub(crate) fn required(&self) -> Self {
+        Self { is_required: true, ..self.clone() }
+    }
+
+    /// Whether it is [required](Self::required), and has no secret.
+    #[inline]
+    pub(crate) fn is_lacking(&self) -> bool {
+        self.is_required && !self.is_secret
     }
 
     /// Whether there is a secret. Without one, a guess at a value can be checked against its hash.
@@ -63,7 +114,7 @@ impl MaskKey {
         STANDARD.encode(sealed)
     }
 
-    /// What was [sealed](Self::seal), unless that was under another key, or without a secret in another process.
+    /// What was [sealed](Self::seal), unless that was under another key, or in another process and not [shared](Self::is_shared).
     pub fn unseal(&self, sealed: &str) -> Option<Vec<u8>> {
         let mut bytes = STANDARD.decode(sealed).ok()?;
         let (encrypted, nonce) = bytes.split_last_chunk_mut::<NONCE_LEN>()?;
@@ -79,7 +130,11 @@ impl MaskKey {
     }
 
     fn cipher(&self) -> LessSafeKey {
-        let key = if self.is_secret { self } else { &OF_PROCESS }.sign(SEALING_PURPOSE);
+        let key = match &self.login {
+            _ if self.is_secret => self.sign(SEALING_PURPOSE),
+            Some(login) => login.key(),
+            None => OF_PROCESS.sign(SEALING_PURPOSE),
+        };
         LessSafeKey::new(UnboundKey::new(&CHACHA20_POLY1305, &key).expect("its key has 32 bytes"))
     }
 }
@@ -108,7 +163,9 @@ mod tests {
 
     #[test]
     fn only_the_same_key_opens_what_is_sealed() {
-        let keys = [MaskKey::new(b"one"), MaskKey::new(b"two"), MaskKey::default()];
+        let with_login = |secret: &[u8], password| MaskKey::new(secret).or_login("ann", password);
+        let keys = [(&b"one"[..], "a"), (b"two", "a"), (b"", "a"), (b"", "b"), (b"", "")];
+        let keys = keys.map(|(secret, password)| with_login(secret, password));
         for (index, key) in keys.iter().enumerate() {
             let sealed = key.seal(b"ann");
             assert_ne!(sealed, key.seal(b"ann"));

@@ -161,6 +161,12 @@ impl TablePlan {
         let stored = *self.types.get(index)?;
         let value = match self.rules[index].exposure(usage) {
             Exposure::Omitted => return None,
+            // Only `exclude_columns` goes without a key, as it does in Maxwell.
+            Exposure::Masked(mask)
+                if self.rules[index].is_mask() && matches!(usage, ValueUse::PrimaryKey | ValueUse::MessageKey) =>
+            {
+                ValueWriter::new(stored, &column.data_type, false).masked(mask, &self.mask_key.required())
+            }
             // A hash is the same in a key as in the row, and keys have to tell zero dates apart.
             Exposure::Masked(mask) => ValueWriter::new(stored, &column.data_type, false).masked(mask, &self.mask_key),
             Exposure::Clear if matches!(usage, ValueUse::MessageKey | ValueUse::Partition) => {

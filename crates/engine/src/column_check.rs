@@ -25,14 +25,27 @@ pub(crate) fn at_start(
     // A replay may start with no table at all, and meet each in its files.
     idle.tolerated.iter().filter(|_| start.catalog.tables().next().is_some()).for_each(|rule| warn!("{rule}"));
     doubts(config, &start.catalog).iter().for_each(|doubt| warn!("{doubt}"));
-    idle.refusal().map_or(Ok(()), |refusal| Err(Error::new(ErrorKind::Invalid, refusal)))
+    idle.refusal()
+        .or_else(|| lacked_key(config, &start.catalog))
+        .map_or(Ok(()), |refusal| Err(Error::new(ErrorKind::Invalid, refusal)))
 }
 
 /// The ways in which a value that a rule keeps back may still get out of the followed tables of `catalog`.
 pub fn doubts(config: &Config, catalog: &Catalog) -> Vec<String> {
     let output = config.output_on(catalog);
     let followed: Vec<_> = config.user_tables(catalog).map(|table| &**table).collect();
-    output.column_rules.doubts(&followed, catalog, output.primary_keys || output.addressing.is_some())
+    output.column_rules.doubts(&followed, catalog, sends_keys(config))
+}
+
+/// Why the keys of a followed table of `catalog` cannot be written, if so. A stream would stop at its first row.
+pub fn lacked_key(config: &Config, catalog: &Catalog) -> Option<String> {
+    let output = config.output_on(catalog);
+    let mut keyed = config.copied_tables(catalog).filter(|_| sends_keys(config));
+    keyed.find_map(|table| output.column_rules.lacked_key(table, &output.routing.key(table), catalog))
+}
+
+fn sends_keys(config: &Config) -> bool {
+    config.output.primary_keys || config.output.addressing.is_some()
 }
 
 /// The rules that match no column at a stream's position.

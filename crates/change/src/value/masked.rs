@@ -95,6 +95,9 @@ impl Masked {
     /// Leaves the clear value's text in the scratch.
     #[inline]
     fn read(&self, source: Source<'_>, scratch: &mut Scratch) -> Result<(), ValueError> {
+        if self.key.is_lacking() {
+            return Err(ValueError::NoMaskKey);
+        }
         let mut text = std::mem::take(&mut scratch.mask.clear);
         text.clear();
         match source {

@@ -62,6 +62,12 @@ pub(crate) enum ValueError {
     /// The cell is not a value of its type.
     #[error("{0}; check the row with SELECT, and leave the column out with --exclude_columns to get past it")]
     Cell(CellError),
+    /// A masked value is needed for a key, and there is no secret to hash it under.
+    #[error(
+        "it is masked and part of a key, so keys hold its hash, which needs `mask_key_file`. Make one with: openssl rand \
+         -hex 32 > mask.key"
+    )]
+    NoMaskKey,
     /// A partial JSON update names a place that the old value does not have.
     #[error("a partial JSON update does not fit the old value; set binlog_row_value_options='' on the server")]
     DiffMismatch,

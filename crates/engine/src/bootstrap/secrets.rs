@@ -12,13 +12,23 @@ use super::Progress;
 /// A server that is given such a condition by mistake refuses it.
 const SEALED: &str = "sealed:";
 
-/// A request's `condition` as it is to be stored.
-pub fn seal_condition(condition: &str, rules: &ColumnRules) -> String {
-    if rules.has_masks() && rules.key().is_secret() {
-        format!("{SEALED}{}", rules.key().seal(condition.as_bytes()))
+/// A request's `condition` as it is to be stored, or why it cannot be.
+pub fn seal_condition(condition: &str, rules: &ColumnRules) -> Result<String, &'static str> {
+    if !may_quote_values(condition, rules) {
+        Ok(condition.to_owned())
+    } else if rules.key().is_shared() {
+        Ok(format!("{SEALED}{}", rules.key().seal(condition.as_bytes())))
     } else {
-        condition.to_owned()
+        Err(
+            "`where` may hold masked values, and there is no key to store it under. Give the instance and this command \
+             the same mask_key_file",
+        )
     }
+}
+
+/// A mask follows its column through renames, so a condition need not have the name that the rule has.
+fn may_quote_values(condition: &str, rules: &ColumnRules) -> bool {
+    rules.has_masks() || rules.is_mentioned_in(&condition.to_lowercase())
 }
 
 /// A stored condition as SQL, or why the load fails.
@@ -26,7 +36,9 @@ pub(super) fn open_condition(stored: &str, key: &MaskKey) -> Result<String, Stri
     let Some(sealed) = stored.strip_prefix(SEALED) else { return Ok(stored.to_owned()) };
     let opened = key.unseal(sealed).and_then(|bytes| String::from_utf8(bytes).ok());
     opened.ok_or_else(|| {
-        "its `where` is encrypted under another key. Ask again with the instance's mask_key_file".to_owned()
+        "its `where` is encrypted under another key. Ask again with the instance's mask_key_file, or if it has none, \
+         with its user and password"
+            .to_owned()
     })
 }
 
@@ -42,8 +54,7 @@ pub(crate) fn holds_values(progress: &Progress, rules: &ColumnRules, catalog: &C
         })
     };
     let quotes_values = |request: &Request| {
-        let is_mentioned = |condition: &String| rules.has_masks() || rules.is_mentioned_in(&condition.to_lowercase());
-        request.condition.as_ref().is_some_and(is_mentioned)
+        request.condition.as_ref().is_some_and(|condition| may_quote_values(condition, rules))
             || request.repair.as_ref().is_some_and(|repair| has_rule(request, &repair.columns))
     };
     progress.queue.iter().any(|(_, request)| quotes_values(request))

@@ -177,6 +177,8 @@ impl Config {
         routing::read(settings, &mut output, notes)?;
         output.outbox = outbox::read(settings, &output)?;
         let Servers { main, replication, schema } = read_servers(settings, notes)?;
+        let mask_key = output.column_rules.key().clone().or_login(&main.user, main.password.expose());
+        output.column_rules = output.column_rules.with_key(mask_key);
         let Monitoring { metrics, reporters } = Monitoring::read(settings, notes)?;
         Ok(Self {
             main,

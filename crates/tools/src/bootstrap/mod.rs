@@ -67,10 +67,12 @@ impl Bootstrap {
             Action::Abort(id) => return Err(self.no_request(*id)),
             Action::Monitor(id) => vec![requests.find(*id)?.map(|_| *id).ok_or_else(|| self.no_request(*id))?],
             Action::Load { tables, condition, comment } => {
+                let sealed = condition.as_deref().map(|it| seal_condition(it, &self.config.output.column_rules));
+                let condition = sealed.transpose().map_err(|why| Error::new(ErrorKind::Invalid, why))?;
                 let tables = tables.resolve(&self.config, |name, case| self.may_load(name, case))?;
                 let add = |table: TableName| {
                     let name = table.to_string();
-                    let condition = condition.as_deref().map(|it| seal_condition(it, &self.config.output.column_rules));
+                    let condition = condition.clone();
                     let comment = comment.clone();
                     let added = requests.add(&Request { table, condition, comment, repair: None });
                     Ok(added.inspect(|id| info!("requested bootstrap {id} of {name:?}"))?)

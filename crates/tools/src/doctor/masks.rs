@@ -1,7 +1,7 @@
 //! The rules for columns: what each covers, and where a masked value may still get out.
 
 use rowtide_change::{ColumnRules, Coverage};
-use rowtide_engine::column_check::{IdleRules, doubts, idle_rules};
+use rowtide_engine::column_check::{IdleRules, doubts, idle_rules, lacked_key};
 use rowtide_engine::wording::quoted;
 use rowtide_schema::Catalog;
 
@@ -35,7 +35,8 @@ pub(super) fn coverage(context: &Context) -> CheckResult {
         format!("{coverage} covers {}", if coverage.columns.is_empty() { "nothing".to_owned() } else { quoted(names) })
     };
     let lines: Vec<_> = rules.coverage(catalog).iter().map(describe).collect();
-    pass_unless(idle(context, &rules)?.refusal(), lines.join("\n"))
+    let refusal = idle(context, &rules)?.refusal().or_else(|| lacked_key(context.config(), catalog));
+    pass_unless(refusal, lines.join("\n"))
 }
 
 pub(super) fn leaks(context: &Context) -> CheckResult {

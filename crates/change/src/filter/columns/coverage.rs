@@ -8,6 +8,7 @@ use rowtide_schema::{Catalog, Change, DataType, Edit, Statement, Table, same_ide
 use super::entry::{Effect, Entry, Part};
 use super::{ColumnRules, NamedTable};
 use crate::ColumnRule;
+use crate::value::ValueError;
 
 /// One entry of `mask`, `include_columns` or `exclude_columns`, with the columns that it is for.
 #[derive(Debug)]
@@ -129,6 +130,16 @@ impl ColumnRules {
         idle.map(describe).collect()
     }
 
+    /// Why messages cannot have the columns `key` of `table` as their key, if so.
+    pub fn lacked_key(&self, table: &Table, key: &[usize], catalog: &Catalog) -> Option<String> {
+        if !self.has_masks() || self.key.is_secret() {
+            return None;
+        }
+        let rules = self.of_table(table, catalog);
+        let &masked = key.iter().find(|&&index| rules[index].is_mask())?;
+        Some(format!("the column {:?}: {}", full_name(table, masked), ValueError::NoMaskKey))
+    }
+
     /// What may be other than intended in the `followed` tables of `catalog`, apart from idle entries. `sends_keys` says
     /// whether messages have keys.
     pub fn doubts(&self, followed: &[&Table], catalog: &Catalog, sends_keys: bool) -> Vec<String> {
@@ -136,10 +147,10 @@ impl ColumnRules {
         let mut can_be_guessed = sends_keys && !self.key.is_secret();
         for table in followed.iter().filter(|_| !self.is_empty()) {
             let rules = self.of_table(table, catalog);
-            if can_be_guessed && table.primary_key.iter().any(|&index| rules[index] != ColumnRule::Keep) {
+            if can_be_guessed && table.primary_key.iter().any(|&index| rules[index] == ColumnRule::Exclude) {
                 can_be_guessed = false;
                 doubts.push(format!(
-                    "a column in the key of {:?} is masked or left out, so keys hold its hash. Set mask_key_file, or a \
+                    "a column in the key of {:?} is excluded, so keys hold its hash. Set mask_key_file, or a \
                      guess at a value can be checked against that",
                     table.name.to_string()
                 ));

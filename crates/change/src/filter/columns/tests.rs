@@ -98,9 +98,14 @@ fn an_idle_entry_is_refused_unless_it_has_a_wildcard_or_only_excludes() {
 }
 
 #[test]
-fn a_hashed_key_without_a_secret_is_doubted() {
+fn a_hashed_key_without_a_secret_is_refused_or_doubted() {
     let catalog = catalog(NameCase::Sensitive, &["people"]);
     let followed = [&**catalog.table("shop", "people").unwrap()];
+    let refusal = |rules: ColumnRules| rules.lacked_key(followed[0], &[0], &catalog);
+    assert!(refusal(masks("email=drop")).unwrap().contains("mask_key_file"));
+    for rules in [parse("email"), masks("phone=drop"), masks("email=drop").with_key(MaskKey::new(b"k"))] {
+        assert_eq!(refusal(rules), None);
+    }
     assert!(parse("email").doubts(&followed, &catalog, true)[0].contains("mask_key_file"));
     assert_eq!(parse("email").doubts(&followed, &catalog, false), [""; 0]);
     assert_eq!(parse("email").with_key(MaskKey::new(b"k")).doubts(&followed, &catalog, true), [""; 0]);
@@ -137,6 +142,18 @@ fn no_rename_or_copy_weakens_a_rule() {
         ("people.*=null", &renamed_and_queried, "copy", "null, keep"),
     ] {
         assert_eq!(rules_after(&masks(list), script, table), expected, "{list} after {script}");
+    }
+}
+
+#[test]
+fn the_copy_of_a_query_keeps_its_rule_whatever_becomes_of_the_two_columns() {
+    let query = "ALTER TABLE people ADD ssn TEXT; RENAME TABLE people TO folk; \
+        CREATE TABLE `copy` (\n  `ssn` text,\n  `id` int NOT NULL\n) START TRANSACTION";
+    let only = ColumnRules::default().including("shop.people.email").unwrap();
+    for rules in [only, masks("people./^ss/=drop"), masks("people.*=drop")] {
+        for later in ["DROP TABLE folk", "ALTER TABLE folk DROP ssn", "ALTER TABLE copy CHANGE ssn code TEXT"] {
+            assert_eq!(rules_after(&rules, &format!("{query}; {later}"), "copy"), "drop, keep", "{later}");
+        }
     }
 }
 

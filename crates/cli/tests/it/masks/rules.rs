@@ -1,11 +1,12 @@
 //! What each rule gives, and the rules that are refused.
 
+use rowtide_testkit::{Kind, Server};
 use serde_json::{Value, json};
 
 use super::masked;
 use crate::bootstrap::{MYSQL, Shop};
 use crate::messages::exclusion::DIGEST;
-use crate::operate::{Checks, assert_refuses};
+use crate::operate::{Checks, assert_refuses, assert_says};
 use crate::steps::unlogged;
 
 fn fields(messages: &[Value], name: &str) -> Value {
@@ -90,6 +91,53 @@ fn a_rule_that_matches_nothing_is_refused_unless_its_column_has_gone_or_is_to_co
 
     instance.stop().unset("mask_key_file").set("mask", "name=hash");
     assert_refuses(&instance, &["position", "show"], &["mask_key_file"]);
+}
+
+#[test]
+fn no_key_holds_a_hash_that_a_guess_could_be_checked_against() {
+    let shop = Shop::new(&MYSQL, 0);
+    let mut instance = masked(&shop, "$db.*.email=drop").with("output_primary_keys", true);
+    instance.unset("mask_key_file").start();
+    shop.sql("CREATE TABLE $db.people (email VARCHAR(40) PRIMARY KEY)");
+    instance.catch_up();
+    shop.sql("INSERT INTO $db.people VALUES ('ann@example.org')");
+    instance.assert_fails_naming(&["people", "email", "mask_key_file"]);
+    assert!(Checks::of(&instance).text("masks").contains("mask_key_file"));
+    instance.launch().assert_fails_naming(&["people.email", "mask_key_file"]);
+
+    instance.set("mask_key_file", "mask.key").start();
+    assert_eq!(fields(&instance.catch_up().messages(&shop.name), "primary_key"), json!([[DIGEST]]));
+}
+
+#[test]
+fn the_copy_of_a_query_is_masked_however_it_is_logged_and_a_dump_is_not() {
+    for server in [&Server::start(Kind::MySql57), &MYSQL, &Server::start(Kind::MariaDb)] {
+        let shop = Shop::new(server, 1);
+        let mut instance = masked(&shop, "$db.items.name=null").started();
+        let copy = |name: &str, engine: &str, condition: &str| {
+            shop.sql(format!(
+                "CREATE TABLE $db.{name} ENGINE={engine} CHARSET=latin1 SELECT * FROM $db.items {condition}"
+            ))
+        };
+        copy("a", "InnoDB", "");
+        copy("b", "MyISAM", "");
+        copy("empty_one", "InnoDB", "WHERE id < 0");
+        // The parent of a foreign key is logged in another way.
+        shop.sql(
+            "CREATE TABLE $db.`dumped` (\n  `id` int NOT NULL,\n  `name` text,\n  FOREIGN KEY (`id`) REFERENCES `items` (`id`)\n) \
+             ENGINE=InnoDB DEFAULT CHARSET=latin1",
+        );
+        copy("c", "MyISAM", "");
+        instance.catch_up().stop();
+        copy("passed", "InnoDB", "");
+        assert_says(&instance, &["position", "set", "now"], &["Stored"]);
+        instance.start();
+        for table in ["empty_one", "passed", "dumped"] {
+            shop.sql(format!("INSERT INTO $db.{table} VALUES (1, 'tea')"));
+        }
+        let rows = instance.catch_up().rows(&shop.name);
+        assert_eq!(fields(rows.as_array().unwrap(), "name"), json!([null, null, null, null, null, "tea"]), "{rows}");
+    }
 }
 
 #[test]
