@@ -1,14 +1,20 @@
-//! A filter, then names and values to try it on: its displayed form parses back, and decides the same.
+//! A filter, then names and values to try it on: its displayed form parses back, and decides the same. The same text
+//! is also read as each list of rules for columns, which must not panic.
 
 #![no_main]
 
 use libfuzzer_sys::fuzz_target;
-use rowtide_change::{Filter, TableFilter};
+use rowtide_change::{ColumnRules, Filter, TableFilter};
 use rowtide_fuzz::fields;
 
 fuzz_target!(|input: &[u8]| {
     let mut texts = fields(input).map(String::from_utf8_lossy);
     let [text, database, table, value] = std::array::from_fn(|_| texts.next().unwrap_or_default());
+    for read in [ColumnRules::masking, ColumnRules::including, ColumnRules::excluding] {
+        if let Ok(rules) = read(ColumnRules::default(), &text) {
+            rules.is_mentioned_in(&value);
+        }
+    }
     let filter = match text.parse::<Filter>() {
         Ok(filter) => filter,
         Err(error) => return assert!((1..=text.chars().count() + 1).contains(&error.column()), "{error}"),

@@ -69,7 +69,11 @@ impl TopicReader {
     #[track_caller]
     pub fn read(&mut self) -> &[Record] {
         while let Some(outcome) = self.consumer.poll(Duration::ZERO) {
-            let text = |bytes: Option<&[u8]>| str::from_utf8(bytes.unwrap_or_default()).expect("UTF-8").to_owned();
+            let text = |bytes: Option<&[u8]>| match bytes.unwrap_or_default() {
+                // Of Avro, only the strings can be read.
+                avro @ [0, ..] => String::from_utf8_lossy(avro).into_owned(),
+                bytes => str::from_utf8(bytes).expect("UTF-8").to_owned(),
+            };
             match outcome {
                 Ok(message) => self.records.push(Record {
                     topic: message.topic().to_owned(),

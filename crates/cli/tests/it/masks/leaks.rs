@@ -1,6 +1,6 @@
 //! Marked values go into random tables, statements and options, and must be in no byte that leaves the process.
 //!
-//! `ROWTIDE_SEED` is the first seed, and `ROWTIDE_SEEDS` their number for each server.
+//! `ROWTIDE_SEED` is the first seed, and `ROWTIDE_SEEDS` their number for each server. The formats take turns.
 
 use std::env;
 use std::ops::Range;
@@ -8,11 +8,10 @@ use std::ops::Range;
 use fastrand::Rng;
 use rowtide_testkit::{Kafka, Kind, Rowtide, Server};
 
-use super::masked;
-use super::search::{holds, state};
+use super::search::{BUFFER_DIR, holds, state};
+use super::{formats, masked};
 use crate::bootstrap::Shop;
 use crate::monitoring::Http;
-use crate::scripts::set_script;
 
 /// These are only ever in rows, and in the statements that change or choose rows.
 const TEXT: &str = "qzmarkedvalue";
@@ -20,24 +19,8 @@ const NUMBER: u64 = 7_391_846_205_517;
 /// This one is in definitions too, which the schema history holds.
 const LABEL: &str = "qzmarkedlabel";
 
-const STEPS: usize = 24;
+const STEPS: usize = 28;
 const ACTIONS: [&str; 7] = ["drop", "null", "hash", "'x'", "0", "first(2)", "last(2)"];
-const SWITCHES: [&str; 7] = [
-    "output_primary_keys",
-    "output_primary_key_columns",
-    "output_row_query",
-    "output_ddl",
-    "output_truncate",
-    "output_null_zerodates",
-    "output_nulls",
-];
-/// Passes on all that it can see, in every way that it has.
-const SCRIPT: &str = "function process_row(row) {
-    const seen = JSON.stringify(row);
-    logger.info('{}', seen);
-    row.extra_attributes.seen = seen;
-    row.key = seen;
-}";
 
 #[derive(Clone, Copy, PartialEq)]
 enum Content {
@@ -110,17 +93,67 @@ impl Episode<'_> {
         let masked: Vec<_> = contents.zip(0..).map(|(content, number)| (format!("c{number}"), content)).collect();
         let columns: String =
             masked.iter().map(|(name, content)| format!("{name} {}, ", content.declaration())).collect();
-        let key = ["PRIMARY KEY (id)", "PRIMARY KEY (c0)", "PRIMARY KEY (id, c0)"][self.rng.usize(..3)];
+        let keys = ["PRIMARY KEY (id)", "PRIMARY KEY (c0)", "PRIMARY KEY (id, c0)"];
+        let key = keys[if self.has_key { self.rng.usize(..3) } else { 0 }];
         self.run(&format!("CREATE TABLE t (id INT, city TEXT, {columns}{key})"));
         let rule = |(name, content): &(String, Content)| {
             let table = ["$db.t", "$db.*", "$db./^t$/"][self.rng.usize(..3)];
             let path = if *content == Content::Document && self.rng.bool() { "->$**.s" } else { "" };
-            let action = ACTIONS[self.rng.usize(..ACTIONS.len())];
-            format!("{table}.{name}{path}={}", if action == "hash" && !self.has_key { "drop" } else { action })
+            format!("{table}.{name}{path}={}", self.action())
         };
-        let rules: Vec<_> = masked.iter().map(rule).collect();
+        let mut rules: Vec<_> = masked.iter().map(rule).collect();
         self.tables.push(Table { name: "t".to_owned(), masked });
+        rules.push(self.create_fixtures());
         rules.join(", ")
+    }
+
+    /// Creates the tables that keep their definitions, and returns rules for them.
+    fn create_fixtures(&mut self) -> String {
+        let key = if self.has_key { "mail, id" } else { "id" };
+        self.run(&format!(
+            "CREATE TABLE parents (id INT, mail VARCHAR(60), PRIMARY KEY ({key}), UNIQUE (mail));
+             CREATE TABLE kids (id INT, mail VARCHAR(60), PRIMARY KEY ({key}),
+                 FOREIGN KEY (mail) REFERENCES parents (mail) ON DELETE CASCADE ON UPDATE CASCADE);
+             CREATE TABLE outbox (id INT PRIMARY KEY, aggregatetype TEXT, aggregateid TEXT, type TEXT, payload JSON)"
+        ));
+        let mut columns = vec!["parents.mail", "kids.mail", "outbox.type", "outbox.payload->$**.s"];
+        columns.extend(self.has_key.then_some("outbox.aggregateid"));
+        let rules: String = columns.iter().map(|column| format!("$db.{column}={}, ", self.action())).collect();
+        format!("{rules}$db.outbox.aggregatetype=first(2)")
+    }
+
+    fn action(&mut self) -> &'static str {
+        let action = ACTIONS[self.rng.usize(..ACTIONS.len())];
+        if action == "hash" && !self.has_key { "drop" } else { action }
+    }
+
+    /// Gives a parent children, changes its key, and may delete it.
+    fn cascade(&mut self) -> String {
+        self.count += 2;
+        let (id, mail) = (self.count, Content::Text.value(self.count));
+        let ending = if self.rng.bool() { format!("; DELETE FROM parents WHERE id = {id}") } else { String::new() };
+        format!(
+            "INSERT INTO parents VALUES ({id}, {mail}); INSERT INTO kids VALUES ({id}, {mail}), ({id} - 1, {mail}); \
+             UPDATE parents SET mail = CONCAT(mail, 'x') WHERE id = {id}{ending}"
+        )
+    }
+
+    fn event(&mut self) -> String {
+        self.count += 1;
+        let [text, payload] = [Content::Text, Content::Document].map(|content| content.value(self.count));
+        let key = if self.has_key { &text } else { "'7'" };
+        format!("INSERT INTO outbox VALUES ({}, {text}, {key}, {text}, {payload})", self.count)
+    }
+
+    /// Makes one row of `table` differ and another extra, and has that repaired.
+    fn repair(&mut self, table: &str, instance: &mut Rowtide<'_>) {
+        instance.catch_up();
+        self.run(&format!(
+            "SET sql_log_bin = 0; UPDATE {table} SET city = 'Ely' ORDER BY id LIMIT 1; \
+             DELETE FROM {table} ORDER BY id DESC LIMIT 1; SET sql_log_bin = 1"
+        ));
+        let database = format!("--database={}", self.shop.name);
+        self.command(instance, &["verify", &database, &format!("--table={table}"), "--repair"]);
     }
 
     fn insert(&mut self, Table { name, masked }: &Table) -> String {
@@ -161,7 +194,7 @@ impl Episode<'_> {
         let name = &table.name;
         let first = &table.masked[0].0;
         let new = self.fresh("t");
-        let script = match self.rng.u8(..13) {
+        let script = match self.rng.u8(..20) {
             0 => format!("UPDATE {name} SET city = '{new}', {first} = CONCAT('a-{TEXT}-{new}-', id)"),
             1 => format!("DELETE FROM {name} WHERE {first} <> '{TEXT}' LIMIT 1"),
             2 => match table.masked.iter().find(|(_, content)| *content == Content::Document) {
@@ -191,10 +224,15 @@ impl Episode<'_> {
                 "XA COMMIT 'x'".to_owned()
             }
             10 => return self.restart(instance),
+            11 | 12 => self.cascade(),
+            13 => self.event(),
+            14 => return self.repair(name, instance),
+            15 => format!("TRUNCATE {name}"),
+            // This fills rows without logging them, so the table is loaded again.
+            16 => format!("ALTER TABLE {name} ADD {new} INT NOT NULL DEFAULT 1"),
             _ => {
                 let condition = [format!("{first} <> '{TEXT}'"), format!("{first} '{TEXT}' nonsense")];
-                let choice =
-                    format!("--where={}", if self.has_key { &condition[self.rng.usize(..2)] } else { "id > 0" });
+                let choice = format!("--where={}", condition[self.rng.usize(..2)]);
                 let database = format!("--database={}", self.shop.name);
                 return self.command(instance, &["bootstrap", &database, &format!("--table={name}"), &choice]);
             }
@@ -238,21 +276,20 @@ fn episode(server: &Server, seed: u64, kafka: Option<&Kafka>) {
     }
     let broker = kafka.map(|kafka| (kafka, kafka.new_topic(3)));
     if let Some((kafka, topic)) = &broker {
-        instance = instance.with_kafka(kafka, &[topic]).with("producer_partition_by", "primary_key");
-        instance.set("kafka_key_format", ["hash", "array"][rng.usize(..2)]);
+        instance = instance.with_kafka(kafka, &[topic]).with("outbox_topic", topic);
     }
-    SWITCHES.iter().for_each(|name| _ = instance.set(name, rng.u8(..4) > 0));
+    instance.set("outbox_table", format!("{}.outbox", shop.name));
+    instance.set("cascades", if rng.u8(..4) > 0 { "rows" } else { "messages" }).set("buffer_dir", BUFFER_DIR);
+    let registry = formats::choose(seed, &mut instance, &mut rng, broker.as_ref().map(|(_, topic)| &**topic));
     if !has_key {
         instance.unset("mask_key_file");
-    }
-    if rng.u8(..3) == 0 {
-        set_script(&mut instance, SCRIPT);
     }
     println!("-- {:?}", Vec::from_iter(instance.flags()));
     instance.start();
 
     let insert = episode.insert(&episode.tables[0].clone());
-    episode.run(&insert);
+    let (cascade, event) = (episode.cascade(), episode.event());
+    episode.run(&format!("{insert}; {cascade}; {event}"));
     (0..STEPS).for_each(|_| episode.step(&mut instance));
     instance.catch_up();
     for path in ["/prometheus", "/metrics", "/healthcheck", "/diagnostic", "/dashboard/state"] {
@@ -269,11 +306,12 @@ fn episode(server: &Server, seed: u64, kafka: Option<&Kafka>) {
     let Episode { mut seen, mut stored, .. } = episode;
     stored.extend(state(&shop, &instance));
     seen.extend(instance.log().bytes());
+    seen.extend(registry.map(formats::schemas).unwrap_or_default().bytes());
     let messages = instance.lines().join("\n");
     if let Some((kafka, topic)) = &broker {
         seen.extend(format!("{:?}", kafka.reader(&[topic]).read_to_end()).bytes());
     }
-    assert!(holds(messages.as_bytes(), "\"Leeds\"") && holds(&stored, "\"city\""), "the search sees too little");
+    assert!(holds(messages.as_bytes(), "Leeds") && holds(&stored, "\"city\""), "the search sees too little");
     for value in [TEXT, &NUMBER.to_string(), LABEL] {
         let lines = messages.as_bytes().split(|byte| *byte == b'\n').chain(seen.split(|byte| *byte == b'\n'));
         if holds(messages.as_bytes(), value) || holds(&seen, value) {

@@ -1,5 +1,6 @@
 //! Masks: what stands in for values, and that the values themselves get nowhere.
 
+mod formats;
 pub(crate) mod leaks;
 mod resuming;
 mod rules;

@@ -8,6 +8,7 @@ use rowtide_testkit::Rowtide;
 
 use crate::bootstrap::Shop;
 
+pub(super) const BUFFER_DIR: &str = "buffer";
 const ZSTANDARD: &[u8] = b"\x28\xb5\x2f\xfd";
 
 /// Whether `bytes` hold `value` in UTF-8 or UTF-16, bare, in hexadecimal or in base64, also inside a compressed frame.
@@ -40,10 +41,11 @@ fn frames(bytes: &[u8]) -> impl Iterator<Item = Vec<u8>> {
     })
 }
 
-/// All that an instance has stored, in either kind of state.
+/// All that an instance has stored, in either kind of state, and in the index of cascades.
 pub(super) fn state(shop: &Shop<'_>, instance: &Rowtide<'_>) -> Vec<u8> {
     let directory = instance.flags().find_map(|flag| flag.strip_prefix("--state_dir=").map(str::to_owned));
-    let mut bytes = directory.map_or_else(Vec::new, |path| files_below(&instance.folder().join(path)));
+    let mut bytes = directory.map_or_else(Vec::new, |path| files_below(&instance.folder().join(path), &|_| true));
+    bytes.extend(files_below(&instance.folder().join(BUFFER_DIR), &|path| path.to_string_lossy().contains("cascade")));
     for table in shop.sql("SELECT TABLE_NAME FROM information_schema.TABLES WHERE TABLE_SCHEMA = '$state'") {
         for row in shop.server.sql(format!("SELECT * FROM {}state.{table}", shop.name)) {
             bytes.extend((0..32).filter_map(|index| row.bytes(index)).flatten());
@@ -52,9 +54,10 @@ pub(super) fn state(shop: &Shop<'_>, instance: &Rowtide<'_>) -> Vec<u8> {
     bytes
 }
 
-fn files_below(path: &Path) -> Vec<u8> {
+fn files_below(path: &Path, is_wanted: &dyn Fn(&Path) -> bool) -> Vec<u8> {
     match fs::read_dir(path) {
-        Ok(entries) => entries.flatten().flat_map(|entry| files_below(&entry.path())).collect(),
+        Ok(entries) => entries.flatten().flat_map(|entry| files_below(&entry.path(), is_wanted)).collect(),
+        Err(_) if !is_wanted(path) => Vec::new(),
         // The instance may have removed it since.
         Err(_) => fs::read(path).unwrap_or_default(),
     }
