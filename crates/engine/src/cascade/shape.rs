@@ -10,6 +10,8 @@ use rowtide_mysql::stored_as;
 use rowtide_schema::{Column, DataType, Table, TableKind, same_identifier};
 use serde::{Deserialize, Serialize};
 
+use super::collation::has_true_weights;
+
 /// An entry's key has one byte for the number of its foreign key, and the last number is taken.
 const MAX_KEYS: usize = u8::MAX as usize;
 
@@ -20,6 +22,7 @@ pub(crate) struct Field {
     pub(crate) column: usize,
     pub(crate) stored: ColumnType,
     pub(crate) is_text: bool,
+    /// `None` also where text cannot be compared under it.
     pub(crate) collation: Option<Collation>,
 }
 
@@ -60,7 +63,12 @@ impl Field {
             _ => (0, 0),
         };
         let stored = stored_as(definition, length.into(), scale);
-        Some(Self { column, stored, is_text, collation: definition.collation.filter(|_| is_text) })
+        Some(Self {
+            column,
+            stored,
+            is_text,
+            collation: definition.collation.filter(|it| is_text && has_true_weights(it)),
+        })
     }
 }
 
@@ -99,7 +107,9 @@ impl Shape {
         let place_of = |column: &usize| columns.iter().position(|it| it == column);
         let keys: Vec<Vec<usize>> = keys.iter().map(|key| key.iter().filter_map(place_of).collect()).collect();
         if keys.iter().flatten().any(|&place| fields[place].is_text && fields[place].collation.is_none()) {
-            return Err("the collation of its foreign key is not known");
+            return Err(
+                "the collation of its foreign key is not known, or is an `_ai_cs` one, whose weights are not reliable",
+            );
         }
         if keys.len() > MAX_KEYS {
             return Err("it has too many foreign keys");

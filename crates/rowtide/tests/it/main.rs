@@ -3,6 +3,7 @@
 mod agreement;
 mod bootstrap;
 mod buffer;
+mod cascades;
 mod commits;
 mod configuration;
 mod control;

@@ -13,7 +13,7 @@ use serde_json::{Map, Value, json};
 use crate::monitoring::Http;
 use crate::rowtide;
 
-const FAMILY: &str = "
+pub(crate) const FAMILY: &str = "
     CREATE TABLE customers (id INT PRIMARY KEY, name VARCHAR(20));
     CREATE TABLE orders (id INT PRIMARY KEY, customer INT, note VARCHAR(20),
       FOREIGN KEY (customer) REFERENCES customers (id) ON DELETE CASCADE ON UPDATE CASCADE);
@@ -35,19 +35,19 @@ fn watched(server: &Server) -> (Rowtide<'_>, Http) {
 }
 
 /// Runs `script` in a new `database`.
-fn create(server: &Server, database: &str, script: &str) {
+pub(crate) fn create(server: &Server, database: &str, script: &str) {
     server.script(format!(
         "SET NAMES utf8mb4; CREATE DATABASE {database} CHARACTER SET utf8mb4; USE {database}; {script}"
     ));
 }
 
-fn run(server: &Server, database: &str, script: &str) {
+pub(crate) fn run(server: &Server, database: &str, script: &str) {
     server.script(format!("SET NAMES utf8mb4; USE {database}; {script}"));
 }
 
 /// Waits until each index is filled, and each changed row has been sent.
 #[track_caller]
-fn settle(rowtide: &mut Rowtide<'_>, http: &Http) {
+pub(crate) fn settle(rowtide: &mut Rowtide<'_>, http: &Http) {
     rowtide.catch_up();
     for state in ["filling", "owing"] {
         http.wait_for_figure(&format!("rowtide_cascade_tables{{state=\"{state}\"}}"), |count| count == 0.0);
@@ -56,7 +56,7 @@ fn settle(rowtide: &mut Rowtide<'_>, http: &Http) {
 }
 
 /// The type, table, `data` and `old` of the messages about `database`, from the one at `first` on.
-fn outline(rowtide: &mut Rowtide<'_>, database: &str, first: usize) -> Value {
+pub(crate) fn outline(rowtide: &mut Rowtide<'_>, database: &str, first: usize) -> Value {
     let messages = rowtide.messages(database);
     let parts =
         |message: &Value| ["type", "table", "data", "old"].iter().filter_map(|it| message.get(it)).cloned().collect();
@@ -65,7 +65,7 @@ fn outline(rowtide: &mut Rowtide<'_>, database: &str, first: usize) -> Value {
 
 /// Requires that the plainest consumer has each table of `database` but the `excluded`.
 #[track_caller]
-fn assert_copied(server: &Server, rowtide: &mut Rowtide<'_>, database: &str, excluded: &[&str]) {
+pub(crate) fn assert_copied(server: &Server, rowtide: &mut Rowtide<'_>, database: &str, excluded: &[&str]) {
     let messages = rowtide.messages(database);
     let tables = server.column(format!("SHOW TABLES FROM {database}"));
     for table in tables.iter().filter(|table| !excluded.contains(&table.as_str())) {

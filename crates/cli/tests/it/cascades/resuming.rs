@@ -1,10 +1,14 @@
-//! Indexes across kills and loads.
+//! Indexes across kills, loads and skipped transactions.
 
 use std::fs;
 
 use rowtide_testkit::{Kind, Server};
+use serde_json::json;
 
-use super::{FAMILY, assert_copied, create, run, settle, watched};
+use super::{FAMILY, assert_copied, create, outline, run, settle, watched};
+use crate::operate::position;
+use crate::rowtide;
+use crate::scripts::set_script;
 
 const PARENTS: u32 = 60;
 
@@ -81,4 +85,28 @@ fn a_bootstrap_brings_back_no_row_that_a_cascade_has_changed() {
     });
     settle(&mut rowtide, &http);
     assert_copied(&server, &mut rowtide, "shop", &[]);
+}
+
+#[test]
+fn a_transaction_that_is_skipped_still_changes_the_index() {
+    let server = Server::start(Kind::MariaDb);
+    let mut rowtide = rowtide(&server).with_state_dir();
+    set_script(&mut rowtide, "function process_row(row) { if (row.data && row.data.name == 'bad') throw 'refused'; }")
+        .start();
+    create(&server, "shop", FAMILY);
+    let first = rowtide.catch_up().messages("shop").len();
+    run(
+        &server,
+        "shop",
+        "BEGIN; DELETE FROM customers WHERE id = 1; INSERT INTO customers VALUES (1, 'bad');
+         INSERT INTO orders VALUES (12, 1, 'n'); UPDATE customers SET name = 'good' WHERE id = 1; COMMIT;
+         DELETE FROM customers WHERE id = 1;",
+    );
+    rowtide.assert_fails_naming(&["refused"]);
+    position(&rowtide, &["skip"]);
+    let expected = json!([
+        ["delete", "orders", {"id": 12, "customer": 1}],
+        ["delete", "customers", {"id": 1, "name": "good"}],
+    ]);
+    assert_eq!(outline(rowtide.start().catch_up(), "shop", first), expected);
 }

@@ -1,14 +1,17 @@
 //! `--kafka_exactly_once`.
 
+use std::fs;
 use std::process::Command;
 
 use rdkafka::producer::{BaseProducer, BaseRecord, Producer};
 use rowtide_testkit::{Audit, Kind, Ledger, PATIENCE, Record, Rowtide, Server};
+use serde_json::json;
 
 use super::{KAFKA, by_key, ids};
 use crate::bootstrap::{Shop, loaded_ids};
-use crate::create_items;
+use crate::monitoring::Http;
 use crate::replay::{complete, replaying, rotate};
+use crate::{cascades, create_items};
 
 /// A position as it is stored, for `FILE` and `OFFSET`. Every later release has to read this.
 const STORED_POSITION: &str = r#"{"format":1,"epoch":0,"position":{"file":"FILE","offset":OFFSET}}"#;
@@ -189,4 +192,37 @@ fn kills_repeat_nothing_of_a_bootstrap() {
     assert_eq!(*key_of("bootstrap-start"), format!(r#"{head}"pk.id":null}}"#));
     assert_eq!(*key_of("bootstrap-insert"), format!(r#"{head}"pk.id":1}}"#));
     assert!(key_of("bootstrap-complete").starts_with(&format!(r#"{head}"_uuid":"#)));
+}
+
+#[test]
+fn the_index_of_cascades_catches_up_with_a_topic_that_is_ahead_and_repeats_nothing() {
+    let server = Server::start(Kind::MariaDb);
+    let http = Http::new();
+    let mut rowtide = http.serve(exactly_once(&server, &KAFKA.new_topic(1))).with_state_dir().started();
+    cascades::create(&server, "shop", cascades::FAMILY);
+    let [state, copy] = ["state", "copy"].map(|name| rowtide.folder().join(name));
+    rowtide.catch_up().stop();
+    assert!(Command::new("cp").arg("-r").args([&state, &copy]).status().unwrap().success());
+
+    cascades::run(
+        &server,
+        "shop",
+        "DELETE FROM customers WHERE id = 1; UPDATE orders SET id = 31 WHERE id = 30;
+         XA START 'a'; INSERT INTO items VALUES (31, 2, 'lid'); XA END 'a'; XA PREPARE 'a'; XA COMMIT 'a';",
+    );
+    cascades::settle(rowtide.start(), &http);
+    let first = rowtide.stop().settle().messages("shop").len();
+    // This is what a crash leaves before the checkpoint is stored.
+    fs::remove_dir_all(&state).unwrap();
+    fs::rename(copy, state).unwrap();
+    server.sql("DELETE FROM shop.orders WHERE id = 31");
+    cascades::settle(rowtide.start(), &http);
+    let expected = json!([
+        ["delete", "items", {"order_id": 31, "line": 1}],
+        ["delete", "items", {"order_id": 31, "line": 2}],
+        ["delete", "orders", {"id": 31, "customer": 3, "note": "w"}],
+    ]);
+    assert!(rowtide.log().contains("the sink already has"));
+    assert_eq!(cascades::outline(rowtide.stop().settle(), "shop", first), expected);
+    cascades::assert_copied(&server, &mut rowtide, "shop", &[]);
 }

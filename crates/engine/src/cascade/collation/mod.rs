@@ -32,6 +32,12 @@ const NEUTRAL: [&str; 12] = [
     "korean_ci",
 ];
 
+/// Whether texts have equal weights exactly if they are equal. Where MariaDB minds case and not accents, `á` equals `a` and
+/// has another weight.
+pub(super) fn has_true_weights(collation: &Collation) -> bool {
+    !collation.name().ends_with("_ai_cs")
+}
+
 pub(crate) struct Collator {
     server: Server,
     known: HashMap<Collation, Weights>,
@@ -50,6 +56,8 @@ struct Weights {
     /// The weights of the first 128 characters, if those of a text are its characters'.
     ascii: Option<Vec<Vec<u8>>>,
     levels: usize,
+    /// Whether a weight has several levels with nothing between them, so that their padding cannot be taken off.
+    hides_padding: bool,
     cache: HashMap<Box<[u8]>, Vec<u8>>,
     cache_bytes: usize,
 }
@@ -99,6 +107,7 @@ impl Weights {
                 "0900_as_ci" => 2,
                 _ => 1,
             },
+            hides_padding: pads && (name.contains("uca1400") && name.contains("_as_") || name.ends_with("_w2")),
             cache: HashMap::default(),
             cache_bytes: 0,
         })
@@ -111,6 +120,9 @@ impl Weights {
         if self.is_binary {
             out.extend_from_slice(text);
             return Ok(());
+        }
+        if self.hides_padding && may_end_in_padding(text, self.collation.charset()) {
+            return Err(format!("a value ends in a character that {} may take for a space", self.collation.name()));
         }
         let start = out.len();
         if self.ascii.is_some() && has_no_context(text, self.collation.charset()) {
@@ -176,6 +188,12 @@ fn has_no_context(text: &[u8], charset: Charset) -> bool {
     text.is_ascii()
         || charset.max_char_bytes() == 1
         || charset.is_utf8() && str::from_utf8(text).is_ok_and(|text| text.chars().all(is_plain))
+}
+
+/// Whether the last character of `text` may weigh as much as a space, or nothing.
+fn may_end_in_padding(text: &[u8], charset: Charset) -> bool {
+    let last = charset.decode(text, &mut String::new()).chars().next_back();
+    last.is_some_and(|last| !last.is_ascii_graphic() && !last.is_alphanumeric())
 }
 
 impl Server {

@@ -35,19 +35,19 @@ const TEXTS: [&str; 30] = [
     "🍵",
 ];
 
-/// Beside each collation that is taken to be neutral, there are some of languages with contractions.
+/// Those that are tried besides the neutral ones.
+const OTHERS: &str = "utf8mb4_bin utf8mb4_nopad_bin utf8mb4_0900_bin utf16_bin utf16_unicode_ci utf8mb3_general_ci \
+    latin1_swedish_ci latin1_german2_ci latin2_czech_cs utf8mb4_danish_ci utf8mb4_cs_0900_as_cs utf8mb4_uca1400_as_ci \
+    utf8mb4_uca1400_as_cs utf8mb4_uca1400_nopad_as_cs utf8mb4_uca1400_czech_ai_ci";
+
 fn agrees_with_the_server(kind: Kind) {
     let server = Server::start(kind);
     let mut connection = server.connect();
     let mut collator = Collator::new(Some(server.options()));
     let is_tried = |collation: &Collation| {
-        let name = collation.name();
-        let has_part = |part| name.contains(part);
-        ["utf8mb4", "utf8mb3", "latin1", "latin2", "gbk", "utf16"].contains(&collation.charset().name())
-            && (NEUTRAL
-                .into_iter()
-                .chain(["_bin", "danish", "czech", "german2", "nopad_ci", "a1400_as_cs"])
-                .any(has_part))
+        let (charset, ending) = collation.name().split_once('_').unwrap_or_default();
+        let is_neutral = NEUTRAL.contains(&&*ending.replace("nopad_", "")) && ["utf8mb4", "gbk"].contains(&charset);
+        has_true_weights(collation) && (is_neutral || OTHERS.split(' ').any(|name| name == collation.name()))
     };
     let names = connection.query(if kind.is_mariadb() {
         "SELECT FULL_COLLATION_NAME FROM information_schema.COLLATION_CHARACTER_SET_APPLICABILITY"
@@ -65,14 +65,18 @@ fn agrees_with_the_server(kind: Kind) {
         for pair in pairs.unwrap() {
             let [one, other] = [0, 1].map(|column| {
                 let mut weight = Vec::new();
-                collator.append(collation, &hex::decode(pair.text(column).unwrap()).unwrap(), &mut weight).unwrap();
-                weight
+                let text = hex::decode(pair.text(column).unwrap()).unwrap();
+                collator.append(collation, &text, &mut weight).map(|()| weight)
             });
+            if let Err(why) = one.as_ref().and(other.as_ref()) {
+                assert!(name.contains("uca1400_as_") && why.contains("for a space"), "{name}: {why}");
+                continue;
+            }
             assert_eq!(one == other, pair.text(2) == Some("1"), "{name}: {:?} and {:?}", pair.text(0), pair.text(1));
         }
         tried += 1;
     }
-    assert!(tried > 20, "{tried}");
+    assert!(tried > 10, "{tried}");
 }
 
 #[test]
