@@ -68,6 +68,14 @@ impl Renames {
         Ok(())
     }
 
+    /// The same for `table` alone, among the tables that are `followed`.
+    pub fn check_table(&self, table: &TableName, followed: impl Fn(&TableName) -> bool) -> Result<(), RuleError> {
+        let name = self.of(table).map_or_else(|| table.clone(), |(name, _)| name);
+        let renamed = self.0.all().iter().filter_map(|rule| rule.only_source_of(&name));
+        let mut others = renamed.chain([name.clone()]).filter(|other| other != table && followed(other));
+        others.try_for_each(|other| self.check([table, &other].into_iter()))
+    }
+
     /// The rules that match none of `tables`.
     pub fn idle(&self, tables: &[&TableName]) -> Vec<&str> {
         let idle = self.0.all().iter().filter(|rule| !tables.iter().any(|table| rule.tables.matches(table)));
@@ -79,6 +87,16 @@ impl Rule<NewName> {
     fn renames_database(&self, database: &str) -> bool {
         let is_for_all = matches!(self.tables.table, NamePattern::Any) && self.value.table.is_none();
         is_for_all && self.tables.database.matches(database)
+    }
+
+    /// The table to which it may give the name `new`, if that can be only one.
+    fn only_source_of(&self, new: &TableName) -> Option<TableName> {
+        let source = |from: &NamePattern, to: &Option<String>, new: &str| match to {
+            Some(to) => from.name().filter(|_| to == new).map(str::to_owned),
+            None => Some(new.to_owned()),
+        };
+        let database = source(&self.tables.database, &self.value.database, &new.database)?;
+        Some(TableName::new(database, source(&self.tables.table, &self.value.table, &new.table)?))
     }
 
     /// Whether it could give the name `new` to a table other than `table`.

@@ -173,10 +173,11 @@ impl<E: Encoder> Routes<E> {
         self.topics.take_all(options, catalog, |name| selection.is_copied(name))
     }
 
-    /// The same after DDL has brought the table `name`.
-    pub(super) fn check_topic(&mut self, name: &TableName, catalog: &Catalog) -> Result<(), TopicCollision> {
+    /// Refuses the table `name`, which DDL has brought, if its topic or its name in messages is another's.
+    pub(super) fn admit(&mut self, name: &TableName, catalog: &Catalog) -> Result<(), Failure> {
+        self.builder.require_own_name(name, catalog)?;
         let RouteBuilder { selection, options, .. } = &self.builder;
-        self.topics.admit(name, options, catalog, |name| selection.is_copied(name))
+        Ok(self.topics.admit(name, options, catalog, |name| selection.is_copied(name)).map_err(invalid)?)
     }
 
     /// To be called between transactions. Routes that were made under another filter are dropped.
@@ -327,14 +328,15 @@ impl RouteBuilder {
         })
     }
 
-    /// Stops at a renamed table whose new name is that of another, which has been created or let in since the start.
+    /// Stops at a table whose name in messages is that of another, as one has been created or let in since the start.
     fn require_own_name(&self, name: &TableName, catalog: &Catalog) -> Result<(), Fault> {
         let routing = &self.options.routing;
-        let new = routing.route(name).name;
-        if new == *name || catalog.table(&new.database, &new.table).is_none() || !self.selection.follows(&new) {
+        let is_followed =
+            |name: &TableName| catalog.table(&name.database, &name.table).is_some() && self.selection.follows(name);
+        if !routing.has_rules() || !is_followed(name) {
             return Ok(());
         }
-        routing.renames.check([name, &new].into_iter()).map_err(Fault::Rename)
+        routing.renames.check_table(name, is_followed).map_err(Fault::Rename)
     }
 
     fn own_table<E: Encoder>(

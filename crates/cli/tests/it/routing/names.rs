@@ -52,14 +52,14 @@ fn a_rename_onto_another_table_is_a_stop_until_both_are_shards() {
     let mut rowtide = instance("clash").with("rename", "clash.old=clash.new").started();
     SERVER.script(
         "CREATE DATABASE clash; USE clash; CREATE TABLE old (id INT PRIMARY KEY); INSERT INTO old VALUES (1);
-        CREATE TABLE new LIKE old; INSERT INTO old VALUES (2);",
+        CREATE TABLE new LIKE old; INSERT INTO new VALUES (1); TRUNCATE new;",
     );
     let words = ["`rename`", "would have one name", "give each a rule"];
     rowtide.assert_fails_naming(&words);
     rowtide.launch().assert_fails_naming(&words);
     rowtide.set("rename", "clash.old=clash.new, clash.new=clash.new").start().catch_up();
     let shards = rowtide.messages("clash").into_iter().map(|mut message| message["shard"].take());
-    assert_eq!(shards.collect::<Value>(), json!([null, "clash.old"]));
+    assert_eq!(shards.collect::<Value>(), json!([null, "clash.new", "clash.new"]));
 }
 
 #[test]

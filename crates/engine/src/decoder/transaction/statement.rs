@@ -12,7 +12,7 @@ use super::{Transaction, encode_fault, origin};
 use crate::decoder::gaps::Disposition;
 use crate::decoder::housekeeping::is_housekeeping;
 use crate::decoder::observer::Observer;
-use crate::decoder::{DecodeState, Failure, invalid, schema_notes};
+use crate::decoder::{DecodeState, Failure, schema_notes};
 use crate::error::Gap;
 use crate::place::place;
 
@@ -64,7 +64,7 @@ impl<E: Encoder, O: Observer> Transaction<'_, E, O> {
         let DecodeState { definitions, routes, writer, .. } = &mut *self.state;
         for change in &applied.changes {
             if let Change::TableCreate(new) | Change::TableAlter { new, .. } = change {
-                routes.check_topic(&new.name, definitions.catalog()).map_err(invalid)?;
+                routes.admit(&new.name, definitions.catalog())?;
             }
         }
         let selection = routes.selection();
