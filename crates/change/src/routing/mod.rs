@@ -183,12 +183,6 @@ impl TablePlan {
         self.route = TableRoute::new(self.table(), routing);
     }
 
-    /// Splits only those updates that take a row into the filter's rules on values, or out of them.
-    pub fn split_at_filter(&mut self) {
-        let has_rules = self.tested_columns().next().is_some();
-        self.route.split_by = has_rules.then(Box::default);
-    }
-
     /// Whose rows the table's messages are about.
     #[inline]
     pub fn route(&self) -> &Route {

@@ -17,7 +17,7 @@ use crate::{RowChange, RowError, RowReader, TablePlan, ValueUse};
 /// What becomes of an update that changes a row's key.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum KeyChanges {
-    /// It is split where the partition follows the key, or the topic is compacted.
+    /// It is split where the partition follows the key, or the topic is compacted. One that crosses the filter always is.
     #[default]
     Auto,
     /// It is a delete and an insert.
@@ -33,9 +33,15 @@ impl TablePlan {
         self.route.split_by = Some(self.route.key.iter().copied().chain(also).collect());
     }
 
-    /// The columns whose change splits an update.
-    pub fn split_columns(&self) -> &[usize] {
-        self.route.split_by.as_deref().unwrap_or_default()
+    /// Splits only those updates that take a row into the filter's rules on values, or out of them.
+    pub fn split_at_filter(&mut self) {
+        let has_rules = self.tested_columns().next().is_some();
+        self.route.split_by = has_rules.then(Box::default);
+    }
+
+    /// The columns whose change can split an update.
+    pub fn split_columns(&self) -> impl Iterator<Item = usize> {
+        self.route.split_by.iter().flat_map(|columns| columns.iter().copied().chain(self.tested_columns()))
     }
 
     /// Whether a row that is `logged` so needs [`changes`](Self::changes), where others need only
@@ -54,7 +60,7 @@ impl TablePlan {
     ) -> Result<[Option<RowChange<'r>>; 2], RowError> {
         let change = self.select(logged, row, reader)?;
         let changes = match &self.route.split_by {
-            Some(columns) if self.effect(logged, row) == Some(Operation::Update) => {
+            Some(columns) if self.effect(logged, row) == Some(Operation::Update) && self.may_move(row) => {
                 self.split(columns, row, self.select(Operation::Delete, row, reader)?, change)
             }
             _ => [change, None],
@@ -63,6 +69,12 @@ impl TablePlan {
             changes.iter().flatten().try_for_each(|change| self.require_key(change))?;
         }
         Ok(changes)
+    }
+
+    /// Most updates cannot, and so are spared a second test by the filter.
+    fn may_move(&self, row: &Row<'_>) -> bool {
+        let is_kept = |column| [Cell::Absent, row.before.cell(column)].contains(&row.after.cell(column));
+        !self.split_columns().all(is_kept)
     }
 
     /// `delete` and `update` are there if the filter passes the row as it was, and as it is.

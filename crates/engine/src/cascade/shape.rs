@@ -116,7 +116,12 @@ impl Shape {
         }
         let with_collation = |key: &Vec<usize>| key.iter().map(|&place| (place, fields[place].collation)).collect();
         Ok(Self {
-            address: identity.iter().chain(plan.key()).chain(plan.split_columns()).filter_map(place_of).collect(),
+            address: identity
+                .iter()
+                .chain(plan.key())
+                .chain(&Vec::from_iter(plan.split_columns()))
+                .filter_map(place_of)
+                .collect(),
             // A script sees columns that a message does not show.
             is_whole: identity.is_empty()
                 || !has_computed

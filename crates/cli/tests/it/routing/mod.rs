@@ -1,5 +1,6 @@
 //! Names, keys, versions and markers, in a file. Kafka's side of them is in `kafka/keys.rs`.
 
+mod cascades;
 mod keys;
 mod names;
 mod versions;
