@@ -1,13 +1,14 @@
 //! A repair: a load of some keys only, which also deletes those that have no row.
 //!
-//! **What must hold.** A repair never turns a row back, and never deletes one that exists.
+//! **What must hold.** A repair never turns a row back, and never deletes one that exists and passes the filter.
 //!
 //! **Why it does.** A request names keys and carries no values, so it does not matter how old it is, or who has made
 //! it. It is served as a load whose walk is through, and which owes those keys. Each is therefore read between two
 //! watermarks, and left alone if it has changed since the low one: that change has told the sink the truth. Any other key
-//! is the same from the low mark to the place where the decoder stands. If SELECT gave its row, that is sent. If not,
-//! the key has no row at that very place of the stream, and a delete says so. Messages that come later are of later
-//! changes, and all go to the key's partition, since they are addressed by the same code from the same cells.
+//! is the same from the low mark to the place where the decoder stands. If SELECT gave a row that passes the
+//! filter, that is sent. If not, the key has none at that very place of the stream, and a delete says so. Messages that
+//! come later are of later changes, and all go to the key's partition, since they are addressed by the same code from the
+//! same cells.
 //!
 //! "SELECT gave no such row" is told by the key's text, which must thus be spelled as a row's would be. It is, since the
 //! request's values are first made into an image, from which come both that text and the delete. Only keys that the
@@ -19,7 +20,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use rowtide_binlog::{Image, RowBuffer, Rows};
+use rowtide_binlog::{Image, Row, RowBuffer, Rows};
 use rowtide_change::Routing;
 use rowtide_formats::OutputOptions;
 use rowtide_mysql::{Connection, Images, KeyReader, TableShape};
@@ -60,7 +61,7 @@ impl RepairKeys {
             entries.iter_mut().for_each(|values| values.truncate(table.columns.len()));
             let images = connection.images_of(&entries, &table, &layout)?;
             let keys = KeyReader::new(&repair.columns, &table, &layout).ok_or_else(changed)?;
-            owed.extend(keys_of(&images, &mut RowBuffer::new(&layout.types), &keys, |_| true));
+            owed.extend(keys_of(&images, &mut RowBuffer::new(&layout.types), &keys, |_, _| true));
             Ok(images)
         };
         let wanted = read(&repair.wanted, None)?;
@@ -115,13 +116,13 @@ pub(crate) fn keys_of(
     images: &Images,
     buffer: &mut RowBuffer,
     keys: &KeyReader,
-    wanted: impl Fn(&str) -> bool,
+    mut wanted: impl FnMut(&str, &Row<'_>) -> bool,
 ) -> BTreeSet<String> {
     let mut found = BTreeSet::new();
     let mut key = String::new();
     let mut rows = images.all().rows(buffer);
     while let Ok(Ok(Some(row))) = rows.as_mut().map(Rows::next_row) {
-        if keys.read(row.after, Image::default(), &mut key).is_some() && wanted(&key) {
+        if keys.read(row.after, Image::default(), &mut key).is_some() && wanted(&key, &row) {
             found.insert(key.clone());
         }
     }

@@ -77,17 +77,18 @@ impl<'a, 'r> Comparison<'a, 'r> {
             self.fold.begin(key, None, targets[slot as usize].first_mark);
         }
         match what {
-            Content::Row { .. } if self.fold.has_row() => self.duplicates += 1,
+            Content::Row { .. } if self.fold.has_row() || self.is_filtered => self.duplicates += 1,
             Content::Row { mark, is_filtered, sealed_key } => {
                 sealed_key.clone_into(&mut self.sealed_key);
-                self.fold.begin(key, Some(digests), mark);
+                // The sink is to have no row that the filter holds back.
+                self.fold.begin(key, (!is_filtered).then_some(digests), mark);
                 self.is_filtered = is_filtered;
             }
             Content::Message(message) => {
                 let target = &targets[slot as usize];
                 self.fold.add(&message, digests, &target.bulk, &target.defaults);
-                self.is_new |=
-                    !self.fold.has_row() && message.kind != Kind::Gone && message.stamp.mark > target.first_mark;
+                let was_read = self.fold.has_row() || self.is_filtered;
+                self.is_new |= !was_read && message.kind != Kind::Gone && message.stamp.mark > target.first_mark;
                 if matches!(message.kind, Kind::Whole | Kind::Patch) {
                     self.logged_at = message.logged_at;
                 }
@@ -110,7 +111,7 @@ impl<'a, 'r> Comparison<'a, 'r> {
                 report.leave_unjudged(1 + self.duplicates, ALIKE_KEYS);
                 return Ok(());
             }
-            _ if self.is_filtered => {
+            KeyState::Same if self.is_filtered => {
                 counts.filtered += 1;
                 return Ok(());
             }

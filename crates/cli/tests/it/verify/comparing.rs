@@ -148,7 +148,11 @@ fn output_options_and_ddl_are_followed() {
     unlogged(shop.server, db, &["UPDATE second SET added = 9 WHERE row_id = 6"]);
     assert_eq!(expect(&daemon, db, &[], 2, [3, 0, 0, 0])["unjudged"], 1);
 
-    let harm = ["UPDATE second SET new_name = 'b' WHERE row_id IN (3, 5)", "DELETE FROM second WHERE row_id IN (2, 4)"];
+    let harm = [
+        "UPDATE second SET new_name = 'b' WHERE row_id IN (3, 5)",
+        "DELETE FROM second WHERE row_id = 2",
+        "UPDATE second SET state = 'draft' WHERE row_id = 4",
+    ];
     unlogged(shop.server, db, &harm);
     let report = expect(&daemon, db, &["--repair"], 1, [0, 2, 0, 1]);
     assert_eq!(report["tables"][1]["samples"][1]["columns"], json!(["new_name"]));

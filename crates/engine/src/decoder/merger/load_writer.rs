@@ -1,16 +1,18 @@
 //! Writes a load's messages, with the writer of all other rows.
 
+use std::collections::BTreeSet;
 use std::mem::discriminant;
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use rowtide_binlog::{Image, Position, RowBuffer};
-use rowtide_change::{BootstrapKind, EncodeError, Encoder, Origin, RowChange, ValueRules};
+use rowtide_binlog::{Image, Operation, Position, RowBuffer};
+use rowtide_change::{BootstrapKind, EncodeError, Encoder, Origin, RowChange, RowReader, ValueRules};
 use rowtide_formats::OutputOptions;
 use rowtide_monitor::{Metrics, RowKind, TableLabel};
-use rowtide_mysql::{Images, TableShape};
+use rowtide_mysql::{Images, KeyReader, TableShape};
 use rowtide_schema::{Column, DataType, Layout, Table};
 
+use crate::bootstrap::keys_of;
 use crate::decoder::cascades::Cascades;
 use crate::decoder::definitions::Definitions;
 use crate::decoder::host::outside_transaction;
@@ -86,6 +88,15 @@ impl<E: Encoder> LoadWriter<E> {
     /// The table as its rows are written.
     pub(super) fn table(&self) -> (&Table, &Layout) {
         (&self.table, &self.layout)
+    }
+
+    /// The keys of `images`, but for those of rows that the filter holds back.
+    pub(super) fn passing_keys(&mut self, images: &Images, keys: &KeyReader) -> BTreeSet<String> {
+        let mut reader = RowReader::default();
+        let plan = &self.plans.table;
+        keys_of(images, &mut self.buffer, keys, |_, row| {
+            !matches!(plan.select(Operation::Insert, row, &mut reader), Ok(None))
+        })
     }
 
     /// Writes the load's first or last message, and returns what is wrong with it, if anything.

@@ -171,10 +171,10 @@ impl<E: Encoder> Merger<E> {
         let (Some(Attempt { open: Some(open), .. }), Some(load)) = (&mut self.attempt, &mut self.progress.load) else {
             return Ok(Ok(()));
         };
-        let found = open.deletions.as_ref().map(|_| open.keys_of(images, |_| true));
         let OpenTable { output: Some(output), keys, window, deletions, .. } = open else { return Ok(Ok(())) };
         let [key, _] = &mut self.keys;
-        if let (Some(deletions), Some(found), Part::Keys(asked)) = (deletions, found, part) {
+        if let (Some(deletions), Some(keys), Part::Keys(asked)) = (deletions, &*keys, part) {
+            let found = output.passing_keys(images, keys);
             let is_gone =
                 |key: &str| asked.iter().any(|it| it == key) && !found.contains(key) && window.get(key).is_none();
             if let Err(why) = deletions.write(is_gone, &mut load.rows, context) {

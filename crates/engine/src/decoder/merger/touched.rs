@@ -69,6 +69,6 @@ impl<E: Encoder> OpenTable<E> {
     /// The keys of those `images` that are `wanted`.
     pub(super) fn keys_of(&self, images: &Images, wanted: impl Fn(&str) -> bool) -> BTreeSet<String> {
         let mut buffer = RowBuffer::new(&self.shape.layout.types);
-        self.keys.as_ref().map(|keys| keys_of(images, &mut buffer, keys, wanted)).unwrap_or_default()
+        self.keys.as_ref().map(|keys| keys_of(images, &mut buffer, keys, |key, _| wanted(key))).unwrap_or_default()
     }
 }
