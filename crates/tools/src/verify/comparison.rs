@@ -100,10 +100,13 @@ impl<'a, 'r> Comparison<'a, 'r> {
     /// Enters the current key in the report.
     fn conclude(&mut self, targets: &mut [Target]) -> Result<()> {
         let Some(slot) = self.slot.filter(|slot| !targets[*slot as usize].is_void) else { return Ok(()) };
-        let Target { report, bulk, defaults, absent, unknown_because, columns, unread_rows, .. } =
+        let Target { report, bulk, defaults, skips_versions, absent, unknown_because, columns, unread_rows, .. } =
             &mut targets[slot as usize];
         *unread_rows = unread_rows.saturating_sub(self.is_new.into());
-        let state = self.fold.finish(bulk, defaults);
+        let state = match self.fold.finish(bulk, defaults) {
+            KeyState::Different | KeyState::Missing if *skips_versions && self.fold.is_rewritten => KeyState::Same,
+            state => state,
+        };
         let fold = &self.fold;
         let counts = &mut report.counts;
         let (count, difference) = match state {

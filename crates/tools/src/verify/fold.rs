@@ -37,6 +37,8 @@ pub(super) struct Fold {
     settled: Vec<(Stamp, KeyState)>,
     /// The best of the versions from around the read.
     recent: Option<KeyState>,
+    /// Whether a message from around the read has named the key.
+    pub(super) is_rewritten: bool,
     dead_letter: Option<Stamp>,
 }
 
@@ -53,6 +55,7 @@ impl Fold {
         self.has_row = row.is_some();
         self.mark = mark;
         self.recent = None;
+        self.is_rewritten = false;
         self.dead_letter = None;
         self.settled.clear();
     }
@@ -73,6 +76,7 @@ impl Fold {
         self.apply_bulk(bulk, Some(message.stamp), defaults);
         if self.copy.apply(message, digests) {
             self.note_version(message.stamp, defaults);
+            self.is_rewritten |= message.stamp.mark > self.mark && message.kind != Kind::Moved;
         } else if message.kind == Kind::DeadLetter {
             self.dead_letter = Some(message.stamp);
         }

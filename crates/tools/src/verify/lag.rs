@@ -1,5 +1,6 @@
 //! Waiting until the stream has delivered all that has been committed to some tables.
 
+use std::collections::HashSet;
 use std::ops::ControlFlow::{Break, Continue};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -7,7 +8,8 @@ use std::time::{Duration, Instant};
 use rowtide_binlog::{Event, EventError, EventKind, Inflater, Position, QueryEvent, TableMap};
 use rowtide_engine::lookup::{Lookup, Seen};
 use rowtide_mysql::Connection;
-use rowtide_schema::{Catalog, Edit, Statement, Table};
+use rowtide_schema::{Catalog, Edit, Statement, Table, TableName};
+use rowtide_state::loads::is_own;
 use tracing::info;
 
 use super::{Result, Run, VerifyError};
@@ -22,7 +24,14 @@ pub(super) fn await_stream(run: &Run<'_>, tables: &[Table]) -> Result<()> {
     let goal = log_end(run)?;
     let began = Instant::now();
     let mut catalog = Catalog::new(run.source.info.name_case);
-    tables.iter().for_each(|table| catalog.replay(&Edit::PutTable(Arc::new(table.clone()))));
+    let mut pending = Vec::from_iter(tables.iter().cloned().map(Arc::new));
+    while let Some(table) = pending.pop() {
+        // A cascade changes a table in events that name only one of its ancestors.
+        let parents = table.foreign_keys.iter().filter(|key| key.changes_children()).map(|key| &key.parent);
+        catalog.replay(&Edit::PutTable(Arc::clone(&table)));
+        let unmet = parents.filter(|name| catalog.table(&name.database, &name.table).is_none());
+        pending.extend(unmet.filter_map(|name| run.catalog.table(&name.database, &name.table)).cloned());
+    }
     let mut last = None;
     let mut trouble = String::new();
     let mut is_logged = false;
@@ -49,6 +58,23 @@ pub(super) fn await_stream(run: &Run<'_>, tables: &[Table]) -> Result<()> {
             info!("waiting for the stream, which is at {position}, to reach {goal}");
         }
         last = Some(position);
+        run.pause(INTERVAL)?;
+    }
+}
+
+/// Waits until each of `tables` has been seen without rows that the stream has yet to read again, as it does after a cascade
+/// or after DDL that moves rows. Returns those that have not.
+pub(super) fn await_rereads(run: &Run<'_>, mut tables: Vec<TableName>) -> Result<Vec<TableName>> {
+    let began = Instant::now();
+    loop {
+        let Some(progress) = run.state()?.bootstrap()? else { return Ok(Vec::new()) };
+        let loading = progress.load.iter().filter(|load| is_own(load.id)).map(|load| &load.request.table);
+        let queued = progress.queue.iter().map(|(_, request)| &request.table);
+        let owed = HashSet::<_>::from_iter(loading.chain(queued).chain(&progress.owing));
+        tables.retain(|name| owed.contains(name));
+        if tables.is_empty() || began.elapsed() >= run.command.wait {
+            return Ok(tables);
+        }
         run.pause(INTERVAL)?;
     }
 }

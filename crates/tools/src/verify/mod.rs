@@ -19,6 +19,9 @@
 //! What SELECT gave for a key, a row or none, is therefore the key's last settled version, or one of those after it. That
 //! holds through a crash too, whose repeats end with the newest version again. A key matches if it is so.
 //!
+//! Rows that a cascade has changed are read again and sent later, so those are awaited too. The version that SELECT gave may
+//! then never be sent, and a row of such a table also matches if a whole message has replaced it since.
+//!
 //! A truncation, or the fall-back of a cascade, makes one more version of each row that it concerns in its lane.
 //!
 //! The tables are read along their keys, as a load reads them, so a row that such a walk cannot find would be in neither.
@@ -83,6 +86,8 @@ use sink::Sink;
 use sorter::Sorter;
 use target::Target;
 
+const OWED_ROWS: &str = "the stream has yet to send rows that a cascade or DDL has changed. See that an instance runs \
+    and keeps up, or raise --wait";
 const NO_TABLE: &str = "there is no such table, or the account lacks SELECT on it, or its definition is not understood";
 
 /// What `rowtide verify` is to compare, and for which stream.
@@ -243,13 +248,15 @@ impl Run<'_> {
             }
         }
         if !targets.is_empty() {
+            self.await_rereads(&mut targets)?;
             let mut sink = Sink::open(self, state, &mut targets)?;
             let mut marks = Marks::default();
             let mut selector = Selector::new(self, connection, &mut sink, &mut marks, &mut sorter, digester)?;
-            for (slot, target) in (0..).zip(&mut targets) {
+            for (slot, target) in (0..).zip(&mut targets).filter(|(_, target)| !target.is_void) {
                 selector.read(slot, target, watch)?;
             }
             lag::await_stream(self, &Vec::from_iter(targets.iter().map(|target| target.shape.table.clone())))?;
+            self.await_rereads(&mut targets)?;
             let changes = ChangeReader::new(&self.config.output, &mut targets, &mut sorter, digester);
             let has_gaps = messages::read(&mut sink, self.reader()?, &marks, changes, watch)?;
             let slack_ms = sink.clock_slack_ms();
@@ -261,6 +268,13 @@ impl Run<'_> {
             reports.extend(targets.into_iter().map(Target::into_report));
         }
         Ok(reports)
+    }
+
+    fn await_rereads(&self, targets: &mut [Target]) -> Result<()> {
+        let name = |target: &Target| target.shape.table.name.clone();
+        let owed = lag::await_rereads(self, targets.iter().filter(|target| !target.is_void).map(name).collect())?;
+        targets.iter_mut().filter(|target| owed.contains(&name(target))).for_each(|target| target.give_up(OWED_ROWS));
+        Ok(())
     }
 
     fn reader(&self) -> Result<Box<dyn MessageReader>> {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rowtide_change::Route;
 use rowtide_engine::as_followed;
 use rowtide_mysql::{Connection, TableShape};
-use rowtide_schema::{Table, TableName};
+use rowtide_schema::{ForeignKey, ReferentialAction, Table, TableName};
 use rowtide_state::Request;
 
 use super::bulk::BulkChanges;
@@ -41,6 +41,8 @@ pub(super) struct Target {
     pub(super) topics: Vec<String>,
     /// The mark that was in force when its read began.
     pub(super) first_mark: u32,
+    /// Whether a row can have values that no message tells, because a later message is sent in their place.
+    pub(super) skips_versions: bool,
     /// Whether its read has failed, so that its records mean nothing.
     pub(super) is_void: bool,
     /// How many more rows it was counted to have than were read, and the sink does not explain.
@@ -89,7 +91,12 @@ impl Target {
         let followed = as_followed(&shape.table, history.map(|it| &it.table));
         let names = histories.names_of(name);
         let former = names.iter().flat_map(|name| histories.definitions_of(name));
+        let info = &run.source.info;
+        let updates_rows = |key: &ForeignKey| {
+            key.on_update != ReferentialAction::Restrict || key.on_delete == ReferentialAction::SetNull
+        };
         Ok(Ok(Self {
+            skips_versions: !info.logs_cascades && info.full_row_image && table.foreign_keys.iter().any(updates_rows),
             definitions: [&followed].into_iter().chain(former).cloned().collect(),
             followed,
             columns: Columns::new(&shape.table, &key, history, &run.config.output, run.catalog, &*run.reader()?),

@@ -1,5 +1,6 @@
 //! `rowtide verify` on a file. The tests of the brokers have their own.
 
+mod cascades;
 mod comparing;
 mod masks;
 mod ownership;
