@@ -11,6 +11,7 @@
 //! Being made for tests, most functions panic when they fail, with what is needed to see why.
 
 pub mod cases;
+pub mod copy;
 pub mod oracle;
 #[cfg(feature = "kafka")]
 pub mod storm;

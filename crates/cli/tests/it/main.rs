@@ -22,6 +22,7 @@ mod cascades;
 mod cases;
 mod checkpoints;
 mod configuration;
+mod copies;
 mod details;
 mod drift;
 mod events;

@@ -1,8 +1,9 @@
-//! The fault storm: writes, DDL, big transactions and bootstraps run while every part fails, several at a time.
+//! The fault storm: writes, DDL, cascades, big transactions and bootstraps run while every part fails, several at a time.
 //!
 //! A seed fixes the order of the faults and the statements. How they interleave is up to the machine.
 
 mod audit;
+mod family;
 mod site;
 mod traffic;
 
@@ -117,7 +118,10 @@ impl Storm {
         });
         let table = traffic::read_table(&ground.server);
         let is_exact = self.destination == Destination::ExactlyOnce;
-        Report { faults, findings: audit::compare(site.catch_up(), &table, is_exact) }
+        let differences = site.await_copy();
+        let mut findings = audit::compare(site.catch_up(), &table, is_exact);
+        findings.flaws.extend(differences);
+        Report { faults, findings }
     }
 }
 

@@ -4,7 +4,9 @@ use std::path::Path;
 
 use rustix::process::Signal;
 
-use super::{Destination, Storm};
+use super::{Destination, Storm, family};
+use crate::copy::{self, tables::Tables};
+use crate::wait::poll;
 use crate::{Forwarder, Kafka, RocketBroker, RocketMq, RocketMqVersion, Rowtide, Server, wait_until};
 
 const PARTITIONS: u16 = 4;
@@ -100,6 +102,7 @@ pub(super) struct Site<'g> {
     ground: &'g Ground,
     rowtide: Rowtide<'g>,
     storm: Storm,
+    topic: String,
     /// At most one for each part.
     ailments: Vec<Fault>,
 }
@@ -107,16 +110,20 @@ pub(super) struct Site<'g> {
 impl<'g> Site<'g> {
     pub(super) fn start(ground: &'g Ground, program: &Path, storm: &Storm) -> Self {
         let mut rowtide = Rowtide::new(program, &ground.server).with("port", ground.to_server.port());
+        let topic = match &ground.broker {
+            Broker::Kafka(kafka, _) => kafka.new_topic(PARTITIONS.into()),
+            Broker::RocketMq(rocket, broker) => rocket.new_topic(&[broker], PARTITIONS),
+        };
         rowtide = match &ground.broker {
             Broker::Kafka(kafka, path) => {
-                let topic = kafka.new_topic(PARTITIONS.into());
                 let rowtide = rowtide.with_kafka(kafka, &[&topic]);
                 let rowtide = rowtide.with("kafka.bootstrap.servers", format!("127.0.0.1:{}", path.port()));
                 rowtide.with("kafka_exactly_once", storm.destination == Destination::ExactlyOnce)
             }
-            Broker::RocketMq(rocket, broker) => rowtide.with_rocketmq(rocket, &rocket.new_topic(&[broker], PARTITIONS)),
+            Broker::RocketMq(rocket, _) => rowtide.with_rocketmq(rocket, &topic),
         };
         rowtide.set("producer_partition_by", "primary_key").set("gtid_mode", uses_gtids(storm));
+        rowtide.set("output_version", true).set("output_primary_key_columns", true);
         // Big transactions and outages reach the disk, and a load lasts long enough to meet a fault.
         rowtide.set("buffer_size", "1MiB").set("bootstrap_max_rows_per_second", 1000).set("max_schemas", 10);
         if uses_state_dir(storm) {
@@ -124,7 +131,8 @@ impl<'g> Site<'g> {
         }
         rowtide.start();
         super::traffic::fill_table(&ground.server);
-        Self { ground, rowtide, storm: *storm, ailments: Vec::new() }
+        family::create_tables(&ground.server);
+        Self { ground, rowtide, storm: *storm, topic, ailments: Vec::new() }
     }
 
     pub(super) fn describe(&self) -> String {
@@ -204,6 +212,36 @@ impl<'g> Site<'g> {
     pub(super) fn assert_no_exit(&mut self) {
         let is_ended = self.ailments.iter().any(|fault| matches!(fault, Fault::KillRowtide | Fault::StopRowtide));
         assert!(is_ended || self.rowtide.is_running(), "rowtide has exited by itself");
+    }
+
+    /// Waits until a consumer's copy of the family's tables equals them, and returns the differences that remain.
+    pub(super) fn await_copy(&mut self) -> Vec<String> {
+        self.rowtide.catch_up();
+        let selected = copy::select(&self.ground.server, family::DATABASE);
+        let mut differences = Vec::new();
+        poll(|| {
+            let mut tables = Tables::new(|_, text| text.to_owned());
+            for (lane, body) in self.records().iter().filter(|(_, body)| body.contains(family::DATABASE)) {
+                tables.apply(lane, b"", body.as_bytes()).expect("a message");
+            }
+            tables.remove_orphans();
+            differences = copy::differences(&selected, &tables, |name| name.database == family::DATABASE);
+            differences.is_empty().then_some(())
+        });
+        differences
+    }
+
+    /// The topic's messages, each after the name of its partition or queue.
+    fn records(&self) -> Vec<(String, String)> {
+        match &self.ground.broker {
+            Broker::Kafka(kafka, _) => {
+                let mut reader = kafka.reader(&[&self.topic]);
+                reader.read_to_end().iter().map(|it| (it.partition.to_string(), it.value.clone())).collect()
+            }
+            Broker::RocketMq(rocket, _) => {
+                rocket.reader(&self.topic).read().iter().map(|it| (it.queue.to_string(), it.body.clone())).collect()
+            }
+        }
     }
 
     /// All messages, once nothing more is to come.

@@ -11,6 +11,7 @@ use std::time::Duration;
 use fastrand::Rng;
 use rowtide_mysql::Connection;
 
+use super::family::Family;
 use crate::Server;
 
 /// The rows are about this many.
@@ -53,7 +54,13 @@ pub(super) fn under_load(server: &Server, seed: u64, requests_loads: bool, scene
         }
     }
     let over = AtomicBool::new(false);
-    let mut writer = Writer { chance: Rng::with_seed(seed), next_id: ROWS, columns: Vec::new(), requests_loads };
+    let mut writer = Writer {
+        chance: Rng::with_seed(seed),
+        next_id: ROWS,
+        columns: Vec::new(),
+        requests_loads,
+        family: Family::default(),
+    };
     thread::scope(|scope| {
         let _even_on_panic = EndOnDrop(&over, server);
         scope.spawn(|| {
@@ -78,6 +85,7 @@ struct Writer {
     /// Those that may exist: a statement's outcome is unknown when the server dies.
     columns: Vec<u32>,
     requests_loads: bool,
+    family: Family,
 }
 
 impl Writer {
@@ -95,6 +103,7 @@ impl Writer {
                 let delete = format!("DELETE FROM storm.stock WHERE id < {} OR id = {first}", self.next_id - ROWS);
                 vec!["BEGIN".into(), insert(fresh), update(&some), delete, "COMMIT".into()]
             }
+            300..600 => self.family.next_statements(&mut self.chance),
             _ => vec![update(&some)],
         }
     }

@@ -1,5 +1,7 @@
 //! `rowtide verify` on topics.
 
+mod copy;
+
 use futures_executor::block_on;
 use rdkafka::admin::{AdminClient, AdminOptions};
 use rdkafka::client::DefaultClientContext;

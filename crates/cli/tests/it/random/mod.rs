@@ -28,7 +28,7 @@ const EPISODE: u64 = 200;
 const MAX_SHRUNK: usize = 4;
 
 /// InnoDB's background work and spinning take much of the time of DDL on small tables.
-const LIGHT_FLAGS: [&str; 5] = [
+pub(crate) const LIGHT_FLAGS: [&str; 5] = [
     "--innodb-adaptive-hash-index=0",
     "--innodb-purge-threads=1",
     "--innodb-stats-persistent=0",
