@@ -1,7 +1,5 @@
 //! The bytes of a value that has one of Connect's types: in JSON, in Avro, or as bare text.
 
-use std::io::Write;
-
 use rowtide_change::json::{
     enclose, write_base64, write_double_as_java17, write_float_as_java17, write_signed, write_string,
 };
@@ -164,12 +162,7 @@ impl Wire {
         match self {
             Self::Avro => write_counted(out, bytes),
             Self::Json | Self::NumericJson => write_base64(out, bytes),
-            Self::AvroDefault => {
-                out.push(b'"');
-                // Writing to a vector cannot fail.
-                bytes.iter().for_each(|byte| _ = write!(out, "\\u{byte:04X}"));
-                out.push(b'"');
-            }
+            Self::AvroDefault => write_string(out, &String::from_iter(bytes.iter().copied().map(char::from))),
             Self::Text => out.extend_from_slice(bytes),
         }
     }
