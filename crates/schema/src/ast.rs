@@ -55,6 +55,8 @@ pub(crate) enum Action {
         if_exists: bool,
         only_sequences: bool,
     },
+    /// A trigger of pt-online-schema-change's, which repeats a table's changes in this one.
+    Mirror(TableName),
     CreateView(TableName),
     DropViews(Vec<TableName>),
     Truncate(TableName),
@@ -170,6 +172,8 @@ pub(crate) struct Clauses {
     pub(crate) engine: Option<String>,
     /// A foreign key or the partitioning was passed over, since it could not be read.
     pub(crate) has_unread_detail: Detail<bool>,
+    /// An `ALTER` adds a `CHECK`, or begins to enforce one.
+    pub(crate) adds_check: Detail<bool>,
     pub(crate) encoding: Encoding,
     pub(crate) convert_to: Encoding,
     pub(crate) versioned: Option<bool>,

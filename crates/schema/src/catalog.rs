@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use rowtide_charset::{Charset, Collation};
 
-use crate::{Edit, Lineage, NameCase, Table, TableName};
+use crate::{Edit, Lineage, NameCase, Table, TableKind, TableName};
 
 /// The most temporary tables that are remembered. Beyond it, those of the oldest sessions are forgotten, and later
 /// DDL on one of them marks the real table of that name unknown.
@@ -119,6 +119,23 @@ impl Catalog {
     /// Whether a table has had this name before, or may have.
     pub(crate) fn is_former_name(&self, name: &TableName) -> bool {
         self.former_names.len() == MAX_FORMER_NAMES || self.former_names.contains(&self.name_case.table_key(name))
+    }
+
+    /// The tables that `edit` would remove, less views and sequences.
+    pub(crate) fn tables_removed_by(&self, edit: &Edit) -> Vec<TableName> {
+        let mut names = match edit {
+            Edit::DropTable(name) => vec![name.clone()],
+            Edit::DropDatabase { name } => {
+                let tables = self.database(name).into_iter().flat_map(|database| database.tables.keys());
+                tables.map(|table| self.stored_name(&TableName::new(name, table))).collect()
+            }
+            _ => Vec::new(),
+        };
+        names.retain(|name| match self.entry(name) {
+            Entry::Known(table) => table.kind != TableKind::Sequence,
+            entry => entry == Entry::Unknown,
+        });
+        names
     }
 
     /// Whether `name` means a temporary table in the session `thread_id`.

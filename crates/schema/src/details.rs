@@ -3,7 +3,7 @@
 //! Details may be missing, as in the history of an earlier release, in Maxwell's, or after a statement whose outcome the log
 //! does not tell. The server's definition then fills them in, where it is known to hold at the same position.
 
-use crate::{Column, ForeignKey, NameCase, Table, same_identifier};
+use crate::{Column, ForeignKey, NameCase, Partitioning, Table, parse, same_identifier};
 
 impl Table {
     /// Whether the server may know details that this definition lacks.
@@ -41,10 +41,15 @@ impl Table {
         }
     }
 
-    fn is_partitioned_like(&self, other: &Self) -> bool {
+    pub(crate) fn is_partitioned_like(&self, other: &Self) -> bool {
         let (Some(ours), Some(theirs)) = (&self.partitioning, &other.partitioning) else {
             return self.partitioning.is_none() && other.partitioning.is_none();
         };
+        // Working out the bounds of each partition takes time that grows with the square of their number.
+        let key = |partitioning: &Partitioning| (partitioning.method, parse::partition_key(&partitioning.expression));
+        if ours.partitions == theirs.partitions && key(ours) == key(theirs) {
+            return true;
+        }
         let has_same_bounds = |name: &str| {
             let names = [name.to_owned()];
             self.bounds_of(&names) == other.bounds_of(&names)
@@ -62,7 +67,8 @@ impl Table {
             column.respell(ours.synonym().map(Box::from), spelled_default.and_then(|it| it.default.clone()));
             column
         });
-        Self { name: self.name.clone(), charset: self.charset, columns: columns.collect(), ..shown.clone() }
+        let Self { charset, migration, .. } = *self;
+        Self { name: self.name.clone(), charset, migration, columns: columns.collect(), ..shown.clone() }
     }
 
     /// Takes the foreign keys of `other`, which is the same table at another time, with their columns' collations.

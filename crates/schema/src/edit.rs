@@ -83,6 +83,8 @@ pub struct Applied {
     pub changes: Vec<Change>,
     /// Rows that were removed without row events. That includes those of an earlier table whose name is used again.
     pub truncated: Vec<Truncation>,
+    /// The names that tables have given up, by being dropped or renamed. The statement may have given one to another table.
+    pub vacated: Vec<TableName>,
     /// Tables that have rows which no row event has shown as they are now.
     pub reloads: Vec<Reload>,
     /// The tables that were marked unknown, each with the reason.

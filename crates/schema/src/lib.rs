@@ -62,6 +62,7 @@ pub use resolve::DescribedColumn;
 pub use scope::Scope;
 pub use script::{Script, ScriptError};
 pub use session::Session;
+pub use shadow::Migration;
 pub use statement::{Control, Statement};
 pub use table::{Table, TableKind, UniqueKey};
 pub use table_map::{HIDDEN_ROW_ID, Layout, Mismatch};

@@ -48,6 +48,7 @@ impl Scope {
             Action::Other
             | Action::Control(_)
             | Action::WriteRows(_)
+            | Action::Mirror(_)
             | Action::CreateView(_)
             | Action::DropViews(_)
             | Action::Truncate(_)

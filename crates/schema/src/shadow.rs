@@ -9,11 +9,16 @@
 //! Percona's tool puts more underscores in front until the name is free. To stay within the servers' limit, gh-ost and
 //! Spirit shorten `t`, and Percona's tool the whole name.
 
+use serde::{Deserialize, Serialize};
+
 use crate::TableName;
 use crate::constant::fits;
 
 /// The longest name of a table.
 pub(crate) const MAX_NAME: usize = 64;
+
+/// What Spirit has for a migration of several tables.
+const SPIRITS_CHECKPOINT: &str = "_spirit_checkpoint";
 
 /// The ends of names, with `#` for a digit. A longer one precedes its own end.
 const SUFFIXES: [(&str, Role); 11] = [
@@ -40,10 +45,35 @@ pub(crate) enum Role {
     Bookkeeping,
 }
 
+/// What the log has shown of a table as a tool's copy. A mark ends with the table's name.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Migration {
+    /// Nothing.
+    #[default]
+    Unmarked,
+    /// The triggers of pt-online-schema-change repeat another table's changes in it.
+    Mirrored,
+    /// It has got a constraint that definitions do not show in full: a check, or a key on a prefix or an expression.
+    Constrained,
+}
+
+impl Migration {
+    pub(crate) fn is_unmarked(&self) -> bool {
+        *self == Self::Unmarked
+    }
+}
+
+/// The tables of which Spirit keeps one while it migrates `origin`.
+pub(crate) fn checkpoint_names(origin: &TableName) -> [TableName; 2] {
+    let stem: String = origin.table.chars().take(MAX_NAME - "__chkpnt".len()).collect();
+    [format!("_{stem}_chkpnt"), SPIRITS_CHECKPOINT.to_owned()].map(|table| TableName::new(&origin.database, table))
+}
+
 impl TableName {
     /// Whether it is named as gh-ost, pt-online-schema-change or Spirit name their own tables.
     pub fn is_shadow(&self) -> bool {
-        matches!(&*self.table, "_spirit_sentinel" | "_spirit_checkpoint") || readings(&self.table).next().is_some()
+        matches!(&*self.table, "_spirit_sentinel" | SPIRITS_CHECKPOINT) || readings(&self.table).next().is_some()
     }
 
     /// The tables whose shadow it may be, as far as its name spells them out.

@@ -7,7 +7,7 @@ use rowtide_charset::{Charset, Collation};
 use serde::{Deserialize, Serialize};
 
 use crate::name::same_identifier;
-use crate::{Column, DataType, ForeignKey, Partitioning, TableName};
+use crate::{Column, DataType, ForeignKey, Migration, Partitioning, TableName};
 
 /// The longest key that every engine of MariaDB indexes without hashing it; MyISAM sets this limit.
 const UNHASHED_KEY_BYTES: u64 = 1000;
@@ -49,6 +49,9 @@ pub struct Table {
     /// Without this, it may have foreign keys, unique keys and partitions that are not listed.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub is_detailed: bool,
+    /// What the log has shown of it as the copy in an online schema change.
+    #[serde(default, skip_serializing_if = "Migration::is_unmarked")]
+    pub migration: Migration,
 }
 
 /// What a table's rows stand for.
@@ -105,6 +108,7 @@ impl Table {
             ignores_foreign_keys: false,
             partitioning: None,
             is_detailed: false,
+            migration: Migration::Unmarked,
         }
     }
 

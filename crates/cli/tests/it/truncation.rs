@@ -142,6 +142,9 @@ fn a_name_that_is_used_again_is_emptied(server: &Server) {
         outcome(server, &mut instance, "RENAME TABLE items TO t, other TO items, t TO other", 2),
         "truncate items (follows), truncate other (follows), items 2, other 1"
     );
+    let rebuild = "CREATE TABLE _items_new LIKE items; INSERT INTO _items_new (id) VALUES (3);
+        RENAME TABLE items TO _items_old, _items_new TO items";
+    assert_eq!(outcome(server, &mut instance, rebuild, 1), "truncate items (follows), items 3");
     assert_eq!(outcome(server, &mut instance, "DROP TABLE items", 0), "");
     instance.stop().start();
     assert_eq!(outcome(server, &mut instance, "RENAME TABLE other TO items", 1), "truncate items (follows), items 1");
@@ -158,8 +161,14 @@ fn migrations_and_imports() {
 }
 
 fn migration(copy: &str, retired: &str, change: &str) -> String {
+    let trigger = format!(
+        "CREATE TRIGGER `pt_osc_shop_items_ins` AFTER INSERT ON `shop`.`items` FOR EACH ROW \
+         REPLACE INTO `shop`.`{copy}` (`id`, `name`) VALUES (NEW.`id`, NEW.`name`);"
+    );
+    let trigger = if copy.ends_with("_new") { &trigger } else { "" };
     format!(
-        "CREATE TABLE {copy} LIKE items; ALTER TABLE {copy} {change}; INSERT IGNORE INTO {copy} (id, name) SELECT id, name FROM items;
+        "CREATE TABLE {copy} LIKE items; ALTER TABLE {copy} {change}; {trigger}
+         INSERT IGNORE INTO {copy} (id, name) SELECT id, name FROM items;
          RENAME TABLE items TO {retired}, {copy} TO items; DROP TABLE {retired};"
     )
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::definition::{self, Defaults, Place};
-use super::{Applier, MAYBE_TEMPORARY, Target, foreign_keys, reloads};
+use super::{Applier, MAYBE_TEMPORARY, Target, foreign_keys, reloads, swaps};
 use crate::ast::Alter;
 use crate::catalog::Entry;
 use crate::{ReloadCause, Table, TableName};
@@ -46,6 +46,7 @@ impl Applier<'_> {
         self.update_children_of(alter);
         match new {
             Ok(new) => {
+                let new = Table { migration: swaps::migration_after(&old, &alter.clauses), ..new };
                 let new = foreign_keys::renamed(new, name.clone(), self.catalog.name_case());
                 let cause = reloads::altered_values(&old, &new, &alter.clauses);
                 self.replace(old, new, alter.announced);

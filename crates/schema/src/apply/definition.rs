@@ -66,6 +66,7 @@ pub(super) fn altered(old: &Table, clauses: &Clauses, place: Place<'_>, session:
             .map_or(old.ignores_foreign_keys, Table::engine_ignores_foreign_keys),
         partitioning,
         is_detailed: old.is_detailed && !clauses.has_unread_detail.0,
+        migration: old.migration,
         foreign_keys: foreign_keys::carried_over(old, &layout),
         columns: layout.into_columns(),
     };

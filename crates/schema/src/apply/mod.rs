@@ -15,13 +15,14 @@ mod foreign_keys;
 mod keys;
 mod partitions;
 mod reloads;
+mod swaps;
 mod table;
 
 use std::fmt::Display;
 
 use crate::ast::Action;
 use crate::catalog::Entry;
-use crate::{Applied, Catalog, Edit, Scope, Session, Statement, TableName};
+use crate::{Applied, Catalog, Edit, ReloadCause, Scope, Session, Statement, TableName};
 
 impl Catalog {
     /// Follows a statement. What cannot be followed is marked unknown.
@@ -75,6 +76,7 @@ impl Applier<'_> {
             Action::DropTables { names, if_exists, only_sequences } => {
                 names.iter().for_each(|name| self.drop_table(name, *if_exists, *only_sequences));
             }
+            Action::Mirror(copy) => self.note_mirror(copy),
             Action::CreateView(name) => self.create_view(name),
             Action::DropViews(names) => names.iter().for_each(|name| self.drop_view(name)),
             Action::Truncate(name) => self.truncate(name),
@@ -89,8 +91,15 @@ impl Applier<'_> {
         let mut scope = Scope::of(action);
         match action {
             Action::AlterTable(alter) => scope.tables.push(alter.name.clone()),
-            Action::Truncate(name) => scope.tables.push(name.clone()),
-            Action::DropTables { .. } => scope.tables.retain(|name| self.catalog.entry(name) != Entry::View),
+            Action::Truncate(name) => {
+                scope.tables.push(name.clone());
+                self.report_reload(name, ReloadCause::RowsLost);
+            }
+            Action::DropTables { .. } => {
+                scope.tables.retain(|name| self.catalog.entry(name) != Entry::View);
+                // Their names may be free now, and a table that takes one must not inherit the rows.
+                scope.tables.iter().for_each(|name| self.remove(name));
+            }
             Action::DropViews(_) | Action::DropTemporary(_) => self.apply(action),
             _ => {}
         }
@@ -98,6 +107,7 @@ impl Applier<'_> {
     }
 
     fn edit(&mut self, edit: Edit) {
+        self.applied.vacated.extend(self.catalog.tables_removed_by(&edit));
         self.catalog.replay(&edit);
         self.applied.edits.push(edit);
     }

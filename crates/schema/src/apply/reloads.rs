@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use rowtide_charset::Charset;
 
-use super::Applier;
+use super::{Applier, swaps};
 use crate::ast::{CharsetOption, Clauses};
 use crate::catalog::Entry;
 use crate::shadow::Role;
@@ -32,75 +32,39 @@ impl Applier<'_> {
         pairs.flat_map(|(old, new)| [old, new]).map(describe).collect()
     }
 
-    /// Reports where the tables have ended up that a statement has `moved`, one pair after the other.
-    pub(super) fn report_renames(&mut self, moved: &[Pair<'_>], before: &Before) {
+    /// Reports where the tables have ended up that a statement has moved, one of the `pairs` after the other.
+    pub(super) fn report_renames(&mut self, pairs: &[Pair<'_>], before: &Before) {
         let case = self.catalog.name_case();
         let mut origins = BTreeMap::new();
-        for (old, new) in moved {
+        for (old, new) in pairs {
             let old = case.table_key(old);
             let origin = origins.remove(&old).unwrap_or(old);
             origins.insert(case.table_key(new), origin);
         }
         for (name, origin) in origins.iter().filter(|(name, origin)| name != origin) {
             let (former, is_used) = &before[name];
+            let (moved, _) = &before[origin];
             let is_sequence = self.known(name).is_some_and(|table| table.kind == TableKind::Sequence);
             if is_sequence || name.has_role(origin, Role::Retired) {
                 continue;
             }
-            if let Some(retired) = self.swapped_for(name, origin, former) {
+            if let Some(retired) = self.swapped_for((name, former), (origin, moved)) {
                 if *former == Entry::Absent {
                     // Whoever has not followed the copy has seen the table go.
                     self.report_reload(name, ReloadCause::Renamed(origin.clone()));
                 }
-                self.report_swap(name, &retired);
+                if let Some(cause) = swaps::effect(&retired, moved) {
+                    self.report_reload(name, cause);
+                }
             } else if *is_used {
                 self.applied.truncated.push(Truncation::whole(self.catalog.stored_name(name)));
                 self.report_reload(name, ReloadCause::Arrived(None));
             } else {
-                let origin = if let Entry::Known(table) = &before[origin].0 { &table.name } else { origin };
+                let origin = if let Entry::Known(table) = moved { &table.name } else { origin };
                 self.report_reload(name, ReloadCause::Renamed(origin.clone()));
             }
         }
     }
-
-    /// The table that has had `name`, if a tool has replaced it with its altered copy `origin`.
-    ///
-    /// With `--cut-over=two-step`, gh-ost has moved the table away in a statement of its own.
-    fn swapped_for(&self, name: &TableName, origin: &TableName, former: &Entry) -> Option<Entry> {
-        let moved_away = || self.catalog.entry(&TableName::new(&name.database, format!("_{}_del", name.table)));
-        let retired =
-            if *former == Entry::Absent && origin.table.ends_with("_gho") { moved_away() } else { former.clone() };
-        (origin.has_role(name, Role::Copy) && matches!(retired, Entry::Known(_) | Entry::Unknown)).then_some(retired)
-    }
-
-    /// The tools copy rows with `INSERT IGNORE`, so a new unique key drops those that it finds to be duplicates.
-    fn report_swap(&mut self, name: &TableName, retired: &Entry) {
-        let (Entry::Known(old), Some(new)) = (retired, self.known(name)) else { return };
-        let namesake = |column: &Column| old.column_index(&column.name).map(|index| &old.columns[index]);
-        let cause = match adds_unique_key(old, new) {
-            true => Some(ReloadCause::RowsLost),
-            false => changed_values(old, new, new.columns.iter().map(|column| (namesake(column), column))),
-        };
-        if let Some(cause) = cause {
-            self.report_reload(name, cause);
-        }
-    }
-}
-
-/// Whether `new` has a unique key on columns of `old` that none of the keys of `old` implies.
-fn adds_unique_key(old: &Table, new: &Table) -> bool {
-    fn keys(table: &Table) -> impl Iterator<Item = &[usize]> {
-        let unique = table.unique_keys.iter().map(|key| &*key.columns);
-        unique.chain([&*table.primary_key]).filter(|key| !key.is_empty())
-    }
-    keys(new).any(|key| {
-        let columns = || key.iter().map(|&index| &new.columns[index]);
-        let in_old: Vec<_> = columns().filter_map(|column| old.column_index(&column.name)).collect();
-        // A new column that is numbered, or NULL, tells all rows apart.
-        let is_distinct =
-            |column: &Column| old.column_index(&column.name).is_none() && (column.auto_increment || !is_filled(column));
-        !columns().any(is_distinct) && !keys(old).any(|old_key| old_key.iter().all(|part| in_old.contains(part)))
-    })
 }
 
 /// What `clauses`, which have made `new` of `old`, have done to the values of its rows.
@@ -117,7 +81,7 @@ pub(super) fn altered_values(old: &Table, new: &Table, clauses: &Clauses) -> Opt
 }
 
 /// `columns` are some of `new`, each with what it was in `old`.
-fn changed_values<'a>(
+pub(super) fn changed_values<'a>(
     old: &Table,
     new: &Table,
     columns: impl Iterator<Item = (Option<&'a Column>, &'a Column)>,
@@ -132,12 +96,12 @@ fn changed_values<'a>(
 }
 
 /// Whether a column that is added has anything but NULL in the rows that exist.
-fn is_filled(column: &Column) -> bool {
+pub(super) fn is_filled(column: &Column) -> bool {
     column.nullable != Some(true) || column.default.is_some() || column.generated.is_some() || column.auto_increment
 }
 
 /// Whether every value of `old` is sure to read the same in `new`.
-fn keeps_values(old: &Column, new: &Column) -> bool {
+pub(super) fn keeps_values(old: &Column, new: &Column) -> bool {
     use DataType::{Char, Decimal, Enum, Int, Set, Text, VarChar};
     let fills_nulls = old.nullable != Some(false) && new.nullable == Some(false);
     let is_recomputed = new.generated.is_some() && new.generated != old.generated;

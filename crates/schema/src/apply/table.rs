@@ -9,7 +9,9 @@ use super::{Applier, MAYBE_TEMPORARY, Target, definition, foreign_keys};
 use crate::ast::{Body, IfPresent};
 use crate::catalog::Entry;
 use crate::error::Result;
-use crate::{Change, Column, DataType, Edit, IntSize, NotUnderstood, Table, TableKind, TableName, Truncation};
+use crate::{
+    Change, Column, DataType, Edit, IntSize, Migration, NotUnderstood, Table, TableKind, TableName, Truncation,
+};
 
 /// The columns of every sequence: name, size, and whether it is unsigned.
 const SEQUENCE_COLUMNS: [(&str, IntSize, bool); 8] = [
@@ -55,7 +57,9 @@ impl Applier<'_> {
     /// A table like `model`, which does not get its foreign keys.
     pub(super) fn copy(&self, model: &TableName, name: TableName) -> Result<Table> {
         match self.catalog.entry(model) {
-            Entry::Known(model) => Ok(Table { name, foreign_keys: Vec::new(), ..Table::clone(&model) }),
+            Entry::Known(model) => {
+                Ok(Table { name, foreign_keys: Vec::new(), migration: Migration::Unmarked, ..Table::clone(&model) })
+            }
             _ => Err(NotUnderstood::Outcome("it is a copy of a table that is not known")),
         }
     }
@@ -109,11 +113,12 @@ impl Applier<'_> {
     }
 
     /// Puts `new` in the place of `old`, whose name may differ.
-    pub(super) fn replace(&mut self, old: Arc<Table>, new: Table, announced: bool) {
-        let new = Arc::new(new);
+    pub(super) fn replace(&mut self, old: Arc<Table>, mut new: Table, announced: bool) {
         if old.name != new.name {
             self.remove(&old.name);
+            new.migration = Migration::Unmarked;
         }
+        let new = Arc::new(new);
         if old != new {
             self.edit(Edit::PutTable(Arc::clone(&new)));
         }

@@ -41,10 +41,22 @@ pub(super) fn alter(cursor: &mut Cursor<'_>) -> Result<Action> {
     let if_exists = cursor.eat("IF EXISTS");
     let mut alter = Alter { if_exists, announced: true, ignores_errors, ..Alter::new(cursor.table_name()?) };
     let start = *cursor;
+    alter.clauses.adds_check.0 = adds_check(start);
     Ok(match all_clauses(cursor, &mut alter) {
         Ok(()) => Action::AlterTable(Box::new(alter)),
         Err(reason) => Action::unclear(named_tables(alter.name, start), reason),
     })
+}
+
+/// A check may be a clause of its own, or stand among a column's attributes.
+fn adds_check(mut cursor: Cursor<'_>) -> bool {
+    while cursor.token != Token::End {
+        if cursor.at_any(&["ENFORCED"]) || cursor.at_any(&["CHECK"]) && cursor.ahead().at_symbol('(') {
+            return true;
+        }
+        cursor.advance();
+    }
+    false
 }
 
 fn database(cursor: &mut Cursor<'_>) -> Result<Action> {

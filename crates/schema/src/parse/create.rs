@@ -33,7 +33,24 @@ pub(super) fn create(cursor: &mut Cursor<'_>) -> Result<Action> {
     if unique || cursor.eat_any(&["INDEX", "FULLTEXT INDEX", "SPATIAL INDEX", "VECTOR INDEX"]) {
         return index(cursor, unique, replace);
     }
+    if let Some(copy) = mirror(*cursor) {
+        return Ok(Action::Mirror(copy));
+    }
     view_name(*cursor).map_or_else(|| other_object(cursor), |name| Ok(Action::CreateView(name)))
+}
+
+/// The table into which a trigger of pt-online-schema-change's repeats inserts. The server puts the definer in front.
+fn mirror(mut cursor: Cursor<'_>) -> Option<TableName> {
+    let skip_past = |cursor: &mut Cursor<'_>, phrase| {
+        while !cursor.eat(phrase) {
+            cursor.skip().ok()?;
+        }
+        Some(())
+    };
+    skip_past(&mut cursor, "TRIGGER")?;
+    cursor.name().ok().filter(|name| name.starts_with("pt_osc_") && name.ends_with("_ins"))?;
+    skip_past(&mut cursor, "REPLACE INTO")?;
+    cursor.table_name().ok()
 }
 
 /// The server logs a view with its algorithm, its definer and its kind of security spelt out.

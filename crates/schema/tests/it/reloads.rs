@@ -116,18 +116,81 @@ fn a_name_that_is_used_again_is_emptied() {
 }
 
 #[test]
+fn a_statement_that_failed_halfway_may_have_removed_rows() {
+    let mut follower = Follower::new(MARIADB);
+    follower.run("CREATE TABLE t (id INT KEY); CREATE TABLE u (id INT KEY)").session.failed = true;
+    assert_eq!(follower.apply("TRUNCATE u").reloads[0].cause, ReloadCause::RowsLost);
+    follower.run("DROP TABLE t, missing").session.failed = false;
+    assert_eq!(follower.apply("CREATE TABLE t (id INT KEY)").truncated.len(), 1);
+}
+
+#[test]
 fn a_tools_swap_needs_no_load_unless_it_may_have_dropped_rows() {
     check_all(
         "CREATE TABLE t (id INT KEY, n INT); CREATE TABLE _t_gho LIKE t; CREATE TABLE __t_new LIKE t",
         &[
             ("CREATE TABLE _t_del (a INT); DROP TABLE _t_del; RENAME TABLE t TO _t_del, _t_gho TO t", ""),
-            ("ALTER TABLE __t_new ADD x INT UNIQUE, ADD UNIQUE (n, id); RENAME TABLE t TO _t_old, __t_new TO t", ""),
+            ("ALTER TABLE _t_gho ADD x INT UNIQUE, ADD UNIQUE (n, id); RENAME TABLE t TO _t_del, _t_gho TO t", ""),
             ("ALTER TABLE t RENAME _t_del; ALTER TABLE _t_gho RENAME t", "t was _t_gho"),
             ("ALTER TABLE _t_gho ADD UNIQUE (n); RENAME TABLE t TO _t_del, _t_gho TO t", "t lost rows"),
             ("ALTER TABLE _t_gho ADD x INT DEFAULT 1; RENAME TABLE t TO _t_del, _t_gho TO t", "new values"),
             ("DROP TABLE t; RENAME TABLE __t_new TO t", "empty t, load t"),
         ],
     );
+}
+
+#[test]
+fn a_name_that_people_use_too_is_a_tools_only_with_its_trigger_or_checkpoint() {
+    let trigger = "CREATE DEFINER=`root`@`localhost` TRIGGER `pt_osc_d_t_ins` AFTER INSERT ON `d`.`t` FOR EACH ROW \
+        REPLACE INTO `d`.`_t_new` (`id`) VALUES (NEW.`id`)";
+    let swap = "RENAME TABLE t TO _t_old, _t_new TO t";
+    let again = "DROP TABLE _t_old; CREATE TABLE _t_new LIKE t";
+    check_all(
+        "CREATE TABLE t (id INT KEY); CREATE TABLE _t_new LIKE t",
+        &[
+            (swap, "empty t, load t"),
+            (&format!("{trigger}; {swap}"), ""),
+            (&format!("{}; {swap}", trigger.replace("pt_osc", "own")), "empty t, load t"),
+            (&format!("{trigger}; {swap}; {again}; {swap}"), "empty t, load t"),
+            (&format!("{trigger}; DROP TABLE _t_new; CREATE TABLE _t_new LIKE t; {swap}"), "empty t, load t"),
+            (&format!("CREATE TABLE _t_chkpnt (id INT); {swap}"), ""),
+        ],
+    );
+}
+
+#[test]
+fn a_copy_that_may_refuse_rows_is_loaded() {
+    let setup = "CREATE TABLE p (id INT KEY); \
+        CREATE TABLE t (id INT KEY, n INT, u INT UNIQUE, s VARCHAR(9) COLLATE latin1_bin UNIQUE, w TEXT, UNIQUE (w(5))); \
+        CREATE TABLE _t_gho LIKE t";
+    let swap = |change| outcome(setup, &format!("ALTER TABLE _t_gho {change}; RENAME TABLE t TO _t_del, _t_gho TO t"));
+    for change in [
+        "MODIFY s VARCHAR(9) COLLATE latin1_swedish_ci",
+        "MODIFY s VARCHAR(3) COLLATE latin1_bin",
+        "MODIFY u INT NOT NULL",
+        "MODIFY id TINYINT",
+        "ADD UNIQUE (s(3))",
+        "ADD UNIQUE (w(2))",
+        "CHANGE n m INT, ADD UNIQUE (m)",
+        "DROP PRIMARY KEY, ADD PRIMARY KEY (n)",
+        "ADD CONSTRAINT c CHECK (n > 0)",
+        "MODIFY n INT CHECK (n > 0)",
+        "ADD FOREIGN KEY (n) REFERENCES p (id)",
+        "PARTITION BY RANGE (id) (PARTITION a VALUES LESS THAN (5))",
+        "PARTITION BY LIST (id) (PARTITION a VALUES IN (5))",
+        "FROBNICATE",
+    ] {
+        assert_eq!(swap(change), "t lost rows", "{change}");
+    }
+    for change in [
+        "MODIFY id BIGINT, MODIFY s VARCHAR(20) COLLATE latin1_bin",
+        "CHANGE n m INT, ADD KEY (s(3))",
+        "DROP PRIMARY KEY, ADD UNIQUE (id, n)",
+        "PARTITION BY RANGE (id) (PARTITION a VALUES LESS THAN (5), PARTITION b VALUES LESS THAN MAXVALUE)",
+        "PARTITION BY HASH (id)",
+    ] {
+        assert_eq!(swap(change), "", "{change}");
+    }
 }
 
 #[test]

@@ -31,8 +31,8 @@ fn a_new_column_does_not_start_it_over() {
 #[test]
 fn another_key_or_another_table_starts_it_over() {
     // Under other names than a tool's, the stream would add a load of its own.
-    let swap = ["CREATE TABLE $db._items_new LIKE $db.items", "INSERT INTO $db._items_new SELECT * FROM $db.items"];
-    let swap = [swap[0], swap[1], "RENAME TABLE $db.items TO $db._items_old, $db._items_new TO $db.items"];
+    let swap = ["CREATE TABLE $db._items_gho LIKE $db.items", "INSERT INTO $db._items_gho SELECT * FROM $db.items"];
+    let swap = [swap[0], swap[1], "RENAME TABLE $db.items TO $db._items_del, $db._items_gho TO $db.items"];
     for statements in [&swap[..], &["ALTER TABLE $db.items DROP PRIMARY KEY, ADD PRIMARY KEY (name, id)"]] {
         let (_, messages) = interrupted(&Shop::new(&MARIADB, 3000), statements);
         assert_eq!(count(&messages, "bootstrap-start"), 2);

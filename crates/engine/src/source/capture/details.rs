@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use rowtide_binlog::Position;
 use rowtide_mysql::{Connection, capture_catalog, capture_tables};
-use rowtide_schema::{Catalog, Edit, ForeignKey, NameCase, Scope, Table, TableName};
+use rowtide_schema::{Catalog, Edit, ForeignKey, NameCase, Scope, Statement, Table, TableName};
 use tracing::{info, warn};
 
 use super::Touched;
@@ -34,21 +34,41 @@ pub(super) struct LaterDdl {
 }
 
 impl LaterDdl {
-    pub(super) fn read(source: &Source, position: &Position) -> Result<Self> {
-        let case = source.info.name_case;
-        let by_key =
-            |scope: Scope| Scope { tables: scope.tables.iter().map(|it| case.table_key(it)).collect(), ..scope };
+    pub(super) fn new(case: NameCase) -> Self {
         let [redefined, altered, related] = Default::default();
-        let mut later = Self { case, redefined, altered, related };
+        Self { case, redefined, altered, related }
+    }
+
+    pub(super) fn read(source: &Source, position: &Position) -> Result<Self> {
+        let mut later = Self::new(source.info.name_case);
         source.scan_statements(position, None, &mut |statement, _| {
-            let mut scope = statement.scope();
-            later.redefined.add(scope.clone());
-            scope.tables.extend(statement.altered_table().cloned());
-            later.altered.add(by_key(scope));
-            later.related.add(by_key(statement.foreign_key_scope()));
+            later.add(statement);
             Continue(())
         })?;
         Ok(later)
+    }
+
+    pub(super) fn add(&mut self, statement: &Statement) {
+        let case = self.case;
+        let by_key =
+            |scope: Scope| Scope { tables: scope.tables.iter().map(|it| case.table_key(it)).collect(), ..scope };
+        let mut scope = statement.scope();
+        self.redefined.add(scope.clone());
+        scope.tables.extend(statement.altered_table().cloned());
+        self.altered.add(by_key(scope));
+        self.related.add(by_key(statement.foreign_key_scope()));
+    }
+
+    /// `shown`, which is the server's present table, with only the details that hold at the position.
+    pub(super) fn without_later_details(&self, shown: &Table) -> Table {
+        let mut table = shown.clone();
+        if !self.keeps_details(shown) {
+            table.forget_constraints();
+            if self.keeps_foreign_keys(shown) {
+                table.take_foreign_keys_of(shown);
+            }
+        }
+        table
     }
 
     /// Whether the foreign keys of `shown`, which is the server's present table, are those of the position.
@@ -65,14 +85,8 @@ impl LaterDdl {
     pub(super) fn withdraw_details_from(&self, present: &mut Catalog, fallback: Option<&Catalog>) {
         for shown in present.tables().filter(|shown| !self.keeps_details(shown)).cloned().collect::<Vec<_>>() {
             let known = fallback.and_then(|fallback| namesake(fallback, &shown));
-            let table = known.filter(|known| known.difference_from(&shown).is_none()).cloned().unwrap_or_else(|| {
-                let mut table = Table::clone(&shown);
-                table.forget_constraints();
-                if self.keeps_foreign_keys(&shown) {
-                    table.take_foreign_keys_of(&shown);
-                }
-                Arc::new(table)
-            });
+            let known = known.filter(|known| known.difference_from(&shown).is_none()).cloned();
+            let table = known.unwrap_or_else(|| Arc::new(self.without_later_details(&shown)));
             present.replay(&Edit::PutTable(table));
         }
     }

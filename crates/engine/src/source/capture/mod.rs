@@ -163,14 +163,16 @@ impl Source {
     pub(super) fn unchanged_definition(&self, name: &TableName, position: &Position) -> Result<Result<Table, String>> {
         let present = self.present_definition(name)?.map(|table| self.with_labels_of_rows(table)).transpose()?;
         let mut outcome = present.ok_or_else(|| "the server does not show the table".to_owned());
+        let mut later = LaterDdl::new(self.info.name_case);
         self.scan_statements(position, None, &mut |statement, at| {
             if !statement.may_redefine(name, self.info.name_case) {
+                later.add(statement);
                 return Continue(());
             }
             outcome = Err(format!("the statement at {at} has changed the table since"));
             Break(())
         })?;
-        Ok(outcome)
+        Ok(outcome.map(|table| later.without_later_details(&table)))
     }
 
     /// `table`, with the real text of each doubtful label that one of its rows has.
