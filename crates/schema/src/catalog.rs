@@ -214,6 +214,11 @@ impl Catalog {
         !matches!(self.entry(name), Entry::Absent)
     }
 
+    /// Whether a table may have `name`, with a definition that is not known.
+    pub fn is_unknown(&self, name: &TableName) -> bool {
+        self.entry(name) == Entry::Unknown
+    }
+
     pub(crate) fn entry(&self, name: &TableName) -> Entry {
         let key = self.name_case.key(&name.table);
         self.database(&name.database).and_then(|database| database.tables.get(&*key)).cloned().unwrap_or(Entry::Absent)

@@ -173,10 +173,10 @@ impl Progress {
         self.begin(FIRST_OWN_ID + self.revision, &Request { table, condition: None, comment: None, repair: None });
     }
 
-    /// The tables of the loads that the stream has asked of itself.
-    pub fn own_tables(&mut self) -> impl Iterator<Item = &mut TableName> {
+    /// What the stream has asked of itself.
+    pub fn own_requests(&mut self) -> impl Iterator<Item = &mut Request> {
         let current = self.load.iter_mut().filter(|load| is_own(load.id)).map(|load| &mut load.request);
-        current.chain(self.queue.iter_mut().map(|(_, request)| request)).map(|request| &mut request.table)
+        current.chain(self.queue.iter_mut().map(|(_, request)| request))
     }
 
     /// Ends the load at hand, with a `failure` or else complete.

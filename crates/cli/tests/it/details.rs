@@ -6,7 +6,7 @@ use std::path::Path;
 use rowtide_schema::{Catalog, Edit, NameCase};
 use rowtide_state::{Location, State, StoreOptions};
 use rowtide_testkit::{Kind, Rowtide, Server};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::rowtide;
 use crate::steps::{fresh_shop, unlogged};
@@ -79,6 +79,7 @@ fn history_of_the_last_release_gets_only_details_that_held_at_its_position() {
     instance.wait_until("the key to go", |instance| history(instance).last().map(foreign_key_counts) == Some([0, 1]));
 
     ddl_messages_have_details_if_asked_for(&server);
+    an_unknown_table_has_the_foreign_keys_of_its_time(&server);
 }
 
 fn ddl_messages_have_details_if_asked_for(server: &Server) {
@@ -103,4 +104,31 @@ fn ddl_messages_have_details_if_asked_for(server: &Server) {
     assert_eq!(message["def"]["columns"][5]["collation"], "utf8mb4_bin");
     assert_eq!(message["def"]["unique-keys"], json!([["price"]]));
     assert!(!message.to_string().contains("secret"), "{message}");
+}
+
+fn an_unknown_table_has_the_foreign_keys_of_its_time(server: &Server) {
+    const KEY: &str = "FOREIGN KEY (item) REFERENCES shop.items (id) ON DELETE CASCADE";
+    fresh_shop(server);
+    server.script(format!(
+        "USE shop; INSERT INTO items (id) VALUES (1); CREATE TABLE early (id INT KEY, item INT, {KEY});
+         INSERT INTO early VALUES (1, 1); CREATE TABLE late (id INT KEY, item INT);"
+    ));
+    let mut instance = rowtide(server).with_state_dir().started();
+    instance.stop();
+    // Dropping a column that the log has never shown leaves a table unknown.
+    let blur = |table| {
+        format!("SET sql_log_bin = 0; ALTER TABLE {table} ADD e INT; SET sql_log_bin = 1; ALTER TABLE {table} DROP e;")
+    };
+    server.script(format!(
+        "USE shop; {} {} INSERT INTO late (id, item) VALUES (1, 1); DELETE FROM items;
+         SET foreign_key_checks = 0; ALTER TABLE late ADD {KEY};",
+        blur("early"),
+        blur("late")
+    ));
+    let messages = instance.start().catch_up().messages("shop");
+    assert_eq!(instance.log().matches("unknown until its next row").count(), 2);
+    let is_deletion = |message: &&Value| message["type"].as_str().unwrap().ends_with("delete");
+    let mut tables: Vec<_> = messages.iter().filter(is_deletion).map(|it| it["table"].as_str().unwrap()).collect();
+    tables.sort_unstable();
+    assert_eq!(tables, ["early", "items"]);
 }

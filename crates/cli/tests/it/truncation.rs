@@ -158,6 +158,8 @@ fn migrations_and_imports() {
     let server = Server::start(Kind::MySql84);
     a_tools_swap_is_no_reason_to_load(&server);
     an_imported_tablespace_is_loaded(&server);
+    names_that_are_given_up_are_emptied_if_asked_for(&server);
+    a_load_within_bounds_outlasts_their_column(&server);
 }
 
 fn migration(copy: &str, retired: &str, change: &str) -> String {
@@ -222,4 +224,35 @@ fn an_imported_tablespace_is_loaded(server: &Server) {
         outcome(server, &mut instance, "ALTER TABLE items IMPORT TABLESPACE", 1),
         "truncate items (follows), items 2"
     );
+}
+
+fn names_that_are_given_up_are_emptied_if_asked_for(server: &Server) {
+    fresh_shop(server);
+    server.sql_all([&insert(1), "CREATE TABLE shop.a (id INT)", "CREATE TABLE shop.b (id INT)"]);
+    let mut instance = rowtide(server).with_state_dir().with("truncate_on_drop", true).started();
+    let cases = [
+        ("RENAME TABLE items TO other", 1, "truncate items, truncate other (follows), other 1"),
+        ("CREATE VIEW v AS SELECT 1; DROP VIEW v; DROP TABLE a", 0, "truncate a"),
+        ("DROP DATABASE shop", 0, "truncate b, truncate other"),
+    ];
+    for (script, loads, expected) in cases {
+        assert_eq!(outcome(server, &mut instance, script, loads), expected);
+    }
+}
+
+fn a_load_within_bounds_outlasts_their_column(server: &Server) {
+    fresh_shop(server);
+    server.script(
+        "USE shop; CREATE TABLE staged (id INT, n INT, PRIMARY KEY (id, n)); INSERT INTO staged VALUES (1, 1);
+         CREATE TABLE sales LIKE staged; ALTER TABLE sales PARTITION BY RANGE (n) (PARTITION a VALUES LESS THAN (5));",
+    );
+    let mut instance = rowtide(server).with_state_dir().started();
+    instance.stop();
+    server.script(
+        "USE shop; ALTER TABLE sales EXCHANGE PARTITION a WITH TABLE staged;
+         ALTER TABLE sales REMOVE PARTITIONING; ALTER TABLE sales RENAME COLUMN n TO m;",
+    );
+    instance.start().wait_until("the exchanged row", |it| {
+        it.messages("shop").iter().any(|message| message["data"] == json!({"id": 1, "m": 1}))
+    });
 }

@@ -6,7 +6,7 @@ use rowtide_options::{ConfigError, Settings};
 
 use super::options::{
     BOOTSTRAP_EXCLUDED_TABLES, BOOTSTRAP_MAX_ROWS_PER_SECOND, BOOTSTRAP_ON_START, BOOTSTRAPPER, Bootstrapper,
-    RELOAD_ON_ALTER,
+    RELOAD_ON_ALTER, TRUNCATE_ON_DROP,
 };
 
 #[derive(Debug, Clone)]
@@ -16,6 +16,7 @@ pub struct BootstrapOptions {
     pub max_rows_per_second: Option<NonZeroU64>,
     pub excluded_tables: bool,
     pub(crate) on_alter: bool,
+    pub(crate) truncates_on_drop: bool,
 }
 
 impl BootstrapOptions {
@@ -31,6 +32,7 @@ impl BootstrapOptions {
             mode,
             on_start,
             on_alter,
+            truncates_on_drop: settings.get(&TRUNCATE_ON_DROP),
             max_rows_per_second: NonZeroU64::new(settings.get(&BOOTSTRAP_MAX_ROWS_PER_SECOND)),
             excluded_tables: settings.get(&BOOTSTRAP_EXCLUDED_TABLES),
         })

@@ -431,6 +431,9 @@ impl<E: Encoder> DecodeLoop<E> {
         self.state.writer.outbox.end_transaction(group, effects);
         self.state.writer.outbox.reach(mark);
         self.state.record_edits();
+        if self.state.definitions.has_new_unknown() {
+            self.state.check_drift();
+        }
         self.state.writer.outbox.send_if_full()
     }
 

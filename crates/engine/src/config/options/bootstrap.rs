@@ -32,6 +32,10 @@ group! {
             .default("0").own();
     RELOAD_ON_ALTER: bool =
         switch("reload_on_alter", "Load a table again when ALTER has filled a column or converted its values.").own();
+    TRUNCATE_ON_DROP: bool = switch(
+        "truncate_on_drop",
+        "Send a `truncate` for a table that is dropped or renamed, and load a renamed one under its new name.",
+    ).own();
     BOOTSTRAP_EXCLUDED_TABLES: bool =
         switch("bootstrap_excluded_tables", "Serve requests for tables that the filter excludes, too.").own();
 }

@@ -7,7 +7,10 @@
 //! A definition may also be wrong although it fits. The module `drift` finds those, and `renames` notes where MariaDB's
 //! log leaves that open.
 
+mod foreign_keys;
+
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::mem;
 use std::sync::Arc;
 use std::time::Duration;
@@ -42,6 +45,8 @@ pub(super) struct Definitions {
     first_rows: FirstRowCheck,
     ignores_gaps: bool,
     renames: Renames,
+    /// The tables that the last transaction has left unknown.
+    unknown: BTreeSet<TableName>,
     /// What the server has said, once it has been asked.
     hides_row_ids: Option<bool>,
     lookup: Arc<dyn Lookup>,
@@ -83,6 +88,7 @@ impl Definitions {
             transaction_offset: 0,
             transaction_time: 0,
             renames: Renames::default(),
+            unknown: BTreeSet::new(),
             hides_row_ids: None,
             lookup,
             stop,
@@ -145,6 +151,7 @@ impl Definitions {
         self.drift.follow(statement, &applied, &self.catalog, self.transaction_time);
         self.generation += u64::from(!applied.edits.is_empty());
         self.edits.extend_from_slice(&applied.edits);
+        self.note_unknown(statement, &applied);
         for (table, why) in &applied.unknown {
             self.lost += 1;
             self.metrics.count(Incident::UnknownTable);
@@ -168,6 +175,9 @@ impl Definitions {
 
     /// Moves the comparison with the server on, and makes its corrections. To be called between transactions.
     pub(super) fn check_drift(&mut self, here: &DecoderView<'_>) {
+        if self.has_new_unknown() {
+            self.restore_foreign_keys(here.position);
+        }
         for mut shown in self.drift.step(&self.catalog, here) {
             let name = shown.name.to_string();
             let position = here.position;

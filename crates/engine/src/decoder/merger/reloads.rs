@@ -4,10 +4,10 @@
 //! the transaction that has made it, and a transaction that is repeated finds it there or makes it again.
 
 use rowtide_change::Encoder;
-use rowtide_schema::{Applied, Change, TableName};
+use rowtide_schema::{Applied, Change, Column, TableName};
 use rowtide_state::Request;
 use rowtide_state::loads::is_own;
-use tracing::warn;
+use tracing::{info, warn};
 
 use super::Merger;
 use crate::decoder::Outbox;
@@ -23,8 +23,12 @@ impl<E: Encoder> Merger<E> {
             return;
         }
         let request = Request { table: table.clone(), condition, comment: None, repair: None };
-        if self.progress.load.as_ref().is_some_and(|load| is_own(load.id) && load.request == request) {
-            return self.start_over("its rows have changed again", outbox);
+        if self.progress.load.take_if(|load| is_own(load.id) && load.request == request).is_some() {
+            // It goes to the end of the queue, or a table that changes faster than it loads would hold up all others.
+            info!("a reload of {:?} starts over, as its rows have changed again", table.to_string());
+            self.progress.enqueue(request);
+            self.save(outbox);
+            return self.end_any_attempt(outbox);
         }
         self.progress.enqueue(request);
         self.save(outbox);
@@ -32,21 +36,27 @@ impl<E: Encoder> Merger<E> {
     }
 
     /// A table that is renamed still lacks its rows, under the new name. One that a tool swaps leaves that to its copy.
+    /// Where a condition may name a column that is gone, the whole table is loaded.
     pub(super) fn follow_renames(&mut self, applied: &Applied, outbox: &mut Outbox) {
-        let mut is_renamed = false;
+        let mut is_changed = false;
         for change in &applied.changes {
             let Change::TableAlter { old, new } = change else { continue };
-            if new.name.is_shadow_of(&old.name) {
-                continue;
-            }
-            for table in self.progress.own_tables().filter(|table| **table == old.name && old.name != new.name) {
-                *table = new.name.clone();
-                is_renamed = true;
+            let is_retired = new.name.is_shadow_of(&old.name);
+            let is_in_place = |(was, is): (&Column, &Column)| was.name == is.name;
+            let keeps_columns = !is_retired
+                && old.columns.len() <= new.columns.len()
+                && old.columns.iter().zip(&new.columns).all(is_in_place);
+            for request in self.progress.own_requests().filter(|request| request.table == old.name) {
+                is_changed |= request.condition.take_if(|_| !keeps_columns).is_some();
+                if !is_retired && old.name != new.name {
+                    request.table = new.name.clone();
+                    is_changed = true;
+                }
             }
         }
-        if is_renamed {
+        if is_changed {
             self.save(outbox);
-            // The loader may have taken up a request under its old name, which the decoder is yet to hear of.
+            // The loader may have taken up a request in its old form, which the decoder is yet to hear of.
             self.end_any_attempt(outbox);
         }
     }

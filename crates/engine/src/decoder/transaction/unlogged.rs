@@ -4,6 +4,8 @@
 //! gone cannot be named, the whole table is truncated and loaded again. That is done only if the load can be served, since
 //! it would otherwise cost the consumer rows that are right. A load that cannot be served is reported instead.
 
+use std::collections::BTreeSet;
+
 use rowtide_formats::OutputOptions;
 use rowtide_schema::{Applied, Bounds, Catalog, Change, Refill, Reload, ReloadCause, TableName, Truncation};
 use tracing::{info, warn};
@@ -16,6 +18,7 @@ use crate::bootstrap::is_served;
 pub(in crate::decoder) struct ReloadPolicy {
     can_load: bool,
     on_alter: bool,
+    truncates_on_drop: bool,
 }
 
 /// What a statement calls for.
@@ -28,7 +31,8 @@ pub(super) struct Consequences {
 
 impl ReloadPolicy {
     pub(in crate::decoder) fn of(config: &Config) -> Self {
-        Self { can_load: is_served(config), on_alter: config.bootstrap.on_alter }
+        let options = &config.bootstrap;
+        Self { can_load: is_served(config), on_alter: options.on_alter, truncates_on_drop: options.truncates_on_drop }
     }
 
     pub(super) fn can_load(self) -> bool {
@@ -49,6 +53,11 @@ impl ReloadPolicy {
             unsure.extend((gone.bounds.is_none() && !gone.partitions.is_empty()).then_some(&gone.table));
             outcome.truncations.push(gone.clone());
         }
+        if self.truncates_on_drop {
+            let free: BTreeSet<_> =
+                applied.vacated.iter().filter(|name| follows(name) && !catalog.has_name(name)).collect();
+            outcome.truncations.extend(free.into_iter().cloned().map(Truncation::whole));
+        }
         for Reload { table, cause } in applied.reloads.iter().filter(|reload| follows(&reload.table)) {
             match cause {
                 // Consumers empty their copy of a table without a key when its load starts.
@@ -57,13 +66,14 @@ impl ReloadPolicy {
                     outcome.load(table, None);
                 }
                 ReloadCause::Arrived(bounds) => outcome.load(table, bounds.clone()),
-                ReloadCause::Renamed(origin) if !follows(origin) => {
+                ReloadCause::Renamed(origin) if self.truncates_on_drop || !follows(origin) => {
                     outcome.empty(table);
                     outcome.load(table, None);
                 }
                 ReloadCause::Renamed(origin) if !options.ddl && !origin.is_shadow() => warn!(
                     "table {:?} is now {:?}, and its rows have been delivered under the old name. A consumer that needs \
-                     them under the new one has to get them from `rowtide bootstrap`, or follow `output_ddl`",
+                     them under the new one has to get them from `rowtide bootstrap`. With `truncate_on_drop`, they are \
+                     sent unasked",
                     origin.to_string(),
                     table.to_string()
                 ),

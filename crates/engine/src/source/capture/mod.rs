@@ -7,6 +7,7 @@ mod details;
 
 use std::collections::BTreeSet;
 use std::ops::ControlFlow::{Break, Continue};
+use std::slice;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -18,7 +19,7 @@ use tracing::warn;
 use self::details::LaterDdl;
 use super::Source;
 use crate::error::{Cause, Result};
-use crate::lookup::{Lookup, ServerTables};
+use crate::lookup::Lookup;
 
 /// After this many tries, DDL on the tables that keep changing is made to wait while they are read.
 const FREE_TRIES: u32 = 5;
@@ -161,7 +162,10 @@ impl Source {
 
     /// The table's present definition if no DDL after `position` names it, or else the reason for doubt.
     pub(super) fn unchanged_definition(&self, name: &TableName, position: &Position) -> Result<Result<Table, String>> {
-        let present = self.present_definition(name)?.map(|table| self.with_labels_of_rows(table)).transpose()?;
+        // MySQL 8 logs DDL a moment before it shows it.
+        let names = slice::from_ref(name);
+        let mut shown = holding_off_ddl(&mut Connection::open(&self.schema)?, names, |it| capture_tables(it, names))?;
+        let present = shown.pop().map(|table| self.with_labels_of_rows(table)).transpose()?;
         let mut outcome = present.ok_or_else(|| "the server does not show the table".to_owned());
         let mut later = LaterDdl::new(self.info.name_case);
         self.scan_statements(position, None, &mut |statement, at| {
