@@ -34,6 +34,6 @@ pub use appender::Appender;
 pub use buffer::{Buffer, Handle};
 pub use chunk::Mark;
 pub use cursor::{Bookmark, Cursor, Groups, LongGroup, Next};
-pub use disk::{Backlog, Run, Segment};
+pub use disk::{Backlog, Run, Segment, check_room};
 pub use error::BufferError;
 pub use options::{Home, Options, Patience, Trust};

@@ -53,6 +53,12 @@ impl ResumePoints {
         Self { epoch, ahead, evidence, bootstrap: None }
     }
 
+    /// Whether the sink has transactions after `position`.
+    #[inline]
+    pub(crate) fn is_ahead_of(&self, position: &Position) -> bool {
+        self.ahead.as_ref().is_some_and(|ahead| !position.covers(ahead))
+    }
+
     /// Whether the sink has the messages of `group`, which follows `position`, from an earlier run.
     #[inline]
     pub(crate) fn is_delivered(&mut self, position: &Position, group: &Group<'_>, file: &Arc<str>) -> bool {

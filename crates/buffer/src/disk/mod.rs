@@ -17,6 +17,7 @@ pub(crate) use reader::SegmentFile;
 pub(crate) use recovery::{Leftovers, Recovered};
 pub use segment::Segment;
 pub(crate) use writer::SegmentWriter;
+pub use writer::check_room;
 
 use crate::chunk::Origin;
 

@@ -76,7 +76,7 @@ impl SegmentWriter {
 
     /// After an error, the file may hold a part of the chunk.
     pub(crate) fn append(&mut self, frame: &Frame, events: &[u8]) -> Result<()> {
-        check_room(&self.file, events.len()).map_err(unwritable(&self.path))?;
+        check_room(&self.file, events.len() as u64).map_err(unwritable(&self.path))?;
         let written = self.file.write_all(&encode_frame(frame, events)).and_then(|()| self.file.write_all(events));
         written.map_err(unwritable(&self.path))?;
         self.extent.end = frame.end();
@@ -88,13 +88,13 @@ impl SegmentWriter {
     }
 }
 
-/// Fails as a full disk does if `bytes` more would go into the reserve.
-fn check_room(file: &File, bytes: usize) -> io::Result<()> {
+/// Fails as a full disk does if `bytes` more on the disk of `file` would go into the reserve that is left to others.
+pub fn check_room(file: &File, bytes: u64) -> io::Result<()> {
     let disk = rustix::fs::fstatvfs(file)?;
     let [size, free] = [disk.f_blocks, disk.f_bavail].map(|blocks| blocks.saturating_mul(disk.f_frsize));
     let reserve = RESERVE_BYTES.min(size / 8);
     // Some network and FUSE file systems state no size.
-    if size > 0 && free < reserve + bytes as u64 {
+    if size > 0 && free < reserve + bytes {
         let problem = format!("the disk is full, but for the {reserve} bytes that segments leave to others");
         return Err(io::Error::new(io::ErrorKind::StorageFull, problem));
     }

@@ -4,7 +4,8 @@
 //! Nothing here fails. An index that lapses is emptied and filled again, and meanwhile its table's cascades are messages.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::io;
+use std::fs::File;
+use std::io::{self, ErrorKind};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -33,6 +34,7 @@ const SWEPT_ENTRIES: usize = 8192;
 const CHECKED_CHANGES: u64 = 16_384;
 const PAUSE_AFTER_LAPSE: Duration = Duration::from_secs(5);
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(60);
+const TOO_LARGE: &str = "its index does not fit into cascade_index_limit. Raise that, and restart";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum State {
@@ -55,6 +57,9 @@ pub(super) struct Index {
     /// Whether each row has an entry by its identity alone.
     pub(super) by_key: bool,
     pub(super) is_stale: bool,
+    /// The limit that it has been given up under.
+    #[serde(default)]
+    exceeded_limit: Option<u64>,
 }
 
 pub(crate) struct Indexes {
@@ -75,6 +80,8 @@ pub(crate) struct Indexes {
     lacking: BTreeMap<TableName, String>,
     /// The tables to fill, each with when if it has to wait.
     pub(crate) unfilled: BTreeMap<TableName, Option<Instant>>,
+    /// The tables that have been read for long, each with when it may be filled again.
+    resting: HashMap<TableName, Instant>,
     /// The tables that may owe rows. The checkpoint has these, in case the store is lost.
     pub(crate) owing: BTreeSet<TableName>,
     /// The tables that have owed rows, of which nothing is known any more.
@@ -100,6 +107,7 @@ impl Indexes {
             garbage: Vec::new(),
             lacking: BTreeMap::new(),
             unfilled: BTreeMap::new(),
+            resting: HashMap::default(),
             owing,
             lost: Vec::new(),
             count: 0,
@@ -249,7 +257,17 @@ impl Indexes {
         let state = if node.needs_index { State::Filling } else { State::Off };
         let space = self.new_space();
         let signature = signature.clone();
-        let index = Index { format: FORMAT, signature, seal, space, owed_space, state, by_key: false, is_stale: false };
+        let index = Index {
+            format: FORMAT,
+            signature,
+            seal,
+            space,
+            owed_space,
+            state,
+            by_key: false,
+            is_stale: false,
+            exceeded_limit: None,
+        };
         self.lacking.remove(name);
         self.put(name, index);
         let is_copied = source.and_then(|(space, places)| self.with(node, |entries| entries.copy_from(space, &places)));
@@ -279,7 +297,7 @@ impl Indexes {
         }
     }
 
-    /// Drops a table's entries, until its shape changes or the stream starts again.
+    /// Drops a table's entries, until its shape changes or it is tried again at a start.
     pub(crate) fn give_up(&mut self, name: &TableName, why: &str) {
         if self.state(name) != State::Off {
             warn_of_messages(name, why);
@@ -299,6 +317,22 @@ impl Indexes {
         if let Some(due) = self.unfilled.get_mut(name) {
             *due = (*due).max(Some(Instant::now() + pause));
         }
+    }
+
+    /// The same for a table that may need one only later.
+    pub(crate) fn rest(&mut self, name: &TableName, pause: Duration) {
+        let now = Instant::now();
+        self.resting.retain(|_, until| *until > now);
+        self.resting.insert(name.clone(), now + pause);
+        self.postpone(name, pause);
+    }
+
+    /// What the table `old` owes, or has to be loaded for, now goes by the name `new`.
+    pub(crate) fn rename_debts(&mut self, old: &TableName, new: &TableName) {
+        if self.owing.remove(old) {
+            self.owing.insert(new.clone());
+        }
+        self.lost.iter_mut().filter(|name| *name == old).for_each(|name| name.clone_from(new));
     }
 
     /// Drops what a table owes.
@@ -396,7 +430,20 @@ impl Indexes {
                 self.lose_owed(&name);
                 continue;
             }
-            self.give_up(&name, "its index does not fit into cascade_index_limit. Raise that, and restart");
+            self.give_up(&name, TOO_LARGE);
+            let limit = self.limit;
+            self.edit(&name, |index| index.exceeded_limit = Some(limit));
+        }
+    }
+
+    /// Gives up an index that is being filled once its disk lacks the room to compact it. The position and the segments may
+    /// need that disk, and so may the server.
+    pub(crate) fn keep_to_disk(&mut self, name: &TableName) {
+        let (Some(handle), Some(index)) = (&self.store, self.all.get(name)) else { return };
+        let bytes = handle.lock().map_or(0, |store| store.size_of(index.space));
+        let room = File::open(handle.folder()).and_then(|folder| rowtide_buffer::check_room(&folder, bytes));
+        if room.is_err_and(|error| error.kind() == ErrorKind::StorageFull) {
+            self.give_up(name, "its index does not fit onto the disk. Make room in buffer_dir, and restart");
         }
     }
 
@@ -432,6 +479,11 @@ impl Indexes {
                 self.garbage = spaces.into_iter().map(|space| (space, None)).collect();
                 let unfilled = all.iter().filter(|(_, index)| index.state == State::Filling);
                 self.unfilled = unfilled.map(|(name, _)| (name.clone(), None)).collect();
+                // It would be read up to the limit at each start, only to be given up again.
+                for (name, _) in all.iter().filter(|(_, index)| index.exceeded_limit >= Some(self.limit)) {
+                    warn_of_messages(name, TOO_LARGE);
+                    self.lacking.insert(name.clone(), TOO_LARGE.to_owned());
+                }
                 if !all.is_empty() {
                     info!("resuming the indexes of {} tables with foreign keys", all.len());
                 }
@@ -478,7 +530,8 @@ impl Indexes {
             return;
         }
         if index.state == State::Filling {
-            self.unfilled.entry(name.clone()).or_default();
+            let rests_until = self.resting.get(name).copied().filter(|until| *until > Instant::now());
+            self.unfilled.entry(name.clone()).or_insert(rests_until);
         } else {
             self.unfilled.remove(name);
         }

@@ -9,8 +9,10 @@ use super::{Entries, Field, Lapse, Shape, Slice, record};
 /// One such row.
 #[derive(Debug, Default)]
 pub(crate) struct Owed {
-    /// The record of its identity.
-    pub(crate) identity: Vec<u8>,
+    /// Its record, or at least the identity that this begins with.
+    record: Vec<u8>,
+    /// The checksum of the fields that `record` has been made of.
+    fields: u32,
     /// Whether it has another address than the last message about it.
     pub(crate) is_new: bool,
     /// How many changes the store had when this was written.
@@ -20,6 +22,17 @@ pub(crate) struct Owed {
 }
 
 impl Owed {
+    pub(crate) fn identity(&self, shape: &Shape) -> &[u8] {
+        record::first(&self.record, shape.identity)
+    }
+
+    /// Its whole record, unless the shape has changed since or a partial image has left something out.
+    pub(crate) fn record(&self, shape: &Shape) -> Option<&[u8]> {
+        let is_whole =
+            self.fields == checksum_of_all(shape) && record::cells(&self.record).count() == shape.fields.len();
+        is_whole.then_some(&self.record)
+    }
+
     /// The earlier values of the fields that have changed.
     pub(crate) fn earlier<'a>(&'a self, shape: &'a Shape) -> impl Iterator<Item = (&'a Field, Option<&'a [u8]>)> {
         self.pairs().filter_map(|(checksum, cell)| {
@@ -36,8 +49,9 @@ impl Owed {
     fn read(mut value: &[u8]) -> Option<Self> {
         let is_new = *value.split_off_first()? != 0;
         let stamp = u64::from_le_bytes(value.split_off(..8)?.try_into().ok()?);
-        let identity = record::take(&mut value)??.to_vec();
-        Some(Self { identity, is_new, stamp, earlier: value.to_vec() })
+        let fields = u32::from_le_bytes(value.split_off(..4)?.try_into().ok()?);
+        let record = record::take(&mut value)??.to_vec();
+        Some(Self { record, fields, is_new, stamp, earlier: value.to_vec() })
     }
 }
 
@@ -65,7 +79,8 @@ impl Entries<'_> {
     pub(crate) fn put_owed(&mut self, record: &[u8], owed: &Owed) -> Result<(), Lapse> {
         let mut value = vec![owed.is_new.into()];
         value.extend_from_slice(&self.store.count().to_le_bytes());
-        record::push(&mut value, Some(record::first(record, self.shape.identity)));
+        value.extend_from_slice(&checksum_of_all(self.shape).to_le_bytes());
+        record::push(&mut value, Some(record));
         value.extend_from_slice(&owed.earlier);
         self.close(&value)?;
         self.key_by_identity(self.index.owed_space, record);
@@ -97,6 +112,10 @@ impl Entries<'_> {
         let owed = page.entries.into_iter().map(|(_, value)| Owed::read(&self.open(value)?).ok_or_else(unreadable));
         Ok((owed.collect::<Result<_, _>>()?, next))
     }
+}
+
+fn checksum_of_all(shape: &Shape) -> u32 {
+    (0..shape.fields.len()).fold(0, |all, place| all.rotate_left(1) ^ u32::from_le_bytes(checksum_of(shape, place)))
 }
 
 fn checksum_of(shape: &Shape, place: usize) -> [u8; 4] {

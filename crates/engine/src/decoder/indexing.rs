@@ -22,9 +22,9 @@ impl<E: Encoder> DecodeLoop<E> {
         }
         let has_merged = jobs.is_wanted() && jobs.serve(&mut context)?;
         if !jobs.has_job()
-            && let Some((table, job)) = context.cascades.next_job(context.definitions.catalog())
+            && let Some((table, job, walk)) = context.cascades.next_job(context.definitions.catalog())
         {
-            jobs.begin_job(table, job, &context.writer.outbox);
+            jobs.begin_job(table, job, walk, &context.writer.outbox);
         }
         self.settle_cascades();
         Ok(has_swept || has_merged)
@@ -42,8 +42,9 @@ impl<E: Encoder> DecodeLoop<E> {
     #[inline]
     pub(super) fn settle_cascades(&mut self) {
         let DecodeState { cascades, writer, definitions, routes, .. } = &mut self.state;
-        let (owing, lost) = cascades.take_debts();
-        self.merger.note_owing(owing, &mut writer.outbox);
+        // The names are those at the sink's position. Before it, their tables may be yet to be created or renamed.
+        let (owing, lost) = cascades.take_debts(!writer.outbox.is_behind_sink());
+        self.merger.note_owing(&owing, &mut writer.outbox);
         for name in lost {
             let table = definitions.catalog().table(&name.database, &name.table);
             if let Some(table) = table.filter(|table| routes.selection().is_copied(&table.name)) {

@@ -136,6 +136,12 @@ impl Outbox {
         self.resume_points.as_mut().is_some_and(|points| points.is_delivered(position, group, file))
     }
 
+    /// Whether the sink has transactions from an earlier run that the stream is yet to pass.
+    #[inline]
+    pub(super) fn is_behind_sink(&self) -> bool {
+        self.resume_points.as_ref().is_some_and(|points| points.is_ahead_of(self.position()))
+    }
+
     /// Notes that the messages from now on are those of `group`.
     #[inline]
     pub(super) fn begin_transaction(&mut self, group: &Group<'_>, file: &Arc<str>) {

@@ -55,4 +55,43 @@ fn each_level_is_told_as_far_as_it_can_be() {
         ["delete", "customers", {"id": 4, "name": "d"}],
     ]);
     assert_eq!(outline(lost.catch_up(), "shop", first + 8), expected);
+
+    // Under the same limit, no table is read again.
+    limited.stop();
+    let mut writer = server.connect();
+    writer.execute("LOCK TABLES shop.orders WRITE, shop.items WRITE, shop.reviews WRITE, shop.wraps WRITE").unwrap();
+    assert_eq!(limited.start().catch_up().log().matches("does not fit into cascade_index_limit").count(), 4);
+    drop(writer);
+    settle(limited.stop().set("cascade_index_limit", 1 << 20).start(), &limited_http);
+    assert_eq!(limited_http.figure("rowtide_cascade_tables{state=\"complete\"}"), 4.0);
+}
+
+#[test]
+fn rows_that_are_owed_when_an_index_lapses_still_reach_the_copy() {
+    let server = Server::start(Kind::MariaDb);
+    let (rowtide, http) = watched(&server);
+    let mut rowtide = rowtide.with("filter", "exclude: shop.customers").started();
+    create(&server, "shop", FAMILY);
+    let first = rowtide.catch_up().stop().messages("shop").len();
+    // No row is read again before the stream has passed all of this.
+    run(
+        &server,
+        "shop",
+        "DELETE FROM items WHERE order_id <> 40; DELETE FROM reviews;
+         UPDATE customers SET id = 8 WHERE id = 3; UPDATE orders SET id = 41 WHERE id = 40;
+         SET binlog_format = STATEMENT; UPDATE customers SET name = 'z'; SET binlog_format = ROW;
+         DELETE FROM customers WHERE id = 8; UPDATE orders SET id = 42 WHERE id = 41;",
+    );
+    rowtide.start().wait_until_logged("a reload of \"shop.items\" is complete");
+    http.wait_for_figure("rowtide_cascade_tables{state=\"owing\"}", |count| count == 0.0);
+    let messages = outline(rowtide.catch_up(), "shop", first);
+    // The messages name values that the consumer's rows do not yet have.
+    for expected in [
+        json!(["cascade-delete", "orders", {"customer": 8}]),
+        json!(["delete", "orders", {"id": 30, "customer": 8}]),
+        json!(["delete", "items", {"order_id": 40, "line": 1}]),
+        json!(["bootstrap-insert", "items", {"order_id": 42, "line": 1, "sku": "mug"}]),
+    ] {
+        assert!(messages.as_array().unwrap().contains(&expected), "{expected} is not in {messages}");
+    }
 }

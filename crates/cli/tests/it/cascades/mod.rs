@@ -1,6 +1,7 @@
 //! The rows that foreign keys change, on servers that do not log them.
 
 mod fallback;
+mod filling;
 mod hiding;
 mod resuming;
 mod rows;

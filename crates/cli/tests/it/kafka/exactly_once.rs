@@ -201,8 +201,11 @@ fn the_index_of_cascades_catches_up_with_a_topic_that_is_ahead_and_repeats_nothi
     let mut rowtide = http.serve(exactly_once(&server, &KAFKA.new_topic(1))).with_state_dir().started();
     cascades::create(&server, "shop", cascades::FAMILY);
     let [state, copy] = ["state", "copy"].map(|name| rowtide.folder().join(name));
+    let keep_state = || assert!(Command::new("cp").arg("-r").args([&state, &copy]).status().unwrap().success());
+    // This is what a crash leaves before the checkpoint is stored.
+    let restore_state = || fs::remove_dir_all(&state).and_then(|()| fs::rename(&copy, &state)).unwrap();
     rowtide.catch_up().stop();
-    assert!(Command::new("cp").arg("-r").args([&state, &copy]).status().unwrap().success());
+    keep_state();
 
     cascades::run(
         &server,
@@ -212,9 +215,7 @@ fn the_index_of_cascades_catches_up_with_a_topic_that_is_ahead_and_repeats_nothi
     );
     cascades::settle(rowtide.start(), &http);
     let first = rowtide.stop().settle().messages("shop").len();
-    // This is what a crash leaves before the checkpoint is stored.
-    fs::remove_dir_all(&state).unwrap();
-    fs::rename(copy, state).unwrap();
+    restore_state();
     server.sql("DELETE FROM shop.orders WHERE id = 31");
     cascades::settle(rowtide.start(), &http);
     let expected = json!([
@@ -225,4 +226,16 @@ fn the_index_of_cascades_catches_up_with_a_topic_that_is_ahead_and_repeats_nothi
     assert!(rowtide.log().contains("the sink already has"));
     assert_eq!(cascades::outline(rowtide.stop().settle(), "shop", first), expected);
     cascades::assert_copied(&server, &mut rowtide, "shop", &[]);
+
+    // A table that is younger than the checkpoint owes a row, which the lock keeps from being read.
+    keep_state();
+    let changed = "DELETE FROM orders; DELETE FROM customers WHERE id = 1;";
+    cascades::create(&server, "young", &format!("{} {changed}", cascades::FAMILY));
+    let mut writer = server.connect();
+    writer.execute("LOCK TABLES young.reviews WRITE").unwrap();
+    rowtide.start().catch_up().stop();
+    drop(writer);
+    restore_state();
+    rowtide.start().wait_until_logged("a reload of \"young.reviews\" is complete");
+    cascades::assert_copied(&server, rowtide.catch_up().stop().settle(), "young", &[]);
 }

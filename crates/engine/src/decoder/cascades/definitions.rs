@@ -108,8 +108,11 @@ impl<E: Encoder> Cascades<E> {
             Change::TableAlter { new, .. } => {
                 let new_name = self.name_case.table_key(&new.name);
                 self.indexes.follow_alter(&name, &new_name, new, statement);
-                if is_news && self.indexes.owing.remove(&name) {
-                    self.indexes.owing.insert(new_name.clone());
+                if is_news {
+                    self.indexes.rename_debts(&name, &new_name);
+                } else if name != new_name {
+                    // Its rows were not noted under the old name.
+                    self.indexes.lose_owed(&new_name);
                 }
                 if self.empty.remove(&name) {
                     self.empty.insert(new_name);
@@ -169,6 +172,7 @@ impl<E: Encoder> Cascades<E> {
     pub(super) fn update(&mut self, changed: BTreeSet<TableName>, catalog: &Catalog) {
         let is_unknown = |name: &&TableName| catalog.table(&name.database, &name.table).is_none();
         changed.iter().filter(is_unknown).for_each(|name| _ = self.empty.remove(name));
+        changed.iter().for_each(|name| self.forget_walk(name));
         let was_active = self.is_active();
         let affected = self.update_graph(changed, catalog);
         self.reconcile(&affected);

@@ -45,6 +45,8 @@ struct Records {
     identity: usize,
     /// How many columns the table has.
     width: usize,
+    /// Whether a row that the index lacks has moved to another key, in an image that does not tell its record.
+    has_moved_unknown_row: bool,
     old: Vec<u8>,
     new: Vec<u8>,
 }
@@ -92,6 +94,9 @@ impl<E: Encoder, O: Observer> Pass<'_, E, O> {
         let may_cascade = hides_cascades && rows.operation != Operation::Insert;
         let Some(mut source) = source else { return self.pass_unreadable(&rows, may_cascade) };
         let outcome = self.follow_rows(&mut source, &rows, may_cascade);
+        if source.records.as_mut().is_some_and(|records| std::mem::take(&mut records.has_moved_unknown_row)) {
+            self.cascades.forget_walk(&source.node.name);
+        }
         if let Some(mapped) = self.cascades.maps.get_mut(&rows.table_id) {
             mapped.source = Some(source);
         }
@@ -134,6 +139,7 @@ impl<E: Encoder, O: Observer> Pass<'_, E, O> {
                 defaults: shape.fields.iter().map(default).collect(),
                 identity: if shape.identity == 0 { shape.fields.len() } else { shape.identity },
                 width: table.columns.len(),
+                has_moved_unknown_row: false,
                 old: Vec::new(),
                 new: Vec::new(),
             })
@@ -212,7 +218,7 @@ impl Records {
         row: &Row<'_>,
         is_sent: bool,
     ) -> Result<bool, Lapse> {
-        let Self { reader, defaults, identity, old, new, .. } = self;
+        let Self { reader, defaults, identity, has_moved_unknown_row, old, new, .. } = self;
         let all = defaults.len();
         let state = entries.state();
         let mut is_completed = false;
@@ -240,6 +246,9 @@ impl Records {
         let is_known = operation == Operation::Insert || operation == Operation::Update && old_cells == all;
         if is_known && new_cells < all && state != State::Off {
             return Err(Lapse::Table("a partial image leaves out a value that it needs".to_owned()));
+        }
+        if operation == Operation::Update && new_cells < all {
+            *has_moved_unknown_row |= record::first(old, *identity) != record::first(new, *identity);
         }
 
         let change = [(old_cells, &**old), (new_cells, &**new)].map(|(cells, record)| (cells == all).then_some(record));

@@ -23,6 +23,7 @@ mod logged;
 mod tasks;
 mod untold;
 
+use std::borrow::Cow;
 use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -155,9 +156,15 @@ impl<E: Encoder> Cascades<E> {
     }
 
     /// The tables that owe rows, and those that have to be loaded because nothing tells any more which rows they owe.
+    /// Unless the caller `may_load` them now, the latter count among the former.
     #[inline]
-    pub(super) fn take_debts(&mut self) -> (&BTreeSet<TableName>, Vec<TableName>) {
-        (&self.indexes.owing, std::mem::take(&mut self.indexes.lost))
+    pub(super) fn take_debts(&mut self, may_load: bool) -> (Cow<'_, BTreeSet<TableName>>, Vec<TableName>) {
+        let Indexes { owing, lost, .. } = &mut self.indexes;
+        if may_load || lost.is_empty() {
+            (Cow::Borrowed(owing), std::mem::take(lost))
+        } else {
+            (Cow::Owned(owing.iter().chain(&*lost).cloned().collect()), Vec::new())
+        }
     }
 
     /// Has the batch at hand carry the state of the indexes. To be called only between transactions.

@@ -3,6 +3,9 @@
 //! They are loads like any other, between watermarks, and have a loader of their own so that they never wait for a bootstrap.
 //! A cascade does not show its rows to a load. It gives the foreign key's old values, and a row that was read with those is
 //! read again. Only the indexes keep what these loads have done, so one that is interrupted begins anew.
+//!
+//! A filling can take hours, so it *pauses* between two chunks for a task that is more urgent. Meanwhile the stream keeps up the
+//! rows behind its walk. If a row that the index lacks moves to another key, it may now lie there, and the walk is dropped.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Bound::{Excluded, Unbounded};
@@ -16,7 +19,7 @@ use rowtide_schema::{Catalog, TableName};
 use tracing::{info, warn};
 
 use super::Cascades;
-use crate::bootstrap::Job;
+use crate::bootstrap::{Job, Walk};
 use crate::cascade::{Field, Node, Owed, Shape, Slice, State, record};
 use crate::decoder::host::outside_transaction;
 use crate::decoder::merger::as_followed;
@@ -28,6 +31,12 @@ const OWED_ROWS: usize = 200;
 /// Each load opens connections, so owed rows are gathered for this long.
 const PAUSE_AFTER_REFRESH: Duration = Duration::from_millis(100);
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(600);
+/// A filling goes on for at least this long before it pauses.
+const FILL_TURN: Duration = Duration::from_secs(1);
+/// After a filling that has taken longer, its table rests for a multiple of the excess. So a large table whose index keeps
+/// lapsing is not read all the time.
+const SHORT_FILL: Duration = Duration::from_secs(20);
+const REST_FACTOR: u32 = 2;
 /// Tables whose keys form a circle are filled in any order.
 const MAX_LEVELS: usize = 16;
 const UNFIT: &str = "the server's table is not as it was followed";
@@ -39,6 +48,15 @@ pub(super) struct Schedule {
     refreshed: Option<(TableName, Instant)>,
     /// The two kinds take turns.
     was_refresh: bool,
+    paused: BTreeMap<TableName, PausedFill>,
+    /// The table whose index a bootstrap has last waited for.
+    awaited: Option<TableName>,
+}
+
+struct PausedFill {
+    spaces: Option<(u32, u32)>,
+    walk: Walk,
+    spent: Duration,
 }
 
 struct Task {
@@ -46,8 +64,16 @@ struct Task {
     /// It is void once the index has others.
     spaces: Option<(u32, u32)>,
     began: Instant,
+    /// How long its earlier turns have taken.
+    spent: Duration,
     /// `None` for one that fills.
     sweep: Option<Sweep>,
+}
+
+impl Task {
+    fn duration(&self) -> Duration {
+        self.spent + self.began.elapsed()
+    }
 }
 
 /// One pass over the rows that a table owes.
@@ -62,9 +88,9 @@ struct Sweep {
 }
 
 impl<E: Encoder> Cascades<E> {
-    /// Takes up the next task that is due, and returns what the loader is to do for it.
-    pub(in crate::decoder) fn next_job(&mut self, catalog: &Catalog) -> Option<(TableName, Job)> {
-        self.schedule.task = None;
+    /// Takes up the next task that is due, and returns what the loader is to do for it, and where a paused walk has got to.
+    pub(in crate::decoder) fn next_job(&mut self, catalog: &Catalog) -> Option<(TableName, Job, Option<Walk>)> {
+        self.take_task();
         let fill = || self.next_fill(catalog).map(|name| (name, None));
         let refresh = || self.next_refresh().map(|name| (name, Some(Sweep::default())));
         let (name, sweep) = if self.schedule.was_refresh { fill().or_else(refresh) } else { refresh().or_else(fill) }?;
@@ -79,15 +105,48 @@ impl<E: Encoder> Cascades<E> {
             Some(_) => Job::Refresh { key: names(&shape.fields[..shape.identity]) },
             None => Job::Fill { columns: names(&shape.fields) },
         };
-        self.schedule.task = Some(Task { spaces: self.indexes.spaces(&name), name, began: Instant::now(), sweep });
-        Some((node.table.name.clone(), job))
+        let spaces = self.indexes.spaces(&name);
+        let paused = if sweep.is_none() { self.schedule.paused.remove(&name) } else { None };
+        let (walk, spent) = paused.filter(|it| it.spaces == spaces).map(|it| (it.walk, it.spent)).unzip();
+        let spent = spent.unwrap_or_default();
+        self.schedule.task = Some(Task { spaces, name, began: Instant::now(), spent, sweep });
+        Some((node.table.name.clone(), job, walk))
+    }
+
+    /// Takes away the task at hand, however it has ended.
+    fn take_task(&mut self) -> Option<Task> {
+        let task = self.schedule.task.take()?;
+        if task.sweep.is_none() && task.duration() > SHORT_FILL {
+            self.indexes.rest(&task.name, (task.duration() - SHORT_FILL) * REST_FACTOR);
+        }
+        Some(task)
+    }
+
+    /// Pauses the filling at hand, which has got as far as `walk`, if another task is to go first. Says whether it has.
+    pub(in crate::decoder) fn pause_fill(&mut self, walk: &Walk, catalog: &Catalog) -> bool {
+        let Some((task, node)) = self.schedule.task.as_ref().zip(self.task_node()) else { return false };
+        let has_rival = || self.next_refresh().is_some() || self.next_fill(catalog).as_ref() != Some(&task.name);
+        // Only the moves of an identity are noticed in a pause.
+        let identity = node.shape.as_ref().map_or(&[][..], |shape| &shape.fields[..shape.identity]);
+        let is_identity = |name: &String| identity.iter().any(|it| node.table.column_index(name) == Some(it.column));
+        let pauses = task.began.elapsed() >= FILL_TURN && walk.columns.iter().all(is_identity) && has_rival();
+        if let Some(task) = self.schedule.task.take_if(|_| pauses) {
+            let paused = PausedFill { spaces: task.spaces, walk: walk.clone(), spent: task.duration() };
+            self.schedule.paused.insert(task.name, paused);
+        }
+        pauses
+    }
+
+    /// Has a paused filling of `name` begin anew.
+    pub(super) fn forget_walk(&mut self, name: &TableName) {
+        self.schedule.paused.remove(name);
     }
 
     /// A parent comes first, since a cascade that passes through its unknown rows makes its children's index stale.
     fn next_fill(&self, catalog: &Catalog) -> Option<TableName> {
         let unfilled = &self.indexes.unfilled;
         let is_due = |name: &TableName| unfilled.get(name).is_some_and(|at| at.is_none_or(|at| at <= Instant::now()));
-        let first = unfilled.keys().find(|name| is_due(name))?.clone();
+        let first = self.schedule.awaited.iter().chain(unfilled.keys()).find(|name| is_due(name))?.clone();
         let parent = |name: &TableName| self.graph.parents(name, catalog).find(|it| it != name && is_due(it));
         std::iter::successors(Some(first), parent).take(MAX_LEVELS).last()
     }
@@ -101,12 +160,11 @@ impl<E: Encoder> Cascades<E> {
         }
     }
 
-    /// Whether the task at hand is still the one to do.
+    /// Whether the task at hand is still the one to do. Owed rows outlast their table's entries.
     pub(in crate::decoder) fn has_task(&self) -> bool {
-        self.schedule
-            .task
-            .as_ref()
-            .is_some_and(|task| task.spaces.is_some() && self.indexes.spaces(&task.name) == task.spaces)
+        let Some(task) = &self.schedule.task else { return false };
+        let spaces = task.spaces.zip(self.indexes.spaces(&task.name));
+        spaces.is_some_and(|((entries, owed), now)| owed == now.1 && (task.sweep.is_some() || entries == now.0))
     }
 
     pub(super) fn is_refreshing(&self, name: &TableName) -> bool {
@@ -115,14 +173,18 @@ impl<E: Encoder> Cascades<E> {
 
     /// Gives up the filling of `name`, if it is under way, and keeps its entries.
     pub(super) fn restart_fill(&mut self, name: &TableName) {
+        self.forget_walk(name);
         if let Some(task) = self.schedule.task.take_if(|task| task.name == *name && task.sweep.is_none()) {
-            self.indexes.postpone(name, task.began.elapsed());
+            self.indexes.postpone(name, task.duration());
         }
     }
 
     /// Whether a bootstrap of `table` is to wait. Its rows then come after the point from which their cascades are rows too.
-    pub(in crate::decoder) fn awaits_index(&self, table: &TableName) -> bool {
-        self.indexes.unfilled.get(&self.name_case.table_key(table)) == Some(&None)
+    /// That index is then filled before others.
+    pub(in crate::decoder) fn awaits_index(&mut self, table: &TableName) -> bool {
+        let name = self.name_case.table_key(table);
+        self.schedule.awaited = (self.indexes.unfilled.get(&name) == Some(&None)).then_some(name);
+        self.schedule.awaited.is_some()
     }
 
     /// Says that all rows of the table will follow, as they are at this very place.
@@ -136,7 +198,7 @@ impl<E: Encoder> Cascades<E> {
     /// Ends the task at hand, which is done unless it has a `failure`.
     pub(in crate::decoder) fn end_task(&mut self, failure: Option<String>, catalog: &Catalog) {
         let is_current = self.has_task();
-        let Some(Task { name, sweep, .. }) = self.schedule.task.take().filter(|_| is_current) else { return };
+        let Some(Task { name, sweep, .. }) = self.take_task().filter(|_| is_current) else { return };
         let table = name.to_string();
         match (&sweep, failure) {
             (None, None) => {
@@ -183,11 +245,11 @@ impl<E: Encoder> Cascades<E> {
             let (rows, next) =
                 self.indexes.with(&node, |entries| entries.next_owed(sweep.after.as_deref(), OWED_ROWS))?;
             let mut image = ImageBuffer::default();
-            for Owed { identity, .. } in rows {
+            for identity in rows.iter().map(|owed| owed.identity(shape)) {
                 let mut text = String::new();
-                record::to_image(&identity, &shape.fields, node.table.columns.len(), &mut image);
+                record::to_image(identity, &shape.fields, node.table.columns.len(), &mut image);
                 keys.read(image.image(), Image::default(), &mut text)?;
-                sweep.asked.insert(text, identity);
+                sweep.asked.insert(text, identity.to_vec());
             }
             sweep.is_through = next.is_none();
             sweep.after = next;
@@ -196,15 +258,54 @@ impl<E: Encoder> Cascades<E> {
         Some(sweep.asked.keys().cloned().collect())
     }
 
-    /// Forgets the owed rows whose keys a read has shown to be `gone`, unless they have been owed anew since.
-    pub(in crate::decoder) fn forget_gone<'a>(&mut self, gone: impl Iterator<Item = &'a String>) {
-        let Some((node, Task { sweep: Some(sweep), .. })) = self.task_node().zip(self.schedule.task.as_ref()) else {
-            return;
+    /// Settles the owed rows whose keys a read has shown to be `gone`, unless they have been owed anew since. The inner error
+    /// fails the task.
+    ///
+    /// Only a cascade of unknown rows can have taken such a row, and its message has missed it: a consumer has the row with
+    /// earlier values, or not at all. So the first is deleted now. The second may live on under any key, which takes a load.
+    pub(in crate::decoder) fn settle_gone<'a>(
+        &mut self,
+        gone: impl Iterator<Item = &'a String>,
+        writer: &mut Writer<E>,
+        catalog: &Catalog,
+        origin: &Origin<'_>,
+    ) -> Result<Result<(), String>> {
+        let node = self.task_node();
+        let shape = node.as_ref().and_then(|node| node.shape.as_ref().ok());
+        let (Some(node), Some(shape), Some(Task { sweep: Some(sweep), .. })) = (&node, shape, &self.schedule.task)
+        else {
+            return Ok(Ok(()));
         };
-        self.indexes.with(&node, |entries| {
-            let mut identities = gone.filter_map(|key| sweep.asked.get(key));
-            identities.try_for_each(|identity| entries.take_owed_before(identity, sweep.count).map(drop))
+        let taken = self.indexes.with(node, |entries| {
+            let identities = gone.filter_map(|key| sweep.asked.get(key));
+            identities.filter_map(|identity| entries.take_owed_before(identity, sweep.count).transpose()).collect()
         });
+        let (moved, changed): (Vec<Owed>, _) = Vec::into_iter(taken.unwrap_or_default()).partition(|owed| owed.is_new);
+        if !moved.is_empty() {
+            self.indexes.lost.push(node.name.clone());
+        }
+        let records: Vec<_> = changed.iter().filter_map(|owed| owed.record(shape)).collect();
+        if records.len() < changed.len() {
+            let table = node.table.name.to_string();
+            warn!("copies of {table:?} may keep rows that cascades have deleted. Run `rowtide verify --repair`");
+        }
+        if records.is_empty() {
+            return Ok(Ok(()));
+        }
+        self.rows += records.len() as u64;
+        let output = self.output(node, &writer.encoder, catalog);
+        writer.encoder.begin(TransactionInfo::default());
+        writer.encoder.begin_rows(&mut output.plans.encoding, Operation::Delete, origin);
+        writer.announce_schema_changes()?;
+        let mut image = ImageBuffer::default();
+        let written = records.into_iter().try_for_each(|cells| {
+            record::to_image(cells, &shape.fields, node.table.columns.len(), &mut image);
+            let row = Row { before: image.image(), after: Image::default() };
+            writer.write_row(&output.plans, Operation::Delete, &row, output.label)
+        });
+        let failure = written.err().map(|error| task_failure(error, &node.table.name)).transpose()?;
+        writer.commit();
+        Ok(failure.map_or(Ok(()), Err))
     }
 
     /// Adds those of the `images` that are `wanted` to the index.
@@ -232,6 +333,7 @@ impl<E: Encoder> Cascades<E> {
             }
         });
         self.indexes.keep_to_limit();
+        self.indexes.keep_to_disk(&node.name);
         filled.unwrap_or(Ok(()))
     }
 
@@ -279,12 +381,7 @@ impl<E: Encoder> Cascades<E> {
             };
             match writer.write_row(&plans, operation, &Row { before, after }, label) {
                 Ok(()) => self.rows += 1,
-                Err(EncodeError::Edit(error)) => {
-                    let occasion = format!("a row of {:?} that a cascade has changed", table.name.to_string());
-                    return Err(Cause::Script(ScriptFailure { occasion, error }).into());
-                }
-                Err(error @ (EncodeError::Unfit(_) | EncodeError::Stopped)) => return Err(outside_transaction(error)),
-                Err(error) => break Err(error.to_string()),
+                Err(error) => break Err(task_failure(error, &table.name)?),
             }
             writer.outbox.split_if_full()?;
         };
@@ -326,6 +423,18 @@ impl<E: Encoder> Cascades<E> {
                 }
             }
         }
+    }
+}
+
+/// Why a row of `table` that has no message fails its task, unless it stops the stream.
+fn task_failure(error: EncodeError, table: &TableName) -> Result<String> {
+    match error {
+        EncodeError::Edit(error) => {
+            let occasion = format!("a row of {:?} that a cascade has changed", table.to_string());
+            Err(Cause::Script(ScriptFailure { occasion, error }).into())
+        }
+        EncodeError::Unfit(_) | EncodeError::Stopped => Err(outside_transaction(error)),
+        EncodeError::Row(_) => Ok(error.to_string()),
     }
 }
 

@@ -32,8 +32,12 @@ impl<E: Encoder> Merger<E> {
         self.progress.load.is_some()
     }
 
-    pub(in crate::decoder) fn begin_job(&mut self, table: TableName, job: Job, outbox: &Outbox) {
+    /// A job that has paused goes on with its `walk`.
+    pub(in crate::decoder) fn begin_job(&mut self, table: TableName, job: Job, walk: Option<Walk>, outbox: &Outbox) {
         self.progress.begin_own(table);
+        if let Some(load) = &mut self.progress.load {
+            load.walk = walk;
+        }
         self.mailbox.set_job(job);
         self.mailbox.publish(&self.progress, outbox.position(), None);
     }
@@ -65,6 +69,10 @@ impl<E: Encoder> Merger<E> {
         if outcome != Ok(false) {
             self.progress.end(None);
             context.cascades.end_task(outcome.err(), context.definitions.catalog());
+        } else if let (Action::Rows(_, Part::Until(_)), Some(walk)) = (action, self.progress.walk())
+            && context.cascades.pause_fill(walk, context.definitions.catalog())
+        {
+            self.progress.end(None);
         }
         context.cascades.mark(&mut context.writer.outbox);
         Ok(Ok(()))
@@ -148,9 +156,14 @@ impl<E: Encoder> Merger<E> {
             return Ok(Err(why));
         }
         let found = open.keys_of(images, |_| true);
-        context
-            .cascades
-            .forget_gone(asked.iter().filter(|key| !found.contains(*key) && open.window.get(key).is_none()));
+        // A cascade may have brought an unknown row to any key.
+        let is_gone =
+            |key: &&String| !found.contains(*key) && open.window.get(key).is_none() && !open.window.has_cascade();
+        if let Err(why) =
+            context.cascades.settle_gone(asked.iter().filter(is_gone), context.writer, catalog, &origin)?
+        {
+            return Ok(Err(why));
+        }
         asked.iter().for_each(|key| _ = walk.owed.remove(key));
         if walk.owed.is_empty() {
             let Some(owed) = context.cascades.next_owed(&walk.columns, false) else {

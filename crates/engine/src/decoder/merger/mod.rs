@@ -142,13 +142,13 @@ impl<E: Encoder> Merger<E> {
     pub(super) fn serve(&mut self, context: &mut MergeContext<'_, E>) -> Result<bool> {
         self.receive(context, Duration::ZERO);
         let is_held = |step: &Step| self.hold != Hold::None && matches!(step.action, Action::Rows(..));
-        let awaits_index = |step: &Step| match (&step.action, &self.progress.load) {
+        let mut awaits_index = |step: &Step| match (&step.action, &self.progress.load) {
             (Action::Begin(_, request), None) => {
                 request.repair.is_none() && context.cascades.awaits_index(&request.table)
             }
             _ => false,
         };
-        let is_due = |step: &Step| context.writer.outbox.has_reached(&step.high) && !awaits_index(step);
+        let mut is_due = |step: &Step| context.writer.outbox.has_reached(&step.high) && !awaits_index(step);
         let due = self.waiting.take_if(|(_, step)| is_held(step) || is_due(step));
         let Some((attempt, step)) = due else { return Ok(false) };
         self.take(attempt, step, context)?;
