@@ -8,6 +8,7 @@ mod daemon;
 mod doctor;
 mod fleet;
 mod http;
+mod import;
 mod listing;
 mod logs;
 mod names;
@@ -59,6 +60,7 @@ fn carry_out(task: Task) -> ExitCode {
         Task::Print(text) => print(&text),
         Task::Follow(config, http) => under_control(|control| follow(*config, http.as_deref(), control)),
         Task::Doctor(doctor) => doctor::run(*doctor),
+        Task::Import(order) => import::run(&order),
         Task::Position(command) => position::run(&command),
         Task::Bootstrap(order) => under_control(|control| bootstrap::run(&order, control)),
         Task::Verify(order) => under_control(|control| verify::run(&order, control)),

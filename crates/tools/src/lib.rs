@@ -7,6 +7,7 @@ pub mod bootstrap;
 pub mod cluster;
 pub mod doctor;
 pub mod fleet;
+pub mod import;
 pub mod position;
 mod tables;
 pub mod verify;

@@ -16,6 +16,7 @@ use rowtide_tools::bootstrap::{self, Bootstrap};
 use rowtide_tools::cluster::{self, ClusterList};
 use rowtide_tools::doctor::{self, Doctor};
 use rowtide_tools::fleet::{self, FleetList};
+use rowtide_tools::import::{self, Import};
 use rowtide_tools::position::{self, PositionCommand};
 use rowtide_tools::verify::{self, Verify};
 use tracing::Level;
@@ -34,6 +35,7 @@ const SUBCOMMANDS: &[(Subcommand, ReadTask)] = &[
         HttpOptions::read(settings)?;
         Ok(Task::Doctor(doctor.into()))
     }),
+    (import::COMMAND, |settings, _| Ok(Task::Import(import::read(settings)?.into()))),
     (position::SHOW, |settings, notes| Ok(Task::Position(position::read_show(settings, notes)?.into()))),
     (position::SET, |settings, notes| Ok(Task::Position(position::read_set(settings, notes)?.into()))),
     (position::SKIP, |settings, notes| Ok(Task::Position(position::read_skip(settings, notes)?.into()))),
@@ -70,6 +72,7 @@ pub(crate) enum Task {
     /// Follow a server. This is the task without a subcommand.
     Follow(Box<Config>, Option<Box<HttpOptions>>),
     Doctor(Box<Doctor>),
+    Import(Box<Import>),
     Position(Box<PositionCommand>),
     Bootstrap(Box<Bootstrap>),
     Verify(Box<Verify>),

@@ -1,13 +1,15 @@
 //! A throw-away Kafka Connect worker on loopback, with Debezium's MySQL source and its JDBC sink.
 
 use std::fs;
-use std::path::PathBuf;
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::{Debezium, JAVA_FLAGS, http};
 use crate::java::{Java, QUICK_START};
+use crate::process::run;
 use crate::{Folder, Kafka, PASSWORD, Port, Registry, Running, Server, USER};
 
 /// Each is a plugin with a class loader of its own, since the sink is of an older release than the source.
@@ -16,6 +18,7 @@ const PLUGINS: [[&str; 3]; 2] = [
     ["io.apicurio", "apicurio-registry-utils-converter", "2.6.13.Final"],
 ];
 
+const AVRO_CONVERTER: &str = "io.apicurio.registry.utils.converter.AvroConverter";
 const JSON_CONVERTER: &str = "org.apache.kafka.connect.json.JsonConverter";
 
 /// A cluster of one worker. Its topics stay in Kafka, so a later worker goes on with its connectors.
@@ -57,12 +60,14 @@ impl<'k> Connect<'k> {
     #[track_caller]
     fn launch(kafka: &'k Kafka, java_flags: &[&str]) -> Self {
         let Debezium { java, jars, .. } = Debezium::obtain().expect("Debezium is installed");
-        let plugins = Self::obtain().expect("the plugins are installed");
-        let plugins = Vec::from_iter(plugins.iter().flat_map(|jars| jars.parent()?.to_str())).join(",");
         let (port, folder) = (Port::reserve(), Folder::create());
+        for (number, jars) in Self::obtain().expect("the plugins are installed").iter().enumerate() {
+            link_plugin(jars, &folder.join(format!("plugins/{number}"))).expect("the folder is writable");
+        }
+        declare_avro_converter(java, folder.path()).expect("`jar` works");
         let mut settings = format!(
             "bootstrap.servers={}\nlisteners=http://127.0.0.1:{}\nrest.advertised.host.name=127.0.0.1\n\
-             group.id=connect\nplugin.path={plugins}\nplugin.discovery=service_load\n\
+             group.id=connect\nplugin.path=plugins\nplugin.discovery=service_load\n\
              key.converter={JSON_CONVERTER}\nvalue.converter={JSON_CONVERTER}\n\
              offset.storage.topic={}\nconfig.storage.topic=connect-configs\nstatus.storage.topic=connect-status\n\
              offset.storage.partitions=2\nstatus.storage.partitions=1\noffset.flush.interval.ms=200\n\
@@ -112,7 +117,7 @@ impl<'k> Connect<'k> {
     pub fn avro_settings(registry: &Registry) -> Vec<(String, String)> {
         let url = format!("http://127.0.0.1:{}/apis/registry/v2", registry.port());
         let settings = [
-            ("", "io.apicurio.registry.utils.converter.AvroConverter"),
+            ("", AVRO_CONVERTER),
             (".apicurio.registry.url", &url),
             (".apicurio.registry.auto-register", "true"),
             (".apicurio.registry.as-confluent", "true"),
@@ -199,4 +204,26 @@ impl Drop for Connect<'_> {
             eprintln!("Connect's log:\n{}", self.process.output());
         }
     }
+}
+
+/// Leaves out the jars of which an older copy would clash with the worker's.
+fn link_plugin(jars: &Path, plugin: &Path) -> Result<()> {
+    fs::create_dir_all(plugin)?;
+    for jar in fs::read_dir(jars)? {
+        let jar = jar?;
+        let is_named = |start| jar.file_name().to_string_lossy().starts_with(start);
+        if !["jackson-core", "jackson-databind", "jackson-annotations", "connect-json"].into_iter().any(is_named) {
+            symlink(jar.path(), plugin.join(jar.file_name()))?;
+        }
+    }
+    Ok(())
+}
+
+/// Its own jar does not declare it, and a worker that scans for plugins instead is slow to start.
+fn declare_avro_converter(java: &Java, folder: &Path) -> Result<()> {
+    let services = folder.join("META-INF/services");
+    fs::create_dir_all(&services)?;
+    fs::write(services.join("org.apache.kafka.connect.storage.Converter"), AVRO_CONVERTER)?;
+    let jar = format!("plugins/{}/declared.jar", PLUGINS.len() - 1);
+    run(java.tool("jar").current_dir(folder).args(["cf", &jar, "META-INF"])).map(drop)
 }

@@ -19,8 +19,8 @@ const CASES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../cases");
 /// Each line has a case, the place in a message, and the reason, between ` | `.
 const EXPLAINED: &str = include_str!("differences.txt");
 const BETWEEN_MARKS: Duration = Duration::from_millis(500);
-/// The place of a difference that ends the comparison of a case.
-const FAILURE: &str = "failure";
+/// The places of the differences that end the comparison of a case.
+const FAILURES: [&str; 2] = ["rowtide stops", "Debezium fails"];
 
 pub(super) fn run(program: &Path, server: &Server, kafka: &Kafka) -> Result<()> {
     let connect = Connect::start(kafka);
@@ -32,8 +32,7 @@ pub(super) fn run(program: &Path, server: &Server, kafka: &Kafka) -> Result<()> 
         let running = pair.get_or_insert_with(|| Pair::start(program, server, kafka, &connect));
         server.script(script);
         let differences = running.differences();
-        let has_failed = differences.contains_key(FAILURE);
-        if has_failed {
+        if FAILURES.iter().any(|place| differences.contains_key(*place)) {
             pair.take().inspect(|pair| pair.delete_connector());
         }
         if differences.is_empty() {
@@ -52,7 +51,7 @@ pub(super) fn run(program: &Path, server: &Server, kafka: &Kafka) -> Result<()> 
 
 fn reason_for(case: &str, place: &str) -> Option<&'static str> {
     EXPLAINED.lines().find_map(|line| match Vec::from_iter(line.splitn(3, " | "))[..] {
-        [name, start, reason] if (name == case || name == "*") && place.starts_with(start) => Some(reason),
+        [name, start, reason] if name == case && place.starts_with(start) => Some(reason),
         _ => None,
     })
 }
@@ -122,15 +121,16 @@ impl<'a> Pair<'a> {
         let mark = self.server.set_mark();
         let mut failure = None;
         wait_until("both to catch up", || {
-            let of_rowtide = (!self.instance.is_running()).then(|| format!("rowtide: {}", self.instance.log()));
+            let of_rowtide = (!self.instance.is_running()).then(|| (FAILURES[0], self.instance.log()));
             let causes = |trace: String| Vec::from_iter(trace.lines().filter(|line| !line.starts_with('\t'))).join(" ");
-            failure = of_rowtide.or_else(|| self.connect.failure(&self.connector).map(causes));
+            failure =
+                of_rowtide.or_else(|| self.connect.failure(&self.connector).map(|trace| (FAILURES[1], causes(trace))));
             let has_mark =
                 |reader: &mut TopicReader| reader.read().last().is_some_and(|last| last.value.contains(&mark));
             failure.is_some() || self.readers.iter_mut().all(|(reader, _)| has_mark(reader))
         });
-        if let Some(failure) = failure {
-            return [(FAILURE.to_owned(), failure)].into();
+        if let Some((place, cause)) = failure {
+            return [(place.to_owned(), cause)].into();
         }
         let [theirs, ours] = self.readers.each_mut().map(|(reader, compared)| {
             let fresh = &reader.read()[*compared..];

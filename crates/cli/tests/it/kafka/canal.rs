@@ -98,6 +98,7 @@ fn the_copy_is_right() {
         a_moved_row_leaves_its_partition_and_a_truncate_can_reach_all,
         rows_are_split_to_fit_the_topic,
         a_load_is_masked_and_in_the_chosen_zone,
+        a_cascade_is_never_silent,
     ] {
         server.drop_databases();
         server.sql_all(["CREATE DATABASE shop", "CREATE TABLE shop.items (id INT PRIMARY KEY, name LONGTEXT)"]);
@@ -188,4 +189,21 @@ fn a_load_is_masked_and_in_the_chosen_zone(server: &Server, _: &str) {
     let expected = json!([["INSERT", data, null, 2005], ["UPDATE", data, [{}], 2005]]);
     assert_eq!(messages.iter().map(outline).collect::<Value>(), expected);
     assert!(!daemon.lines().concat().contains("secret"));
+}
+
+fn a_cascade_is_never_silent(server: &Server, topic: &str) {
+    let child =
+        "CREATE TABLE parts (id INT PRIMARY KEY, item INT, FOREIGN KEY (item) REFERENCES items (id) ON DELETE CASCADE)";
+    logged(server, "shop", &[child]);
+    let mut daemon = by_key(server, topic).with("cascades", "messages").started();
+    logged(
+        server,
+        "shop",
+        &["INSERT INTO items VALUES (7, '')", "INSERT INTO parts VALUES (1, 7)", "DELETE FROM items"],
+    );
+    daemon.catch_up();
+    let copies = messages(topic).into_iter().filter(|(_, message)| message["type"] == "CASCADE_DELETE");
+    let expected = json!([0, 1, 2].map(|partition| json!([partition, "parts", [{"item": "7"}]])));
+    assert_eq!(copies.map(|(partition, it)| json!([partition, it["table"], it["data"]])).collect::<Value>(), expected);
+    expect(&daemon, "shop", &[], 0, [0, 0, 0, 0]);
 }

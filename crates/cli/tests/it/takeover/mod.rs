@@ -1,5 +1,7 @@
 //! Taking over from Maxwell, Debezium and Canal, and leaving the way back to Maxwell open.
 
+#[cfg(feature = "kafka")]
+mod debezium;
 mod left_behind;
 mod offsets;
 mod positions;
