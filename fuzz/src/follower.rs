@@ -6,7 +6,7 @@ use std::sync::{Arc, LazyLock};
 use rowtide_binlog::{
     Event, EventKind, LogReader, Position, QueryEvent, RowBuffer, RowsEvent, ServerVersion, TableMap,
 };
-use rowtide_change::{Query, Encoder, Filter, Origin, RowReader, TablePlan};
+use rowtide_change::{Encoder, Filter, Origin, Query, RowReader, TablePlan};
 use rowtide_charset::Charset;
 use rowtide_schema::{Catalog, NameCase, Statement, Table, TableName};
 
@@ -40,7 +40,9 @@ impl Follower {
     fn take(&mut self, event: &Event<'_>, version: ServerVersion) -> Result<(), Box<dyn Error>> {
         match event.kind {
             EventKind::Query => _ = self.catalog.apply(&Statement::from_event(&QueryEvent::parse(event)?, version)),
-            EventKind::RowsQuery => self.output.writer.set_query(Query::new(&String::from_utf8_lossy(event.rows_query()))),
+            EventKind::RowsQuery => {
+                self.output.writer.set_query(Query::new(&String::from_utf8_lossy(event.rows_query())))
+            }
             EventKind::TableMap => self.table = Some(self.plan(&TableMap::parse(event)?, version)?),
             EventKind::Rows => self.write_rows(event)?,
             EventKind::Xid => self.output.check(),
@@ -62,7 +64,10 @@ impl Follower {
         };
         let layout = table.fit(&mapped, version)?;
         let filter = FILTER.for_table(&table.name.database, &table.name.table);
-        Ok((self.output.options.table_plan(&table, &layout, filter.value_rules(), &self.catalog), RowBuffer::new(&layout.types)))
+        Ok((
+            self.output.options.table_plan(&table, &layout, filter.value_rules(), &self.catalog),
+            RowBuffer::new(&layout.types),
+        ))
     }
 
     fn write_rows(&mut self, event: &Event<'_>) -> Result<(), Box<dyn Error>> {
