@@ -81,7 +81,10 @@ impl Options {
             FieldType::new(text(name).schema.with("allowed", allowed), Conversion::Text)
         };
         let (precision, scale) = match stored {
-            Some(ColumnType::Decimal { precision, scale }) => (precision.into(), scale),
+            // A load stores its decimals with room to spare, and its rows need the schema that the stream's have.
+            Some(ColumnType::Decimal { precision, scale }) => {
+                (column.precision.filter(|_| column.scale == Some(scale)).unwrap_or(precision.into()), scale)
+            }
             Some(ColumnType::Bit { bits }) => (bits.into(), 0),
             _ => (column.precision.unwrap_or(1), column.scale.unwrap_or(0)),
         };
