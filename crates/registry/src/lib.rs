@@ -6,6 +6,8 @@
 
 mod error;
 mod login;
+#[cfg(test)]
+mod tests;
 mod transport;
 
 use std::time::Duration;

@@ -2,6 +2,7 @@
 
 mod addresses;
 mod canal;
+mod debezium;
 mod exactly_once;
 mod exclusion;
 mod failover;

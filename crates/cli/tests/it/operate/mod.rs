@@ -11,7 +11,7 @@ use serde_json::Value;
 
 /// Runs a subcommand with the flags of `rowtide`, and returns whether it has succeeded, its stdout and its stderr.
 #[track_caller]
-fn run(rowtide: &Rowtide<'_>, words: &[&str]) -> (bool, String, String) {
+pub(crate) fn run(rowtide: &Rowtide<'_>, words: &[&str]) -> (bool, String, String) {
     let output = rowtide.command_line(words).output().unwrap();
     let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
     assert!(matches!(output.status.code(), Some(0 | 1)), "{words:?} ended with {}: {stderr}", output.status);
