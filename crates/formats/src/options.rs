@@ -4,12 +4,18 @@ pub(crate) mod format;
 
 use std::path::PathBuf;
 
-use rowtide_options::{ConfigError, Note, Settings, Text, choice, group, integer, one_of, path, secret, switch, text};
+use rowtide_options::{ConfigError, Note, Settings, Text, choices, group, integer, one_of, path, secret, switch, text};
 
 pub use format::{FormatName, FormatSpec, format_defaults};
 
 use crate::maxwell::{Encryption, EncryptionScope, Naming};
 use crate::{Format, OutputOptions, column_rules};
+
+choices!(pub EncryptionScopes: Option<EncryptionScope> {
+    "none" => None,
+    "data" => Some(EncryptionScope::Data),
+    "all" => Some(EncryptionScope::All),
+});
 
 group! {
     pub const OUTPUT_GROUP = ("output", "Messages");
@@ -46,9 +52,8 @@ group! {
     ).own();
     OUTPUT_NAMING_STRATEGY: Option<Text> =
         text("output_naming_strategy", "`underscore_to_camelcase` renames fields and columns.");
-    ENCRYPT: Text =
-        choice("encrypt", &["none", "data", "all"], "Encrypt `data` and `old`, or all of a row's message.")
-            .default("none");
+    ENCRYPT: EncryptionScopes =
+        one_of("encrypt", "Encrypt `data` and `old`, or all of a row's message.").default("none");
     SECRET_KEY: Option<Text> = secret("secret_key", "Key for `encrypt`: text of 16, 24 or 32 bytes.");
     SECRET_KEY_FILE: Option<PathBuf> = path("secret_key_file", "File that holds that key.").own();
 }
@@ -101,18 +106,12 @@ impl OutputOptions {
 
 fn encryption(settings: &Settings, notes: &mut Vec<Note>) -> Result<Option<Encryption>, ConfigError> {
     let given = [&SECRET_KEY_FILE.spec, &SECRET_KEY.spec].into_iter().find(|name| settings.is_set(name));
-    let scope = match settings.get(&ENCRYPT) {
-        "data" => EncryptionScope::Data,
-        "all" => EncryptionScope::All,
-        _ => {
-            if let Some(name) = given.filter(|_| !settings.is_set(&ENCRYPT)) {
-                return Err(settings.invalid(name, "encrypts nothing without `encrypt`; set that to data, all or none"));
-            }
-            notes.extend(
-                given.map(|name| settings.warning(name, "is ignored under `encrypt=none`: nothing is encrypted")),
-            );
-            return Ok(None);
+    let Some(scope) = settings.get(&ENCRYPT) else {
+        if let Some(name) = given.filter(|_| !settings.is_set(&ENCRYPT)) {
+            return Err(settings.invalid(name, "encrypts nothing without `encrypt`; set that to data, all or none"));
         }
+        notes.extend(given.map(|name| settings.warning(name, "is ignored under `encrypt=none`: nothing is encrypted")));
+        return Ok(None);
     };
     let name = given.ok_or_else(|| settings.invalid(&ENCRYPT, "needs `secret_key` or `secret_key_file`"))?;
     let key = settings.secret(&SECRET_KEY, &SECRET_KEY_FILE, "key")?.unwrap_or_default();

@@ -59,7 +59,7 @@ impl Resources {
         notes: Arc<dyn NoteStore>,
     ) -> Self {
         let folder = config.buffer.directory.join(id.to_string()).join("cascades");
-        let store = match config.buffer.cascades.mode {
+        let store = match config.cascades.mode {
             // It shares the real stream's id, and must leave that stream's indexes alone.
             _ if config.replay => None,
             CascadeMode::Rows => Some(SharedStore::new(folder, epoch)),

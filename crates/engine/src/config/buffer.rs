@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use rowtide_options::{ConfigError, Settings};
 
-use super::options::{BUFFER_DIR, BUFFER_DISK_LIMIT, BUFFER_SIZE, CascadeOptions, STATE_DIR};
+use super::options::{BUFFER_DIR, BUFFER_DISK_LIMIT, BUFFER_SIZE, STATE_DIR};
 
 const FOLDER: &str = "rowtide-buffer";
 const MIN_MEMORY_BYTES: u64 = 64 << 10;
@@ -16,8 +16,6 @@ pub struct Buffering {
     pub disk_bytes: u64,
     /// Each stream has a folder in it.
     pub directory: PathBuf,
-    /// The index of child rows lies there too.
-    pub cascades: CascadeOptions,
 }
 
 impl Buffering {
@@ -28,11 +26,6 @@ impl Buffering {
             return Err(settings.invalid(&BUFFER_SIZE, format!("is {memory_bytes} bytes, but must be at least 64KiB")));
         }
         let beside_state = || settings.get(&STATE_DIR).unwrap_or_default().join(FOLDER);
-        Ok(Self {
-            memory_bytes,
-            disk_bytes,
-            directory: settings.get(&BUFFER_DIR).unwrap_or_else(beside_state),
-            cascades: CascadeOptions::read(settings)?,
-        })
+        Ok(Self { memory_bytes, disk_bytes, directory: settings.get(&BUFFER_DIR).unwrap_or_else(beside_state) })
     }
 }

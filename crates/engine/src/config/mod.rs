@@ -77,6 +77,8 @@ pub struct Config {
     pub failover: FailoverOptions,
     /// How much the buffer holds, and where.
     pub buffer: Buffering,
+    /// What is sent for the rows that foreign keys change.
+    pub cascades: options::CascadeOptions,
     /// Which changes are delivered.
     pub filter: Filter,
     /// The script of `--javascript`.
@@ -196,6 +198,7 @@ impl Config {
             max_schemas,
             failover: FailoverOptions::read(settings, notes)?,
             buffer: Buffering::read(settings)?,
+            cascades: options::CascadeOptions::read(settings)?,
             filter: filter.unwrap_or_default().within(&output.table_lists()),
             script,
             output,

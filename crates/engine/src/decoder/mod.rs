@@ -257,7 +257,7 @@ impl WithEncoder for Setup<'_> {
             config.ignore_missed_changes,
         );
         let setup = CascadeSetup {
-            config: &config.buffer.cascades,
+            config: &config.cascades,
             resources: resources.as_ref(),
             position: outbox.position(),
             owing,

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use rowtide_change::{Addressing, Compaction, KeyFormat, PartitionHash, TopicTemplate};
+use rowtide_change::{Addressing, Compaction, TopicTemplate};
 use rowtide_options::{ConfigError, Note, Opt, Settings, Text};
 use rowtide_schema::TableName;
 
@@ -104,12 +104,9 @@ fn addressing(
     Ok(Addressing {
         ddl_topic: given(&DDL_KAFKA_TOPIC)?.unwrap_or_else(|| topic.clone()),
         dead_letter_topic: given(&DEAD_LETTER_TOPIC)?,
-        key_format: if settings.get(&KAFKA_KEY_FORMAT) == "array" { KeyFormat::Array } else { KeyFormat::Hash },
+        key_format: settings.get(&KAFKA_KEY_FORMAT),
         partition_by: partition_by(settings, notes)?,
-        hash: match settings.get(&KAFKA_PARTITION_HASH) {
-            "murmur3" => PartitionHash::Murmur3,
-            _ => PartitionHash::Java,
-        },
+        hash: settings.get(&KAFKA_PARTITION_HASH),
         compaction: Compaction::new(move |topic| policies.is_compacted(topic)),
         ..Addressing::to(topic)
     })
@@ -151,6 +148,8 @@ fn position_topic(
 
 #[cfg(test)]
 mod tests {
+    use rowtide_change::{KeyFormat, PartitionHash};
+
     use std::time::Duration;
 
     use rowtide_change::PartitionBy;

@@ -1,6 +1,7 @@
 //! The options of the Kafka producer. A build without it has only this file of the folder.
 
-use rowtide_options::{Support, Text, choice, group, number, secret, switch, text};
+use rowtide_change::{KeyFormat, PartitionHash};
+use rowtide_options::{Support, Text, choices, group, number, one_of, secret, switch, text};
 
 use crate::spec::{Kind, SinkSpec, if_built};
 
@@ -11,6 +12,9 @@ pub const SPEC: SinkSpec = SinkSpec {
     kind: Kind::Partitioned,
     build: if_built!("kafka", super::config::read),
 };
+
+choices!(pub KeyFormats: KeyFormat { "hash" => KeyFormat::Hash, "array" => KeyFormat::Array });
+choices!(pub PartitionHashes: PartitionHash { "default" => PartitionHash::Java, "murmur3" => PartitionHash::Murmur3 });
 
 group! {
     pub const KAFKA_GROUP = ("kafka", "Kafka", Support::Only(&["kafka"]));
@@ -28,9 +32,9 @@ group! {
         number("kafka_topic_replicas", 1..=32_767, "Replicas of a new topic, if not the broker's default.").own();
     KAFKA_TOPIC_CONFIG: Option<Text> =
         text("kafka_topic_config", "Settings of a new topic, as `cleanup.policy=compact,retention.ms=-1`.").own();
-    KAFKA_KEY_FORMAT: Text = choice("kafka_key_format", &["hash", "array"], "The shape of keys.").default("hash");
-    KAFKA_PARTITION_HASH: Text =
-        choice("kafka_partition_hash", &["default", "murmur3"], "The hash that picks a partition.").default("default");
+    KAFKA_KEY_FORMAT: KeyFormats = one_of("kafka_key_format", "The shape of keys.").default("hash");
+    KAFKA_PARTITION_HASH: PartitionHashes =
+        one_of("kafka_partition_hash", "The hash that picks a partition.").default("default");
     KAFKA_EXACTLY_ONCE: bool =
         switch("kafka_exactly_once", "Commit messages and position together, in Kafka's transactions.").own();
     KAFKA_POSITION_TOPIC: Text =

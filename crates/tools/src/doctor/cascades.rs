@@ -26,7 +26,7 @@ pub(super) fn check(context: &Context) -> CheckResult {
     }
     let names: Vec<_> = children.iter().map(|table| &table.name).collect();
     let subject = format!("{} with a foreign key that cascades or sets NULL", counted(names.len(), "table"));
-    match config.buffer.cascades.mode {
+    match config.cascades.mode {
         CascadeMode::Off => {
             let remedy = "Under cascades=off, those rows get no message. Remove that option";
             Err(format!("{subject}: {}. {remedy}", quoted(&names)).into())
@@ -59,7 +59,7 @@ fn estimate(context: &Context, children: &[&Table]) -> CheckResult<u64> {
 
 fn lack_of_room(config: &Config, bytes: u64) -> Option<String> {
     let path = &config.buffer.directory;
-    let limit = config.buffer.cascades.index_bytes;
+    let limit = config.cascades.index_bytes;
     let problem = match disk::free_bytes(path) {
         Err(error) => format!("cannot be written in {path:?}: {error}. Name another --buffer_dir"),
         Ok(_) if bytes > limit => {
