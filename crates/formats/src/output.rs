@@ -136,6 +136,16 @@ impl OutputOptions {
         plan
     }
 
+    /// Whether an insert or an update that has passed the filter may give no message, or one with other values.
+    pub fn may_drop_changes(&self) -> bool {
+        self.edits_rows
+            || match &self.format {
+                Format::Debezium(options) => options.may_drop_changes(),
+                Format::Canal(options) => options.may_drop_changes(),
+                Format::Maxwell(()) | Format::Typed(_) => false,
+            }
+    }
+
     /// Whether the inserts into the table `name` are events.
     pub fn is_outbox(&self, name: &TableName) -> bool {
         self.outbox.as_ref().is_some_and(|rules| rules.tables.contains(name))

@@ -134,7 +134,7 @@ pub(crate) fn request_at_first_start(config: &Config, catalog: &Catalog) -> Resu
 
 /// Whether a row's change reaches all who would get that row from a load, and with the same values.
 pub(crate) fn changes_carry_rows(output: &OutputOptions) -> bool {
-    !output.edits_rows && !has_topics_by_type(output)
+    !output.may_drop_changes() && !has_topics_by_type(output)
 }
 
 /// Whether a message's topic depends on its `type`.

@@ -84,6 +84,13 @@ pub struct Options {
     pub(super) truncates_all_partitions: bool,
 }
 
+impl Options {
+    /// Whether inserts or updates are left out.
+    pub(crate) fn may_drop_changes(&self) -> bool {
+        !matches!(self.sends_rows, [true, true, _])
+    }
+}
+
 fn defaults(settings: &Settings) -> Result<Defaults, ConfigError> {
     let producer = settings.scope().find("producer").and_then(|option| settings.given(&option));
     let option = TOPIC_OPTIONS.into_iter().find(|(name, _)| Some(*name) == producer).map(|(_, option)| option);

@@ -107,7 +107,7 @@ pub(super) fn notices(options: &Options, addressing: Option<&Addressing>) -> Not
     let key = Type::of_fields([("databaseName", Type::String.required())]);
     let name = |ending| format!("io.debezium.connector.{}.SchemaChange{ending}", options.connector());
     let schemas = [key.required().logical(name("Key")), value.required().logical(name("Value"))];
-    Notices::new(options, addressing, (Subject::DDL, &options.prefix), schemas)
+    Notices::new(options, addressing, (Subject::DDL, &options.topics.schema_changes), schemas)
 }
 
 /// What a message says of one table.

@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::iter;
+use std::sync::Arc;
 
 use rowtide_change::{ConvertedEvent, EncodeError, RowImage, TablePlan, ValueUse};
 use serde::de::IgnoredAny;
@@ -25,15 +26,21 @@ pub(super) struct EventPlan {
     value: Record,
     names: Vec<String>,
     labels: Vec<Vec<u8>>,
-    expands_json: bool,
-    has_tombstones: bool,
+    outbox: Arc<Outbox>,
+    /// That of the table's own schemas.
+    namespace: String,
     /// Those of each topic's keys and values.
     frames: RefCell<HashMap<String, [Frame; 2]>>,
 }
 
 impl EventPlan {
     /// An error names a column that the table lacks, or that a rule leaves out.
-    pub(super) fn new(options: &Options, outbox: &Outbox, table: &TablePlan) -> Result<Self, String> {
+    pub(super) fn new(
+        options: &Options,
+        outbox: &Arc<Outbox>,
+        table: &TablePlan,
+        namespace: &str,
+    ) -> Result<Self, String> {
         let record = |names: &[&String], usage| {
             let index = |name: &&String| {
                 let index = table.table().column_index(name).filter(|&index| table.rules()[index].allows(usage));
@@ -55,8 +62,8 @@ impl EventPlan {
             value: record(&Vec::from_iter(columns), ValueUse::Body)?,
             labels: names.iter().map(|name| options.value.wire().label(name)).collect(),
             names,
-            expands_json: outbox.expands_json,
-            has_tombstones: outbox.has_tombstones,
+            outbox: Arc::clone(outbox),
+            namespace: namespace.to_owned(),
             frames: RefCell::default(),
         })
     }
@@ -90,12 +97,12 @@ impl EventPlan {
         let text = payload.trim_ascii();
         let is_bare = self.names.len() == 1;
         let is_json = matches!(value.converter, Converter::Json { .. });
-        event.has_body =
-            !(self.has_tombstones && text.is_empty() || is_bare && !is_json && image.is_null(&self.value.readers()[0]));
+        event.has_body = !(self.outbox.has_tombstones && text.is_empty()
+            || is_bare && !is_json && image.is_null(&self.value.readers()[0]));
         if !event.has_body {
             return Ok(());
         }
-        let is_expanded = self.expands_json
+        let is_expanded = self.outbox.expands_json
             && matches!(text, [b'{' | b'[', ..])
             && serde_json::from_slice::<IgnoredAny>(text).is_ok();
         let wire = if is_bare { value.converter.wire() } else { value.converter.wire().of_fields() };
@@ -124,9 +131,8 @@ impl EventPlan {
         } else {
             // The fields have other names than their columns, so none can be given another form.
             let fields = self.value.fields().zip(&self.names).map(|(field, name)| Field::new(name, field.schema));
-            Type::Struct(fields.collect())
-                .required()
-                .named(format!("{}.Value", options.schema_names.of_namespace(topic)))
+            let routed = options.schema_names.of_namespace(self.outbox.routed_value(topic));
+            Type::Struct(fields.collect()).required().named(format!("{}.{routed}.Value", self.namespace))
         };
         [
             Frame::new(options.key, &bare(&self.key), topic, Part::Key),

@@ -7,15 +7,17 @@ use rowtide_schema::TableName;
 
 use super::frame::Frame;
 use super::options::{Options, Part};
-use super::route::subject;
+use super::route::{Route, subject};
 use super::rows::MessageWriter;
-use super::schema::{Schema, Type};
+use super::schema::{Field, Schema, Type};
 use super::wire::Datum;
 
 /// One kind of such messages.
 #[derive(Debug)]
 pub(super) struct Notices {
     key: (Frame, Schema),
+    /// The values of the fields that routers add to keys.
+    added: Vec<String>,
     value: (Frame, Schema),
     subject: Option<Arc<Subject>>,
 }
@@ -25,10 +27,16 @@ impl Notices {
         options: &Options,
         addressing: Option<&Addressing>,
         (kind, topic): (&'static str, &str),
-        [key, value]: [Schema; 2],
+        [mut key, value]: [Schema; 2],
     ) -> Self {
-        let topic = options.renamed(topic);
+        let Route { topic, key_namespace, key_fields, .. } = options.other_route(topic);
+        if !key_namespace.is_empty() {
+            let added = key_fields.iter().map(|(name, _)| Field::new(name, Type::String.required()));
+            key.of = Type::Struct(key.fields().iter().cloned().chain(added).collect());
+            key.name = Some(format!("{key_namespace}.Key"));
+        }
         Self {
+            added: key_fields.into_iter().map(|(_, value)| value).collect(),
             key: (Frame::new(options.key, &key, &topic, Part::Key), key),
             value: (Frame::new(options.value, &value, &topic, Part::Value), value),
             subject: addressing
@@ -55,6 +63,13 @@ impl Notices {
         batch: &mut Batch,
     ) -> Result<(), EncodeError> {
         let count = batch.len();
+        let longer: Vec<_>;
+        let key = if self.added.is_empty() {
+            key
+        } else {
+            longer = key.iter().copied().chain(self.added.iter().map(|value| Datum::Text(value))).collect();
+            &longer[..]
+        };
         let mut write = |(frame, schema): &(Frame, Schema), fields, out: &mut Vec<u8>| {
             let start = out.len();
             frame.write(schema, Datum::List(fields), &mut writer.registrar, out).map(|()| start..out.len())

@@ -62,7 +62,7 @@ impl Plan {
                 .outbox
                 .as_ref()
                 .filter(|_| table.is_outbox())
-                .map(|outbox| Box::new(EventPlan::new(options, outbox, table))),
+                .map(|outbox| Box::new(EventPlan::new(options, outbox, table, &route.value_namespace))),
             key: KeyPlan::new(options, table, &route),
             subjects: addressing.map(|to| kinds.map(|kind| subject(to, name, kind, options.topic_of(name, kind, to)))),
         }
@@ -97,8 +97,7 @@ impl ValuePlan {
             Some(unwrap) => {
                 let deleted = (unwrap.deletes == Deletes::Rewritten).then_some(("__deleted", Meta::Deleted));
                 let added = deleted.into_iter().chain(unwrap.fields.iter().map(|(name, meta)| (&**name, *meta)));
-                let optional =
-                    |meta: Meta| Schema { default: None, parameters: Vec::new(), ..meta.schema().optional() };
+                let optional = |meta: Meta| Schema { default: None, ..meta.schema().optional() };
                 let trailer =
                     added.fold(builder, |builder, (name, meta)| builder.field(name, meta, optional(meta))).build();
                 let schema = Schema { is_optional: false, ..row_schema(&trailer.fields) };

@@ -32,7 +32,11 @@ impl Options {
 
     /// The topic of a table's messages of one `kind`.
     pub(crate) fn topic_of(&self, name: &TableName, kind: &str, addressing: &Addressing) -> String {
-        if kind == Subject::DDL { self.renamed(&self.prefix) } else { self.route(name, kind, Some(addressing)).topic }
+        if kind == Subject::DDL {
+            self.renamed(&self.topics.schema_changes)
+        } else {
+            self.route(name, kind, Some(addressing)).topic
+        }
     }
 
     /// Whether an outbox router has a predicate that keeps it from the table `name`.
@@ -58,7 +62,12 @@ impl Options {
 
     /// What the routers make of a topic that is no table's.
     pub(super) fn renamed(&self, topic: &str) -> String {
-        self.transform(topic.to_owned(), topic).topic
+        self.other_route(topic).topic
+    }
+
+    /// The route of such a topic. Its namespaces are empty unless a router names its keys.
+    pub(super) fn other_route(&self, topic: &str) -> Route {
+        self.transform(topic.to_owned(), "")
     }
 
     fn transform(&self, topic: String, namespace: &str) -> Route {

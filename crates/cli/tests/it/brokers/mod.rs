@@ -73,6 +73,27 @@ fn assert_follows_rules_and_sends_markers(server: &Server, rowtide: Rowtide<'_>,
     assert_eq!(places(inbox), ["cdc.eu1.stock", "cdc.eu1.stock", "cdc.commits"]);
 }
 
+/// Takes an instance that is yet to start, whose `inbox` gets all that is sent under `cdc.`.
+#[track_caller]
+fn assert_carries_debeziums_messages(server: &Server, rowtide: Rowtide<'_>, inbox: &Inbox) {
+    let rowtide = rowtide.with("format", "debezium").with("topic_prefix", "cdc");
+    let mut rowtide = rowtide.with("debezium.schemas.enable", false).started();
+    insert(server, 911..=911, ALL_SMALL);
+    server.sql_all(["UPDATE shop.items SET id = 912 WHERE id = 911", "TRUNCATE shop.items"]);
+    server.sql("ALTER TABLE shop.items COMMENT 'stock'");
+    rowtide.catch_up().stop();
+    let has = |text| inbox.bodies().iter().any(|body| body.contains(text));
+    assert!(has(r#"{"type":"truncate","source""#) && has("COMMENT 'stock'"));
+    let outline = |it: rowtide_testkit::Delivery| {
+        let message: Value = serde_json::from_str(&it.body).unwrap();
+        let parts = json!([it.place, message["op"], message["before"]["id"], message["after"]["id"]]);
+        (message["op"].is_string() && message["source"]["table"] == "items").then_some(parts)
+    };
+    let place = "cdc.shop.items";
+    let expected = json!([[place, "c", null, 911], [place, "d", 911, null], [place, "c", null, 912]]);
+    assert_eq!(inbox.read().into_iter().filter_map(outline).collect::<Value>(), expected);
+}
+
 fn with_tls<'s>(rowtide: Rowtide<'s>, broker: &str) -> Rowtide<'s> {
     let Certificates { ca, client, .. } = &*CERTIFICATES;
     let files = [("ca", ca), ("cert", &client.cert), ("key", &client.key)];

@@ -265,4 +265,6 @@ fn rules_choose_subjects_and_markers_have_their_own() {
     let inbox = nats.stream("changes");
     let rowtide = producer(&server, &nats, &inbox).with("nats_jetstream", true);
     super::assert_follows_rules_and_sends_markers(&server, rowtide, &inbox);
+    let rowtide = producer(&server, &nats, &inbox).with("nats_jetstream", true);
+    super::assert_carries_debeziums_messages(&server, rowtide, &inbox);
 }

@@ -30,6 +30,9 @@ fn messages_refusals_and_outages() {
     routes_canals_messages_by_their_topic(&server, &rabbit);
     let inbox = rabbit.queue("markers", "#", None);
     super::assert_follows_rules_and_sends_markers(&server, producer(&server, &rabbit, "markers", &inbox), &inbox);
+    let inbox = rabbit.queue("debezium", "cdc.#", None);
+    let rowtide = producer(&server, &rabbit, "debezium", &inbox);
+    super::assert_carries_debeziums_messages(&server, rowtide, &inbox);
 
     let inbox = rabbit.queue("crash", "#", None);
     let mut rowtide = producer(&server, &rabbit, "crash", &inbox).started();

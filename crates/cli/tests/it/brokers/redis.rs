@@ -301,4 +301,6 @@ fn rules_choose_keys_and_markers_have_their_own() {
     let (server, redis) = (shop(), Redis::start("", None));
     let inbox = redis.channels("*");
     super::assert_follows_rules_and_sends_markers(&server, producer(&server, &redis, "pubsub", &inbox), &inbox);
+    let rowtide = producer(&server, &redis, "pubsub", &inbox);
+    super::assert_carries_debeziums_messages(&server, rowtide, &inbox);
 }

@@ -1,4 +1,4 @@
-//! Canal's flat messages in RocketMQ's queues.
+//! Canal's and Debezium's messages in RocketMQ's queues.
 
 use super::{V5, data, shop};
 use crate::verify::expect;
@@ -19,4 +19,11 @@ fn rows_go_to_canals_queues_in_messages_that_fit() {
     // The hash of a digit is its code, and that of `0` is a multiple of 3.
     assert_eq!(queues, ["369", "147", "258"]);
     expect(rowtide.catch_up(), "shop", &[], 0, [9, 0, 0, 0]);
+}
+
+#[test]
+fn debeziums_messages_are_verified_and_repaired() {
+    let (server, topic) = (shop(), V5.new_topic(3));
+    let rowtide = V5.producer(&server, &topic).with("format", "debezium").with("topic_prefix", "cdc");
+    crate::verify::finds_and_repairs(&server, &rowtide.started());
 }

@@ -167,7 +167,7 @@ impl<E: Encoder, O: Observer> Pass<'_, E, O> {
         if records.is_none() {
             self.cascades.indexes.give_up(&node.name, "one of its columns is compressed, or in an old format of times");
         }
-        let is_sent = self.disposition != Disposition::Skipped;
+        let is_sent = self.disposition != Disposition::Skipped && !self.cascades.options.may_drop_changes();
         let mut rows = event.rows(buffer)?;
         if !may_cascade || node.links.is_empty() {
             let Some(records) = records else { return Ok(()) };
@@ -209,7 +209,7 @@ impl<E: Encoder, O: Observer> Pass<'_, E, O> {
 }
 
 impl Records {
-    /// Takes in one row, whose message `is_sent` or given up. Says whether the index has completed a partial image of it.
+    /// Takes in one row, whose message `is_sent` for certain. Says whether the index has completed a partial image of it.
     #[inline]
     fn follow(
         &mut self,

@@ -107,6 +107,7 @@ pub(super) struct Release {
 #[derive(Debug, Clone)]
 pub(super) struct Topics {
     pub(super) delimiter: String,
+    pub(super) schema_changes: String,
     pub(super) transactions: String,
     pub(super) heartbeats: String,
     pub(super) bulk: String,
@@ -182,6 +183,11 @@ impl Options {
     /// The lists of databases and tables, which narrow the stream's filter.
     pub(crate) fn tables(&self) -> &TableLists {
         &self.tables
+    }
+
+    /// Whether some inserts or updates are left out. The transforms drop only deletes.
+    pub(crate) fn may_drop_changes(&self) -> bool {
+        self.skips_unchanged || self.skips("c") || self.skips("u")
     }
 
     pub(super) fn skips(&self, operation: &str) -> bool {
@@ -392,10 +398,17 @@ fn skipped_operations(settings: &Settings) -> Result<Vec<String>, ConfigError> {
 fn topics(settings: &Settings) -> Result<Topics, ConfigError> {
     let (prefix, delimiter) = (prefix(settings)?, delimiter(settings)?);
     let part = |option: Opt<Text>| topic_part(settings, &option.optional()).map(Option::unwrap_or_default);
+    // A stream for `PREFIX.>` or a binding for `PREFIX.#` has to get these too, or the first of them would stall delivery.
+    let producer = foreign(settings, "producer").unwrap_or_default();
+    let mut bulk = [part(BULK_PREFIX)?, prefix.clone()];
+    if matches!(producer, "nats" | "rabbitmq") {
+        bulk.reverse();
+    }
     Ok(Topics {
+        schema_changes: if producer == "nats" { format!("{prefix}{delimiter}ddl") } else { prefix.clone() },
         transactions: format!("{prefix}{delimiter}{}", part(TRANSACTION_TOPIC)?),
         heartbeats: format!("{}{delimiter}{prefix}", part(HEARTBEAT_PREFIX)?),
-        bulk: format!("{}{delimiter}{prefix}", part(BULK_PREFIX)?),
+        bulk: bulk.join(&delimiter),
         delimiter,
     })
 }

@@ -24,6 +24,8 @@ pub(in crate::debezium) struct Outbox {
     /// Whether an empty payload is a tombstone.
     pub(in crate::debezium) has_tombstones: bool,
     topic: String,
+    /// What stands in that template for the value which events are routed by.
+    routed_by: String,
     headers: String,
 }
 
@@ -64,8 +66,15 @@ impl Outbox {
             has_tombstones: scope.boolean("route.tombstone.on.empty.payload")? == Some(true),
             topic: column("route.topic.replacement", "outbox.event.${routedByValue}")
                 .replace("${routedByValue}", &routed_by),
+            routed_by,
             headers,
         })
+    }
+
+    /// The value by which an event has been routed to `topic`, or all of that if the template does not show it.
+    pub(in crate::debezium) fn routed_value<'a>(&self, topic: &'a str) -> &'a str {
+        let ends = self.topic.split_once(&self.routed_by);
+        ends.and_then(|(start, end)| topic.strip_prefix(start)?.strip_suffix(end)).unwrap_or(topic)
     }
 
     /// Every table is an outbox, unless the transform has a predicate or `outbox_table` names some.

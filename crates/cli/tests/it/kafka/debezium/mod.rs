@@ -2,6 +2,7 @@
 
 mod avro;
 mod cases;
+mod features;
 mod recorded;
 mod transforms;
 mod values;

@@ -1,8 +1,10 @@
 //! Transforms, keys and truncations in topics, and `verify` of each kind of JSON.
 
 use rowtide_testkit::{Kind, Server};
+use serde_json::Value;
 
 use super::{KAFKA, header, in_kafka, records};
+use crate::messages::outbox;
 use crate::verify::{expect, expect_refusal, finds_and_repairs, logged};
 
 const UNWRAP: &str = "transforms=u transforms.u.type=io.debezium.transforms.ExtractNewRecordState";
@@ -10,11 +12,12 @@ const UNWRAP: &str = "transforms=u transforms.u.type=io.debezium.transforms.Extr
 #[test]
 fn transforms_shape_topics_that_verify_reads() {
     let server = Server::start(Kind::MariaDb);
-    let scenarios: [&dyn Fn(&Server); 4] = [
+    let scenarios: [&dyn Fn(&Server); 5] = [
         &|server| a_copy_is_verified_and_repaired(server, UNWRAP),
         &each_partition_gets_a_truncate,
         &merged_tables_keep_their_keys_apart,
         &events_go_through_the_converters,
+        &schemas_are_named_as_the_transforms_name_them,
     ];
     for scenario in scenarios {
         server.sql_all(["DROP DATABASE IF EXISTS shop", "CREATE DATABASE shop"]);
@@ -101,4 +104,29 @@ fn events_go_through_the_converters(server: &Server) {
         events,
         [r#""42" "{\"a\":1}" Some("7") None"#, r#"42 {"payload":{"a":1},"type":"made"} Some("7") Some("made")"#]
     );
+}
+
+fn schemas_are_named_as_the_transforms_name_them(server: &Server) {
+    outbox::create(server, "TEXT");
+    let settings = format!(
+        r"{UNWRAP} transforms=m,o,u transforms.u.add.fields=snapshot provide.transaction.metadata=true
+        transforms.m.type=ByLogicalTableRouter transforms.m.topic.regex=(.*)\.transaction transforms.m.topic.replacement=$1.all
+        transforms.o.type=EventRouter transforms.o.table.fields.additional.placement=type:envelope
+        transforms.o.predicate=p predicates=p predicates.p.type=TopicNameMatches predicates.p.pattern=.*\.outbox"
+    );
+    let (instance, prefix) = in_kafka(server, &[], &settings);
+    let events = format!("{prefix}.${{routedByValue}}");
+    let mut instance = instance.with("debezium.transforms.o.route.topic.replacement", events).started();
+    logged(server, "shop", &["INSERT INTO items VALUES (1, '')", "INSERT INTO outbox VALUES (7, 'order', 4, 'a', '')"]);
+    instance.catch_up().stop();
+    let first = |topic: &str| {
+        let record = records(&format!("{prefix}.{topic}")).remove(0);
+        [record.key, record.value].map(|json| serde_json::from_str::<Value>(&json).unwrap())
+    };
+    let ([key, _], [_, event], [_, row]) = (first("all"), first("order"), first("shop.items"));
+    assert_eq!(key["schema"]["name"], format!("{prefix}.all.Key"));
+    assert_eq!(key["payload"]["__dbz__physicalTableIdentifier"], format!("{prefix}.transaction"));
+    assert_eq!(event["schema"]["name"], format!("{prefix}.shop.outbox.order.Value"));
+    assert_eq!(row["schema"]["optional"], false);
+    assert!(row["schema"]["fields"][2]["parameters"]["allowed"].is_string(), "{row}");
 }
