@@ -33,6 +33,16 @@ impl Options {
         if self.hashes.is_empty() { self.partition.cast_signed() } else { 0 }
     }
 
+    /// The partition that has all rows of the table `name` in `topic`, unless their values spread them over several.
+    pub(super) fn sole_partition(&self, name: &TableName, topic: &str) -> Option<i32> {
+        match (self.hashed(name), self.partitions_of(topic)) {
+            (None, _) => Some(self.first_partition()),
+            (Some(Hashed::TableName), count) => Some(among(PartitionHash::Java.of(&name.table), count)),
+            (Some(_), Some(1)) => Some(0),
+            (Some(_), _) => None,
+        }
+    }
+
     /// A column outside `key` by which the rows of the table `name` are partitioned, so that they can change partitions.
     pub(crate) fn reordering_column(&self, name: &TableName, key: &[String]) -> Option<&str> {
         let Some(Hashed::Columns(names)) = self.hashed(name) else { return None };
@@ -97,8 +107,14 @@ impl Partitioner {
                 hash ^= hash_of_escaped(as_canal_spells(escaped, *scale));
             }
         }
-        Ok(self.count.map_or(hash, |count| (hash.unsigned_abs() % count).cast_signed()))
+        Ok(among(hash, self.count))
     }
+}
+
+/// The partition that `hash` chooses. Without a `count`, that is left to the sink.
+#[inline]
+fn among(hash: i32, count: Option<u32>) -> i32 {
+    count.map_or(hash, |count| (hash.unsigned_abs() % count).cast_signed())
 }
 
 fn decimal_scale(column: &Column) -> usize {

@@ -22,7 +22,7 @@ use rowtide_change::{
     Batch, BootstrapKind, Cascade, Ddl, EncodeError, Encoder, FanOut, Origin, Route, RowChange, Subject, TablePlan,
     TransactionInfo, TransactionMarker, Version,
 };
-use rowtide_schema::{Change, TableName, Truncation};
+use rowtide_schema::{BoundValue, Bounds, Change, DataType, TableName, Truncation};
 use tracing::warn;
 
 pub(crate) use options::SPEC;
@@ -31,15 +31,27 @@ pub use plan::Plan;
 pub(crate) use reader::reader;
 
 use crate::OutputOptions;
+use crate::maxwell::{Naming, write_bounds};
 use envelope::{Envelope, ID_OF_LOADS, Occasion, now_ms};
 use plan::{LOGGED_KINDS, place_of};
 use rows::Rows;
-use values::Values;
+use values::{Values, to_zone};
 
 const CASCADE_DELETE: &str = "CASCADE_DELETE";
 const CASCADE_UPDATE: &str = "CASCADE_UPDATE";
 /// A consumer that took it for a `TRUNCATE` would remove the rows of all shards.
 const SHARD_TRUNCATE: &str = "SHARD_TRUNCATE";
+
+/// Where a message about a whole table goes, if the table's rows are in several partitions or in another than the first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Reach {
+    /// To the first partition.
+    First,
+    /// To the rows' partition if they have just one, and else to the first.
+    SoleOrFirst,
+    /// To each partition that can hold its rows.
+    All,
+}
 
 /// Writes the messages of one transaction after another.
 #[derive(Debug)]
@@ -53,6 +65,10 @@ pub struct CanalEncoder {
     is_event_new: bool,
     /// The text of the statement at hand.
     sql: String,
+    /// The tables whose `ALTER` waits for the truncation that it has caused.
+    awaited: Vec<TableName>,
+    /// The tables of that statement whose emptied partitions are bounded by a TIMESTAMP.
+    bounded_by_timestamp: Vec<TableName>,
     /// The kind of the latest run of a bootstrap's messages.
     bootstrap: BootstrapKind,
 }
@@ -105,13 +121,20 @@ impl Encoder for CanalEncoder {
             Cascade::Unnamed { .. } => self.write_rowless(&plan.0.envelope, false, "", batch),
         }
         plan.0.envelope.write_end(now_ms(), type_name, batch.bodies());
-        self.end_message(table.name(), kind, true, batch);
+        self.end_message(table.name(), kind, Reach::All, batch);
         Ok(true)
     }
 
     fn note_ddl(&mut self, ddl: &Ddl<'_>, _: impl Fn(&TableName) -> bool) {
         ddl.sql.clone_into(&mut self.sql);
         self.occasion.timestamp = ddl.origin.timestamp;
+        self.awaited.clear();
+        let if_by_timestamp = |Truncation { table: name, bounds, .. }: &Truncation| {
+            let table = ddl.catalog.table(&name.database, &name.table)?;
+            let column = &table.columns[table.column_index(&bounds.as_ref()?.column)?];
+            matches!(column.data_type, DataType::Timestamp { .. }).then(|| name.clone())
+        };
+        self.bounded_by_timestamp = ddl.applied.truncated.iter().filter_map(if_by_timestamp).collect();
     }
 
     fn write_ddl(&mut self, change: &Change, ddl: &Ddl<'_>, batch: &mut Batch) -> Result<bool, EncodeError> {
@@ -144,15 +167,24 @@ impl Encoder for CanalEncoder {
             (true, Some(_)) => SHARD_TRUNCATE,
             (false, _) => ddl::ALTER,
         };
-        if !self.options.truncates_all_partitions && self.is_spread(&route.name) {
+        let is_awaited = self.awaited.extract_if(.., |name| *name == truncation.table).count() > 0;
+        // The whole table is emptied and loaded again where the partitions' rows are not known.
+        if is_awaited && is_whole {
+            self.write_sql(&route, ddl::ALTER, &self.sql.clone(), batch);
+            self.end_message(&route.name, Subject::DDL, Reach::First, batch);
+        }
+        self.write_sql(&route, type_name, &sql, batch);
+        if let Some(bounds) = &truncation.bounds {
+            self.write_bounds(&truncation.table, bounds.clone(), batch.bodies());
+        }
+        let reach = if self.options.truncates_all_partitions { Reach::All } else { Reach::SoleOrFirst };
+        if !self.end_message(&route.name, "truncate", reach, batch) {
             warn!(
                 "rows of {:?} have been removed by a statement, whose message goes only to the first partition, as in \
                  Canal. To have it reach all that hold the table's rows, set canal.truncate_partitions=all",
                 truncation.table.to_string()
             );
         }
-        self.write_sql(&route, type_name, &sql, batch);
-        self.end_message(&route.name, "truncate", self.options.truncates_all_partitions, batch);
         Ok(true)
     }
 
@@ -189,6 +221,8 @@ impl CanalEncoder {
             transactions: 0,
             is_event_new: true,
             sql: String::new(),
+            awaited: Vec::new(),
+            bounded_by_timestamp: Vec::new(),
             bootstrap: BootstrapKind::Insert,
         }
     }
@@ -206,12 +240,16 @@ impl CanalEncoder {
     fn write_definition(&mut self, name: &TableName, type_name: &str, ddl: &Ddl<'_>, batch: &mut Batch) -> bool {
         let is_sent_anyway = |gone: &Truncation| gone.table == *name && !gone.partitions.is_empty();
         let removes_rows = type_name == ddl::DROP || (name.table.is_empty() && ddl::starts_with(ddl.sql, "DROP"));
-        if !(self.options.sends_ddl || removes_rows) || ddl.applied.truncated.iter().any(is_sent_anyway) {
+        if !(self.options.sends_ddl || removes_rows) {
+            return false;
+        }
+        if ddl.applied.truncated.iter().any(is_sent_anyway) {
+            self.awaited.push(name.clone());
             return false;
         }
         let route = self.output.routing.route(name);
         self.write_sql(&route, type_name, ddl.sql, batch);
-        self.end_message(&route.name, Subject::DDL, false, batch);
+        self.end_message(&route.name, Subject::DDL, Reach::First, batch);
         true
     }
 
@@ -233,22 +271,41 @@ impl CanalEncoder {
         out.extend_from_slice(br#","sqlType":null"#);
     }
 
-    /// Ends a message about all of the table `name`. With `to_all`, each partition that can hold its rows gets a copy.
-    fn end_message(&mut self, name: &TableName, kind: &'static str, to_all: bool, batch: &mut Batch) {
-        batch.bodies().push(b'}');
-        if let Some(addressing) = &self.output.addressing {
-            let mut subject = self.options.subject(addressing, name, kind);
-            if to_all && self.is_spread(name) {
-                Arc::make_mut(&mut subject).fan_out = Some(FanOut { other_topics: Vec::new(), has_header: false });
+    /// Appends the field that says which rows of the table `name` are gone, spelled as those rows' values are.
+    fn write_bounds(&self, name: &TableName, mut bounds: Bounds, out: &mut Vec<u8>) {
+        if let Some(zone) = self.options.time_zone.as_ref().filter(|_| self.bounded_by_timestamp.contains(name)) {
+            let ends = bounds.ranges.iter_mut().flat_map(|range| range.from.iter_mut().chain(&mut range.below));
+            for value in ends.chain(&mut bounds.values) {
+                if let BoundValue::Time(time) = value {
+                    let mut text = std::mem::take(time).into_bytes();
+                    to_zone(&mut text, zone);
+                    *time = String::from_utf8_lossy(&text).into_owned();
+                }
             }
-            let start = batch.keys().len();
-            self.rows.address(&subject, start, self.options.first_partition(), batch);
         }
-        batch.end_message();
+        out.extend_from_slice(br#","bounds":"#);
+        write_bounds(out, &bounds, Naming::AsIs);
     }
 
-    /// Whether the table's rows can be in other partitions than its DDL.
-    fn is_spread(&self, name: &TableName) -> bool {
-        self.output.addressing.as_ref().is_some_and(|it| it.has_partitions) && self.options.hashed(name).is_some()
+    /// Ends a message about all of the table `name`, and says whether it is sure to be in order with the table's rows.
+    fn end_message(&mut self, name: &TableName, kind: &'static str, reach: Reach, batch: &mut Batch) -> bool {
+        batch.bodies().push(b'}');
+        let mut is_in_order = true;
+        if let Some(addressing) = &self.output.addressing {
+            let mut subject = self.options.subject(addressing, name, kind);
+            let mut partition = self.options.first_partition();
+            match (reach, self.options.sole_partition(name, &subject.topic)) {
+                _ if !addressing.has_partitions => {}
+                (Reach::SoleOrFirst | Reach::All, Some(sole)) => partition = sole,
+                (Reach::All, None) => {
+                    Arc::make_mut(&mut subject).fan_out = Some(FanOut { other_topics: Vec::new(), has_header: false });
+                }
+                (Reach::First | Reach::SoleOrFirst, _) => is_in_order = false,
+            }
+            let start = batch.keys().len();
+            self.rows.address(&subject, start, partition, batch);
+        }
+        batch.end_message();
+        is_in_order
     }
 }

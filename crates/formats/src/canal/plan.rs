@@ -9,7 +9,7 @@ use rowtide_change::{ColumnReader, KeyChanges, Subject, TablePlan, ValueUse};
 use super::Options;
 use super::address::Partitioner;
 use super::envelope::{Envelope, label};
-use super::types::{self, SqlType};
+use super::types::{self, SqlTypes};
 use crate::OutputOptions;
 
 /// The kinds of a table's subjects, in the order of [`place_of`].
@@ -27,8 +27,7 @@ pub(super) struct TableFormat {
     pub(super) envelope: Envelope,
     /// The columns of `data` and `old`.
     pub(super) columns: Box<[ColumnReader]>,
-    /// One for each of those.
-    pub(super) sql_types: Box<[SqlType]>,
+    pub(super) sql_types: SqlTypes,
     /// From `isDdl` to the label of `old`.
     pub(super) before_old: Vec<u8>,
     /// From `pkNames` to the label of `sqlType`.
@@ -51,12 +50,12 @@ impl Plan {
         let places = Vec::from_iter((0..all.len()).filter(|&place| table.rules()[place].allows(ValueUse::Body)));
         let mut before_old = br#","isDdl":false,"mysqlType":"#.to_vec();
         let start = before_old.len();
-        let mut sql_types = Vec::new();
-        for &place in &places {
+        let mut sql_types = SqlTypes::default();
+        for (nth, &place) in places.iter().enumerate() {
             let (mysql_type, sql_type) = types::of(&all[place], &table.rules()[place]);
             before_old.extend(label(&all[place].name));
             write_plain_string(&mut before_old, &mysql_type);
-            sql_types.push(sql_type);
+            sql_types.push(nth, &label(&all[place].name), sql_type);
         }
         enclose(&mut before_old, start, *b"{}");
         before_old.extend_from_slice(br#","old":"#);
@@ -79,7 +78,7 @@ impl Plan {
         Self(Arc::new(TableFormat {
             room: limits.fold(options.max_message_bytes, usize::min).saturating_sub(fixed + headers),
             columns: table.readers(places, ValueUse::Body, label),
-            sql_types: sql_types.into(),
+            sql_types,
             key: table.readers(key, ValueUse::PrimaryKey, label),
             splits_moves: partitioner.reads_rows() && output.routing.key_changes != KeyChanges::Update,
             has_dead_letters: addressing.is_some_and(|it| it.dead_letter_topic.is_some()),

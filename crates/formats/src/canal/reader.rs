@@ -7,12 +7,14 @@ use rowtide_change::{MessageReader, ReadChange, ReadKind, Unreadable};
 use rowtide_schema::{Column, DataType};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
+use serde_json::value::RawValue;
 
 use super::envelope::ID_OF_LOADS;
 use super::values::shift;
 use super::{CASCADE_DELETE, CASCADE_UPDATE, Options, SHARD_TRUNCATE, ddl};
 use crate::OutputOptions;
 use crate::json::{Members, Text};
+use crate::maxwell::read_bounds;
 
 struct CanalReader {
     zone: Option<TimeZone>,
@@ -36,6 +38,7 @@ struct Fields<'a> {
     /// Only a dead letter has it.
     reason: Option<IgnoredAny>,
     share: Option<IgnoredAny>,
+    bounds: Option<&'a RawValue>,
 }
 
 /// The reader for messages that are shaped by `options`.
@@ -56,7 +59,9 @@ impl MessageReader for CanalReader {
             Err(_) => return Err(Unreadable),
         };
         let Some(kind) = fields.kind() else { return Ok(()) };
+        let bounds = fields.bounds.map(|json| read_bounds(json).ok_or(Unreadable)).transpose()?;
         let change = ReadChange {
+            bounds: bounds.as_ref(),
             source: &fields.source.0,
             shard: &fields.shard.0,
             is_share: fields.share.is_some(),
@@ -93,7 +98,7 @@ impl MessageReader for CanalReader {
 }
 
 impl Fields<'_> {
-    /// A statement that removes some partitions tells a consumer nothing of their rows.
+    /// A statement that removes some partitions tells which rows are gone only by its `bounds`.
     fn kind(&self) -> Option<ReadKind> {
         Some(match &*self.kind.0 {
             "insert" | "bootstrap-insert" | "update" | "delete" if self.reason.is_some() => ReadKind::DeadLetter,
@@ -103,6 +108,7 @@ impl Fields<'_> {
             CASCADE_DELETE => ReadKind::CascadeDelete,
             CASCADE_UPDATE => ReadKind::CascadeUpdate,
             ddl::TRUNCATE | SHARD_TRUNCATE => ReadKind::Truncate,
+            ddl::ALTER if self.bounds.is_some() => ReadKind::Truncate,
             ddl::DROP => ReadKind::Drop,
             ddl::OTHER if self.table.0.is_empty() && ddl::starts_with(&self.sql.0, "DROP") => ReadKind::Drop,
             _ => return None,

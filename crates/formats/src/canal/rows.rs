@@ -241,13 +241,7 @@ impl Rows {
             Operation::Insert | Operation::Delete => out.extend_from_slice(b"null"),
         }
         out.extend_from_slice(&format.after_old);
-        let start = out.len();
-        for (place, (column, sql_type)) in format.columns.iter().zip(&format.sql_types).enumerate() {
-            let value = self.latest.get(place).map_or(&[][..], |value| &self.text[value.clone()]);
-            column.write_label(out);
-            out.extend_from_slice(itoa::Buffer::new().format(sql_type.code(value)).as_bytes());
-        }
-        enclose(out, start, *b"{}");
+        format.sql_types.write(|place| self.latest.get(place).map_or(&[][..], |value| &self.text[value.clone()]), out);
     }
 
     fn write_array(&self, rows: &[Row], part: fn(&Row) -> &Range<usize>, out: &mut Vec<u8>) {

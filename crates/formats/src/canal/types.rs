@@ -1,5 +1,6 @@
 //! A column's `mysqlType` and `sqlType`.
 
+use rowtide_change::json::{enclose, write_signed};
 use rowtide_change::{ColumnRule, Mask};
 use rowtide_schema::{Column, DataType, GeometryKind, IntSize};
 
@@ -41,13 +42,47 @@ pub(super) enum SqlType {
 
 impl SqlType {
     /// The code for a column whose last value is spelled so.
-    pub(super) fn code(self, value: &[u8]) -> i16 {
+    fn code(self, value: &[u8]) -> i16 {
         let number = || str::from_utf8(value).ok()?.trim_matches('"').parse::<u64>().ok();
         match self {
             Self::Unsigned { wide, least_wide, .. } if number() >= Some(least_wide) => wide,
             Self::OtherIfNull { of_null, .. } if value == b"null" => of_null,
             Self::Fixed(code) | Self::Unsigned { narrow: code, .. } | Self::OtherIfNull { usual: code, .. } => code,
         }
+    }
+}
+
+/// A table's `sqlType`, of which all but the codes that values choose is spelled once.
+#[derive(Debug, Default)]
+pub(super) struct SqlTypes {
+    /// The members, each behind a comma.
+    text: Vec<u8>,
+    /// Where in `text` each of those codes goes, with its column's place.
+    gaps: Vec<(usize, usize, SqlType)>,
+}
+
+impl SqlTypes {
+    /// Adds the column at `place` in a message's rows.
+    pub(super) fn push(&mut self, place: usize, label: &[u8], sql_type: SqlType) {
+        self.text.extend_from_slice(label);
+        match sql_type {
+            SqlType::Fixed(code) => write_signed(&mut self.text, code.into()),
+            _ => self.gaps.push((self.text.len(), place, sql_type)),
+        }
+    }
+
+    /// Appends the object. `value_at` gives the last row's value in a column.
+    #[inline]
+    pub(super) fn write<'a>(&self, value_at: impl Fn(usize) -> &'a [u8], out: &mut Vec<u8>) {
+        let start = out.len();
+        let mut copied = 0;
+        for &(gap, place, sql_type) in &self.gaps {
+            out.extend_from_slice(&self.text[copied..gap]);
+            write_signed(out, sql_type.code(value_at(place)).into());
+            copied = gap;
+        }
+        out.extend_from_slice(&self.text[copied..]);
+        enclose(out, start, *b"{}");
     }
 }
 

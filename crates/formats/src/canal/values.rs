@@ -31,10 +31,15 @@ impl Values {
         let start = out.len();
         self.reader.write_quoted(column, row, out)?;
         if let Some(zone) = self.zone.as_ref().filter(|_| column.gives_timestamps()) {
-            shift(&mut out[start + 1..], |utc| Some(zone.to_datetime(Offset::UTC.to_timestamp(utc).ok()?)));
+            to_zone(&mut out[start + 1..], zone);
         }
         Ok(())
     }
+}
+
+/// Turns the time in UTC that `text` starts with into that of `zone`.
+pub(super) fn to_zone(text: &mut [u8], zone: &TimeZone) {
+    shift(text, |utc| Some(zone.to_datetime(Offset::UTC.to_timestamp(utc).ok()?)));
 }
 
 /// Replaces the time that `text` starts with by what `convert` makes of it. The zero timestamp stays.

@@ -29,6 +29,7 @@ use rowtide_schema::{Change, TableName, Truncation};
 pub use encryption::{Encryption, EncryptionScope};
 pub use naming::Naming;
 pub use plan::Plan;
+pub(crate) use reader::bounds::read as read_bounds;
 pub(crate) use reader::reader;
 pub(crate) use truncation::write_bounds;
 

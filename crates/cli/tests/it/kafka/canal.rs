@@ -5,6 +5,7 @@ use rowtide_testkit::{Kind, Record, Rowtide, Server};
 use serde_json::{Value, json};
 
 use super::KAFKA;
+use crate::messages::outbox;
 use crate::replay::{complete, replaying, rotate};
 use crate::rowtide;
 use crate::verify::{expect, finds_and_repairs, logged, unlogged};
@@ -99,6 +100,8 @@ fn the_copy_is_right() {
         rows_are_split_to_fit_the_topic,
         a_load_is_masked_and_in_the_chosen_zone,
         a_cascade_is_never_silent,
+        removed_rows_are_named_in_order_with_their_table,
+        events_pass_between_rows,
     ] {
         server.drop_databases();
         server.sql_all(["CREATE DATABASE shop", "CREATE TABLE shop.items (id INT PRIMARY KEY, name LONGTEXT)"]);
@@ -206,4 +209,41 @@ fn a_cascade_is_never_silent(server: &Server, topic: &str) {
     let expected = json!([0, 1, 2].map(|partition| json!([partition, "parts", [{"item": "7"}]])));
     assert_eq!(copies.map(|(partition, it)| json!([partition, it["table"], it["data"]])).collect::<Value>(), expected);
     expect(&daemon, "shop", &[], 0, [0, 0, 0, 0]);
+}
+
+fn removed_rows_are_named_in_order_with_their_table(server: &Server, topic: &str) {
+    let by_time = "CREATE TABLE logs (at TIMESTAMP PRIMARY KEY) PARTITION BY RANGE (UNIX_TIMESTAMP(at))
+        (PARTITION a VALUES LESS THAN (1750000000), PARTITION b VALUES LESS THAN MAXVALUE)";
+    logged(server, "shop", &[by_time, "ALTER TABLE items PARTITION BY HASH (id) PARTITIONS 2"]);
+    let daemon = by_key(server, topic).with("canal.mq.partitionHash", r".*\..*");
+    let mut daemon = daemon.with("canal.timezone", "+08:00").started();
+    let logs = "INSERT INTO logs VALUES (FROM_UNIXTIME(1749999999)), (FROM_UNIXTIME(1750000000))";
+    let items = "INSERT INTO items VALUES (1, ''), (2, '')";
+    logged(server, "shop", &[logs, "ALTER TABLE logs DROP PARTITION a", items]);
+    expect(&daemon, "shop", &[], 0, [3, 0, 0, 0]);
+    logged(server, "shop", &["ALTER TABLE items TRUNCATE PARTITION p0"]);
+    daemon.wait_until("the load", |it| it.messages("shop").iter().any(|message| message["id"] == 0));
+    expect(&daemon, "shop", &[], 0, [2, 0, 0, 0]);
+
+    let outline = |table: &str| {
+        let own = messages(topic).into_iter().filter(|(_, it)| it["table"] == table);
+        own.map(|(partition, it)| json!([partition, it["type"], it["bounds"]["ranges"]])).collect::<Value>()
+    };
+    assert_eq!(outline("logs"), json!([[2, "INSERT", null], [2, "ALTER", [{"below": "2025-06-15 23:06:40"}]]]));
+    let reloaded = json!([[0, "INSERT", null], [0, "ALTER", null], [0, "TRUNCATE", null], [0, "INSERT", null]]);
+    assert_eq!(outline("items"), reloaded);
+    assert!(!daemon.log().contains("canal.truncate_partitions"));
+}
+
+fn events_pass_between_rows(server: &Server, topic: &str) {
+    outbox::create(server, "TEXT");
+    let events = KAFKA.new_topic(1);
+    let mut daemon = by_key(server, topic).with("outbox_table", "shop.outbox").with("outbox_topic", &events).started();
+    let event = "INSERT INTO outbox VALUES ('e1', 'Order', '42', 'placed', 'text')";
+    let [first, second] = ["INSERT INTO items VALUES (1, '')", "INSERT INTO items VALUES (2, '')"];
+    logged(server, "shop", &["BEGIN", first, event, "DELETE FROM outbox", second, "COMMIT", "TRUNCATE outbox"]);
+    daemon.catch_up();
+    assert_eq!(Vec::from_iter(records(&[&events]).into_iter().map(|it| it.key + " " + &it.value)), ["42 text"]);
+    assert!(messages(topic).iter().all(|(_, message)| message["data"].is_null() || message["table"] == "items"));
+    expect(&daemon, "shop", &[], 0, [2, 0, 0, 0]);
 }

@@ -20,7 +20,7 @@ struct SpelledRange<'a> {
     below: Option<&'a RawValue>,
 }
 
-pub(super) fn read(json: &RawValue) -> Option<Bounds> {
+pub(crate) fn read(json: &RawValue) -> Option<Bounds> {
     let Spelled { column, ranges, values } = serde_json::from_str(json.get()).ok()?;
     let value = |json: &RawValue| ReadChange::bound_value(json.get());
     let range = |range: SpelledRange<'_>| ValueRange { from: range.from.map(value), below: range.below.map(value) };

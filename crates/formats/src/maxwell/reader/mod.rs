@@ -1,6 +1,6 @@
 //! Reads messages back, for `verify`. Each is checked for UTF-8 once and parsed once, its `data` and `old` included.
 
-mod bounds;
+pub(super) mod bounds;
 mod key;
 #[cfg(test)]
 mod tests;
