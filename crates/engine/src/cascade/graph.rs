@@ -224,7 +224,7 @@ impl Node {
     /// Whether an entry of a row that is gone, or that has lost its parent, can lead no cascade to a row that is not meant.
     ///
     /// Such an entry is replaced when its key is used again. So it must not stand for other values that children refer
-    /// to, nor for a column that two foreign keys share.
+    /// to, nor for a column that two foreign keys share. Nor may its key be text, which can come back in another spelling.
     pub(crate) fn bears_stale_entries(&self) -> bool {
         let identity = identity_of(&self.table);
         let is_identity = |columns: &[usize]| {
@@ -233,6 +233,7 @@ impl Node {
         let mut nullable = self.keys.iter().flatten().filter(|&&it| self.table.columns[it].nullable != Some(false));
         let mut seen = BTreeSet::new();
         !identity.is_empty()
+            && identity.iter().all(|&column| Field::of(&self.table, column).is_some_and(|field| !field.is_text))
             && self.links.iter().all(|link| is_identity(&link.parent_columns))
             && nullable.all(|column| seen.insert(column))
     }
