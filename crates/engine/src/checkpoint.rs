@@ -21,7 +21,7 @@ use rowtide_sinks::{InFlight, Progress, Sink};
 use rowtide_state::{State, StateError, Update};
 use tracing::{debug, info, warn};
 
-use crate::cascade::{Resources, SharedStore};
+use crate::cascade::{Point, Resources, SharedStore};
 use crate::error::{Cause, Result};
 use crate::progress::{Advance, SharedEvidence, Start, Unsaved};
 use crate::retry::Retries;
@@ -246,10 +246,11 @@ impl Checkpointer {
     fn sync(&mut self) -> Result<()> {
         if let (Some(advance), Some(delivery)) = (&self.unsynced, &self.delivery) {
             delivery.sink.sync()?;
-            if let Some(index) = self.index() {
-                index.mark(advance.index_count, &advance.update.checkpoint.position);
-            }
             self.start.follow(&advance.update);
+            if let Some(index) = self.index() {
+                let revision = self.start.bootstrap.as_ref().map_or(0, |progress| progress.revision());
+                index.mark(advance.index_count, Point { position: &advance.update.checkpoint.position, revision });
+            }
             self.mark = advance.bookmark.mark;
             if let Some(entry) = advance.update.history.last() {
                 self.schema_since = entry.position.clone();

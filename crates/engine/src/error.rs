@@ -372,6 +372,11 @@ pub(crate) enum Gap {
          the table out with --filter"
     )]
     Statement(String),
+    #[error(
+        "a change to table {parent:?} was logged as a statement, without its rows, and foreign keys may have carried it to \
+         table {child:?}. Have every session use binlog_format=ROW, or leave both tables out with --filter"
+    )]
+    CascadingStatement { parent: String, child: String },
     #[error("the server has logged an INCIDENT, so some changes are missing from its binlog: {0:?}")]
     Incident(String),
     #[error(

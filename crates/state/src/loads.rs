@@ -118,6 +118,11 @@ impl Progress {
         self.revision > 0
     }
 
+    /// Goes up with every change.
+    pub fn revision(&self) -> u64 {
+        self.revision
+    }
+
     /// Makes this a new revision, and returns it as it is to be stored.
     pub fn revise(&mut self) -> Arc<Self> {
         self.revision += 1;

@@ -101,6 +101,24 @@ impl Entries<'_> {
         self.store.get(&self.scratch.key)?.map(|value| self.open(value)).transpose()
     }
 
+    /// Whether it has a row with this very `record`. Each of a row's entries has all of that, so one tells.
+    pub(crate) fn has(&mut self, record: &[u8]) -> Result<bool, Lapse> {
+        self.key_of_first_entry(record)?;
+        let known = self.store.get(&self.scratch.key)?.map(|value| self.open(value)).transpose()?;
+        Ok(known.is_some_and(|value| *self.split_count(value).0 == *record))
+    }
+
+    fn key_of_first_entry(&mut self, record: &[u8]) -> Result<(), Lapse> {
+        for key in 0..self.shape.keys.len() {
+            if self.begin_key(key, |place| record::cells(record).nth(place).flatten())? {
+                self.push_identity(record);
+                return Ok(());
+            }
+        }
+        self.key_by_identity(self.index.space, record);
+        Ok(())
+    }
+
     /// Says that rows may have gone, or lost their parents, and that nothing tells which.
     pub(crate) fn allow_stale(&mut self) -> Result<(), Lapse> {
         self.index.is_stale = true;

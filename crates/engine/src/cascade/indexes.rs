@@ -10,7 +10,6 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use foldhash::HashMap;
-use rowtide_binlog::Position;
 use rowtide_monitor::CascadeFigures;
 use rowtide_schema::{Statement, Table, TableName};
 use rowtide_sinks::NoteStore;
@@ -21,7 +20,7 @@ use super::collation::Collator;
 use super::entries::{Scratch, write_values};
 use super::seal::Seal;
 use super::shape::Signature;
-use super::store::{Store, StoreHandle};
+use super::store::{Point, Store, StoreHandle};
 use super::{Entries, Field, Lapse, Node, Resources, Shape};
 
 /// The space of the descriptions.
@@ -115,10 +114,10 @@ impl Indexes {
         }
     }
 
-    /// Takes up the indexes as they were at the checkpoint `position` if any `is_needed`, and returns their tables.
-    pub(crate) fn resume(&mut self, position: &Position, is_needed: bool) -> BTreeSet<TableName> {
+    /// Takes up the indexes as they were at the checkpoint `point` if any `is_needed`, and returns their tables.
+    pub(crate) fn resume(&mut self, point: Point<'_>, is_needed: bool) -> BTreeSet<TableName> {
         if is_needed {
-            self.open(Some(position));
+            self.open(Some(point));
         } else if let Some(store) = &self.store {
             super::SharedStore::remove(store.folder());
         }
@@ -464,14 +463,14 @@ impl Indexes {
         self.all.iter().map(|(name, it)| (store.size_of(it.space), store.size_of(it.owed_space), name)).collect()
     }
 
-    fn open(&mut self, position: Option<&Position>) {
+    fn open(&mut self, point: Option<Point<'_>>) {
         let Some(handle) = &self.store else { return };
-        let read = |position| {
-            handle.open(position)?;
+        let read = |point| {
+            handle.open(point)?;
             let store = handle.lock()?;
             io::Result::Ok((read_descriptions(&store)?, store.spaces().collect::<BTreeSet<_>>(), store.count()))
         };
-        match read(position).or_else(|error| if position.is_some() { read(None) } else { Err(error) }) {
+        match read(point).or_else(|error| if point.is_some() { read(None) } else { Err(error) }) {
             Ok((all, mut spaces, count)) => {
                 let used = || all.values().flat_map(|index| [index.space, index.owed_space]);
                 self.next_space = used().chain(spaces.iter().copied()).max().unwrap_or(0).max(self.next_space) + 1;

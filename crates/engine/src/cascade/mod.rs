@@ -32,7 +32,7 @@ pub(crate) use graph::{Graph, Link, Node, Surroundings};
 pub(crate) use indexes::{Indexes, State};
 pub(crate) use owed::Owed;
 pub(crate) use shape::{Field, Shape};
-pub(crate) use store::{SharedStore, Slice};
+pub(crate) use store::{Point, SharedStore, Slice};
 
 use crate::Config;
 use crate::config::options::CascadeMode;

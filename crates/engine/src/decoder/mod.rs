@@ -241,6 +241,7 @@ impl WithEncoder for Setup<'_> {
         let prepared = Prepared::restore(start.prepared, &mut inflater)?;
         let name_case = start.catalog.name_case();
         let owing = loads.owing.clone();
+        let revision = loads.revision();
         let merger = Merger::new(config, loads, &start.catalog, &mut outbox);
         let jobs = Merger::for_jobs(config, &start.catalog, &mut outbox);
         let mailboxes = Mailboxes {
@@ -260,6 +261,7 @@ impl WithEncoder for Setup<'_> {
             config: &config.cascades,
             resources: resources.as_ref(),
             position: outbox.position(),
+            revision,
             owing,
         };
         let cascades = Cascades::new(setup, &definitions, routes.selection(), options, Arc::clone(&metrics));

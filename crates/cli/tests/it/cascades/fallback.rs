@@ -70,7 +70,7 @@ fn each_level_is_told_as_far_as_it_can_be() {
 fn rows_that_are_owed_when_an_index_lapses_still_reach_the_copy() {
     let server = Server::start(Kind::MariaDb);
     let (rowtide, http) = watched(&server);
-    let mut rowtide = rowtide.with("filter", "exclude: shop.customers").started();
+    let mut rowtide = rowtide.with("filter", "exclude: shop.customers").with("ignore_missed_changes", true).started();
     create(&server, "shop", FAMILY);
     let first = rowtide.catch_up().stop().messages("shop").len();
     // No row is read again before the stream has passed all of this.

@@ -5,6 +5,7 @@ mod filling;
 mod hiding;
 mod resuming;
 mod rows;
+mod unlogged;
 
 use std::collections::BTreeMap;
 

@@ -13,6 +13,8 @@ use serde::{Deserialize, Serialize};
 const PREFIX: &str = "journal-";
 /// Changes are written in frames of about this size.
 const FRAME_BYTES: usize = 64 << 10;
+/// The most files that are kept for the stored checkpoint, while later ones cannot be stored.
+pub(super) const MAX_UNSTORED_FILES: usize = 32;
 /// Stands for the length of a value that is not there.
 const NO_VALUE: u32 = u32::MAX;
 
@@ -30,7 +32,19 @@ pub(super) enum Note {
         is_first: bool,
     },
     /// The checkpoint at `place` goes with the first `count` changes.
-    Mark { count: u64, place: String },
+    Mark {
+        count: u64,
+        place: String,
+        #[serde(default)]
+        revision: u64,
+    },
+}
+
+/// A checkpoint, as a mark names it.
+#[derive(Default)]
+pub(super) struct Place {
+    pub(super) place: String,
+    pub(super) revision: u64,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -50,6 +64,8 @@ pub(super) struct Journal {
     frame: Vec<u8>,
     /// The number of the file with the latest mark, and that mark's count.
     marked: (u64, u64),
+    /// Whether the checkpoint of that mark has yet to be stored.
+    is_unstored: bool,
 }
 
 /// The whole frames of one file.
@@ -63,7 +79,7 @@ enum Kind {
 
 impl Journal {
     /// Replaces the journal in `folder` with one that begins after `count` changes, at the checkpoint `place`.
-    pub(super) fn begin(folder: &Path, count: u64, sizes: &Sizes, place: &str) -> io::Result<Self> {
+    pub(super) fn begin(folder: &Path, count: u64, sizes: &Sizes, place: &Place) -> io::Result<Self> {
         let earlier = numbers(folder)?;
         let number = earlier.last().map_or(0, |last| last + 1);
         let mut journal = Self {
@@ -73,6 +89,7 @@ impl Journal {
             file_bytes: 0,
             frame: Vec::new(),
             marked: (number, count),
+            is_unstored: false,
         };
         journal.mark(count, place)?.sync_data()?;
         earlier.into_iter().try_for_each(|number| fs::remove_file(path(folder, number)))?;
@@ -93,9 +110,14 @@ impl Journal {
     }
 
     /// Adds a mark, which counts once the file that is returned has been synced.
-    pub(super) fn mark(&mut self, count: u64, place: &str) -> io::Result<Arc<File>> {
+    pub(super) fn mark(&mut self, count: u64, Place { place, revision }: &Place) -> io::Result<Arc<File>> {
+        // The state store is down. A crash before it is back now costs the index, which is better than a full disk.
+        if self.is_unstored && self.files.len() > MAX_UNSTORED_FILES {
+            self.trim()?;
+        }
+        self.is_unstored = true;
         self.write_changes()?;
-        self.file_bytes += write_note(&self.file, &Note::Mark { count, place: place.to_owned() })?;
+        self.file_bytes += write_note(&self.file, &Note::Mark { count, place: place.clone(), revision: *revision })?;
         self.marked = (self.last_number(), count);
         Ok(Arc::clone(&self.file))
     }
@@ -116,6 +138,7 @@ impl Journal {
 
     /// Removes the files that only a mark before the latest would need.
     pub(super) fn trim(&mut self) -> io::Result<()> {
+        self.is_unstored = false;
         let (marked_in, count) = self.marked;
         while self.files.get(1).is_some_and(|&(number, before)| number <= marked_in && before <= count) {
             if let Some((number, _)) = self.files.pop_front() {

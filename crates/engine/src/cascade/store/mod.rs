@@ -10,6 +10,9 @@
 //! looks for the mark of the stored position, makes the changes before it again, and undoes those after it. Without such
 //! a mark the store belongs to another place in the log, and is emptied.
 //!
+//! One position can have several marks. The store may give up owed rows between two of them, for a reload that only the later
+//! checkpoint asks for. So a mark has the revision of the loads' progress too, and counts only if that has been stored.
+//!
 //! A key begins with the number of its *space*, and the size of each space is known.
 
 mod journal;
@@ -25,10 +28,10 @@ use std::path::Path;
 use std::sync::Arc;
 
 pub(crate) use lsm_tree::Slice;
-pub(crate) use shared::{SharedStore, StoreHandle};
+pub(crate) use shared::{Point, SharedStore, StoreHandle};
 use tracing::warn;
 
-use journal::{Change, Journal, JournalFile, Note, Sizes};
+use journal::{Change, Journal, JournalFile, Note, Place, Sizes};
 use tree::Tree;
 
 const TREE: &str = "tree";
@@ -46,7 +49,7 @@ pub(crate) struct Store {
 
 impl Store {
     /// Opens the store as it was at the checkpoint `place`. If it has to be emptied, it counts on from `count`.
-    fn open(folder: &Path, place: Option<&str>, count: u64) -> io::Result<Self> {
+    fn open(folder: &Path, place: Option<&Place>, count: u64) -> io::Result<Self> {
         DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
         let lock = File::open(folder)?;
         lock.try_lock().map_err(|_| io::Error::new(ErrorKind::WouldBlock, "another process has it"))?;
@@ -54,7 +57,8 @@ impl Store {
             warn!("the index of foreign keys in {folder:?} is damaged: {error}");
             None
         });
-        let place = place.unwrap_or_default();
+        let nowhere = Place::default();
+        let place = place.unwrap_or(&nowhere);
         let (tree, count, sizes) = match restored {
             Some(restored) => restored,
             None => {
@@ -133,7 +137,7 @@ impl Store {
     }
 
     /// Adds the mark of a checkpoint, which counts once the file that is returned has been synced.
-    fn mark(&mut self, count: u64, place: &str) -> io::Result<Arc<File>> {
+    fn mark(&mut self, count: u64, place: &Place) -> io::Result<Arc<File>> {
         if self.journal.file_bytes() > MAX_JOURNAL_FILE_BYTES {
             self.flush()?;
         }
@@ -162,7 +166,7 @@ impl Page {
 }
 
 /// The tree as it was at the mark of `place`, on disk, with that mark's count and the sizes. Doing this twice does no harm.
-fn restore(folder: &Path, place: &str) -> io::Result<Option<(Tree, u64, Sizes)>> {
+fn restore(folder: &Path, place: &Place) -> io::Result<Option<(Tree, u64, Sizes)>> {
     let mut files = Vec::new();
     let mut sizes = Sizes::new();
     let mut marked = None;
@@ -182,7 +186,9 @@ fn restore(folder: &Path, place: &str) -> io::Result<Option<(Tree, u64, Sizes)>>
                     files.push((number, count));
                     expected = Some(count + file.changes().count() as u64);
                 }
-                Note::Mark { count, place: found } if found == place => marked = Some(count),
+                Note::Mark { count, place: found, revision } if found == place.place && revision <= place.revision => {
+                    marked = Some(count);
+                }
                 Note::Mark { .. } => {}
             }
         }

@@ -8,6 +8,7 @@ use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
 use rowtide_binlog::Position;
 use tracing::warn;
 
+use super::journal::Place;
 use super::{Store, remove_folder};
 
 pub(crate) struct SharedStore {
@@ -15,6 +16,14 @@ pub(crate) struct SharedStore {
     /// The state's. An operator who sets the position begins another.
     epoch: u64,
     slot: Mutex<Slot>,
+}
+
+/// What tells a checkpoint from others.
+#[derive(Clone, Copy)]
+pub(crate) struct Point<'a> {
+    pub(crate) position: &'a Position,
+    /// That of the progress of loads, which can change while the position stands still.
+    pub(crate) revision: u64,
 }
 
 #[derive(Default)]
@@ -50,11 +59,11 @@ impl SharedStore {
         StoreHandle { shared: Arc::clone(self), decoder: slot.decoder }
     }
 
-    /// Makes sure that the store can go back to `count`, before the checkpoint at `position` is stored.
-    pub(crate) fn mark(&self, count: u64, position: &Position) {
+    /// Makes sure that the store can go back to `count`, before the checkpoint at `point` is stored.
+    pub(crate) fn mark(&self, count: u64, point: Point<'_>) {
         let file = match &mut *self.slot.lock() {
             Slot { store: Some(store), first_count, .. } if count >= *first_count => {
-                store.mark(count, &self.place(position))
+                store.mark(count, &self.place(point))
             }
             _ => return,
         };
@@ -75,11 +84,12 @@ impl SharedStore {
     }
 
     /// A set of GTIDs is the same place on every server.
-    fn place(&self, position: &Position) -> String {
-        match &position.gtids {
+    fn place(&self, Point { position, revision }: Point<'_>) -> Place {
+        let place = match &position.gtids {
             Some(gtids) => format!("{} {gtids}", self.epoch),
             None => format!("{} {position}", self.epoch),
-        }
+        };
+        Place { place, revision }
     }
 }
 
@@ -96,12 +106,12 @@ impl StoreHandle {
         &self.shared.folder
     }
 
-    /// Opens the store as it was at the checkpoint `position`, or else empty. The store is empty without a position too.
-    pub(crate) fn open(&self, position: Option<&Position>) -> io::Result<()> {
+    /// Opens the store as it was at the checkpoint `point`, or else empty. The store is empty without a point too.
+    pub(crate) fn open(&self, point: Option<Point<'_>>) -> io::Result<()> {
         let mut slot = self.slot()?;
         slot.close();
-        let place = position.map(|position| self.shared.place(position));
-        let store = Store::open(self.folder(), place.as_deref(), slot.first_count)?;
+        let place = point.map(|point| self.shared.place(point));
+        let store = Store::open(self.folder(), place.as_ref(), slot.first_count)?;
         slot.first_count = store.count;
         slot.store = Some(store);
         Ok(())

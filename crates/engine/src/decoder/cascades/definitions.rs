@@ -3,12 +3,11 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use rowtide_binlog::Position;
 use rowtide_change::{Encoder, TableFilter};
 use rowtide_schema::{Applied, Catalog, Change, Edit, ReloadCause, Statement, TableName};
 
 use super::Cascades;
-use crate::cascade::{Graph, Surroundings};
+use crate::cascade::{Graph, Point, Surroundings};
 use crate::config::options::CascadeMode;
 use crate::decoder::definitions::Definitions;
 use crate::decoder::gaps::Disposition;
@@ -18,12 +17,12 @@ use crate::decoder::routes::Selection;
 const MAX_EMPTY: usize = 10_000;
 
 impl<E: Encoder> Cascades<E> {
-    /// Makes the graph, and takes up the indexes as they were at the checkpoint `position`.
-    pub(super) fn resume(&mut self, position: &Position, catalog: &Catalog) {
+    /// Makes the graph, and takes up the indexes as they were at the checkpoint `point`.
+    pub(super) fn resume(&mut self, point: Point<'_>, catalog: &Catalog) {
         let mut names = Graph::children_in(catalog);
         names.extend(self.indexes.owing.iter().cloned());
         let mut affected = self.update_graph(names, catalog);
-        affected.extend(self.indexes.resume(position, !self.graph.is_empty() && !self.are_logged));
+        affected.extend(self.indexes.resume(point, !self.graph.is_empty() && !self.are_logged));
         self.reconcile(&affected);
         self.report();
     }

@@ -17,6 +17,7 @@
 //! **What a crash leaves.** The indexes and the owed rows go back to the checkpoint, as `cascade::store` explains. The
 //! checkpoint itself names the tables that owe rows, so that those are loaded again if the store is lost.
 
+mod checks;
 mod definitions;
 mod derived;
 mod logged;
@@ -41,7 +42,7 @@ use super::Outbox;
 use super::definitions::Definitions;
 use super::routes::Selection;
 use super::writer::Plans;
-use crate::cascade::{Graph, Indexes, Node, Resources};
+use crate::cascade::{Graph, Indexes, Node, Point, Resources};
 use crate::config::options::{CascadeMode, CascadeOptions};
 use logged::Mapped;
 use tasks::Schedule;
@@ -92,13 +93,15 @@ pub(super) struct CascadeSetup<'a> {
     pub(super) config: &'a CascadeOptions,
     pub(super) resources: Option<&'a Resources>,
     pub(super) position: &'a Position,
+    /// That of the progress of loads there.
+    pub(super) revision: u64,
     /// The tables that owe rows there.
     pub(super) owing: BTreeSet<TableName>,
 }
 
 impl<E: Encoder> Cascades<E> {
     pub(super) fn new(
-        CascadeSetup { config, resources, position, owing }: CascadeSetup<'_>,
+        CascadeSetup { config, resources, position, revision, owing }: CascadeSetup<'_>,
         definitions: &Definitions,
         selection: &Selection,
         options: &OutputOptions,
@@ -126,7 +129,7 @@ impl<E: Encoder> Cascades<E> {
             messages: 0,
             reported: None,
         };
-        cascades.resume(position, catalog);
+        cascades.resume(Point { position, revision }, catalog);
         cascades
     }
 
@@ -148,6 +151,12 @@ impl<E: Encoder> Cascades<E> {
     /// Whether the rows of `table` matter, even if it is not followed.
     pub(super) fn concerns(&self, table: &TableName) -> bool {
         !self.are_logged && self.graph.concerns(&self.name_case.table_key(table))
+    }
+
+    /// A followed table that a change of `table` can reach through foreign keys.
+    pub(super) fn followed_descendant(&self, table: &TableName) -> Option<&TableName> {
+        let names = self.graph.with_descendants([self.name_case.table_key(table)].into());
+        names.iter().filter_map(|name| self.graph.node(name)).find(|it| it.is_followed()).map(|it| &it.table.name)
     }
 
     /// The tables whose changes can reach `table` unlogged, with itself.

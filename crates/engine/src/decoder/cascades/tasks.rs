@@ -448,7 +448,7 @@ fn place_in(read: &TableShape, node: &Node, column: usize) -> Option<usize> {
     read.table.column_index(&node.table.columns[column].name)
 }
 
-fn reader_of(node: &Node, fields: &[Field], read: &TableShape) -> Option<record::Reader> {
+pub(super) fn reader_of(node: &Node, fields: &[Field], read: &TableShape) -> Option<record::Reader> {
     record::Reader::new(fields, &read.layout.types, |column| place_in(read, node, column))
 }
 

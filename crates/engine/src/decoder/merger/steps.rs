@@ -109,6 +109,9 @@ impl<E: Encoder> Merger<E> {
         if let Some(None) = deletions {
             return Ok(Err("its key is not the one that the stream has followed".to_owned()));
         }
+        if repair.is_some_and(|it| !it.extra.is_empty()) {
+            context.cascades.note_extra_rows(&shape.table.name);
+        }
         attempt.open = Some(OpenTable {
             shape: Arc::clone(shape),
             ancestors: context.cascades.ancestors(&shape.table.name, context.definitions.catalog()),
@@ -171,7 +174,7 @@ impl<E: Encoder> Merger<E> {
         let (Some(Attempt { open: Some(open), .. }), Some(load)) = (&mut self.attempt, &mut self.progress.load) else {
             return Ok(Ok(()));
         };
-        let OpenTable { output: Some(output), keys, window, deletions, .. } = open else { return Ok(Ok(())) };
+        let OpenTable { shape, output: Some(output), keys, window, deletions, .. } = open else { return Ok(Ok(())) };
         let [key, _] = &mut self.keys;
         if let (Some(deletions), Some(keys), Part::Keys(asked)) = (deletions, &*keys, part) {
             let found = output.passing_keys(images, keys);
@@ -181,7 +184,11 @@ impl<E: Encoder> Merger<E> {
                 return Ok(Err(why));
             }
         }
-        let is_unchanged = |image: Image<'_>| window.is_unchanged(image, keys.as_ref(), key);
+        let mut is_unchanged = |image: Image<'_>| window.is_unchanged(image, keys.as_ref(), key);
+        // Any other read may be ahead of the stream.
+        if self.hold == Hold::None || !self.is_sync && matches!(part, Part::Snapshot { .. }) {
+            context.cascades.check_loaded(shape, images, &mut is_unchanged);
+        }
         if let Err(why) = output.write_rows(images, is_unchanged, &mut load.rows, context)? {
             return Ok(Err(why));
         }

@@ -28,17 +28,24 @@ impl<E: Encoder, O: Observer> Transaction<'_, E, O> {
         let generation = self.state.definitions.generation();
         let statement = Statement::from_event(query, version).with_rows(has_rows);
         if let Some(tables) = statement.row_changes() {
-            let DecodeState { definitions, routes, .. } = &*self.state;
+            let DecodeState { definitions, routes, cascades, .. } = &*self.state;
             let catalog = definitions.catalog();
             // The catalog may remember a temporary table whose end was not logged. The flag shows that one was used.
             let is_real = |name: &&_| !(query.thread_specific && catalog.is_temporary(query.thread_id, name));
-            let mut real = tables.iter().filter(is_real).map(|name| catalog.stored_name(name));
-            let target = match real.find(|name| routes.selection().follows(name) && !is_housekeeping(name, catalog)) {
-                Some(name) => Some(format!("table {:?}", name.to_string())),
-                None => tables.is_empty().then(|| "tables that its text does not name".to_owned()),
+            let real = tables.iter().filter(is_real).map(|name| catalog.stored_name(name));
+            let target =
+                match real.clone().find(|name| routes.selection().follows(name) && !is_housekeeping(name, catalog)) {
+                    Some(name) => Some(format!("table {:?}", name.to_string())),
+                    None => tables.is_empty().then(|| "tables that its text does not name".to_owned()),
+                };
+            let cascading = || {
+                real.filter(|name| !routes.selection().follows(name)).find_map(|parent| {
+                    let child = cascades.followed_descendant(&parent)?.to_string();
+                    Some(Gap::CascadingStatement { parent: parent.to_string(), child })
+                })
             };
-            if let Some(target) = target {
-                self.pass_gap(Gap::Statement(target), event)?;
+            if let Some(gap) = target.map(Gap::Statement).or_else(cascading) {
+                self.pass_gap(gap, event)?;
             }
         }
         let at = Position::in_file(self.file, event.offset);
