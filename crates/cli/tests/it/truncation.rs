@@ -160,6 +160,7 @@ fn migrations_and_imports() {
     an_imported_tablespace_is_loaded(&server);
     names_that_are_given_up_are_emptied_if_asked_for(&server);
     a_load_within_bounds_outlasts_their_column(&server);
+    a_reload_follows_a_rename_and_ends_with_a_drop(&server);
 }
 
 fn migration(copy: &str, retired: &str, change: &str) -> String {
@@ -255,4 +256,18 @@ fn a_load_within_bounds_outlasts_their_column(server: &Server) {
     instance.start().wait_until("the exchanged row", |it| {
         it.messages("shop").iter().any(|message| message["data"] == json!({"id": 1, "m": 1}))
     });
+}
+
+fn a_reload_follows_a_rename_and_ends_with_a_drop(server: &Server) {
+    fresh_shop(server);
+    server.script("USE shop; CREATE TABLE dropped LIKE items; CREATE TABLE moved LIKE items;");
+    server.sql(insert(1));
+    let mut instance =
+        rowtide(server).with_state_dir().with("reload_on_alter", true).with("filter", "exclude: shop.away");
+    instance.start().stop();
+    let alters =
+        ["dropped", "moved", "items"].map(|table| format!("ALTER TABLE {table} ADD a INT DEFAULT 7;")).concat();
+    server.script(format!("USE shop; {alters} DROP TABLE dropped; RENAME TABLE moved TO away, items TO renamed;"));
+    let log = instance.start().wait_until_logged("a reload of \"shop.renamed\" is complete, with 1 rows").log();
+    assert!(!log.contains("has failed"), "{log}");
 }

@@ -20,6 +20,7 @@ use rowtide_change::{ColumnRules, Encoder, Filter, MaskKey};
 use rowtide_monitor::Decoding;
 use rowtide_mysql::{KeyReader, TableShape};
 use rowtide_schema::{Catalog, NameCase, TableName};
+use rowtide_state::loads::is_own;
 use tracing::{info, warn};
 
 pub(super) use load_writer::MergeContext;
@@ -220,7 +221,13 @@ impl<E: Encoder> Merger<E> {
         context.metrics.set_decoding(Decoding::Working);
         if let Err(why) = self.apply_action(attempt, &step.action, context)? {
             if let Some(load) = &self.progress.load {
-                warn!("{} has failed: {why}", load.title());
+                let table = &load.request.table;
+                let is_followed = context.definitions.catalog().has_name(table) && context.selection.follows(table);
+                if is_own(load.id) && !is_followed {
+                    info!("{} is not needed, as that table is gone or no longer followed", load.title());
+                } else {
+                    warn!("{} has failed: {why}", load.title());
+                }
             }
             self.progress.end(Some(why));
         }
