@@ -1,5 +1,6 @@
 //! The rows that foreign keys change, on servers that do not log them.
 
+mod failover;
 mod fallback;
 mod filling;
 mod hiding;

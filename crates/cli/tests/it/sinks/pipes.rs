@@ -11,6 +11,8 @@ use rowtide_testkit::{Kind, Rowtide, Server, Signal};
 use rustix::fs::{CWD, Mode, OFlags};
 use serde_json::Value;
 
+use crate::cascades::{FAMILY, assert_copied, create, run, settle};
+use crate::monitoring::Http;
 use crate::rowtide;
 
 const WAITING: &str = "waiting for the reader";
@@ -153,4 +155,22 @@ fn a_fifo_is_waited_for_until_it_has_a_reader_and_may_be_replaced() {
     insert(&server, (11, 11), 1);
     assert_eq!(read_ids(&mut rowtide, &next, 1), [11]);
     rowtide.stop();
+}
+
+#[test]
+fn the_index_of_cascades_goes_back_with_a_sink_that_is_interrupted() {
+    let (server, http) = (Server::start(Kind::MariaDb), Http::new());
+    let mut rowtide = http.serve(rowtide(&server).with_state_dir()).started();
+    create(&server, "shop", FAMILY);
+    let path = use_fifo(rowtide.catch_up().stop());
+    let _reader = open_fifo(&path);
+    rowtide.launch().wait_until_following();
+    // The index takes these in, while their messages stay unread.
+    run(&server, "shop", "DELETE FROM customers WHERE id = 1; UPDATE orders SET id = 31 WHERE id = 30;");
+    http.wait_for_figure("rowtide_cascade_rows_total", |rows| rows >= 6.0);
+
+    fs::remove_file(&path).unwrap();
+    fs::hard_link(rowtide.output_file(), &path).unwrap();
+    settle(rowtide.signal(Signal::HUP).wait_until_logged("has been replaced"), &http);
+    assert_copied(&server, &mut rowtide, "shop", &[]);
 }
