@@ -33,8 +33,10 @@ pub struct Progress {
     #[serde(default)]
     pub ended: Vec<Ended>,
     /// The loads that the stream has asked of itself and not begun, oldest first. No two are alike.
+    ///
+    /// Revisions share it, since each step of a load makes one, and it may name thousands of tables.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub queue: Vec<(u64, Request)>,
+    pub queue: Arc<Vec<(u64, Request)>>,
     /// The tables with rows that a cascade has changed, and that may not have been sent again.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub owing: BTreeSet<TableName>,
@@ -135,7 +137,7 @@ impl Progress {
         let bare = |request: &Request| Request { condition: None, repair: None, ..request.clone() };
         Self {
             load: self.load.as_ref().map(|load| Load { request: bare(&load.request), walk: None, ..*load }),
-            queue: self.queue.iter().map(|(id, request)| (*id, bare(request))).collect(),
+            queue: Arc::new(self.queue.iter().map(|(id, request)| (*id, bare(request))).collect()),
             ended: self.ended.clone(),
             owing: self.owing.clone(),
             sealed: Some(seal(&clear)),
@@ -160,14 +162,14 @@ impl Progress {
     /// Adds `request` to the queue, unless it is there. To be followed by a [revision](Self::revise), which numbers the next.
     pub fn enqueue(&mut self, request: Request) {
         if self.queue.iter().all(|(_, queued)| *queued != request) {
-            self.queue.push((FIRST_OWN_ID + self.revision, request));
+            Arc::make_mut(&mut self.queue).push((FIRST_OWN_ID + self.revision, request));
         }
     }
 
     /// Makes the request `id` the load at hand, unless it is.
     pub fn begin(&mut self, id: u64, request: &Request) {
         if self.load.as_ref().is_none_or(|load| load.id != id) {
-            self.queue.retain(|(queued, _)| *queued != id);
+            Arc::make_mut(&mut self.queue).retain(|(queued, _)| *queued != id);
             self.load = Some(Load { id, request: request.clone(), rows: 0, total: 0, walk: None });
         }
     }
@@ -181,7 +183,7 @@ impl Progress {
     /// What the stream has asked of itself.
     pub fn own_requests(&mut self) -> impl Iterator<Item = &mut Request> {
         let current = self.load.iter_mut().filter(|load| is_own(load.id)).map(|load| &mut load.request);
-        current.chain(self.queue.iter_mut().map(|(_, request)| request))
+        current.chain(Arc::make_mut(&mut self.queue).iter_mut().map(|(_, request)| request))
     }
 
     /// Ends the load at hand, with a `failure` or else complete.
