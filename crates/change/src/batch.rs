@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use crate::typed::{Records, SchemaChange};
-use crate::{Headers, Message, Subject};
+use crate::{Headers, Message, SharedHeaders, Subject};
 
 /// Finished messages, each body followed by a newline, or else the [records](Self::records) that a consumer gets instead.
 ///
@@ -202,6 +202,16 @@ impl Batch {
         let Addresses { keys, entries, .. } = &mut self.addresses;
         if let Some(address) = entries.last_mut() {
             Headers::append(keys, name, value);
+            address.end = keys.len();
+        }
+    }
+
+    /// Like [`add_header`](Self::add_header) for each of `headers`, in one copy.
+    #[inline]
+    pub fn add_headers(&mut self, headers: &SharedHeaders) {
+        let Addresses { keys, entries, .. } = &mut self.addresses;
+        if let Some(address) = entries.last_mut() {
+            keys.extend_from_slice(&headers.0);
             address.end = keys.len();
         }
     }

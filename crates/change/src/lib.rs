@@ -27,8 +27,8 @@ mod value;
 mod version;
 
 pub use address::{
-    Addressing, Compaction, FanOut, Headers, KeyFormat, Message, PartitionBy, PartitionHash, Share, SizeLimit, Subject,
-    TakenTopics, Template, TopicCollision, TopicRules, TopicTemplate,
+    Addressing, Compaction, FanOut, Headers, KeyFormat, Message, PartitionBy, PartitionHash, Share, SharedHeaders,
+    SizeLimit, Subject, TakenTopics, Template, TopicCollision, TopicRules, TopicTemplate,
 };
 pub use batch::Batch;
 pub use cascade::{Cascade, Reference};

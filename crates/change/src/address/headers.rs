@@ -11,6 +11,12 @@ impl<'a> Headers<'a> {
         self.0.is_empty()
     }
 
+    /// The length of each name and each value, for which no name has to be checked as text.
+    #[inline]
+    pub fn lengths(mut self) -> impl Iterator<Item = usize> {
+        std::iter::from_fn(move || self.next_part().map(<[u8]>::len))
+    }
+
     pub(crate) fn append(out: &mut Vec<u8>, name: &str, value: &[u8]) {
         for part in [name.as_bytes(), value] {
             out.extend_from_slice(&part.len().to_ne_bytes());
@@ -34,5 +40,18 @@ impl<'a> Iterator for Headers<'a> {
     fn next(&mut self) -> Option<Self::Item> {
         let name = str::from_utf8(self.next_part()?).ok()?;
         Some((name, self.next_part()?))
+    }
+}
+
+/// Headers that many messages have, laid out once as a batch holds them.
+#[derive(Debug, Default)]
+pub struct SharedHeaders(pub(crate) Vec<u8>);
+
+impl SharedHeaders {
+    /// Those with these names and values.
+    pub fn new(headers: &[(String, String)]) -> Self {
+        let mut bytes = Vec::new();
+        headers.iter().for_each(|(name, value)| Headers::append(&mut bytes, name, value.as_bytes()));
+        Self(bytes)
     }
 }

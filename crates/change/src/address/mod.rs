@@ -19,7 +19,7 @@ use rowtide_schema::TableName;
 pub use collision::{TakenTopics, TopicCollision};
 pub use compaction::Compaction;
 pub use fan_out::{FanOut, Share};
-pub use headers::Headers;
+pub use headers::{Headers, SharedHeaders};
 pub use partition::{PartitionBy, PartitionHash};
 pub use size_limit::SizeLimit;
 pub use template::Template;

@@ -19,8 +19,8 @@ use std::sync::Arc;
 use rowtide_binlog::Operation;
 use rowtide_change::json::write_plain_string;
 use rowtide_change::{
-    Batch, BootstrapKind, Cascade, Ddl, EncodeError, Encoder, FanOut, Origin, Route, RowChange, Subject, TablePlan,
-    TransactionInfo, TransactionMarker, Version,
+    Batch, BootstrapKind, Cascade, Ddl, EncodeError, Encoder, FanOut, Origin, Route, RowChange, SharedHeaders, Subject,
+    TablePlan, TransactionInfo, TransactionMarker, Version,
 };
 use rowtide_schema::{BoundValue, Bounds, Change, DataType, TableName, Truncation};
 use tracing::warn;
@@ -214,7 +214,7 @@ impl CanalEncoder {
     /// For messages shaped by the common options `output`, and by Canal's own.
     pub fn new(output: &OutputOptions, options: &Options) -> Self {
         Self {
-            rows: Rows::new(Values::new(options.time_zone.clone()), output.headers.clone()),
+            rows: Rows::new(Values::new(options.time_zone.clone()), SharedHeaders::new(&output.headers)),
             output: output.clone(),
             options: options.clone(),
             occasion: Occasion::default(),

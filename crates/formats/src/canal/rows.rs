@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use rowtide_binlog::Operation;
 use rowtide_change::json::enclose;
-use rowtide_change::{Batch, ColumnReader, RowChange, RowError, RowImage, Subject};
+use rowtide_change::{Batch, ColumnReader, RowChange, RowError, RowImage, SharedHeaders, Subject};
 
 use super::envelope::{Occasion, now_ms};
 use super::plan::{Plan, TableFormat, place_of};
@@ -22,7 +22,7 @@ const KEPT_BYTES: usize = 1 << 20;
 #[derive(Debug)]
 pub(super) struct Rows {
     values: Values,
-    headers: Vec<(String, String)>,
+    headers: SharedHeaders,
     /// That of the rows which wait.
     event: Option<(Plan, Occasion)>,
     waiting: Vec<Row>,
@@ -46,7 +46,7 @@ struct Row {
 }
 
 impl Rows {
-    pub(super) fn new(values: Values, headers: Vec<(String, String)>) -> Self {
+    pub(super) fn new(values: Values, headers: SharedHeaders) -> Self {
         let (waiting, text, latest, has_changed, hashed) = Default::default();
         Self { values, headers, event: None, waiting, text, latest, has_changed, hashed }
     }
@@ -131,7 +131,7 @@ impl Rows {
     /// Gives the next message its address, without a key. The `data` of its dead letter begins at `start` in the keys.
     pub(super) fn address(&self, subject: &Arc<Subject>, start: usize, partition: i32, batch: &mut Batch) {
         batch.address(subject, start..start, partition);
-        self.headers.iter().for_each(|(name, value)| batch.add_header(name, value.as_bytes()));
+        batch.add_headers(&self.headers);
     }
 
     fn clear(&mut self) {

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant, SystemTime};
 use rowtide_binlog::{Event, Gtid, Operation};
 use rowtide_change::{
     Batch, BootstrapKind, Cascade, ConvertedEvent, Ddl, EncodeError, Encoder, FanOut, Host, Origin, Query, RowChange,
-    RowImage, Subject, TablePlan, TransactionInfo, TransactionMarker, Version,
+    RowImage, SharedHeaders, Subject, TablePlan, TransactionInfo, TransactionMarker, Version,
 };
 use rowtide_schema::{Change, TableName, Truncation};
 use tracing::warn;
@@ -63,7 +63,11 @@ impl DebeziumEncoder {
         Self {
             output: output.clone(),
             options: Arc::clone(options),
-            writer: MessageWriter { registrar, headers: output.headers.clone(), ..MessageWriter::default() },
+            writer: MessageWriter {
+                registrar,
+                headers: SharedHeaders::new(&output.headers),
+                ..MessageWriter::default()
+            },
             transaction: TransactionInfo::default(),
             commit_micros: None,
             event: EventFacts::default(),

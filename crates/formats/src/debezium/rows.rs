@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use rowtide_change::{Batch, EncodeError, RowImage, Subject, murmur2};
+use rowtide_change::{Batch, EncodeError, RowImage, SharedHeaders, Subject, murmur2};
 
 use super::avro::Registrar;
 use super::frame::Frame;
@@ -31,7 +31,7 @@ pub(super) struct MessageWriter {
     /// That of the event at hand.
     pub(super) trailer: EventTrailer,
     /// Those of every message.
-    pub(super) headers: Vec<(String, String)>,
+    pub(super) headers: SharedHeaders,
     pub(super) records: RecordWriter,
     /// Working space.
     pub(super) text: Vec<u8>,
@@ -180,7 +180,7 @@ impl MessageWriter {
         let hash = if key.is_empty() { 0 } else { murmur2(&batch.keys()[key.clone()]) };
         batch.address(subject, key, hash);
         first_header.into_iter().for_each(|(name, value)| batch.add_header(name, value));
-        self.headers.iter().for_each(|(name, value)| batch.add_header(name, value.as_bytes()));
+        batch.add_headers(&self.headers);
     }
 
     #[inline]

@@ -187,6 +187,6 @@ fn size_in_kafka(message: &Message<'_>) -> usize {
     let with_length = |bytes: usize| bytes + (bytes * 2 + 1).ilog2() as usize / 7 + 1;
     let key = with_length(message.key.len());
     let body = with_length(message.body.unwrap_or_default().len());
-    let headers: usize = message.headers.map(|(name, value)| with_length(name.len()) + with_length(value.len())).sum();
+    let headers: usize = message.headers.lengths().map(with_length).sum();
     BATCH_HEADER + with_length(RECORD_FIELDS + key + body + headers)
 }
