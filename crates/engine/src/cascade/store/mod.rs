@@ -44,15 +44,31 @@ pub(crate) struct Store {
     count: u64,
     sizes: Sizes,
     /// The folder itself, which is unlocked only when the tree has been closed.
-    _lock: File,
+    _lock: FolderLock,
+}
+
+struct FolderLock(File);
+
+impl FolderLock {
+    fn take(folder: &Path) -> io::Result<Self> {
+        let file = File::open(folder)?;
+        file.try_lock().map_err(|_| io::Error::new(ErrorKind::WouldBlock, "another process has it"))?;
+        Ok(Self(file))
+    }
+}
+
+impl Drop for FolderLock {
+    /// Closing the file would not free it while a child process that is just starting has a copy of the descriptor.
+    fn drop(&mut self) {
+        let _ = self.0.unlock();
+    }
 }
 
 impl Store {
     /// Opens the store as it was at the checkpoint `place`. If it has to be emptied, it counts on from `count`.
     fn open(folder: &Path, place: Option<&Place>, count: u64) -> io::Result<Self> {
         DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
-        let lock = File::open(folder)?;
-        lock.try_lock().map_err(|_| io::Error::new(ErrorKind::WouldBlock, "another process has it"))?;
+        let lock = FolderLock::take(folder)?;
         let restored = place.map_or(Ok(None), |place| restore(folder, place)).unwrap_or_else(|error| {
             warn!("the index of foreign keys in {folder:?} is damaged: {error}");
             None
