@@ -24,7 +24,9 @@ impl<'a> Difference<'a> {
 
     pub(super) fn settle_all(&mut self) {
         let theirs: Vec<_> = self.theirs.snapshot().collect();
-        theirs.into_iter().chain(self.ours.snapshot()).for_each(|edit| self.settle_name(&edit));
+        let edits = theirs.into_iter().chain(self.ours.snapshot());
+        // A snapshot begins with the names that tables have had, of which Maxwell's schema knows nothing.
+        edits.filter(|edit| !matches!(edit, Edit::DropTable(_))).for_each(|edit| self.settle_name(&edit));
     }
 
     /// Settles what `edits` have changed in our catalog.
