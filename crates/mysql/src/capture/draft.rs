@@ -106,6 +106,10 @@ impl Draft {
         if let (TableKind::Versioned { row_end }, true) = (&mut self.kind, is_row_end) {
             *row_end = position.checked_sub(1);
         }
+        // All tables are held at once, so the spare room of a list that doubles would be a third of the memory.
+        if self.columns.len() == self.columns.capacity() {
+            self.columns.reserve_exact(self.columns.len() / 8 + 2);
+        }
         self.columns.push((position, column));
     }
 
