@@ -1,5 +1,6 @@
 //! One parent with a million children is deleted, and then a backlog on an indexed child table is drained beside Debezium.
 
+use std::fs;
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
@@ -43,9 +44,9 @@ fn delete_a_parent(setup: &Setup) -> Result<()> {
     let mut deletes = Vec::new();
     for rowtide in &mut instances {
         let drained = drain(rowtide, Rowtide::launch, &mark)?;
-        let messages =
-            rowtide.stop().lines().iter().filter(|line| line.contains(r#""table":"orders","type":"delete""#));
-        ensure!(messages.count() as u64 == rows, "deletes are missing:\n{}", rowtide.log());
+        let output = fs::read_to_string(rowtide.stop().output_file())?;
+        let count = output.matches(r#""table":"orders","type":"delete""#).count() as u64;
+        ensure!(count == rows, "{count} of {rows} rows are deleted:\n{}", rowtide.log());
         deletes.push((rows as f64 / drained.time.as_secs_f64(), drained.memory));
     }
 
