@@ -289,7 +289,10 @@ fn a_versioned_table_has_the_same_key_by_its_map() {
             }
         };
         assert_eq!((&mapped.key[..], &table.primary_key[..]), (&[0, 2][..], &[0][..]));
-        assert_eq!(Table::from_map(table.name.clone(), &mapped, version, Some(&table), table.charset), Some(table));
+        let derived = Table::from_map(table.name.clone(), &mapped, version, Some(&table), table.charset).unwrap();
+        assert_eq!((&derived.primary_key, derived.kind), (&table.primary_key, table.kind));
+        // A map has no defaults or collations, so those come from the server.
+        assert_eq!(derived.with_details_of(&table), table);
     });
 }
 

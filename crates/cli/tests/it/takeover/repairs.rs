@@ -1,7 +1,7 @@
 //! Tables that Maxwell has wrong, or only in part.
 
 use rowtide_testkit::Server;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::left_behind::{ITEMS, LeftBehind};
 use crate::rowtide;
@@ -73,7 +73,10 @@ pub(super) fn what_the_server_shows_is_repaired(server: &Server) {
         {"id": 8, "n": 4_000_000_000_u32, "x": 0},
         {"id": 6, "y": 6},
     ]);
-    assert_eq!(rowtide.catch_up().stop().rows("shop"), expected);
+    // The swap brings a `truncate` and a load too, at a time of their own.
+    let messages = rowtide.catch_up().stop().messages("shop");
+    let inserts = messages.iter().filter(|message| message["type"] == "insert");
+    assert_eq!(Value::from_iter(inserts.map(|message| message["data"].clone())), expected);
     assert_logs(&rowtide.log(), &["unknown_tables=0 replaced_definitions=0"]);
 }
 
