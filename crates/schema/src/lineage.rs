@@ -18,6 +18,10 @@ use crate::{Applied, Catalog, Change, Edit, Statement, Table, TableName};
 
 /// A table with more ancestors than this counts as a copy of any table. A column has as many possible sources.
 const MAX_ANCESTORS: usize = 64;
+/// A column with more former names than this counts as having had any name.
+const MAX_FORMER_NAMES: usize = 256;
+/// Stands for all of those names. No column can have it.
+const ANY_NAME: &str = "";
 /// Whenever the number of lineages reaches a multiple of this, those of tables that are gone are forgotten.
 const SWEEP_INTERVAL: usize = 4096;
 
@@ -61,6 +65,11 @@ impl Lineage {
         self.former_columns.get(&column.to_lowercase()).into_iter().flatten().map(String::as_str)
     }
 
+    /// Whether `column` has had too many names to remember.
+    pub fn may_have_had_any_name(&self, column: &str) -> bool {
+        self.former_names(column).any(|name| name == ANY_NAME)
+    }
+
     fn add(&mut self, other: &Self) {
         self.ancestors.extend(other.ancestors.iter().cloned());
         self.may_copy_any_table |= other.may_copy_any_table;
@@ -78,7 +87,11 @@ impl Lineage {
     fn add_former_names(&mut self, column: &str, names: impl IntoIterator<Item = String>) {
         let column = column.to_lowercase();
         for name in names.into_iter().filter(|name| name.to_lowercase() != column) {
-            self.former_columns.entry(column.clone()).or_default().insert(name);
+            let known = self.former_columns.entry(column.clone()).or_default();
+            known.insert(name);
+            if known.len() > MAX_FORMER_NAMES || known.contains(ANY_NAME) {
+                *known = BTreeSet::from([ANY_NAME.to_owned()]);
+            }
         }
     }
 

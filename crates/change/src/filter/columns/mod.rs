@@ -207,10 +207,15 @@ impl<'a> NamedTable<'a> {
         let is_listed = self.listed();
         let rule = |(index, column): (usize, &rowtide_schema::Column)| match self.rule(&column.name) {
             _ if self.is_kept(&column.name) => ColumnRule::Keep,
+            _ if self.may_fall_under_any_rule(&column.name) => ColumnRule::Drop,
             _ if is_listed.as_ref().is_some_and(|is_listed| !is_listed[index]) => ColumnRule::Drop,
             rule => self.with_lists(column, rule),
         };
         self.table.columns.iter().enumerate().map(rule).collect()
+    }
+
+    fn may_fall_under_any_rule(&self, column: &str) -> bool {
+        self.is_named() && self.lineage.as_deref().is_some_and(|lineage| lineage.may_have_had_any_name(column))
     }
 
     /// The present name of a column, then its former ones.

@@ -146,6 +146,23 @@ fn no_rename_or_copy_weakens_a_rule() {
 }
 
 #[test]
+fn a_column_with_too_many_former_names_is_dropped_where_its_table_has_a_rule() {
+    let renames = |count: usize| {
+        let later = (1..count).map(|n| format!("; ALTER TABLE people RENAME COLUMN c{n} TO c{}", n + 1));
+        format!("ALTER TABLE people RENAME COLUMN phone TO c1{}", String::from_iter(later))
+    };
+    for (list, count, expected) in [
+        ("people.phone=hash", 256, "keep, hash"),
+        ("people.phone=hash", 257, "keep, drop"),
+        ("people.phone=hash", 300, "keep, drop"),
+        ("people.phone=hash, people.c300=keep", 300, "keep, keep"),
+        ("firms.phone=hash", 300, "keep, keep"),
+    ] {
+        assert_eq!(rules_after(&masks(list), &renames(count), "people"), expected, "{list} after {count}");
+    }
+}
+
+#[test]
 fn the_copy_of_a_query_keeps_its_rule_whatever_becomes_of_the_two_columns() {
     let query = "ALTER TABLE people ADD ssn TEXT; RENAME TABLE people TO folk; \
         CREATE TABLE `copy` (\n  `ssn` text,\n  `id` int NOT NULL\n) START TRANSACTION";
