@@ -4,16 +4,12 @@ use std::sync::LazyLock;
 
 use fastrand::Rng;
 use rowtide_testkit::{Registry, Rowtide};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::scripts::set_script;
 
-/// It takes any change of a schema, since the statements are random.
-static REGISTRY: LazyLock<Registry> = LazyLock::new(|| {
-    let registry = Registry::start();
-    registry.call("PUT", "/config", &json!({"compatibility": "NONE"}));
-    registry
-});
+/// By default it takes any change of a schema, which random statements need.
+static REGISTRY: LazyLock<Registry> = LazyLock::new(Registry::start);
 
 const SWITCHES: [&str; 10] = [
     "output_primary_keys",
